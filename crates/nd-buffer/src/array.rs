@@ -164,13 +164,13 @@ impl HostArray {
         Ok(Self { buffer, layout: layout.broadcast_to(shape)? })
     }
 
-    /// A view where strides allow, and otherwise a copy; see [`Layout::reshape`], also for the
+    /// A view where strides allow, and otherwise a copy; see [`Layout::reshape_in`], also for the
     /// errors.
-    pub fn reshape(&self, shape: impl IntoShape, order: Order) -> Result<Self> {
+    pub fn reshape_in(&self, shape: impl IntoShape, order: Order) -> Result<Self> {
         let shape = shape.into_shape();
-        match self.layout.reshape(&shape, order)? {
+        match self.layout.reshape_in(&shape, order)? {
             Some(layout) => self.part(layout),
-            None => self.dup(order)?.reshape(shape, order),
+            None => self.dup_in(order)?.reshape_in(shape, order),
         }
     }
 
@@ -178,7 +178,7 @@ impl HostArray {
     ///
     /// # Errors
     /// If the memory cannot be had.
-    pub fn dup(&self, order: Order) -> Result<Self> {
+    pub fn dup_in(&self, order: Order) -> Result<Self> {
         self.copy_as(&Layout::dense(self.shape(), order)?, self.dtype())
     }
 
@@ -188,7 +188,7 @@ impl HostArray {
     /// If the memory cannot be had.
     pub fn to_contiguous(&self, order: Order) -> Result<Self> {
         let is_ready = self.layout.is_contiguous(order) && !self.is_borrowed();
-        if is_ready { Ok(self.clone()) } else { self.dup(order) }
+        if is_ready { Ok(self.clone()) } else { self.dup_in(order) }
     }
 
     /// Exactly this array's elements, in `order`; shared if they lie that way already.

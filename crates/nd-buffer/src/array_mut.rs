@@ -33,6 +33,7 @@ impl Buffer {
 impl HostArray {
     /// Whether writing needs no copy: the memory is writable and unshared, and no element repeats.
     #[inline]
+    #[doc(hidden)]
     pub fn is_exclusive(&self) -> bool {
         self.buffer.memory.is_exclusive() && !self.layout.may_overlap()
     }
@@ -66,6 +67,7 @@ impl HostArray {
 
     /// As [`HostArray::view_mut`], in the form that `nd-cpu`'s kernels take.
     #[inline]
+    #[doc(hidden)]
     pub fn target(&mut self) -> Result<Target<'_>> {
         self.make_exclusive()?;
         // SAFETY: just made so.
@@ -124,13 +126,13 @@ impl<'a> HostArrayMut<'a> {
         Ok(self.narrowed(layout))
     }
 
-    /// Changes the shape; see [`Layout::reshape`].
+    /// Changes the shape; see [`Layout::reshape_in`].
     ///
     /// # Errors
     /// If the element counts differ, or the new shape would take a copy.
-    pub fn into_reshaped(self, shape: impl IntoShape, order: Order) -> Result<Self> {
+    pub fn into_reshaped_in(self, shape: impl IntoShape, order: Order) -> Result<Self> {
         let shape = shape.into_shape();
-        let layout = self.layout.reshape(&shape, order)?.ok_or_else(|| {
+        let layout = self.layout.reshape_in(&shape, order)?.ok_or_else(|| {
             let (old, strides) = (self.shape(), self.layout.strides());
             error!(Shape, "shape {old:?} with strides {strides:?} cannot become {shape} in place")
         })?;
@@ -138,8 +140,8 @@ impl<'a> HostArrayMut<'a> {
     }
 
     /// Two views that can be written at once; see [`Layout::split_at`], also for the errors.
-    pub fn split_at(mut self, axis: impl Axis, index: usize) -> Result<(Self, Self)> {
-        let (head, tail) = self.layout.split_at(axis, index)?;
+    pub fn into_split(mut self, index: usize, axis: impl Axis) -> Result<(Self, Self)> {
+        let (head, tail) = self.layout.split_at(index, axis)?;
         Ok((Self::borrowing(&mut self.view.buffer, head), self.narrowed(tail)))
     }
 
@@ -206,6 +208,7 @@ impl<'a> HostArrayMut<'a> {
 
     /// This view in the form that `nd-cpu`'s kernels take.
     #[inline]
+    #[doc(hidden)]
     pub fn target(&mut self) -> Target<'_> {
         // SAFETY: we have our positions exclusively, and none repeats.
         unsafe { Target::new(&mut self.view) }

@@ -21,9 +21,9 @@ use crate::memory::{Memory, out_of_memory};
 ///
 /// let whole = Buffer::from_vec(vec![1i64, 2, 3, 4]);
 /// let mut tail = whole.view(2..)?;
-/// tail.put(0, 9_007_199_254_740_993i64)?;
+/// tail.set(0, 9_007_199_254_740_993i64)?;
 /// assert_eq!(tail.get(0)?, Scalar::Int(9_007_199_254_740_993));
-/// assert_eq!(whole.read::<f32>(1..3)?, [2.0, 3.0]);
+/// assert_eq!(whole.cast_range::<f32>(1..3)?, [2.0, 3.0]);
 /// # Ok::<(), nd_core::Error>(())
 /// ```
 #[doc(alias = "DataBuffer")]
@@ -48,7 +48,9 @@ pub(crate) fn byte_size(len: usize, dtype: DType) -> Result<usize> {
 #[inline]
 pub(crate) fn expect_dtype(held: DType, wanted: DType) -> Result<()> {
     if held != wanted {
-        bail!(DType, "the elements are {held}, not {wanted}");
+        let can_cast = held != DType::Utf8 && wanted != DType::Utf8;
+        let hint = if can_cast { "; cast them first" } else { "" };
+        bail!(DType, "the elements are {held}, not {wanted}{hint}");
     }
     Ok(())
 }
@@ -167,7 +169,7 @@ impl Buffer {
     /// # Errors
     /// If the memory cannot be had.
     pub fn dup(&self) -> Result<Self> {
-        self.as_array().dup(Order::C)?.to_buffer(Order::C)
+        self.as_array().dup_in(Order::C)?.to_buffer(Order::C)
     }
 
     /// The values converted as by [`Element::cast`]; shares the memory if the dtype is the same.
@@ -190,7 +192,7 @@ impl Buffer {
     ///
     /// # Errors
     /// If `index` is out of range, or the dtype cannot hold `value` (see [`Scalar::to`]).
-    pub fn put(&mut self, index: usize, value: impl Into<Scalar>) -> Result<()> {
+    pub fn set(&mut self, index: usize, value: impl Into<Scalar>) -> Result<()> {
         let layout = self.layout();
         self.view_mut(layout)?.set([index], value)
     }
@@ -199,7 +201,7 @@ impl Buffer {
     ///
     /// # Errors
     /// If the range is out of bounds, or the elements are strings.
-    pub fn read<T: Element>(&self, range: impl RangeBounds<usize>) -> Result<Vec<T>> {
+    pub fn cast_range<T: Element>(&self, range: impl RangeBounds<usize>) -> Result<Vec<T>> {
         self.view(range)?.cast(T::DTYPE)?.into_vec()
     }
 

@@ -227,7 +227,7 @@ impl HostArray {
     ///
     /// # Errors
     /// If the writer fails, or the elements are strings.
-    pub fn write_elements(&self, mut writer: impl Write, byte_order: ByteOrder) -> Result<()> {
+    pub fn write_to(&self, mut writer: impl Write, byte_order: ByteOrder) -> Result<()> {
         self.for_each_piece(&mut |piece| write_buffer(piece, &mut writer, byte_order))
     }
 
@@ -239,7 +239,7 @@ impl HostArray {
         let is_small = self.len() <= GATHER_BYTES / self.dtype().size();
         match self.shape().iter().position(|&size| size > 1) {
             Some(axis) if !is_shareable && !is_small => {
-                let (head, tail) = self.layout().split_at(axis, self.shape()[axis] / 2)?;
+                let (head, tail) = self.layout().split_at(self.shape()[axis] / 2, axis)?;
                 self.with_part(head, |head| head.for_each_piece(visit))?;
                 self.with_part(tail, |tail| tail.for_each_piece(visit))
             }

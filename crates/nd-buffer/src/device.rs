@@ -13,8 +13,9 @@ use nd_core::internal::Plan;
 use nd_core::{DType, Error, Layout, Result, SliceItem, bail, error};
 
 use crate::buffer::byte_size;
+use crate::internal::Target;
 use crate::memory::Memory;
-use crate::{Buffer, HostArray, HostArrayMut, Target};
+use crate::{Buffer, HostArray, HostArrayMut};
 
 /// What this crate needs of a device. It prints as its name.
 pub trait Accelerator: Any + fmt::Display + Sync {

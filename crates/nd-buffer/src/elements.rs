@@ -4,13 +4,14 @@ use std::marker::PhantomData;
 use std::slice;
 
 use nd_core::{
-    DType, Element, Indices, Layout, Order, Positions, Result, Scalar, bail, error, with_type,
+    DType, Element, FromScalar, Indices, Layout, Order, Positions, Result, Scalar, bail, error,
+    with_type,
 };
 
 use crate::HostArray;
 use crate::buffer::expect_dtype;
 use crate::device::Place;
-use crate::memory::out_of_memory;
+use crate::memory::reserve;
 
 impl HostArray {
     /// One element. A negative index counts from the end of its axis.
@@ -123,31 +124,42 @@ impl HostArray {
         unsafe { &*self.buffer.memory.as_ptr().cast::<String>().add(position) }
     }
 
-    /// A copy of the elements in row-major order.
+    /// A copy of the elements in row-major order, converted as by [`Scalar::to`].
     ///
     /// # Errors
-    /// If they are not of type `T`, or the memory cannot be had.
-    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
-        expect_dtype(self.dtype(), T::DTYPE)?;
+    /// If `T` cannot hold one, they are strings, or the memory cannot be had.
+    pub fn to_vec<T: FromScalar>(&self) -> Result<Vec<T>> {
+        T::from_all_stored(self.collect()?)
+    }
+
+    fn collect<T: Element>(&self) -> Result<Vec<T>> {
+        if self.dtype() == DType::Utf8 {
+            bail!(DType, "the elements are strings, not {}", T::DTYPE);
+        }
         let mut values = Vec::new();
-        let bytes = self.len().saturating_mul(size_of::<T>());
-        values.try_reserve_exact(self.len()).map_err(|_| out_of_memory(bytes))?;
+        reserve(&mut values, self.len())?;
         self.for_each_piece(&mut |piece| {
-            values.extend_from_slice(piece.as_slice()?);
+            if piece.dtype() == T::DTYPE {
+                values.extend_from_slice(piece.as_slice()?);
+            } else if T::DTYPE == DType::F64 {
+                // Every number fits, so none needs a look.
+                values.extend_from_slice(piece.cast(T::DTYPE)?.as_slice()?);
+            } else {
+                for index in 0..piece.len() {
+                    values.push(piece.get(index)?.to()?);
+                }
+            }
             Ok(())
         })?;
         Ok(values)
     }
 
-    /// The elements in row-major order. The vector that the array was made from comes back without
-    /// a copy if the array is still all of it, in its order, and its only owner.
-    ///
-    /// # Errors
-    /// As [`HostArray::to_vec`].
-    pub fn into_vec<T: Element>(self) -> Result<Vec<T>> {
+    /// As [`to_vec`](Self::to_vec). The vector that the array was made from comes back without a
+    /// copy if the array is still all of it, in its order, and its only owner.
+    pub fn into_vec<T: FromScalar>(self) -> Result<Vec<T>> {
         let is_whole = self.layout.is_contiguous(Order::C) && self.len() == self.buffer.len();
-        match is_whole && self.place().is_host() {
-            true => self.buffer.into_vec(),
+        match is_whole && self.place().is_host() && self.dtype() == T::As::DTYPE {
+            true => T::from_all_stored(self.buffer.into_vec()?),
             false => self.to_vec(),
         }
     }

@@ -11,6 +11,7 @@
 //! assert_eq!(column.to_vec::<i32>()?, [3, 6]);
 //! # Ok::<(), nd_core::Error>(())
 //! ```
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod array;
 mod array_mut;
@@ -33,7 +34,6 @@ pub use buffer::Buffer;
 pub use bytes::ByteOrder;
 pub use device::DeviceStats;
 pub use elements::Iter;
-pub use engine::operand::Target;
 pub use engine::simd::SimdLevel;
 pub use memory::pool;
 

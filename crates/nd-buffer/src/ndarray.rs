@@ -31,6 +31,7 @@ fn view_of<T: Element, S: RawData>(
     Ok(view)
 }
 
+/// Needs the `ndarray` feature.
 impl HostArray {
     /// An `ndarray` view of the elements, whatever their layout.
     ///
@@ -58,6 +59,7 @@ impl HostArray {
     }
 }
 
+/// Needs the `ndarray` feature.
 impl<'a> HostArrayMut<'a> {
     /// An `ndarray` view that writes through.
     ///
@@ -71,6 +73,7 @@ impl<'a> HostArrayMut<'a> {
 }
 
 /// Adopts the memory, whatever the layout. It fails only above [`MAX_RANK`](nd_core::MAX_RANK).
+/// Needs the `ndarray` feature.
 impl<T: Element, D: Dimension> TryFrom<Array<T, D>> for HostArray {
     type Error = Error;
 

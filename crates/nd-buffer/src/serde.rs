@@ -107,7 +107,7 @@ impl de::Visitor<'_> for BytesVisitor {
     }
 }
 
-/// As a [`HostArray`], without the `shape`.
+/// As a [`HostArray`], without the `shape`. Needs the `serde` feature.
 impl Serialize for Buffer {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         BufferRecord { dtype: self.dtype().name().into(), data: Data::of(self) }
@@ -115,6 +115,7 @@ impl Serialize for Buffer {
     }
 }
 
+/// Needs the `serde` feature.
 impl<'de> Deserialize<'de> for Buffer {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let BufferRecord { dtype, data } = Deserialize::deserialize(deserializer)?;
@@ -133,6 +134,8 @@ impl<'de> Deserialize<'de> for Buffer {
 /// assert_eq!(serde_json::from_str::<HostArray>(&json)?, array);
 /// # Ok::<(), serde_json::Error>(())
 /// ```
+///
+/// Needs the `serde` feature.
 impl Serialize for HostArray {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let elements = self.to_buffer(Order::C).map_err(ser::Error::custom)?;
@@ -141,6 +144,7 @@ impl Serialize for HostArray {
     }
 }
 
+/// Needs the `serde` feature.
 impl<'de> Deserialize<'de> for HostArray {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let ArrayRecord { dtype, shape, data } = Deserialize::deserialize(deserializer)?;

@@ -10,9 +10,9 @@ fn every_dtype_gets_puts_and_reads_ranges() -> Result<()> {
         for len in [1, 100, 10_000, 3_000_000] {
             let mut buffer = Buffer::zeros(len, dtype)?;
             let before = buffer.clone();
-            buffer.put(len - 1, 1)?;
+            buffer.set(len - 1, 1)?;
             assert_eq!((buffer.get(len - 1)?.to_f64(), before.get(len - 1)?.to_f64()), (1.0, 0.0));
-            assert_eq!(buffer.read::<u8>(len - 1..)?, [1]);
+            assert_eq!(buffer.cast_range::<u8>(len - 1..)?, [1]);
             assert_eq!(buffer.get(len).unwrap_err().kind(), ErrorKind::Index);
             assert!(buffer.view(..=len).is_err());
         }
@@ -29,7 +29,10 @@ fn views_share_and_dups_do_not() -> Result<()> {
     assert_eq!(copy.as_slice::<i16>()?, [4, 5]);
     assert_ne!(copy.as_bytes()?.as_ptr(), view.as_bytes()?.as_ptr());
     let inline = Buffer::from_slice(&[1i16, 2, 3, 4])?;
-    assert_eq!((inline.view(1..3)?.read::<i16>(..)?, inline.view(4..)?.len()), (vec![2, 3], 0));
+    assert_eq!(
+        (inline.view(1..3)?.cast_range::<i16>(..)?, inline.view(4..)?.len()),
+        (vec![2, 3], 0)
+    );
     Ok(())
 }
 
@@ -63,8 +66,8 @@ fn bytes_go_in_and_out_without_a_copy() -> Result<()> {
 fn more_elements_than_a_java_array_holds() -> Result<()> {
     let last = 1 << 31;
     let mut buffer = Buffer::zeros(last + 1, DType::U8)?;
-    buffer.put(last, 7)?;
-    assert_eq!(buffer.read::<i32>(last - 1..)?, [0, 7]);
+    buffer.set(last, 7)?;
+    assert_eq!(buffer.cast_range::<i32>(last - 1..)?, [0, 7]);
     assert_eq!(HostArray::from(buffer).slice(s![..;-(1 << 30)])?.to_vec::<u8>()?, [7, 0, 0]);
     Ok(())
 }

@@ -46,7 +46,7 @@ fn activation(layer: &Layer) -> Option<String> {
 
 fn sizes(layer: &Layer) -> [Option<usize>; 2] {
     let layer = innermost(layer);
-    [layer.inputs, layer.outputs].map(|size| (size > 0).then_some(size))
+    [layer.input_size, layer.output_size].map(|size| (size > 0).then_some(size))
 }
 
 pub fn print(out: &mut impl Write, config: &Config) -> io::Result<()> {

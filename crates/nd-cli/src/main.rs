@@ -24,7 +24,8 @@ use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
 
 /// Look at, compare and convert the array files of ND4J, NumPy and safetensors, and run the models
 /// of DL4J and the graphs of TensorFlow and SameDiff.
@@ -45,6 +46,11 @@ enum Command {
     Diff(diff::Args),
     /// Run a DL4J model, or a TensorFlow or SameDiff graph
     Run(run::Args),
+    /// Print the script that lets a shell complete these commands
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: Shell,
+    },
 }
 
 fn main() -> ExitCode {
@@ -69,6 +75,12 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Stats(args) => stats::run(&args, out)?,
         Command::Convert(args) => convert::run(&args, out)?,
         Command::Run(args) => run::run(&args, out)?,
+        Command::Completions { shell } => {
+            // The generator panics if its output fails, as a closed pipe does.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "nd4rs", &mut script);
+            out.write_all(&script)?;
+        }
         Command::Diff(args) => {
             let (report, differ) = diff::run(&args)?;
             // The verdict stands even if nobody reads the report.

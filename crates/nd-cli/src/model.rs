@@ -50,10 +50,10 @@ impl Input<'_> {
         let saved = match input::is_standard(self.path) {
             true => {
                 let zip = input::piped_zip()?.context("standard input holds no zip")?;
-                loader.open_bytes(zip).map_err(|error| error.within(self.name()))?
+                loader.saved_from_bytes(zip).map_err(|error| error.within(self.name()))?
             }
             false => progress::during(&format!("reading {}", self.name()), None, |_| {
-                loader.open(self.path)
+                loader.load_saved(self.path)
             })?,
         };
         self.tell(saved.notices());

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use nd4rs::Order;
-use nd4rs::io::{Era, Format, MultiDataSet, Normalizer, Writer, delimited};
+use nd4rs::io::normalizer::HostNormalizer;
+use nd4rs::io::{Era, Format, HostMultiDataSet, Writer, delimited};
 
 use crate::input::{self, Arrays};
 use crate::picture::{Channels, Picture};
@@ -74,7 +75,7 @@ fn target_help() -> String {
 pub enum Content {
     Arrays(Arrays),
     /// With the ranges and strategies that its arrays alone would lose.
-    Normalizer(Box<Normalizer>),
+    Normalizer(Box<HostNormalizer>),
     Picture(Picture),
     /// A whole file.
     Bytes(Vec<u8>),
@@ -153,11 +154,13 @@ impl Output {
             self.write(content, format, Some(&mut text), &|_| ())?;
             return Ok(out.write_all(terminal::lines(str::from_utf8(&text)?).as_bytes())?);
         }
+        let drops_names = matches!(content, Content::Arrays(arrays) if loses_names(arrays, format));
+        let format = format.or(drops_names.then_some(Format::Binary));
         let stream = input::is_standard(&self.path).then_some(out as &mut dyn Write);
         progress::during(&format!("writing {}", self.path.display()), None, |bar| {
             self.write(content, format, stream, &|bytes| bar.inc(bytes))
         })?;
-        if matches!(content, Content::Arrays(arrays) if loses_names(arrays, format)) {
+        if drops_names {
             terminal::note(
                 "this format keeps the arrays' order but not their names; zip keeps both",
             );
@@ -242,7 +245,7 @@ fn is_text(target: Target) -> bool {
 fn loses_names(arrays: &Arrays, format: Option<Format>) -> bool {
     let is_stream = match format {
         Some(format) => matches!(format, Format::Binary | Format::Base64),
-        None => MultiDataSet::from_entries(arrays.iter().cloned()).is_err(),
+        None => HostMultiDataSet::from_entries(arrays.iter().cloned()).is_err(),
     };
     let mut places = arrays.iter().enumerate();
     is_stream && arrays.len() > 1 && places.any(|(place, (name, _))| *name != place.to_string())

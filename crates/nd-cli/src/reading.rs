@@ -25,6 +25,9 @@ pub struct Reading {
     #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new())]
     #[arg(hide_possible_values = true)]
     header: Option<bool>,
+    /// Take only these columns of delimited text, by the names in its header
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    columns: Vec<String>,
     /// Ignore this many lines at the start of delimited text
     #[arg(long, value_name = "N")]
     skip_lines: Option<usize>,
@@ -104,6 +107,7 @@ impl Reading {
         self.separator.is_some()
             || self.decimal_mark.is_some()
             || self.header.is_some()
+            || !self.columns.is_empty()
             || self.skip_lines.is_some()
             || self.text_dtype == Some(DType::Utf8)
     }
@@ -133,7 +137,7 @@ impl Reading {
                 DecimalMark::Comma => delimited::DecimalMark::Comma,
             });
         }
-        self.header.into_iter().fold(options, delimited::Options::header)
+        self.header.into_iter().fold(options.columns(&self.columns), delimited::Options::header)
     }
 }
 
@@ -151,7 +155,7 @@ pub fn hint(error: &anyhow::Error) -> Option<&'static str> {
              --max-decompressed",
         ),
         _ if message.contains(" set the ") => {
-            Some("the flags are --separator, --decimal-mark, --header and --skip-lines")
+            Some("the flags are --separator, --decimal-mark, --header, --columns and --skip-lines")
         }
         _ => None,
     }

@@ -14,7 +14,7 @@ use crate::output::{Output, Target};
 use crate::reading::Reading;
 
 #[derive(clap::Args)]
-#[command(mut_arg("path", |path| path.short('o').long("output")))]
+#[command(mut_arg("path", |path| path.short('o').long("output").display_order(0)))]
 pub struct Args {
     /// A DL4J model zip, a TensorFlow or SameDiff graph, or - for standard input
     model: PathBuf,
@@ -125,7 +125,7 @@ fn run_model(args: &Args, source: &Input, device: Device) -> Result<Arrays> {
             None => values.into(),
         });
     let (names, results) = match &args.fetch[..] {
-        [] => (&model.config().outputs, model.outputs(inputs)?),
+        [] => (&model.config().outputs, model.output_all(inputs)?),
         names => (&args.fetch, model.fetch(inputs, names)?),
     };
     let results =

@@ -16,7 +16,8 @@ pub trait AxisList: sealed::List {}
 pub trait Axes: sealed::Set {}
 
 /// The place of one element, with an index for each axis: an array, slice or `Vec` of `i32`,
-/// `isize` or `usize`. A negative index counts from the end of its axis.
+/// `isize` or `usize`, or for a vector the bare number. A negative index counts from the end of its
+/// axis.
 pub trait Indices: sealed::Items {}
 
 /// Keeps reduced axes, with size 1, so that the result broadcasts against the input.
@@ -114,6 +115,14 @@ macro_rules! axis {
     ($($type:ty),+) => {$(
         impl Axis for $type {}
         impl Axes for $type {}
+        impl Indices for $type {}
+
+        impl sealed::Items for $type {
+            #[inline]
+            fn items(&self) -> &[impl sealed::Signed] {
+                std::slice::from_ref(self)
+            }
+        }
 
         impl sealed::Signed for $type {
             #[inline]
@@ -173,6 +182,7 @@ macro_rules! axis_list {
 }
 axis_list!([const N: usize] [A; N], [const N: usize] &[A; N], [] &[A], [] Vec<A>, [] &Vec<A>);
 
+#[doc(hidden)]
 impl Axes for AxisSet {}
 
 impl sealed::Set for AxisSet {

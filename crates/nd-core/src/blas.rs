@@ -14,6 +14,7 @@ pub enum Triangle {
 impl Triangle {
     /// Where the same elements lie in the transposed matrix.
     #[must_use]
+    #[doc(hidden)]
     pub fn transposed(self) -> Self {
         match self {
             Self::Lower => Self::Upper,

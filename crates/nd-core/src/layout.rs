@@ -6,7 +6,6 @@ use crate::axes::position_within;
 use crate::axes::sealed::Signed;
 use crate::dims::Dims;
 use crate::grid::{Grid, measure};
-use crate::plan::Plan;
 use crate::{Indices, IntoShape, Result, bail, error};
 
 /// The order in which consecutive elements fill a shape.
@@ -136,11 +135,13 @@ impl Layout {
 
     /// Whether both have the same shape.
     #[inline]
+    #[doc(hidden)]
     pub fn same_shape(&self, other: &Layout) -> bool {
         self.grid.same_sizes(&other.grid)
     }
 
     /// The fewest elements that a buffer under this layout must have.
+    #[doc(hidden)]
     pub fn extent(&self) -> usize {
         if self.is_empty() {
             return 0;
@@ -160,6 +161,7 @@ impl Layout {
 
     /// Whether two indices might name one position, as in a broadcast. Errs on the side of yes.
     #[inline]
+    #[doc(hidden)]
     pub fn may_overlap(&self) -> bool {
         !self.is_row_major && !self.strides_nest()
     }
@@ -177,6 +179,7 @@ impl Layout {
     /// A gapless layout of this shape whose axes lie in memory in the same order as here, so that
     /// a copy between the two is sequential. A layout that overlaps itself gives row-major.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn compacted(&self) -> Self {
         if self.is_row_major { Self { offset: 0, ..self.clone() } } else { self.repacked() }
     }
@@ -224,58 +227,4 @@ impl Layout {
             }
         }
     }
-
-    /// The position of every element, in row-major order.
-    pub fn positions(&self) -> Positions {
-        let mut outer = Plan::logical(self.axes().map(|(size, stride)| (size, [stride])));
-        let inner = outer.pop();
-        Positions {
-            outer,
-            offset: self.offset as isize,
-            run_len: inner.len,
-            step: inner.steps[0],
-            next_run: 0,
-            left_in_run: 0,
-            position: 0,
-            left: self.len,
-        }
-    }
 }
-
-/// The iterator of [`Layout::positions`].
-#[derive(Clone, Debug)]
-pub struct Positions {
-    outer: Plan<1>,
-    offset: isize,
-    run_len: usize,
-    step: isize,
-    next_run: usize,
-    left_in_run: usize,
-    position: isize,
-    left: usize,
-}
-
-impl Iterator for Positions {
-    type Item = usize;
-
-    #[inline]
-    fn next(&mut self) -> Option<usize> {
-        self.left = self.left.checked_sub(1)?;
-        if self.left_in_run == 0 {
-            self.position = self.offset + self.outer.offsets(self.next_run)[0];
-            self.next_run += 1;
-            self.left_in_run = self.run_len;
-        } else {
-            self.position += self.step;
-        }
-        self.left_in_run -= 1;
-        Some(self.position as usize)
-    }
-
-    #[inline]
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        (self.left, Some(self.left))
-    }
-}
-
-impl ExactSizeIterator for Positions {}

@@ -14,6 +14,7 @@ macro_rules! ops {
 
         impl $family {
             /// Every op of the family.
+            #[doc(hidden)]
             pub const ALL: &[Self] = &[$(Self::$op),+];
         }
 

@@ -26,6 +26,7 @@ impl DType {
     /// The number takes the array's type, unless it is of a higher kind: a float with an integer
     /// or `bool` array gives `f32`, and an integer with a `bool` array gives `i64`.
     #[inline]
+    #[doc(hidden)]
     pub fn promote_scalar(self, scalar: Scalar) -> DType {
         match (self, scalar) {
             (Utf8, _) => Utf8,

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use half::{bf16, f16};
 
-use crate::{DType, Element, Result, bail, with_type};
+use crate::{DType, Element, Result, bail, error, with_type};
 
 /// One element, held exactly: an integer never passes through a float.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,6 +18,56 @@ pub enum Scalar {
     /// Any float.
     Float(f64),
 }
+
+/// What an element can be read as: any [`Element`], `usize` or `isize`.
+pub trait FromScalar: Stored {}
+
+/// Seals [`FromScalar`], and names the element that holds such a value.
+pub trait Stored: Sized {
+    /// Itself, or an integer of 64 bits.
+    type As: Element;
+
+    /// Fails if the value does not fit.
+    fn from_stored(value: Self::As) -> Result<Self>;
+
+    /// As [`from_stored`](Self::from_stored), in the same memory if it can.
+    fn from_all_stored(values: Vec<Self::As>) -> Result<Vec<Self>>;
+}
+
+impl<T: Element> FromScalar for T {}
+
+impl<T: Element> Stored for T {
+    type As = T;
+
+    #[inline]
+    fn from_stored(value: T) -> Result<T> {
+        Ok(value)
+    }
+
+    fn from_all_stored(values: Vec<T>) -> Result<Vec<T>> {
+        Ok(values)
+    }
+}
+
+macro_rules! stored_as {
+    ($($type:ty: $stored:ty),+) => {$(
+        impl FromScalar for $type {}
+
+        impl Stored for $type {
+            type As = $stored;
+
+            #[inline]
+            fn from_stored(value: $stored) -> Result<Self> {
+                value.try_into().map_err(|_| error!(Value, "{value} does not fit {}", stringify!($type)))
+            }
+
+            fn from_all_stored(values: Vec<$stored>) -> Result<Vec<Self>> {
+                values.into_iter().map(Self::from_stored).collect()
+            }
+        }
+    )+};
+}
+stored_as!(usize: u64, isize: i64);
 
 impl Scalar {
     /// Converts to `T`, which must be able to hold the value. Floats may round.
@@ -33,7 +83,12 @@ impl Scalar {
     /// # Errors
     /// If the value is out of `T`'s range, or has a fraction and `T` is no float.
     #[inline]
-    pub fn to<T: Element>(self) -> Result<T> {
+    pub fn to<T: FromScalar>(self) -> Result<T> {
+        self.to_element().and_then(T::from_stored)
+    }
+
+    #[inline]
+    fn to_element<T: Element>(self) -> Result<T> {
         let converted = match self {
             Self::Bool(value) => return Ok(value.cast()),
             Self::Float(value) => T::cast_f64(value),

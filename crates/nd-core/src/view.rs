@@ -65,7 +65,7 @@ impl Layout {
     ///
     /// # Errors
     /// If the axis is out of range, or `index` is beyond its size.
-    pub fn split_at(&self, axis: impl Axis, index: usize) -> Result<(Self, Self)> {
+    pub fn split_at(&self, index: usize, axis: impl Axis) -> Result<(Self, Self)> {
         let axis = resolve_axis(axis, self.rank())?;
         if index > self.shape()[axis] {
             bail!(Index, "index {index} is out of range for axis {axis} of {:?}", self.shape());
@@ -153,7 +153,7 @@ impl Layout {
     ///
     /// # Errors
     /// If the element counts differ.
-    pub fn reshape(&self, shape: impl IntoShape, order: Order) -> Result<Option<Self>> {
+    pub fn reshape_in(&self, shape: impl IntoShape, order: Order) -> Result<Option<Self>> {
         let mut shape = shape.into_shape().resolve(self.shape())?;
         if self.is_empty() {
             return Self::dense(shape, order).map(Some);

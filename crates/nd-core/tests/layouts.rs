@@ -92,7 +92,7 @@ fn apply(step: &Step, layout: &Layout, model: &Model) -> Option<(Layout, Model)>
             if joins && rank > 1 {
                 shape[0] *= shape.pop().unwrap();
             }
-            let layout = layout.reshape(&shape, order).unwrap()?;
+            let layout = layout.reshape_in(&shape, order).unwrap()?;
             let model = match order {
                 Order::C => Model { shape, ..model.clone() },
                 Order::F => {

@@ -10,10 +10,11 @@
 //!
 //! let a = HostArray::from_buffer(Buffer::from_vec(vec![1f32, 2.0, 3.0, 4.0]), [2, 2], Order::C)?;
 //! let mut gram = HostArray::zeros([2, 2], DType::F32)?;
-//! nd_cpu::matmul(&a, &a.transpose(), gram.target()?)?;
+//! nd_cpu::matmul_into(&a, &a.transpose(), gram.view_mut()?)?;
 //! assert_eq!(gram.as_slice::<f32>()?, [5.0, 11.0, 11.0, 25.0]);
 //! # Ok::<(), nd_core::Error>(())
 //! ```
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod binary;
 #[doc(hidden)]
@@ -38,7 +39,7 @@ mod sort;
 mod unary;
 mod window;
 
-pub use matmul::{matmul, matmul_dtype};
+pub use matmul::{matmul_dtype, matmul_into};
 #[doc(hidden)]
 pub use {
     binary::{binary, binary_small, compare},
@@ -46,8 +47,8 @@ pub use {
     fused::fused,
     index::{Picks, gather, scatter},
     lstm::LstmStep,
-    matmul::matmul_small,
     matmul::packed::{Epilogue, Packed},
+    matmul::{matmul, matmul_small},
     random::{random, random_distinct},
     reduce::{reduce, reduce_small},
     scan::scan,

@@ -70,6 +70,6 @@ pub(crate) fn decode(
     let steps = body.iter().map(|entry| step * entry.signum() as f32).collect();
     let (positions, steps) =
         (upload(Buffer::from_vec(positions))?, upload(Buffer::from_vec(steps))?);
-    let mut values = values.into_reshaped(len, Order::C)?;
+    let mut values = values.into_reshaped_in(len, Order::C)?;
     scatter(Some(BinaryOp::Add), 0, &positions, &steps.cast(values.dtype())?, values.target())
 }

@@ -111,7 +111,7 @@ pub fn scatter(
 /// the GPU.
 pub fn true_positions(mask: &HostArray) -> Result<HostArray> {
     let gpu = Gpu::of(Operand::from(mask), [])?;
-    let mask = mask.cast(DType::Bool)?.to_contiguous(Order::C)?.reshape(mask.len(), Order::C)?;
+    let mask = mask.cast(DType::Bool)?.to_contiguous(Order::C)?.reshape_in(mask.len(), Order::C)?;
     let mut counts = gpu.array(mask.len(), DType::I64)?;
     if mask.is_empty() {
         return Ok(counts);

@@ -4,14 +4,15 @@
 //! An array on a GPU is a [`HostArray`] too, with the same views. Promoting dtypes and allocating
 //! results is the caller's job; `nd-ops` does it for `NdArray`.
 //!
-//! ```no_run
+//! ```
 //! use nd_buffer::{Buffer, HostArray};
 //! use nd_core::{DType, Order};
 //!
+//! # if std::env::var_os("ND4RS_TEST_DEVICE").is_none() { return Ok(()) }
 //! let gpu = nd_cuda::Gpu::open(0)?;
 //! let a = HostArray::from_buffer(Buffer::from_vec(vec![1f32, 2.0, 3.0, 4.0]), [2, 2], Order::C)?;
 //! let (a, mut gram) = (gpu.copy_of(&a)?, gpu.copy_of(&HostArray::zeros([2, 2], DType::F32)?)?);
-//! nd_cuda::matmul(&a, &a.transpose(), gram.target()?)?;
+//! nd_cuda::matmul_into(&a, &a.transpose(), gram.view_mut()?)?;
 //! assert_eq!(gram.to_vec::<f32>()?, [5.0, 11.0, 11.0, 25.0]);
 //! # Ok::<(), nd_core::Error>(())
 //! ```
@@ -35,12 +36,12 @@ mod softmax;
 mod sort;
 
 pub use gpu::Gpu;
-pub use matmul::matmul;
+pub use matmul::matmul_into;
 #[doc(hidden)]
 pub use {
     index::{gather, scatter, true_positions},
     map::{binary, compare, fused, select, unary},
-    matmul::matmul_tf32,
+    matmul::{matmul, matmul_tf32},
     random::random,
     reduce::reduce,
     runtime::compile::compile,

@@ -1,7 +1,7 @@
 //! Matrix products: floats on cuBLAS, and integers by a kernel of our own.
 
-use nd_buffer::HostArray;
 use nd_buffer::internal::{Operand, Target};
+use nd_buffer::{HostArray, HostArrayMut};
 use nd_core::internal::{Loop, Plan};
 use nd_core::{Result, bail};
 
@@ -16,6 +16,11 @@ use crate::{Gpu, map};
 /// # Errors
 /// If the shapes do not fit, the arrays are not all on one GPU, `out` is of bools, or cuBLAS is
 /// missing.
+pub fn matmul_into(a: &HostArray, b: &HostArray, mut out: HostArrayMut<'_>) -> Result<()> {
+    matmul(a, b, out.target())
+}
+
+/// As [`matmul_into`].
 pub fn matmul(a: &HostArray, b: &HostArray, out: Target<'_>) -> Result<()> {
     multiply(a, b, out.operand(), false)
 }

@@ -23,7 +23,7 @@ use crate::parameters::Parameters;
 ///
 /// impl CustomLayer for Projection {
 ///     fn slots(&self, layer: &Layer) -> Result<Vec<Slot>> {
-///         Ok(vec![Slot::new("W", [layer.inputs, layer.outputs], Order::F)])
+///         Ok(vec![Slot::new("W", [layer.input_size, layer.output_size], Order::F)])
 ///     }
 ///
 ///     fn forward(&self, call: &Call) -> Result<NdArray> {

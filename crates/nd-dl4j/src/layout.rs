@@ -59,7 +59,7 @@ fn columns(name: &str, shape: [usize; 2]) -> Slot {
 
 /// The parameters in the order of storage, or `None` if the class is unknown.
 pub(crate) fn slots(layer: &Layer, era: Era, customs: &Customs) -> Result<Option<Vec<Slot>>> {
-    let Layer { inputs, outputs, .. } = *layer;
+    let Layer { input_size: inputs, output_size: outputs, .. } = *layer;
     let bias = |len| layer.has_bias.then(|| vector("b", len));
     let dense = |last: Option<Slot>| [Some(columns("W", [inputs, outputs])), bias(outputs), last];
     let convolution = |weights| [bias(outputs), Some(weights), None];

@@ -61,21 +61,21 @@ impl Loader {
     /// As [`Model::load`].
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Model> {
         let path = path.as_ref();
-        Model::new(self.open(path)?).map_err(|error| error.within(path.display()))
+        Model::new(self.load_saved(path)?).map_err(|error| error.within(path.display()))
     }
 
     /// Reads a file without making it ready to run, so that its layers may be unknown.
     ///
     /// # Errors
     /// If it is unreadable or damaged, or its parameters do not fit its layers.
-    pub fn open(&self, path: impl AsRef<Path>) -> Result<SavedModel> {
+    pub fn load_saved(&self, path: impl AsRef<Path>) -> Result<SavedModel> {
         let path = path.as_ref();
         let saved = Source::at(path).and_then(|source| SavedModel::read(source, self));
         saved.map_err(|error| error.within(path.display()))
     }
 
-    /// As [`open`](Self::open), for a zip in memory. [`Model::new`] makes it ready to run.
-    pub fn open_bytes(&self, zip: impl Into<Arc<[u8]>>) -> Result<SavedModel> {
+    /// As [`load_saved`](Self::load_saved), for a zip in memory. [`Model::new`] makes it ready to run.
+    pub fn saved_from_bytes(&self, zip: impl Into<Arc<[u8]>>) -> Result<SavedModel> {
         SavedModel::read(Source::Bytes(zip.into()), self)
     }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use nd_core::{Result, bail, error};
+use nd_ops::data::Normalizer;
 use nd_ops::{Device, NdArray};
 
 use crate::config::Config;
@@ -91,15 +92,31 @@ impl Model {
         self.saved().config()
     }
 
+    /// The normalizer that was saved with it, which is for the caller to apply.
+    ///
+    /// # Errors
+    /// As [`SavedModel::normalizer`].
+    pub fn normalizer(&self) -> Result<Option<&Normalizer>> {
+        self.saved().normalizer()
+    }
+
+    /// Whether it has layers that remember anything from one [step](Self::step) to the next.
+    pub fn is_recurrent(&self) -> bool {
+        !self.0.recurrent.is_empty()
+    }
+
     /// Runs a model that has one input and one output.
     #[doc(alias = "outputSingle")]
     pub fn output(&self, input: impl Into<Input>) -> Result<NdArray> {
         self.expect_one_output()?;
-        Ok(self.outputs([input])?.remove(0))
+        Ok(self.output_all([input])?.remove(0))
     }
 
     /// Runs any model. The inputs and the results are in the order of the [`Config`]'s.
-    pub fn outputs(&self, inputs: impl IntoIterator<Item: Into<Input>>) -> Result<Vec<NdArray>> {
+    pub fn output_all(
+        &self,
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
+    ) -> Result<Vec<NdArray>> {
         self.0.run(collect(inputs), None, None)
     }
 
@@ -109,8 +126,8 @@ impl Model {
     /// Also if a name is no node's.
     pub fn fetch(
         &self,
-        inputs: impl IntoIterator<Item: Into<Input>>,
-        names: impl IntoIterator<Item: AsRef<str>>,
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Vec<NdArray>> {
         let position = |name: &str| {
             let missing = || error!(NotFound, "the model has no layer named {name:?}");
@@ -124,7 +141,7 @@ impl Model {
     #[doc(alias = "feedForward")]
     pub fn activations(
         &self,
-        inputs: impl IntoIterator<Item: Into<Input>>,
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
     ) -> Result<Vec<(String, NdArray)>> {
         let nodes = &self.config().nodes;
         let results = self.0.run(collect(inputs), Some(&Vec::from_iter(0..nodes.len())), None)?;
@@ -133,7 +150,7 @@ impl Model {
 
     /// As [`output`](Self::output), but recurrent layers go on from `state`, and leave theirs in
     /// it. The input is a sequence, or one step as `[batch, features]`, and the result is the same
-    /// kind.
+    /// kind. A model without such layers gives its usual output.
     ///
     /// # Errors
     /// Also if a layer reads ahead, as bidirectional ones do, or the state is of another batch
@@ -148,7 +165,7 @@ impl Model {
     pub fn step_all(
         &self,
         state: &mut State,
-        inputs: impl IntoIterator<Item: Into<Input>>,
+        inputs: impl IntoIterator<Item = impl Into<Input>>,
     ) -> Result<Vec<NdArray>> {
         let mut next = state.clone();
         let outputs = self.0.run(collect(inputs), None, Some(&mut next))?;
@@ -160,13 +177,13 @@ impl Model {
         match &self.config().outputs[..] {
             [_] => Ok(()),
             names => {
-                bail!(Shape, "the model has the outputs {names:?}; use `outputs` or `step_all`")
+                bail!(Shape, "the model has the outputs {names:?}; use `output_all` or `step_all`")
             }
         }
     }
 }
 
-fn collect(inputs: impl IntoIterator<Item: Into<Input>>) -> Vec<Signal> {
+fn collect(inputs: impl IntoIterator<Item = impl Into<Input>>) -> Vec<Signal> {
     inputs.into_iter().map(|input| input.into().0).collect()
 }
 

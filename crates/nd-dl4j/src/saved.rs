@@ -22,7 +22,7 @@ const NORMALIZER: &str = "normalizer.bin";
 const NO_PARAMETERS: &str = "noParams.marker";
 const JAVA_STREAM_MAGIC: [u8; 2] = [0xac, 0xed];
 
-/// What DL4J's `ModelSerializer` wrote, from [`Loader::open`] or
+/// What DL4J's `ModelSerializer` wrote, from [`Loader::load_saved`] or
 /// [`Model::saved`](crate::Model::saved). Clones share it, and its arrays are on the processor.
 #[derive(Clone)]
 pub struct SavedModel(pub(crate) Arc<Contents>);
@@ -65,7 +65,7 @@ impl SavedModel {
 
         let stored = match has(&archive, NO_PARAMETERS) {
             true => NdArray::zeros([1, 0], DType::F32)?,
-            false if has(&archive, COEFFICIENTS) => archive.array(COEFFICIENTS)?.into(),
+            false if has(&archive, COEFFICIENTS) => archive.entry(COEFFICIENTS)?.into(),
             false => bail!(NotFound, "the zip has no {COEFFICIENTS}, which holds the parameters"),
         };
         let shown = Era::shown_by(&config, stored.rank());
@@ -145,7 +145,7 @@ impl SavedModel {
     pub fn updater_state(&self) -> Result<Option<NdArray>> {
         let read = |(source, limits): &(Source, Limits)| {
             let mut archive = source.open(*limits).map_err(|error| error.within(UPDATER_STATE))?;
-            NdArray::from(archive.array(UPDATER_STATE)?).flatten()
+            NdArray::from(archive.entry(UPDATER_STATE)?).flatten()
         };
         self.0.updater_state.as_ref().map(read).transpose()
     }

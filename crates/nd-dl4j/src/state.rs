@@ -31,6 +31,11 @@ impl State {
         self.0.insert(node.into(), arrays.into());
     }
 
+    /// Each node's name and what it remembers: all that [`set`](Self::set) needs to restore it.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &[NdArray])> {
+        self.0.iter().map(|(node, arrays)| (node.as_str(), arrays.as_slice()))
+    }
+
     pub(crate) fn of(&mut self, node: &str) -> &mut Vec<NdArray> {
         self.0.entry(node.into()).or_default()
     }

@@ -1,9 +1,12 @@
 //! From the result of a `Yolo2OutputLayer` to boxes.
 //!
-//! ```no_run
+//! ```
 //! # use {nd_dl4j::{Model, yolo}, nd_ops::NdArray};
-//! let model = Model::load("detector.zip")?;
-//! let grid = model.output(NdArray::load("images.npy")?)?;
+//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/models"))?;
+//! # let zip = nd_io::zip::Archive::open("beta6.zip")?.bytes("yolo-boxes.zip")?;
+//! # let model = Model::new(nd_dl4j::Loader::new().saved_from_bytes(&zip[..])?)?;
+//! # let images = NdArray::from(nd_io::Reader::new(&zip[..]).entry("test/input_0")?);
+//! let grid = model.output(images)?;
 //! let last = &model.config().nodes.last().unwrap().layer;
 //! for found in yolo::suppress(yolo::decode(last, &grid, 0.5)?, 0.4) {
 //!     println!("class {} at {:?}", found.class, found.center);

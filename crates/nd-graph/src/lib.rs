@@ -13,6 +13,7 @@
 //! assert_eq!(graph.run([("x", array![[5, 3]])], ["y"])?, [array![[2.0f32]]]);
 //! # Ok::<(), nd_core::Error>(())
 //! ```
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
 
 mod network;

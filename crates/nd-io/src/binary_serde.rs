@@ -91,7 +91,7 @@ pub(crate) fn write(writer: &mut dyn Write, array: &HostArray, options: &Options
     let words = shape_info::dense_words(array.shape(), order, array.dtype(), era)?;
     let ordinal = ordinal(WireType::of(array.dtype()), era).expect("the era has this type");
     writer.write_all(&prefix(array.rank(), ordinal, &words))?;
-    in_order(array, order, |array| array.write_elements(writer, ByteOrder::Little))
+    in_order(array, order, |array| array.write_to(writer, ByteOrder::Little))
 }
 
 pub(crate) fn write_compressed(

@@ -13,8 +13,8 @@ use crate::options::Options;
 use crate::source::Source;
 use crate::writer::Named;
 use crate::{
-    DataSet, Format, MultiDataSet, base64, binary, binary_serde, dataset, flat, json, normalizer,
-    npy, safetensors, txt, zip,
+    Format, HostDataSet, HostMultiDataSet, base64, binary, binary_serde, dataset, flat, json,
+    normalizer, npy, safetensors, txt, zip,
 };
 
 /// Lists an input's arrays, and reads those that are wanted.
@@ -118,10 +118,10 @@ pub(crate) fn write(sink: Sink, format: Format, arrays: &[Named], options: &Opti
         (Format::Hdf5, _) => bail!(Unsupported, "HDF5 is only read; use npz or safetensors"),
         (_, []) => bail!(Value, "there is no array to write"),
         (Format::DataSet, _) => {
-            dataset::wire::write(out, &DataSet::from_entries(entries())?, options)
+            dataset::wire::write(out, &HostDataSet::from_entries(entries())?, options)
         }
         (Format::MultiDataSet, _) => {
-            dataset::wire::write_multi(out, &MultiDataSet::from_entries(entries())?, options)
+            dataset::wire::write_multi(out, &HostMultiDataSet::from_entries(entries())?, options)
         }
         (Format::Normalizer, _) => {
             normalizer::write::normalizer(out, &normalizer::write::from_entries(arrays)?, options)

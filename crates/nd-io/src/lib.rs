@@ -16,6 +16,7 @@
 //! assert_eq!(nd_io::load_entry(&for_python, "weights")?, weights);
 //! # Ok::<(), nd_core::Error>(())
 //! ```
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
 
 mod base64;
@@ -55,12 +56,11 @@ use std::path::Path;
 use nd_buffer::HostArray;
 use nd_core::Result;
 
-pub use dataset::{DataSet, MultiDataSet};
+pub use dataset::{HostDataSet, HostMultiDataSet};
 pub use file::write_file;
 pub use format::Format;
 pub use info::{ArrayInfo, Info, OtherEntry};
 pub use limits::Limits;
-pub use normalizer::Normalizer;
 pub use options::Era;
 pub use reader::Reader;
 pub use writer::Writer;

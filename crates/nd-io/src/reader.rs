@@ -11,9 +11,10 @@ use nd_core::{DType, Error, Result, bail};
 
 use crate::catalog::Wanted;
 use crate::dispatch::{self, walk};
+use crate::normalizer::HostNormalizer;
 use crate::source::Source;
 use crate::{
-    DataSet, Format, Info, Limits, MultiDataSet, Normalizer, delimited, detect, normalizer, zip,
+    Format, HostDataSet, HostMultiDataSet, Info, Limits, delimited, detect, normalizer, zip,
 };
 
 /// Where a DL4J model keeps its normalizer.
@@ -159,25 +160,25 @@ impl<'a> Reader<'a> {
         self.finish(dispatch::read_compressed)
     }
 
-    /// A saved `DataSet`, or any arrays that are named as [`DataSet::from_entries`] takes them.
+    /// A saved `DataSet`, or any arrays that are named as [`HostDataSet::from_entries`] takes them.
     #[doc(alias = "DataSet.load")]
-    pub fn data_set(self) -> Result<DataSet> {
+    pub fn data_set(self) -> Result<HostDataSet> {
         self.finish(|source, format| {
-            DataSet::from_entries(walk(source, format, Wanted::All)?.loaded)
+            HostDataSet::from_entries(walk(source, format, Wanted::All)?.loaded)
         })
     }
 
     /// A saved `MultiDataSet` or `DataSet`, or any arrays that are named as
-    /// [`MultiDataSet::from_entries`] takes them.
-    pub fn multi_data_set(self) -> Result<MultiDataSet> {
+    /// [`HostMultiDataSet::from_entries`] takes them.
+    pub fn multi_data_set(self) -> Result<HostMultiDataSet> {
         self.finish(|source, format| {
-            MultiDataSet::from_entries(walk(source, format, Wanted::All)?.loaded)
+            HostMultiDataSet::from_entries(walk(source, format, Wanted::All)?.loaded)
         })
     }
 
     /// A saved normalizer, or the one within a DL4J model.
     #[doc(alias = "restoreNormalizerFromFile")]
-    pub fn normalizer(self) -> Result<Normalizer> {
+    pub fn normalizer(self) -> Result<HostNormalizer> {
         self.finish(|source, format| match format {
             Format::Normalizer => normalizer::read::normalizer(source),
             Format::Zip => {
@@ -191,7 +192,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// An HDF5 file, to walk its groups and read its attributes.
+    /// An HDF5 file, to walk its groups and read its attributes. Needs the `hdf5` feature.
     #[cfg(feature = "hdf5")]
     pub fn hdf5(mut self) -> Result<crate::hdf5::File<'a>> {
         match self.detect()? {

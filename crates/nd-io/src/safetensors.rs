@@ -162,5 +162,5 @@ pub(crate) fn write(writer: &mut dyn Write, arrays: &[Named]) -> Result<()> {
     json.resize(json.len().next_multiple_of(8), b' ');
     writer.write_all(&(json.len() as u64).to_le_bytes())?;
     writer.write_all(&json)?;
-    arrays.iter().try_for_each(|(_, array)| array.write_elements(&mut *writer, ByteOrder::Little))
+    arrays.iter().try_for_each(|(_, array)| array.write_to(&mut *writer, ByteOrder::Little))
 }

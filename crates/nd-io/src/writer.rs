@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 
 use nd_buffer::HostArray;
 use nd_buffer::codec::{self, Codec, CompressedArray};
-use nd_core::{DType, Order, Result, bail};
+use nd_core::{DType, Order, Result, bail, error};
 
 use crate::catalog::LONE;
 use crate::file::{self, Sink};
+use crate::normalizer::HostNormalizer;
 use crate::options::{Era, Options};
-use crate::{DataSet, Format, MultiDataSet, Normalizer, dataset, delimited, dispatch, normalizer};
+use crate::{Format, HostDataSet, HostMultiDataSet, dataset, delimited, dispatch, normalizer};
 
 pub(crate) type Named<'a> = (&'a str, &'a HostArray);
 
@@ -124,7 +125,8 @@ impl<'a> Writer<'a> {
     /// normalizers take their own; binary and base64 keep only the order.
     ///
     /// Java gives all its files the extension `.bin`. So where only that chooses the format,
-    /// several arrays that are all named as in a data set are written as one.
+    /// several arrays that are all named as in a data set are written as one. Other names,
+    /// but for `0`, `1` and so on, are an error there, since they would be lost.
     pub fn all(
         self,
         arrays: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<HostArray>)>,
@@ -132,7 +134,17 @@ impl<'a> Writer<'a> {
         let owned: Vec<_> = arrays.into_iter().collect();
         let named: Vec<_> =
             owned.iter().map(|(name, array)| (name.as_ref(), array.as_ref())).collect();
-        self.named(&named, binary_format(&named))
+        let binary = binary_format(&named);
+        if let (Target::Path(path), None) = (&self.target, self.format)
+            && binary == Format::Binary
+            && Format::from_extension(path).is_ok_and(|format| format == binary)
+            && named.len() > 1
+            && named.iter().enumerate().any(|(place, (name, _))| *name != place.to_string())
+        {
+            let error = error!(Value, "this format keeps no names; .npz, .zip and .safetensors do");
+            return Err(error.within(path.display()));
+        }
+        self.named(&named, binary)
     }
 
     /// Writes an array that is compressed already, as binary or `BinarySerde`.
@@ -143,20 +155,20 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes a data set: as `DataSet.save` does if the extension is `.bin`, and as its
-    /// [entries](DataSet::entries) to an archive.
+    /// [entries](HostDataSet::entries) to an archive.
     #[doc(alias = "DataSet.save")]
-    pub fn data_set(self, data: &DataSet) -> Result<()> {
+    pub fn data_set(self, data: &HostDataSet) -> Result<()> {
         self.named(&data.entries(), Format::DataSet)
     }
 
     /// As [`Writer::data_set`].
-    pub fn multi_data_set(self, data: &MultiDataSet) -> Result<()> {
+    pub fn multi_data_set(self, data: &HostMultiDataSet) -> Result<()> {
         self.named(&borrowed(&data.entries()), Format::MultiDataSet)
     }
 
     /// Writes a normalizer: whole if the extension is `.bin`, and only its
-    /// [statistics](Normalizer::entries) to an archive.
-    pub fn normalizer(self, saved: &Normalizer) -> Result<()> {
+    /// [statistics](HostNormalizer::entries) to an archive.
+    pub fn normalizer(self, saved: &HostNormalizer) -> Result<()> {
         self.finish(Format::Normalizer, 0, |sink, format, options| match format {
             Format::Normalizer => {
                 sink.write(|out| normalizer::write::normalizer(out, saved, options))

@@ -1,7 +1,8 @@
 //! Element-wise functions of two operands.
 
+use nd_buffer::HostArray;
 use nd_buffer::internal::Input;
-use nd_buffer::{HostArray, Target};
+use nd_buffer::internal::Target;
 use nd_core::internal::BinaryOp::{self, *};
 use nd_core::{DType, Result, bail};
 

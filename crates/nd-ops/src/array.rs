@@ -20,7 +20,7 @@ use nd_core::{DType, Order};
 ///
 /// `==` is exact, and wants the same dtype and shape, on any devices; see [`all_close`](Self::all_close).
 /// `Display` prints like NumPy, abbreviating above 1000 elements: `{:.3}` limits the decimals, and
-/// `{:#}` prints everything.
+/// `{:#}` prints everything. With the `serde` feature it is serialized as a [`HostArray`] is.
 #[derive(Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
 #[repr(transparent)]

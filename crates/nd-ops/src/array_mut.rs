@@ -48,7 +48,7 @@ impl NdArray {
     /// ```
     /// # use nd_ops::array;
     /// let mut x = array![1, 2, 10, 20];
-    /// let (mut head, tail) = x.split_at_mut(0, 2)?;
+    /// let (mut head, tail) = x.split_at_mut(2, 0)?;
     /// head += &tail;
     /// assert_eq!(x, array![11, 22, 10, 20]);
     /// # Ok::<(), nd_core::Error>(())
@@ -58,10 +58,10 @@ impl NdArray {
     /// If the axis is out of range, or `index` is beyond its size.
     pub fn split_at_mut(
         &mut self,
-        axis: impl Axis,
         index: usize,
+        axis: impl Axis,
     ) -> Result<(NdArrayMut<'_>, NdArrayMut<'_>)> {
-        self.view_mut()?.into_split(axis, index)
+        self.view_mut()?.into_split(index, axis)
     }
 }
 
@@ -84,10 +84,10 @@ impl NdArrayMut<'_> {
     /// See [`NdArray::split_at_mut`].
     pub fn split_at_mut(
         &mut self,
-        axis: impl Axis,
         index: usize,
+        axis: impl Axis,
     ) -> Result<(NdArrayMut<'_>, NdArrayMut<'_>)> {
-        self.view_mut().into_split(axis, index)
+        self.view_mut().into_split(index, axis)
     }
 
     /// See [`NdArray::slice`].
@@ -97,8 +97,8 @@ impl NdArrayMut<'_> {
     }
 
     /// See [`NdArray::split_at_mut`].
-    pub fn into_split(self, axis: impl Axis, index: usize) -> Result<(Self, Self)> {
-        let (head, tail) = self.0.split_at(axis, index).map_err(|error| error.within("split"))?;
+    pub fn into_split(self, index: usize, axis: impl Axis) -> Result<(Self, Self)> {
+        let (head, tail) = self.0.into_split(index, axis).map_err(|error| error.within("split"))?;
         Ok((Self(head), Self(tail)))
     }
 
@@ -109,7 +109,7 @@ impl NdArrayMut<'_> {
 
     /// See [`NdArray::reshape`]. Where that would copy, this fails.
     pub fn into_reshaped(self, shape: impl IntoShape) -> Result<Self> {
-        self.0.into_reshaped(shape, Order::C).map(Self).map_err(|error| error.within("reshape"))
+        self.0.into_reshaped_in(shape, Order::C).map(Self).map_err(|error| error.within("reshape"))
     }
 }
 

@@ -1,7 +1,8 @@
 //! The seam: each primitive runs on the device that holds its output.
 
 use nd_buffer::internal::Input;
-use nd_buffer::{HostArray, HostArrayMut, Target};
+use nd_buffer::internal::Target;
+use nd_buffer::{HostArray, HostArrayMut};
 use nd_core::internal::{AxisSet, BinaryOp, CompareOp, Distribution, ReduceOp, Stream, Term};
 use nd_core::{DType, Result, UnaryOp};
 

@@ -61,7 +61,7 @@ impl NdArray {
         dtype: DType,
         order: Order,
     ) -> Result<Self> {
-        HostArray::scalar(value, dtype)?.broadcast_to(shape)?.dup(order).map(Self)
+        HostArray::scalar(value, dtype)?.broadcast_to(shape)?.dup_in(order).map(Self)
     }
 
     /// A rank-0 array, of the value's own type.
@@ -170,6 +170,13 @@ impl NdArray {
 impl<T: Element> From<Vec<T>> for NdArray {
     fn from(values: Vec<T>) -> Self {
         Buffer::from_vec(values).into()
+    }
+}
+
+/// A vector of the values.
+impl<T: Element> FromIterator<T> for NdArray {
+    fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
+        Vec::from_iter(values).into()
     }
 }
 

@@ -1,14 +1,14 @@
 //! Getting elements out as Rust values.
 
 use nd_buffer::{Buffer, HostArray, Iter};
-use nd_core::{Element, Indices, Order, Result};
+use nd_core::{Element, FromScalar, Indices, Order, Result};
 
 use crate::NdArray;
 
 /// # Elements
 ///
-/// [`get`](Self::get) and [`item`](Self::item) convert to any type that holds the value. The rest
-/// check once that `T` is the array's dtype, and fail if it is not.
+/// Those that copy elements out convert them to any type that holds the values, `usize` too. Those
+/// that lend them check once that `T` is the array's dtype, and fail if it is not.
 ///
 /// On a GPU, those that give values fetch them. Those that lend the elements, and [`map`](Self::map),
 /// fail; move the array with [`to`](Self::to) first.
@@ -19,6 +19,7 @@ impl NdArray {
     /// # use nd_ops::array;
     /// let x = array![[1u8, 2], [3, 4]];
     /// assert_eq!(x.get::<f64>([-1, 0])?, 3.0);
+    /// assert_eq!(x.sum(0)?.get::<usize>(1)?, 6);
     /// # Ok::<(), nd_core::Error>(())
     /// ```
     ///
@@ -27,7 +28,7 @@ impl NdArray {
     #[inline]
     #[doc(alias("getDouble", "getFloat", "getInt", "getLong", "getNumber"))]
     #[doc(alias = "getDoubleUnsafe")]
-    pub fn get<T: Element>(&self, index: impl Indices) -> Result<T> {
+    pub fn get<T: FromScalar>(&self, index: impl Indices) -> Result<T> {
         self.0.get(index)?.to()
     }
 
@@ -37,21 +38,21 @@ impl NdArray {
     /// If there is not exactly one, or `T` cannot hold it.
     #[inline]
     #[doc(alias = "element")]
-    pub fn item<T: Element>(&self) -> Result<T> {
+    pub fn item<T: FromScalar>(&self) -> Result<T> {
         self.0.item()?.to()
     }
 
     /// The elements as a slice, without a copy.
     ///
     /// # Errors
-    /// Also if they are not contiguous in row-major order; see
+    /// If `T` is not the dtype, or they are not contiguous in row-major order; see
     /// [`to_contiguous`](Self::to_contiguous).
     #[inline]
     pub fn as_slice<T: Element>(&self) -> Result<&[T]> {
         self.0.as_slice()
     }
 
-    /// The elements in row-major order.
+    /// The elements in row-major order. `T` must be the dtype.
     pub fn iter<T: Element>(&self) -> Result<Iter<'_, T>> {
         self.0.iter()
     }
@@ -68,16 +69,28 @@ impl NdArray {
     }
 
     /// A copy of the elements in row-major order.
+    ///
+    /// ```
+    /// # use nd_ops::array;
+    /// let scores = array![[0.25f32, 0.75], [1.0, 0.0]];
+    /// assert_eq!(scores.argmax(1)?.to_vec::<usize>()?, [1, 0]);
+    /// assert_eq!(scores.to_vec::<f64>()?, [0.25, 0.75, 1.0, 0.0]);
+    /// assert!(scores.to_vec::<i32>().is_err() && array![-1].to_vec::<usize>().is_err());
+    /// # Ok::<(), nd_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `T` cannot hold an element.
     #[doc(alias("toFloatVector", "toDoubleVector", "toIntVector"))]
     #[doc(alias("toLongVector", "toDoubleMatrix", "toFloatMatrix"))]
     #[doc(alias("toIntMatrix", "toLongMatrix"))]
-    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+    pub fn to_vec<T: FromScalar>(&self) -> Result<Vec<T>> {
         self.0.to_vec()
     }
 
     /// As [`to_vec`](Self::to_vec), but gives back the very `Vec` that the array was made from if
     /// the array is still all of it, in its order, and its only owner.
-    pub fn into_vec<T: Element>(self) -> Result<Vec<T>> {
+    pub fn into_vec<T: FromScalar>(self) -> Result<Vec<T>> {
         self.0.into_vec()
     }
 
@@ -87,7 +100,8 @@ impl NdArray {
         self.0.to_buffer(order)
     }
 
-    /// A new array of `f` of each element, called in row-major order on this thread.
+    /// A new array of `f` of each element, called in row-major order on this thread. `T` must be
+    /// the dtype.
     ///
     /// ```
     /// # use nd_ops::array;

@@ -49,7 +49,7 @@ impl PadMode {
 /// # use nd_ops::{PadMode, array};
 /// let x = array![1, 2, 3];
 /// assert_eq!(x.pad(&[(1, 2)], PadMode::Reflect)?, array![2, 1, 2, 3, 2, 1]);
-/// assert_eq!(x.pad_axis(0, (0, 1), PadMode::constant(9))?, array![1, 2, 3, 9]);
+/// assert_eq!(x.pad_axis((0, 1), PadMode::constant(9), 0)?, array![1, 2, 3, 9]);
 /// assert_eq!(x.tile([2])?, array![1, 2, 3, 1, 2, 3]);
 /// assert_eq!(x.repeat(2, 0)?, array![1, 1, 2, 2, 3, 3]);
 /// # Ok::<(), nd_core::Error>(())
@@ -65,7 +65,7 @@ impl NdArray {
 
     /// As [`pad`](Self::pad), for one axis.
     #[doc(alias = "append", alias = "prepend", alias = "appendBias")]
-    pub fn pad_axis(&self, axis: impl Axis, widths: (usize, usize), mode: PadMode) -> Result<Self> {
+    pub fn pad_axis(&self, widths: (usize, usize), mode: PadMode, axis: impl Axis) -> Result<Self> {
         let mut all = vec![(0, 0); self.rank()];
         all[resolve_axis(axis, self.rank()).map_err(|error| error.within("pad"))?] = widths;
         self.pad(&all, mode)
@@ -159,8 +159,8 @@ fn pad(x: &NdArray, widths: &[(usize, usize)], mode: PadMode) -> Result<NdArray>
     // Axis by axis, so that the corners come from margins that are filled already.
     for (axis, (&size, &(before, after))) in axes().enumerate().rev() {
         filled[axis] = (..).into();
-        let (head, rest) = result.slice_mut(&filled)?.into_split(axis, before)?;
-        let (middle, tail) = rest.into_split(axis, size)?;
+        let (head, rest) = result.slice_mut(&filled)?.into_split(before, axis)?;
+        let (middle, tail) = rest.into_split(size, axis)?;
         for (mut margin, first, count) in
             [(head, -(before as i64), before), (tail, size as i64, after)]
         {

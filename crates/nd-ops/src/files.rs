@@ -7,6 +7,8 @@ use nd_core::Result;
 use crate::NdArray;
 
 /// # Files
+///
+/// These need the `io` feature, which is on by default.
 impl NdArray {
     /// Reads the one array in a file of any format, which is recognised from the content. The file
     /// decides the dtype and shape.
@@ -33,6 +35,15 @@ impl NdArray {
     /// If the file cannot be read, is damaged, or has no such entry.
     pub fn load_entry(path: impl AsRef<Path>, name: &str) -> Result<Self> {
         nd_io::load_entry(path, name).map(Self)
+    }
+
+    /// Reads all of a file's arrays with their names, in the file's order. [`nd_io::save_all`]
+    /// writes such a list.
+    ///
+    /// # Errors
+    /// If the file cannot be read or is damaged.
+    pub fn load_all(path: impl AsRef<Path>) -> Result<Vec<(String, Self)>> {
+        Ok(nd_io::load_all(path)?.into_iter().map(|(name, array)| (name, Self(array))).collect())
     }
 
     /// Writes the array in the format that the extension names; `.bin` is ND4J's binary. The file

@@ -13,6 +13,7 @@
 //! assert_eq!(y.sum(..)?.item::<f32>()?, 1.5);
 //! # Ok::<(), nd_core::Error>(())
 //! ```
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![deny(unsafe_code)]
 
 mod arithmetic;

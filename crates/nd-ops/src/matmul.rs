@@ -1,6 +1,7 @@
 //! Matrix products.
 
-use nd_buffer::{HostArray, HostArrayMut, Target};
+use nd_buffer::internal::Target;
+use nd_buffer::{HostArray, HostArrayMut};
 use nd_core::{DType, Ellipsis, Layout, NewAxis, Order, Result, Shape, bail, error, s};
 
 use crate::array_mut::check_storable;

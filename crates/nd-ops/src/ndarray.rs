@@ -17,6 +17,8 @@ use crate::{NdArray, NdArrayMut};
 /// assert_eq!(x.transpose().as_ndarray::<f64>()?[[1, 0]], 0.5);
 /// # Ok::<(), nd_core::Error>(())
 /// ```
+///
+/// Needs the `ndarray` feature.
 impl NdArray {
     /// A view of the elements, whatever their layout.
     pub fn as_ndarray<T: Element>(&self) -> Result<ArrayViewD<'_, T>> {
@@ -30,6 +32,7 @@ impl NdArray {
     }
 }
 
+/// Needs the `ndarray` feature.
 impl<'a> NdArrayMut<'a> {
     /// An `ndarray` view that writes through; see [`NdArray::as_ndarray`].
     pub fn into_ndarray_mut<T: Element>(self) -> Result<ArrayViewMutD<'a, T>> {
@@ -38,6 +41,7 @@ impl<'a> NdArrayMut<'a> {
 }
 
 /// Adopts the memory, whatever the layout. It fails only above [`MAX_RANK`](nd_core::MAX_RANK).
+/// Needs the `ndarray` feature.
 impl<T: Element, D: Dimension> TryFrom<Array<T, D>> for NdArray {
     type Error = Error;
 

@@ -46,11 +46,11 @@ macro_rules! binary_operator {
         binary_operator!(@one $trait $method $op [] $number, &NdArray);
         binary_operator!(@one $trait $method $op [] $number, &NdArrayMut<'_>);
     )+};
-    ($($op:ident: $trait:ident $method:ident, $assign_trait:ident $assign:ident;)+) => {$(
+    ($($op:ident: $trait:ident $method:ident, $assign_trait:ident $assign:ident, $($number:ty),+;)+) => {$(
         binary_operator!(@one $trait $method $op [R: Operand] NdArray, R);
         binary_operator!(@one $trait $method $op [R: Operand] &NdArray, R);
         binary_operator!(@one $trait $method $op [R: Operand] &NdArrayMut<'_>, R);
-        binary_operator!(@numbers $trait $method $op f64, i64);
+        binary_operator!(@numbers $trait $method $op $($number),+);
 
         impl<R: Operand> ops::$assign_trait<R> for NdArray {
             #[inline]
@@ -72,14 +72,14 @@ macro_rules! binary_operator {
 }
 
 binary_operator! {
-    Add: Add add, AddAssign add_assign;
-    Sub: Sub sub, SubAssign sub_assign;
-    Mul: Mul mul, MulAssign mul_assign;
-    Div: Div div, DivAssign div_assign;
-    Rem: Rem rem, RemAssign rem_assign;
-    And: BitAnd bitand, BitAndAssign bitand_assign;
-    Or: BitOr bitor, BitOrAssign bitor_assign;
-    Xor: BitXor bitxor, BitXorAssign bitxor_assign;
+    Add: Add add, AddAssign add_assign, f64, i64;
+    Sub: Sub sub, SubAssign sub_assign, f64, i64;
+    Mul: Mul mul, MulAssign mul_assign, f64, i64;
+    Div: Div div, DivAssign div_assign, f64, i64;
+    Rem: Rem rem, RemAssign rem_assign, f64, i64;
+    And: BitAnd bitand, BitAndAssign bitand_assign, i64;
+    Or: BitOr bitor, BitOrAssign bitor_assign, i64;
+    Xor: BitXor bitxor, BitXorAssign bitxor_assign, i64;
 }
 
 macro_rules! unary_operator {

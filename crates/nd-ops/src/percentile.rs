@@ -25,8 +25,8 @@ pub enum Percentile {
 /// # use nd_ops::{Percentile, array};
 /// let x = array![4, 1, 3, 2];
 /// assert_eq!(x.median(..)?.item::<f64>()?, 2.5);
-/// assert_eq!(x.percentile(25.0, .., Percentile::Inclusive)?.item::<f64>()?, 1.75);
-/// assert_eq!(x.percentile(25.0, .., Percentile::Exclusive)?.item::<f64>()?, 1.25);
+/// assert_eq!(x.percentile(25.0, Percentile::Inclusive, ..)?.item::<f64>()?, 1.75);
+/// assert_eq!(x.percentile(25.0, Percentile::Exclusive, ..)?.item::<f64>()?, 1.25);
 /// # Ok::<(), nd_core::Error>(())
 /// ```
 impl NdArray {
@@ -41,7 +41,7 @@ impl NdArray {
     /// # Errors
     /// Also if `p` is not from 0 to 100.
     #[doc(alias("quantile", "percentileNumber"))]
-    pub fn percentile(&self, p: f64, axes: impl Axes, rule: Percentile) -> Result<Self> {
+    pub fn percentile(&self, p: f64, rule: Percentile, axes: impl Axes) -> Result<Self> {
         percentile("percentile", self, p, axes, rule)
     }
 }

@@ -127,12 +127,12 @@ impl NdArray {
     }
 
     /// The variance that divides by `n - ddof`. NumPy's default is 0.
-    pub fn var_ddof(&self, axes: impl Axes, ddof: usize) -> Result<NdArray> {
+    pub fn var_ddof(&self, ddof: usize, axes: impl Axes) -> Result<NdArray> {
         reduce(Var, ddof, self, axes)
     }
 
     /// The square root of [`var_ddof`](Self::var_ddof).
-    pub fn std_ddof(&self, axes: impl Axes, ddof: usize) -> Result<NdArray> {
+    pub fn std_ddof(&self, ddof: usize, axes: impl Axes) -> Result<NdArray> {
         reduce(Std, ddof, self, axes)
     }
 }

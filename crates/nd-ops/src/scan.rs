@@ -65,7 +65,7 @@ impl NdArray {
 
 /// `x` moved one place on, with `first` in front.
 fn shifted(x: &NdArray, axis: impl Axis, first: u8) -> Result<NdArray> {
-    let padded = x.pad_axis(axis, (1, 0), crate::PadMode::constant(first))?;
+    let padded = x.pad_axis((1, 0), crate::PadMode::constant(first), axis)?;
     padded.slice(&on_axis(resolve_axis(axis, x.rank())?, ..-1))
 }
 

@@ -23,6 +23,22 @@ impl NdArray {
         self.parts(std::iter::repeat_n(size / count, count), axis)
     }
 
+    /// The parts before and from `index` on `axis`.
+    ///
+    /// ```
+    /// # use nd_ops::array;
+    /// assert_eq!(array![[1, 2, 3]].split_at(2, -1)?, (array![[1, 2]], array![[3]]));
+    /// # Ok::<(), nd_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `index` is beyond the size of the axis.
+    pub fn split_at(&self, index: usize, axis: impl Axis) -> Result<(Self, Self)> {
+        self.0.layout().split_at(index, axis).map_err(|error| error.within("split"))?;
+        let axis = resolve_axis(axis, self.rank())?;
+        Ok((self.slice(&on_axis(axis, ..index))?, self.slice(&on_axis(axis, index..))?))
+    }
+
     /// Parts of the given sizes along `axis`.
     ///
     /// ```
@@ -83,14 +99,15 @@ impl NdArray {
 impl NdArrayMut<'_> {
     /// Each slice along `axis`, as [`NdArray::iter_axis`] has them. They can be written at once,
     /// from different threads too.
-    pub fn into_slices(self, axis: impl Axis) -> Result<Vec<Self>> {
-        let axis = resolve_axis(axis, self.rank()).map_err(|error| error.within("into_slices"))?;
+    pub fn into_sub_arrays(self, axis: impl Axis) -> Result<Vec<Self>> {
+        let axis =
+            resolve_axis(axis, self.rank()).map_err(|error| error.within("into_sub_arrays"))?;
         let mut slices =
-            reserved(self.shape()[axis]).map_err(|error| error.within("into_slices"))?;
+            reserved(self.shape()[axis]).map_err(|error| error.within("into_sub_arrays"))?;
         let (first, mut rest) = (on_axis(axis, 0), self);
         while rest.shape()[axis] > 0 {
             let head;
-            (head, rest) = rest.into_split(axis, 1)?;
+            (head, rest) = rest.into_split(1, axis)?;
             slices.push(head.into_slice(&first)?);
         }
         Ok(slices)

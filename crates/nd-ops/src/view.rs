@@ -43,7 +43,7 @@ impl NdArray {
 
     /// As [`reshape`](Self::reshape), with the elements taken and placed in `order`.
     pub fn reshape_in(&self, shape: impl IntoShape, order: Order) -> Result<Self> {
-        self.0.reshape(shape, order).map(Self).map_err(|error| error.within("reshape"))
+        self.0.reshape_in(shape, order).map(Self).map_err(|error| error.within("reshape"))
     }
 
     /// The elements in row-major order as a vector; a view if strides allow.
@@ -90,7 +90,7 @@ impl NdArray {
     /// array that this one is a view of.
     #[doc(alias("unsafeDuplication", "identity"))]
     pub fn dup(&self) -> Result<Self> {
-        self.0.dup(Order::C).map(Self)
+        self.0.dup_in(Order::C).map(Self)
     }
 
     /// This array if it is contiguous in `order`, and otherwise a copy that is.

@@ -37,6 +37,6 @@ fn scratch_memory_does_not_grow_with_the_batch_or_the_sequence() -> Result<()> {
     let lstm =
         Lstm::new(&ones(&[1, 16])?, &ones(&[4, 16])?, None, [Input, Forget, Candidate, Output])?;
     let sequence = ones(&[256, 1024, 1])?;
-    assert!(scratch(|| Ok(lstm.run(&sequence, None, None)?.0))? <= 9 * MIB);
+    assert!(scratch(|| Ok(lstm.apply(&sequence, None, None)?.0))? <= 9 * MIB);
     Ok(())
 }

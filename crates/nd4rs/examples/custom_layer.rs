@@ -17,8 +17,8 @@ impl CustomLayer for Snake {
     /// As DL4J's `DefaultParamInitializer` stores them.
     fn slots(&self, layer: &Layer) -> Result<Vec<Slot>> {
         Ok(vec![
-            Slot::new("W", [layer.inputs, layer.outputs], Order::F),
-            Slot::new("b", [layer.outputs], Order::C),
+            Slot::new("W", [layer.input_size, layer.output_size], Order::F),
+            Slot::new("b", [layer.output_size], Order::C),
         ])
     }
 

@@ -22,7 +22,7 @@ fn main() -> Result<()> {
 
 /// The most probable digit of each image, and its probability.
 fn classify(model: &Model, mut images: NdArray) -> Result<Vec<(i64, f64)>> {
-    if let Some(normalizer) = model.saved().normalizer()? {
+    if let Some(normalizer) = model.normalizer()? {
         images = normalizer.transform_features(&images)?;
     }
     let scores = model.output(images)?.cast(DType::F64)?;

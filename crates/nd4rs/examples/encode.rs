@@ -28,7 +28,7 @@ fn encode(model: &std::path::Path, mut x: NdArray) -> Result<NdArray> {
         .context("the first layer is no variational autoencoder of DL4J 1.0.0-beta or later")?;
 
     // The parameters are one flat vector: each layer's weights by columns, and then its bias.
-    let mut rest = NdArray::from(archive.array("coefficients.bin")?).flatten()?;
+    let mut rest = NdArray::from(archive.entry("coefficients.bin")?).flatten()?;
     let mut take = |count: usize| -> Result<NdArray> {
         ensure!(count <= rest.len(), "coefficients.bin is too short for the configuration");
         let taken = rest.slice(s![..count])?;

@@ -33,22 +33,32 @@
 //! | `tracing` | An event for each op, with its shapes and time; see [`debug`] |
 //! | `full` | All of the above |
 //! | `blas` | `Blas::system`, which runs the routines of [`blas`] on the system's OpenBLAS |
+//!
+//! Examples name the crate that defines an item. Through this one, `nd_io` is `nd4rs::io`, `nd_dl4j`
+//! is `nd4rs::dl4j`, `nd_graph` is `nd4rs::graph`, and each of the others is `nd4rs`.
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
 
 pub use nd_buffer::{
     Buffer, ByteOrder, DeviceStats, HostArray, HostArrayMut, Iter, SimdLevel, codec, pool,
 };
 pub use nd_core::{
-    Axes, Axis, AxisList, DType, Element, Ellipsis, Error, ErrorKind, INFER, Indices, IntoShape,
-    KeepDims, Layout, MAX_RANK, NewAxis, Order, Positions, Result, Scalar, Shape, SliceItem,
-    SliceRange, UnaryOp, bf16, f16, s,
+    Axes, Axis, AxisList, DType, Element, Ellipsis, Error, ErrorKind, FromScalar, INFER, Indices,
+    IntoShape, KeepDims, Layout, MAX_RANK, NewAxis, Order, Positions, Result, Scalar, Shape,
+    SliceItem, SliceRange, UnaryOp, bf16, f16, s,
 };
+/// Needs the `dl4j` feature.
+///
 #[cfg(feature = "dl4j")]
 #[doc(inline)]
 pub use nd_dl4j as dl4j;
+/// Needs the `samediff` or the `tensorflow` feature.
+///
 #[cfg(any(feature = "samediff", feature = "tensorflow"))]
 #[doc(inline)]
 pub use nd_graph as graph;
+/// Needs the `io` feature, which is on by default.
+///
 #[cfg(feature = "io")]
 #[doc(inline)]
 pub use nd_io as io;
@@ -57,36 +67,34 @@ pub use nd_ops::*;
 
 /// What nearly every program uses: `use nd4rs::prelude::*`.
 pub mod prelude {
+    #[cfg(all(feature = "cpu", feature = "io"))]
+    pub use crate::data::{DataSet, MultiDataSet, Normalizer};
     pub use crate::{DType, Ellipsis, INFER, KeepDims, NewAxis, Order, s};
     #[cfg(feature = "cpu")]
     pub use crate::{Device, NdArray, NdArrayMut, array, cnn, image, loss, nn, random::Rng, rnn};
 }
 
 /// The code of the manual runs as doctests.
-#[cfg(all(doctest, feature = "cpu", feature = "io"))]
+#[cfg(all(doctest, feature = "full"))]
 mod manual {
     #[doc = include_str!("../../../README.md")]
     mod readme {}
-
-    #[cfg(feature = "linalg")]
-    #[doc = include_str!("../../../docs/guide.md")]
-    mod guide {}
-
+    #[doc = include_str!("../../../docs/compression.md")]
+    mod compression {}
     #[doc = include_str!("../../../docs/cuda.md")]
     mod cuda {}
-
-    #[cfg(feature = "dl4j")]
-    #[doc = include_str!("../../../docs/models.md")]
-    mod models {}
-
-    #[cfg(feature = "tensorflow")]
-    #[doc = include_str!("../../../docs/tensorflow.md")]
-    mod tensorflow {}
-
-    #[cfg(all(feature = "samediff", feature = "tensorflow"))]
-    #[doc = include_str!("../../../docs/samediff.md")]
-    mod samediff {}
-
+    #[doc = include_str!("../../../docs/formats.md")]
+    mod formats {}
+    #[doc = include_str!("../../../docs/guide.md")]
+    mod guide {}
     #[doc = include_str!("../../../docs/migrating.md")]
     mod migrating {}
+    #[doc = include_str!("../../../docs/models.md")]
+    mod models {}
+    #[doc = include_str!("../../../docs/samediff.md")]
+    mod samediff {}
+    #[doc = include_str!("../../../docs/tensorflow.md")]
+    mod tensorflow {}
+    #[doc = include_str!("../../../docs/text.md")]
+    mod text {}
 }

@@ -11,7 +11,7 @@ use nd_io::Reader;
 use sha2::{Digest, Sha256};
 
 /// What nd-io only recognises, and `corpus/tensorflow.rs` reads.
-const NOT_BUILT: [&str; 2] = ["TensorFlow graph", "TensorBoard events"];
+const RECOGNISED: [&str; 2] = ["TensorFlow graph", "TensorBoard events"];
 const WHOLE_FILE: &str = "-";
 
 struct Row<'a> {
@@ -79,8 +79,8 @@ fn check_file(file: &Path, rows: &[Row]) -> Result<Vec<String>> {
                 check_array(&load(row)?, row).with_context(|| row.entry.to_owned())?;
                 arrays.push(row);
             }
-            "not-built" => {
-                ensure!(NOT_BUILT.contains(&note), "{note} is skipped");
+            "recognised" => {
+                ensure!(RECOGNISED.contains(&note), "{note} is skipped");
                 let format = Reader::open(file)?.detect()?;
                 ensure!(format.description() == note, "{note} is taken for {format}");
                 outcomes.push(format!("recognised: {note}"));
@@ -151,7 +151,7 @@ fn digest(array: &HostArray) -> Result<String> {
             hasher.update((string.len() as u64).to_le_bytes());
             hasher.update(string);
         }),
-        Err(_) => array.write_elements(&mut hasher, ByteOrder::Little)?,
+        Err(_) => array.write_to(&mut hasher, ByteOrder::Little)?,
     }
     Ok(format!("{:x}", hasher.finalize()))
 }

@@ -22,13 +22,13 @@ struct TwoActivations;
 impl CustomLayer for TwoActivations {
     fn slots(&self, layer: &Layer) -> nd_core::Result<Vec<Slot>> {
         Ok(vec![
-            Slot::new("W", [layer.inputs, layer.outputs], Order::F),
-            Slot::new("b", [layer.outputs], Order::C),
+            Slot::new("W", [layer.input_size, layer.output_size], Order::F),
+            Slot::new("b", [layer.output_size], Order::C),
         ])
     }
 
     fn forward(&self, call: &Call) -> nd_core::Result<NdArray> {
-        let (layer, half) = (call.layer(), call.layer().outputs / 2);
+        let (layer, half) = (call.layer(), call.layer().output_size / 2);
         let second =
             layer.settings.activation("secondActivationFunction")?.unwrap_or(Activation::Identity);
         let sums = call.input().matmul(call.parameter("W")?)?.try_add(call.parameter("b")?)?;
@@ -100,7 +100,7 @@ fn compare(outcome: &str, models: &[(String, Model, Vec<Trial>)]) -> Result<()> 
     for (path, model, trials) in models {
         let is_half = model.saved().coefficients().dtype() == DType::F16;
         for (input, expected) in trials {
-            let outputs = model.outputs([input]).with_context(|| path.clone())?;
+            let outputs = model.output_all([input]).with_context(|| path.clone())?;
             ensure!(outputs.len() == expected.len(), "{path}: gives {} outputs", outputs.len());
             for (ours, theirs) in outputs.iter().zip(expected) {
                 ensure!(
@@ -209,9 +209,9 @@ fn input_shape(model: &Model) -> Result<Vec<usize>> {
         (None, Kind::Convolution { .. } | Kind::Lstm { .. }) => (1, 6),
         _ => bail!("no input is known for a {}", first.class),
     };
-    let shape = |side: usize| [vec![2, first.inputs], vec![side; axes]].concat();
+    let shape = |side: usize| [vec![2, first.input_size], vec![side; axes]].concat();
     let fits = |&side: &usize| {
-        NdArray::zeros(shape(side), DType::F32).and_then(|x| model.outputs([x])).is_ok()
+        NdArray::zeros(shape(side), DType::F32).and_then(|x| model.output_all([x])).is_ok()
     };
     Ok(shape((least..=32).find(fits).unwrap_or(28)))
 }

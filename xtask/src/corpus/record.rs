@@ -12,7 +12,7 @@ use crate::tools::{self, Release};
 const HEADER: &str = "\
 # Written by `cargo xtask corpus DIR --record`: a row for each array, other entry and other file.
 # entry: - for a whole file; 0, 1, ... in a stream of arrays; otherwise the name within the file.
-# outcome: array, attribute, refused, not-built or not-array. note: the oracle of an array, or else the reason.
+# outcome: array, attribute, refused, recognised or not-array. note: the oracle of an array, or else the reason.
 # sha256: of the row-major little-endian elements. A string is its u64 length, then its UTF-8.
 # Delimited text has rank 2. Shape [] with the digest of no bytes is ND4J's rank-0 empty array.
 path\tentry\toutcome\tdtype\tshape\tsha256\tnote
@@ -44,7 +44,7 @@ impl Oracle {
 
 enum Class {
     Read(Oracle),
-    NotBuilt(&'static str),
+    Recognised(&'static str),
     NotArray(&'static str),
 }
 
@@ -58,8 +58,8 @@ fn classify(path: &str, content: &[u8]) -> Class {
         ("dtypes", _) | (_, "shape") => Class::NotArray("description of a recorded tensor"),
         (_, "json") => Class::NotArray("JSON configuration or evaluation"),
         (_, "h5" | "hdf5") => Class::Read(Oracle::H5py),
-        (_, "pb") => Class::NotBuilt("TensorFlow graph"),
-        _ if name.starts_with("events.out.tfevents") => Class::NotBuilt("TensorBoard events"),
+        (_, "pb") => Class::Recognised("TensorFlow graph"),
+        _ if name.starts_with("events.out.tfevents") => Class::Recognised("TensorBoard events"),
         (_, "npy" | "npz" | "csv" | "txt") => Class::Read(Oracle::NumPy),
         _ if path.starts_with("flatbuffers/libnd4j-older/") => Class::Read(Oracle::OldFlatGraph),
         (_, "fb" | "zip") if !content.starts_with(b"PK") => Class::Read(Oracle::FlatGraph),
@@ -78,7 +78,7 @@ pub fn run(corpus: &Path) -> Result<()> {
                 batches.entry(oracle).or_default().push(path);
                 continue;
             }
-            Class::NotBuilt(format) => ("not-built", format),
+            Class::Recognised(format) => ("recognised", format),
             Class::NotArray(reason) => ("not-array", reason),
         };
         rows.push(format!("{path}\t-\t{outcome}\t-\t-\t-\t{reason}"));

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::{files, tools};
+use crate::{files, tools, workspace};
 
 const LIBRARIES: [&str; 3] = ["libcuda.so", "libnvrtc.so", "libcublas.so"];
 const NVRTC: &str = "nvidia-cuda-nvrtc==13.5.79";
@@ -30,12 +30,12 @@ pub fn run(args: &Args) -> Result<()> {
     fs::remove_dir_all(&sources)?;
     fs::create_dir(&sources)?;
 
-    let test = |name: &str, libraries: &Path| {
-        let mut command = Command::new(&programs[name]);
+    let emulated = |mut command: Command, libraries: &Path| {
         command.env("LD_LIBRARY_PATH", libraries).env("ND4RS_EMULATOR", &emulator);
         command.env("ND4RS_TEST_DEVICE", "cuda:0").env("OPENBLAS_NUM_THREADS", "1");
         command
     };
+    let test = |name: &str, libraries: &Path| emulated(Command::new(&programs[name]), libraries);
     let (all, filter) = (emulator.join("all"), args.filter.as_deref());
     tools::run(test("nd_cuda", &all).arg("--ignored"))?;
     tools::run(
@@ -55,6 +55,8 @@ pub fn run(args: &Args) -> Result<()> {
             .args(filter.map_or(vec!["golden::newest", "running::"], |own| vec![own])),
     )?;
     tools::run(test("cli", &all).arg(filter.unwrap_or("models::runs")))?;
+    let docs = ["test", "--workspace", "--features", "nd4rs/full", "--doc", "cuda"];
+    tools::run(emulated(workspace::cargo(), &all).args(docs))?;
     if !args.no_nvrtc {
         tools::run(
             test("nvrtc", &nvrtc()?)

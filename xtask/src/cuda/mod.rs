@@ -5,20 +5,17 @@ pub mod emulated;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use crate::files;
+use crate::workspace;
 
 /// Runs cargo, and returns the programs that it built by the names of their targets.
 fn build(arguments: &[&str]) -> Result<HashMap<String, PathBuf>> {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo
-        .current_dir(files::root())
-        .args(arguments)
-        .arg("--message-format=json-render-diagnostics");
+    let mut cargo = workspace::cargo();
+    cargo.args(arguments).arg("--message-format=json-render-diagnostics");
     let output = cargo.stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "cargo failed");
     let mut programs = HashMap::new();

@@ -30,7 +30,7 @@ fn binary(suite: &mut Suite, numbers: &Samples) -> Result<()> {
         for format in ["binary-serde", "flat-array", "json-base64"] {
             suite.array((format, name), &[M21], array, |w| w)?;
         }
-        let flat = array.reshape([array.len()], Order::C)?;
+        let flat = array.reshape_in([array.len()], Order::C)?;
         suite.add(("buffer", name), &[M21], lone(&flat), |w| w.array(array))?;
     }
     for (name, array) in &samples::strings()? {
@@ -80,7 +80,8 @@ fn text(suite: &mut Suite, numbers: &Samples) -> Result<()> {
     for (peer, prefix, samples) in [(M21, "modest", &modest), (NumPy, "exact", numbers)] {
         for (name, array) in samples.iter().filter(|(_, array)| array.rank() <= 2) {
             let rows = array.shape().first().copied().unwrap_or(1);
-            let table = if array.rank() < 2 { &array.reshape([rows, 1], Order::C)? } else { array };
+            let table =
+                if array.rank() < 2 { &array.reshape_in([rows, 1], Order::C)? } else { array };
             for format in ["csv", "tsv"] {
                 let name = &format!("{prefix}-{name}");
                 suite.add((format, name), &[peer], lone(table), |w| w.array(array))?;
@@ -93,7 +94,7 @@ fn text(suite: &mut Suite, numbers: &Samples) -> Result<()> {
     let row = samples::of(vec![0.1, -2.5, 1e-300, f64::MAX], &[4])?;
     suite.array(("json-row", "f64"), &[M21], &row, |w| w)?;
     for (name, order) in [("c", Order::C), ("fortran", Order::F)] {
-        let matrix = samples::quarters(-1.0, &[2, 3])?.cast(DType::F64)?.dup(order)?;
+        let matrix = samples::quarters(-1.0, &[2, 3])?.cast(DType::F64)?.dup_in(order)?;
         suite.array(("json-vector", name), &[Beta3, M21], &matrix, |w| w)?;
     }
     Ok(())
@@ -118,7 +119,7 @@ fn numpy(suite: &mut Suite, numbers: &Samples) -> Result<()> {
 fn lossy(suite: &mut Suite) -> Result<()> {
     let values = (0..600).map(|i| (i as f32 - 300.0) * 0.0517).chain([127.9, -200.0, 300.5, 4e4]);
     let values = samples::of(values.collect(), &[4, 151])?;
-    let inputs = [("f32", values.clone()), ("f64", values.cast(DType::F64)?.dup(Order::F)?)];
+    let inputs = [("f32", values.clone()), ("f64", values.cast(DType::F64)?.dup_in(Order::F)?)];
     for name in ["uint8", "int8", "int16", "float16", "float8", "threshold"] {
         let codec = codec::find(name)?;
         for (dtype, input) in &inputs {
@@ -153,7 +154,7 @@ fn gradients(suite: &mut Suite) -> Result<()> {
     let whole_step = |x: f32| if x.abs() >= STEP { STEP.copysign(x) } else { 0.0 };
 
     for (name, cap) in [("all", usize::MAX), ("capped", 7)] {
-        let words = Threshold::new(STEP)?.with_cap(cap).encode(gradient()?.view_mut()?)?;
+        let words = Threshold::new(STEP)?.cap(cap).encode(gradient()?.view_mut()?)?;
         let mut matches = 0;
         let sent = move |x| {
             matches += usize::from(whole_step(x) != 0.0);

@@ -4,8 +4,9 @@ use anyhow::Result;
 use nd_buffer::HostArray;
 use nd_buffer::codec::Gzip;
 use nd_core::DType;
-use nd_io::normalizer::{Extremes, Hybrid, Moments, Range, Stats, Strategy};
-use nd_io::{DataSet, Era, MultiDataSet, Normalizer};
+use nd_io::normalizer::HostNormalizer;
+use nd_io::normalizer::{Extremes, Hybrid, Interval, Moments, Stats, Strategy};
+use nd_io::{Era, HostDataSet, HostMultiDataSet};
 
 use super::case::Peer::{self, Beta3, Beta6, M21, NumPy, Safetensors};
 use super::case::{Named, Suite};
@@ -63,7 +64,7 @@ fn data_sets(suite: &mut Suite) -> Result<()> {
     let [features, labels] = [quarters(1.0, &[2, 2, 3])?, quarters(-9.0, &[2, 1, 3])?];
     let mask = |off: usize| samples::of((0..6).map(|i| f32::from(i != off)).collect(), &[2, 3]);
     let masks = [Some(mask(5)?), Some(mask(0)?)];
-    let single = |labels: Option<&HostArray>, [features_mask, labels_mask]: [_; 2]| DataSet {
+    let single = |labels: Option<&HostArray>, [features_mask, labels_mask]: [_; 2]| HostDataSet {
         features: Some(features.clone()),
         labels: labels.cloned(),
         features_mask,
@@ -76,7 +77,7 @@ fn data_sets(suite: &mut Suite) -> Result<()> {
         ("masks", single(Some(&labels), masks.clone())),
         ("labels-mask", single(Some(&labels), [None, masks[1].clone()])),
     ];
-    let multi = |features_masks: &[_], labels_masks: &[_]| MultiDataSet {
+    let multi = |features_masks: &[_], labels_masks: &[_]| HostMultiDataSet {
         features: vec![features.clone(), labels.clone()],
         labels: vec![labels.clone()],
         features_masks: features_masks.into(),
@@ -98,7 +99,7 @@ fn data_sets(suite: &mut Suite) -> Result<()> {
         }
     }
     for (dtype, array) in samples::extremes()? {
-        let data = DataSet { labels: Some(array.clone()), ..single(None, [None, None]) };
+        let data = HostDataSet { labels: Some(array.clone()), ..single(None, [None, None]) };
         suite.add(("dataset", &dtype), &[M21], owned(data.entries()), |w| w.data_set(&data))?;
     }
     let data = &singles[3].1;
@@ -117,8 +118,8 @@ fn normalizers(suite: &mut Suite) -> Result<()> {
         [moments(1.0)?, moments(2.0)?, moments(3.0)?],
         [extremes(4.0)?, extremes(5.0)?, extremes(6.0)?],
     );
-    let range = Range { lo: -1.0, hi: 2.5 };
-    let hybrid = Normalizer::MultiHybrid {
+    let range = Interval { low: -1.0, high: 2.5 };
+    let hybrid = HostNormalizer::MultiHybrid {
         features: Hybrid {
             global: Some(Strategy::Standardize),
             strategies: [(1, Strategy::MinMax(range))].into(),
@@ -130,28 +131,28 @@ fn normalizers(suite: &mut Suite) -> Result<()> {
             stats: [(1, Stats::Moments(b.clone()))].into(),
         },
     };
-    let (ends, pixels): (&[_], &[_]) = (&[range.lo, range.hi], &[range.lo, range.hi, 1023.0]);
+    let (ends, pixels): (&[_], &[_]) = (&[range.low, range.high], &[range.low, range.high, 1023.0]);
     // A strategy is its number in the file, then any range: the global one and that of array 1,
     // for inputs and then outputs.
-    let strategies: &[_] = &[1.0, 2.0, range.lo, range.hi, 0.0, 1.0];
+    let strategies: &[_] = &[1.0, 2.0, range.low, range.high, 0.0, 1.0];
     let mut all = vec![
-        ("image".to_owned(), Normalizer::Image { range, max_pixel: 1023.0 }, pixels),
+        ("image".to_owned(), HostNormalizer::Image { range, max_pixel: 1023.0 }, pixels),
         ("hybrid".to_owned(), hybrid, strategies),
     ];
     for (suffix, fits) in [("", false), ("-labels", true)] {
         let (moments, extremes) = (fits.then(|| c.clone()), fits.then(|| z.clone()));
         let kinds = [
-            (Normalizer::Standardize { features: a.clone(), labels: moments.clone() }, &[][..]),
-            (Normalizer::MinMax { range, features: x.clone(), labels: extremes.clone() }, ends),
+            (HostNormalizer::Standardize { features: a.clone(), labels: moments.clone() }, &[][..]),
+            (HostNormalizer::MinMax { range, features: x.clone(), labels: extremes.clone() }, ends),
             (
-                Normalizer::MultiStandardize {
+                HostNormalizer::MultiStandardize {
                     features: vec![a.clone(), b.clone()],
                     labels: moments.map(|one| vec![one]),
                 },
                 &[],
             ),
             (
-                Normalizer::MultiMinMax {
+                HostNormalizer::MultiMinMax {
                     range,
                     features: vec![x.clone(), y.clone()],
                     labels: extremes.map(|one| vec![one]),

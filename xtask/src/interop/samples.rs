@@ -32,7 +32,7 @@ pub fn extremes() -> Result<Samples> {
             }
         };
         let mut buffer = Buffer::zeros(values.len(), dtype)?;
-        values.into_iter().enumerate().try_for_each(|(at, value)| buffer.put(at, value))?;
+        values.into_iter().enumerate().try_for_each(|(at, value)| buffer.set(at, value))?;
         Ok((dtype.to_string(), HostArray::from_buffer(buffer, [2, 3], Order::C)?))
     };
     DType::ELEMENTS.iter().copied().map(matrix).collect()
@@ -66,7 +66,7 @@ pub fn layouts() -> Result<Samples> {
         ("row", quarters(1.0, &[1, 3])?),
         ("column", quarters(1.0, &[3, 1])?),
         ("rank3", block.clone()),
-        ("fortran", block.dup(Order::F)?),
+        ("fortran", block.dup_in(Order::F)?),
         ("transposed", matrix.transpose()),
         ("permuted", block.permute([1, 2, 0])?),
         ("stepped", matrix.slice(s![1.., ..;2])?),

@@ -57,6 +57,7 @@ impl CompressedArray {
     ///
     /// # Errors
     /// Also if no float has that width, or the start of a GZIP payload is damaged.
+    #[doc(hidden)]
     pub fn from_untyped_parts(
         codec: &str,
         payload: Buffer,

@@ -8,6 +8,7 @@ use nd_core::{DType, Error, ErrorKind, Result, bail, error};
 use super::{Codec, map_in_parallel, members};
 use crate::buffer::byte_size;
 use crate::bytes::swap_bytes;
+use crate::memory::reserve;
 use crate::{Buffer, ByteOrder};
 
 /// The bytes of elements in one gzip member. It is fixed, so the thread count never changes the
@@ -64,7 +65,9 @@ impl Codec for Gzip {
         for first in (0..count).step_by(PIECES_AT_ONCE) {
             let indices = first..count.min(first + PIECES_AT_ONCE);
             for member in map_in_parallel(indices, nanoseconds, pack_piece) {
-                stream.extend_from_slice(&member?);
+                let member = member?;
+                reserve(&mut stream, member.len())?;
+                stream.extend_from_slice(&member);
             }
         }
         stream.shrink_to_fit();

@@ -3,6 +3,7 @@
 use nd_core::{DType, Result, bail, f16};
 
 use super::Codec;
+use crate::memory::reserve;
 use crate::{Buffer, ByteOrder, vectorized};
 
 /// Elements converted to f32 at a time, so that no full-size copy is made.
@@ -22,7 +23,8 @@ impl Codec for Noop {
     }
 
     fn compress(&self, elements: &Buffer) -> Result<Vec<u8>> {
-        let mut payload = Vec::with_capacity(elements.as_bytes()?.len());
+        let mut payload = Vec::new();
+        reserve(&mut payload, elements.as_bytes()?.len())?;
         elements.write_to(&mut payload, ByteOrder::Little)?;
         Ok(payload)
     }
@@ -48,7 +50,9 @@ fn narrow<const N: usize>(
     if !elements.dtype().is_float() {
         bail!(DType, "only floats can be compressed, not {}", elements.dtype());
     }
-    let mut payload = vec![[0; N]; elements.len()];
+    let mut payload = Vec::new();
+    reserve(&mut payload, elements.len())?;
+    payload.resize(elements.len(), [0; N]);
     for (index, codes) in payload.chunks_mut(BLOCK).enumerate() {
         let block = elements.view(index * BLOCK..index * BLOCK + codes.len())?.cast(DType::F32)?;
         let values = block.as_slice::<f32>()?;

@@ -11,6 +11,7 @@ use super::gradient::{
 };
 use super::{Codec, Noop, map_in_parallel};
 use crate::device::Encoding;
+use crate::memory::reserve;
 use crate::{Buffer, HostArray, HostArrayMut, vectorized};
 
 /// Elements counted at a time under a cap, so that they are still in cache when they are taken.
@@ -55,7 +56,7 @@ impl Threshold {
     /// Sends only the first `cap` matches, and leaves the others untouched.
     #[must_use]
     #[doc(alias = "boundary")]
-    pub fn with_cap(self, cap: usize) -> Self {
+    pub fn cap(self, cap: usize) -> Self {
         Self { cap, ..self }
     }
 
@@ -83,7 +84,8 @@ impl Threshold {
             None => with_floats!(gradient, values => take(values, self.step.cast(), self.cap))?,
         };
         let count = chunks.iter().map(Vec::len).sum::<usize>();
-        let mut words = Vec::with_capacity(4 + count);
+        let mut words = Vec::new();
+        reserve(&mut words, 4 + count)?;
         words.extend([count as i32, len, self.step.to_bits().cast_signed(), THRESHOLD_TAG]);
         chunks.iter().for_each(|entries| words.extend_from_slice(entries));
         Ok(Buffer::from_vec(words))

@@ -67,6 +67,7 @@ impl<'a> Operand<'a> {
 }
 
 /// For reading only.
+#[doc(hidden)]
 impl<'a> From<&'a HostArray> for Operand<'a> {
     #[inline]
     fn from(array: &'a HostArray) -> Self {

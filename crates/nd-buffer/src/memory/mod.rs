@@ -75,10 +75,25 @@ pub(crate) fn out_of_memory(bytes: usize) -> Error {
     error!(OutOfMemory, "cannot allocate {bytes} bytes")
 }
 
+/// Makes room for `more` items, where a `Vec` that grew by itself would abort.
+pub(crate) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
+    let bytes = items.len().saturating_add(more).saturating_mul(size_of::<T>());
+    items.try_reserve(more).map_err(|_| out_of_memory(bytes))
+}
+
 impl Memory {
     /// Writable memory that holds zeros if `zeroed`, and otherwise whatever it held before.
     #[inline(always)]
     pub(crate) fn allocate(bytes: usize, zeroed: bool) -> Result<Self> {
+        // A sanitizer sees an overrun only if the allocation ends where the data does.
+        #[cfg(nd4rs_sanitize)]
+        if bytes > 8 {
+            let mut exact = Vec::new();
+            return reserve(&mut exact, bytes).map(|()| {
+                exact.resize(bytes, if zeroed { 0u8 } else { 1 });
+                Self::from_vec(exact)
+            });
+        }
         match bytes {
             0..=8 => Ok(Self::inline(0)),
             9..=SMALL_BYTES => Self::small(bytes),

@@ -38,7 +38,7 @@ fn array_of(listed: &Value) -> HostArray {
             _ if dtype.is_float() => Scalar::Float(text.parse().unwrap()),
             _ => Scalar::Int(text.parse().unwrap()),
         };
-        buffer.put(index, value).unwrap();
+        buffer.set(index, value).unwrap();
     }
     let shape: Vec<usize> = serde_json::from_value(listed["shape"].clone()).unwrap();
     HostArray::from_buffer(buffer, &shape[..], Order::C).unwrap()
@@ -82,7 +82,7 @@ fn payloads_decompress_and_all_but_gzip_are_reproduced() {
         let codec = codec::find(name).unwrap();
         assert!(!codec.is_lossless() || bits(&unpacked) == bits(&expected));
         let input = if codec.is_lossless() { expected } else { related(&entry, "input") };
-        let ours = CompressedArray::compress(&input.dup(order).unwrap(), codec).unwrap();
+        let ours = CompressedArray::compress(&input.dup_in(order).unwrap(), codec).unwrap();
         assert_eq!((ours.order(), ours.shape(), ours.dtype()), (order, input.shape(), dtype));
         if name != "GZIP" {
             assert_eq!(ours.payload(), payload, "{}", entry["file"]);
@@ -101,7 +101,7 @@ fn gradient_words_residuals_and_updates_are_nd4js_in_either_order() {
         let words: HostArray =
             Buffer::read_from(words, count, DType::I32, ByteOrder::Big).unwrap().into();
 
-        let mut gradient = related(entry, "input").dup(order).unwrap();
+        let mut gradient = related(entry, "input").dup_in(order).unwrap();
         let threshold = params["threshold"].as_f64().unwrap() as f32;
         let ours = if params["encoding"] == "bitmap" {
             let encoder = Bitmap::new(threshold).unwrap();
@@ -110,14 +110,14 @@ fn gradient_words_residuals_and_updates_are_nd4js_in_either_order() {
             words
         } else {
             let cap = params["cap"].as_u64().map_or(usize::MAX, |cap| cap as usize);
-            let encoder = Threshold::new(threshold).unwrap().with_cap(cap);
+            let encoder = Threshold::new(threshold).unwrap().cap(cap);
             encoder.encode(gradient.view_mut().unwrap()).unwrap()
         };
         assert_eq!(ours, words, "{file}");
         assert_eq!(bits(&gradient), bits(&related(entry, "residual")), "{file}");
 
         let zeros = HostArray::zeros(gradient.shape(), gradient.dtype()).unwrap();
-        let mut decoded = zeros.dup(order).unwrap();
+        let mut decoded = zeros.dup_in(order).unwrap();
         decode_into(&words, decoded.view_mut().unwrap()).unwrap();
         assert_eq!(decoded, related(entry, "decoded"), "{file}");
     }

@@ -24,7 +24,7 @@ fn threshold_takes_the_first_matches_on_any_thread_count() {
         for (threads, level) in SETTINGS {
             cap_simd_level(level);
             let mut gradient = vector(&noise(LEN));
-            let encoder = Threshold::new(0.9).unwrap().with_cap(cap);
+            let encoder = Threshold::new(0.9).unwrap().cap(cap);
             let words = on_threads(threads, || encoder.encode(gradient.view_mut()?)).unwrap();
             assert!(words.as_slice::<i32>().unwrap()[4..] == entries);
             assert!(gradient.as_slice::<f32>().unwrap() == residual);
@@ -79,7 +79,7 @@ fn an_update_survives_the_wire_and_the_residual_stays() {
     let words = Threshold::new(1e-3).unwrap().encode(gradient.view_mut().unwrap()).unwrap();
     assert_eq!(gradient, vector(&[-0.999f32, -1.999, 0.0, 0.0, 0.999, 0.999]));
     let mut wire = Vec::new();
-    words.write_elements(&mut wire, ByteOrder::Big).unwrap();
+    words.write_to(&mut wire, ByteOrder::Big).unwrap();
     let received = Buffer::read_from(&wire[..], words.len(), DType::I32, ByteOrder::Big).unwrap();
     let mut target = vector(&[0f32; 6]);
     decode_into(&HostArray::from(received), target.view_mut().unwrap()).unwrap();

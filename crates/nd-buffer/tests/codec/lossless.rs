@@ -21,7 +21,7 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 fn every_dtype_and_layout_comes_back() {
     let scaled: Vec<_> = noise(24).iter().map(|x| x * 100.0).collect();
     for &dtype in DType::ELEMENTS {
-        let cube = vector(&scaled).cast(dtype).unwrap().reshape([2, 3, 4], Order::C).unwrap();
+        let cube = vector(&scaled).cast(dtype).unwrap().reshape_in([2, 3, 4], Order::C).unwrap();
         let views =
             [s![.., ..;-1, 1..], s![..0, .., ..], s![1, 1, 1]].map(|at| cube.slice(at).unwrap());
         for array in views.iter().chain([&cube, &cube.transpose()]) {

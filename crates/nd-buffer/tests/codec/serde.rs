@@ -13,7 +13,7 @@ fn through_both(array: &HostArray) -> [HostArray; 2] {
 
 #[test]
 fn every_bit_comes_back() {
-    let matrix = vector(&noise(6)).reshape([2, 3], Order::C).unwrap();
+    let matrix = vector(&noise(6)).reshape_in([2, 3], Order::C).unwrap();
     let mut arrays = vec![
         vector(&[f64::from_bits(0xfff8_0000_0000_0123), f64::INFINITY, -0.0, 5e-324]),
         vector(&[u64::MAX, (1 << 53) + 1]),

@@ -4,6 +4,8 @@ mod convert;
 mod diff;
 mod graphs;
 mod hdf5;
+mod interface;
+mod manual;
 mod models;
 mod pictures;
 mod printing;

@@ -8,8 +8,8 @@ mod gemv;
 mod micro;
 pub(crate) mod packed;
 
-use nd_buffer::HostArray;
 use nd_buffer::internal::{Operand, Place, Target, Tile, copy, for_each_task, threads_for};
+use nd_buffer::{HostArray, HostArrayMut};
 use nd_core::internal::{Loop, Plan};
 use nd_core::{DType, Layout, Order, Result, bail, with_type};
 
@@ -19,7 +19,7 @@ use crate::no_kernel;
 /// Up to this many multiplications, three plain loops finish before a kernel has been set up.
 const TINY: usize = 256;
 
-/// The dtype that [`matmul`] writes for operands of `dtype`: `f32`, `f64`, `i32` or `i64`.
+/// The dtype that [`matmul_into`] writes for operands of `dtype`: `f32`, `f64`, `i32` or `i64`.
 /// Integer sums wrap, so casting that result back gives the narrower or unsigned type's own.
 pub fn matmul_dtype(dtype: DType) -> DType {
     match dtype {
@@ -34,6 +34,11 @@ pub fn matmul_dtype(dtype: DType) -> DType {
 ///
 /// # Errors
 /// If the shapes do not fit, or `out`'s dtype is not one that [`matmul_dtype`] gives.
+pub fn matmul_into(a: &HostArray, b: &HostArray, mut out: HostArrayMut<'_>) -> Result<()> {
+    matmul(a, b, out.target())
+}
+
+/// As [`matmul_into`].
 pub fn matmul(a: &HostArray, b: &HostArray, out: Target<'_>) -> Result<()> {
     let c = out.operand();
     [a.place(), b.place(), c.place()].into_iter().try_for_each(Place::expect_host)?;

@@ -74,9 +74,9 @@ impl Packed {
             let shape = [depth + 1, used.next_multiple_of(lanes)];
             let room = panels.view_mut()?.into_slice(s![start..start + shape[0] * shape[1]])?;
             let (mut rows, mut last) = room
-                .into_reshaped(shape, Order::C)?
+                .into_reshaped_in(shape, Order::C)?
                 .into_slice(s![.., ..used])?
-                .split_at(0, depth)?;
+                .into_split(depth, 0)?;
             rows.assign(&weights.slice(s![.., col..col + used])?)?;
             last.assign(&bias.slice(s![col..col + used])?)?;
         }

@@ -16,10 +16,10 @@ pub struct Layer {
     pub kind: Kind,
     /// The features or channels that it takes, or 0 if it does not say.
     #[doc(alias = "nIn")]
-    pub inputs: usize,
+    pub input_size: usize,
     /// The features or channels that it gives, or 0 if it does not say.
     #[doc(alias = "nOut")]
-    pub outputs: usize,
+    pub output_size: usize,
     /// The activation as it was saved. Some kinds have one that they ignore, as in DL4J: batch
     /// normalization, dropout and pooling among them.
     pub activation: Activation,

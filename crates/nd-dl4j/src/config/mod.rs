@@ -7,7 +7,7 @@
 //! let model = nd_dl4j::Model::load(path)?;
 //! let first = &model.config().nodes[0].layer;
 //! assert!(matches!(&first.kind, Kind::Convolution { window, .. } if window.kernel == [5, 5]));
-//! assert_eq!((first.inputs, &first.activation), (1, &Activation::Relu));
+//! assert_eq!((first.input_size, &first.activation), (1, &Activation::Relu));
 //! assert_eq!(first.training.updater.as_ref().unwrap().optimizer, Optimizer::Adam);
 //! # Ok::<(), nd_core::Error>(())
 //! ```

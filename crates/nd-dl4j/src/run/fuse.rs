@@ -75,8 +75,8 @@ fn can_lead(layer: &Layer) -> bool {
 /// Whether `norm` has a pair of statistics for each output of `head`.
 fn is_same_axis(head: &Layer, norm: &Layer, is_dense: bool) -> bool {
     let outputs = match head.kind {
-        Kind::DepthwiseConvolution { multiplier, .. } => head.inputs * multiplier,
-        _ => head.outputs,
+        Kind::DepthwiseConvolution { multiplier, .. } => head.input_size * multiplier,
+        _ => head.output_size,
     };
-    outputs == norm.outputs && (is_dense || head.channels == norm.channels)
+    outputs == norm.output_size && (is_dense || head.channels == norm.channels)
 }

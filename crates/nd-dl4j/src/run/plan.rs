@@ -83,7 +83,7 @@ pub(crate) struct Plan {
     pub(super) wiring: Wiring,
     pub(super) roles: Vec<Role>,
     /// The nodes that have a state.
-    pub(super) recurrent: Vec<usize>,
+    pub(crate) recurrent: Vec<usize>,
     /// For the outputs, of inputs without masks.
     pub(super) usual: Schedule,
     /// Each node by itself. Those in chains are prepared only if a call needs what lies between.

@@ -79,12 +79,12 @@ impl Case {
             archive.names().filter(|name| name.starts_with(&prefix)).map(String::from).collect();
         names
             .iter()
-            .map(|name| (name[prefix.len()..].into(), archive.array(name).unwrap().into()))
+            .map(|name| (name[prefix.len()..].into(), archive.entry(name).unwrap().into()))
             .collect()
     }
 
     pub fn array(&self, name: &str) -> NdArray {
-        self.archive().array(&format!("test/{name}")).unwrap().into()
+        self.archive().entry(&format!("test/{name}")).unwrap().into()
     }
 
     pub fn inputs(&self) -> Vec<Input> {
@@ -104,7 +104,7 @@ impl Case {
     }
 
     pub fn open(&self) -> Result<SavedModel> {
-        loader().open_bytes(&self.zip[..])
+        loader().saved_from_bytes(&self.zip[..])
     }
 
     pub fn load(&self) -> Result<Model> {
@@ -112,7 +112,7 @@ impl Case {
     }
 
     pub fn run(&self) -> Result<Vec<NdArray>> {
-        self.load()?.outputs(self.inputs())
+        self.load()?.output_all(self.inputs())
     }
 
     /// With this entry added, replaced or, for `None`, removed.

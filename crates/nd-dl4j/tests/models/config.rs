@@ -74,7 +74,7 @@ fn layers_and_windows() {
         ];
         assert_eq!(summary.collect::<Vec<_>>(), expected);
         assert_eq!(
-            (layers[3].inputs, layers[3].outputs, &layers[3].activation),
+            (layers[3].input_size, layers[3].output_size, &layers[3].activation),
             (24, 5, &Activation::Tanh)
         );
         assert_eq!(layers[0].training.weight_init, Some(WeightInit::Xavier));
@@ -103,7 +103,7 @@ fn graphs_and_wrappers() {
     assert_eq!(graph.node("policy").unwrap().inputs, ["trunk"]);
 
     let wrapper = config("M2.1", "nwc-bidirectional").nodes.remove(0).layer;
-    assert_eq!((wrapper.channels, wrapper.inner().unwrap().outputs), (Channels::Last, 4));
+    assert_eq!((wrapper.channels, wrapper.inner().unwrap().output_size), (Channels::Last, 4));
     assert!(matches!(
         config("M2.1", "self-attention").nodes[0].layer.kind,
         Kind::SelfAttention { heads: 2, .. }

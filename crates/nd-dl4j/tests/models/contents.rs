@@ -60,7 +60,7 @@ fn updater_state_is_read_when_it_is_asked_for() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("snake.zip");
     fs::copy(fixture("custom/snake.zip"), &path).unwrap();
-    let saved = Loader::new().open(&path).unwrap();
+    let saved = Loader::new().load_saved(&path).unwrap();
     // Adam has two moments for each of 40 parameters, which the Java program numbered.
     assert_eq!(
         saved.updater_state().unwrap().unwrap().to_vec::<f64>().unwrap(),
@@ -70,7 +70,7 @@ fn updater_state_is_read_when_it_is_asked_for() {
 
     fs::copy(fixture("digits/lenet.zip"), &path).unwrap();
     assert!(saved.updater_state().unwrap_err().to_string().contains("the file has changed"));
-    assert!(Loader::new().open(&path).unwrap().updater_state().unwrap().is_none());
+    assert!(Loader::new().load_saved(&path).unwrap().updater_state().unwrap().is_none());
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn an_unknown_layer_is_named_and_its_weights_still_come_out() {
         "{message}"
     );
 
-    let saved = Loader::new().open(path).unwrap();
+    let saved = Loader::new().load_saved(path).unwrap();
     let listed: Vec<_> =
         saved.parameters().map(|(name, array)| format!("{name} {}", array.len())).collect();
     assert_eq!(listed, ["0_W 6", "0_b 3", "1_params 16", "2_W 12", "2_b 3"]);
@@ -111,7 +111,7 @@ fn an_unknown_layer_is_named_and_its_weights_still_come_out() {
     assert_eq!(saved.notices().len(), 1);
 
     // One that is built on SameDiff lists its parameters.
-    let listing = Loader::new().open_bytes(Case::new("custom-samediff").zip).unwrap();
+    let listing = Loader::new().saved_from_bytes(Case::new("custom-samediff").zip).unwrap();
     assert_eq!(listing.parameter("1_G").unwrap().shape(), [4, 4]);
     assert_eq!(Model::new(listing).unwrap_err().kind(), ErrorKind::Unsupported);
 }
@@ -141,11 +141,12 @@ fn a_file_that_does_not_show_its_weight_order_is_refused() {
 #[test]
 fn the_stated_release_overrules_the_file() {
     let case = Case::of("beta6", "conv1d");
-    let saved = Loader::new().saved_by("M2.1".parse().unwrap()).open_bytes(&case.zip[..]).unwrap();
+    let saved =
+        Loader::new().saved_by("M2.1".parse().unwrap()).saved_from_bytes(&case.zip[..]).unwrap();
     assert_eq!(
         saved.notices(),
         ["read as saved by 1.0.0-M2.1, though its fields are another release's"]
     );
-    let misread = Model::new(saved).unwrap().outputs(case.inputs()).unwrap();
+    let misread = Model::new(saved).unwrap().output_all(case.inputs()).unwrap();
     assert!(distance(&misread[0], &case.outputs()[0]) > 0.1);
 }

@@ -100,18 +100,18 @@ fn a_chain_of_merges_is_stopped() {
 fn the_configuration_has_a_limit() {
     let mut limits = Limits::default();
     limits.header_bytes = 1000;
-    let error = Loader::new().limits(limits).open(fixture("digits/lenet.zip")).unwrap_err();
+    let error = Loader::new().limits(limits).load_saved(fixture("digits/lenet.zip")).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Limit);
 }
 
 #[test]
 fn a_changed_byte_is_noticed_or_harmless() {
     let zip = std::fs::read(fixture("custom/snake.zip")).unwrap();
-    let whole = Loader::new().open_bytes(&zip[..]).unwrap();
+    let whole = Loader::new().saved_from_bytes(&zip[..]).unwrap();
     for index in 0..zip.len() {
         let mut changed = zip.clone();
         changed[index] ^= 0x10;
-        if let Ok(saved) = Loader::new().open_bytes(changed) {
+        if let Ok(saved) = Loader::new().saved_from_bytes(changed) {
             assert!(
                 saved.config() == whole.config() && saved.coefficients() == whole.coefficients(),
                 "byte {index}"
@@ -141,7 +141,7 @@ fn no_whole_number_in_any_configuration_panics() {
                     ("configuration.json", changed.as_bytes()),
                     ("coefficients.bin", &coefficients),
                 ]);
-                let run = || Case { zip, name: String::new() }.load()?.outputs(inputs.clone());
+                let run = || Case { zip, name: String::new() }.load()?.output_all(inputs.clone());
                 assert!(
                     panic::catch_unwind(AssertUnwindSafe(run)).is_ok(),
                     "{}: {changed}",

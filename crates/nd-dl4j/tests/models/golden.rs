@@ -19,10 +19,10 @@ fn distances(case: &Case, loader: &Loader) -> Result<Vec<(String, f64)>> {
             each.map(|(i, (ours, theirs))| (format!("output {i} {how}"), distance(ours, theirs))),
         );
     };
-    let load = |loader: &Loader| Model::new(loader.open_bytes(&case.zip[..])?)?.to(device());
+    let load = |loader: &Loader| Model::new(loader.saved_from_bytes(&case.zip[..])?)?.to(device());
     let model = load(loader)?;
-    compare("as saved", model.outputs(inputs.clone())?);
-    compare("in f32", load(&loader.clone().dtype(DType::F32))?.outputs(inputs.clone())?);
+    compare("as saved", model.output_all(inputs.clone())?);
+    compare("in f32", load(&loader.clone().dtype(DType::F32))?.output_all(inputs.clone())?);
 
     let every = model.activations(inputs)?;
     let of = |name: &String| every.iter().find(|(own, _)| own == name).unwrap().1.clone();

@@ -44,7 +44,7 @@ fn wrong_calls() {
     let mlp = model("mlp");
     insta::assert_snapshot!(errors([
         model("merge-rows").output(ones(&[3, 2])).map(drop),
-        model("merge-rows").outputs([ones(&[3, 2]), ones(&[4, 3])]).map(drop),
+        model("merge-rows").output_all([ones(&[3, 2]), ones(&[4, 3])]).map(drop),
         model("two-heads").output(ones(&[2, 3])).map(drop),
         model("embedding").output(array![[7]]).map(drop),
         model("embedding").output(array![[-1]]).map(drop),
@@ -55,7 +55,7 @@ fn wrong_calls() {
         model("bidirectional-add").step(&mut State::new(), ones(&[3, 2])).map(drop),
         mlp.fetch([ones(&[2, 3])], ["3"]).map(drop),
         yolo::decode(&mlp.config().nodes[0].layer, &ones(&[1, 16, 2, 2]), 0.5).map(drop),
-        Loader::new().dtype(DType::I32).open_bytes(Case::new("mlp").zip).map(drop),
+        Loader::new().dtype(DType::I32).saved_from_bytes(Case::new("mlp").zip).map(drop),
         "beta8".parse::<Release>().map(drop),
     ]));
 }
@@ -80,8 +80,9 @@ fn no_shape_panics() {
             let wrong = vec![Input::from(ones(shape)); proper.len()];
             let badly_masked =
                 proper.iter().map(|(_, x)| Input::masked(x.clone(), ones(shape))).collect();
-            for error in
-                [wrong, badly_masked].into_iter().filter_map(|inputs| model.outputs(inputs).err())
+            for error in [wrong, badly_masked]
+                .into_iter()
+                .filter_map(|inputs| model.output_all(inputs).err())
             {
                 assert!(
                     shape.is_empty() || error.to_string().starts_with("layer "),

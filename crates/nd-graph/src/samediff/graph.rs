@@ -61,7 +61,7 @@ impl Graph {
     }
 
     /// The part of a TensorFlow graph that gives `outputs`, with its constants folded. They and the
-    /// placeholders keep their names.
+    /// placeholders keep their names. Needs the `tensorflow` feature.
     ///
     /// # Errors
     /// As [`tensorflow::Graph::prepare`](crate::tensorflow::Graph::prepare), or if it is above

@@ -1,4 +1,4 @@
-//! SameDiff's graphs, in their FlatBuffers files.
+//! SameDiff's graphs, in their FlatBuffers files. Needs the `samediff` feature.
 //!
 //! Every tensor of a [`Graph`] is a variable, and is named as that.
 

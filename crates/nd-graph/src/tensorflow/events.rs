@@ -1,9 +1,10 @@
 //! TensorBoard's event files, as a stream.
 //!
-//! ```no_run
+//! ```
 //! use nd_graph::tensorflow::events::{Content, Events};
 //!
-//! for event in Events::open("logs/events.out.tfevents.1700000000.host")? {
+//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/tensorflow"))?;
+//! for event in Events::open("events.tfevents")? {
 //!     let event = event?;
 //!     if let Content::Scalar(value) = event.content {
 //!         println!("{} is {value} at step {}", event.tag, event.step);
@@ -60,6 +61,7 @@ pub enum Content {
 ///
 /// A file that is still being written gives its whole records, and then an error of the kind
 /// [`Truncated`](ErrorKind::Truncated).
+#[derive(Debug)]
 pub struct Events<R = BufReader<File>> {
     /// `None` after the end.
     reader: Option<R>,

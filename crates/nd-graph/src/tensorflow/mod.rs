@@ -1,4 +1,4 @@
-//! TensorFlow's frozen graphs, tensors and event files.
+//! TensorFlow's frozen graphs, tensors and event files. Needs the `tensorflow` feature.
 //!
 //! A tensor of a [`Graph`] is named as in TensorFlow: `node`, or `node:1` for a second output.
 

@@ -95,7 +95,7 @@ pub(super) fn decode(bytes: &Bytes) -> Result<NdArray> {
         count if dtype == DType::Utf8 => {
             bail!(Unsupported, "a tensor of shape {shape:?} lists only {count} strings")
         }
-        count => listed.pad_axis(0, (0, len - count), PadMode::Edge)?.reshape(shape),
+        count => listed.pad_axis((0, len - count), PadMode::Edge, 0)?.reshape(shape),
     }
 }
 
@@ -149,7 +149,7 @@ pub fn encode_tensor(array: &NdArray) -> Result<Vec<u8>> {
         tensor.strings = array.strings()?.map(Into::into).collect();
     } else {
         let mut content = Vec::with_capacity(array.len() * array.dtype().size());
-        HostArray::from(array.to(Device::CPU)?).write_elements(&mut content, ByteOrder::Little)?;
+        HostArray::from(array.to(Device::CPU)?).write_to(&mut content, ByteOrder::Little)?;
         tensor.content = content.into();
     }
     Ok(tensor.encode_to_vec())

@@ -107,7 +107,7 @@ pub(crate) fn read_words(
     dtype: DType,
     order: ByteOrder,
 ) -> Result<Vec<i64>> {
-    source.elements(count, dtype, order)?.read(..)
+    source.elements(count, dtype, order)?.cast_range(..)
 }
 
 /// A signed big-endian integer of at most 8 bytes.

@@ -29,7 +29,7 @@ pub(crate) fn buffer(writer: &mut dyn Write, array: &HostArray, era: Era) -> Res
     let mut header = Vec::new();
     Record { mode: era.into(), len: array.len(), dtype: Some(array.dtype()) }.write(&mut header)?;
     writer.write_all(&header)?;
-    array.write_elements(writer, ByteOrder::Big)
+    array.write_to(writer, ByteOrder::Big)
 }
 
 pub(crate) fn compressed(writer: &mut dyn Write, array: &CompressedArray, era: Era) -> Result<()> {

@@ -15,10 +15,10 @@ const PARTS: [&str; 4] = ["features", "labels", "features_mask", "labels_mask"];
 /// ```
 /// use nd_buffer::HostArray;
 /// use nd_core::DType;
-/// use nd_io::{DataSet, Format, Reader, Writer};
+/// use nd_io::{HostDataSet, Format, Reader, Writer};
 ///
 /// let features = HostArray::zeros([32, 4], DType::F32)?;
-/// let data = DataSet { features: Some(features.clone()), ..DataSet::default() };
+/// let data = HostDataSet { features: Some(features.clone()), ..HostDataSet::default() };
 /// let mut npz = Vec::new();
 /// Writer::new(&mut npz, Format::Npz).data_set(&data)?;
 /// assert_eq!(Reader::new(&npz[..]).entry("features")?, features);
@@ -26,7 +26,7 @@ const PARTS: [&str; 4] = ["features", "labels", "features_mask", "labels_mask"];
 /// # Ok::<(), nd_core::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct DataSet {
+pub struct HostDataSet {
     /// The inputs, with examples along axis 0.
     pub features: Option<HostArray>,
     /// The expected outputs.
@@ -41,7 +41,7 @@ pub struct DataSet {
 ///
 /// Reading gives a place in the masks for each array. For writing they may stop short.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct MultiDataSet {
+pub struct HostMultiDataSet {
     /// One array for each input.
     pub features: Vec<HostArray>,
     /// One array for each output.
@@ -52,14 +52,14 @@ pub struct MultiDataSet {
     pub labels_masks: Vec<Option<HostArray>>,
 }
 
-impl DataSet {
+impl HostDataSet {
     /// The arrays that are present, under the names of their fields.
     pub fn entries(&self) -> Vec<(&'static str, &HostArray)> {
         let parts = PARTS.into_iter().zip(self.parts());
         parts.filter_map(|(name, array)| Some((name, array?))).collect()
     }
 
-    /// The inverse of [`DataSet::entries`]. A name may end in `_0`.
+    /// The inverse of [`HostDataSet::entries`]. A name may end in `_0`.
     ///
     /// # Errors
     /// If there is any other name, or one comes twice.
@@ -82,7 +82,7 @@ impl DataSet {
     }
 }
 
-impl MultiDataSet {
+impl HostMultiDataSet {
     /// The arrays that are present, as `features_0`, `labels_0`, `features_mask_0`,
     /// `labels_mask_0` and so on.
     pub fn entries(&self) -> Vec<(String, &HostArray)> {
@@ -93,7 +93,7 @@ impl MultiDataSet {
         numbered.collect()
     }
 
-    /// The inverse of [`MultiDataSet::entries`]. A name without a number is number 0.
+    /// The inverse of [`HostMultiDataSet::entries`]. A name without a number is number 0.
     ///
     /// # Errors
     /// If there is any other name, one comes twice, a number is skipped, or a mask has no array.
@@ -132,7 +132,8 @@ fn sorted(
     for (name, array) in entries {
         let name = name.as_ref();
         let (part, index) = parse_name(name).ok_or_else(|| {
-            error!(Value, "a data set has no array {name:?}; it has {}", PARTS.join(", "))
+            let parts = PARTS.join(", ");
+            error!(Value, "this is no data set: it has an array {name:?}, which is none of {parts}")
         })?;
         if parts[part].insert(index.unwrap_or(0), array.as_ref().clone()).is_some() {
             bail!(Value, "two arrays stand for {name:?}");

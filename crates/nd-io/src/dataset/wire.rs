@@ -6,7 +6,7 @@ use nd_buffer::internal::Operand;
 use nd_buffer::{Buffer, HostArray};
 use nd_core::{Order, Result, error};
 
-use super::{DataSet, MultiDataSet, PARTS};
+use super::{HostDataSet, HostMultiDataSet, PARTS};
 use crate::binary::record::{Mode, read_count, write_count};
 use crate::catalog::Catalog;
 use crate::header::order_of;
@@ -70,7 +70,7 @@ pub(crate) fn walk_multi(source: &mut Source, catalog: &mut Catalog) -> Result<(
             let mut header = binary::read_header(source).map_err(place)?;
             if part.ends_with("_mask") && header.layout.len() == 1 && header.dtype.is_float() {
                 let mask = header.read(source).map_err(place)?;
-                if mask.to_buffer(Order::C)?.read::<f32>(..)? == [NO_MASK] {
+                if mask.to_buffer(Order::C)?.cast_range::<f32>(..)? == [NO_MASK] {
                     continue;
                 }
                 header = mask.into();
@@ -89,7 +89,7 @@ fn left_behind(what: &str) -> String {
     format!("the {what} is a Java object, and is not read")
 }
 
-pub(crate) fn write(writer: &mut dyn Write, data: &DataSet, options: &Options) -> Result<()> {
+pub(crate) fn write(writer: &mut dyn Write, data: &HostDataSet, options: &Options) -> Result<()> {
     let (mut parts, mut flags) = (data.parts(), 0);
     if let [Some(features), Some(labels), ..] = parts
         && is_same_memory(features, labels)
@@ -118,7 +118,7 @@ fn is_same_memory(a: &HostArray, b: &HostArray) -> bool {
 
 pub(crate) fn write_multi(
     writer: &mut dyn Write,
-    data: &MultiDataSet,
+    data: &HostMultiDataSet,
     options: &Options,
 ) -> Result<()> {
     let mut parts = data.parts();

@@ -169,13 +169,14 @@ impl Parser<'_> {
             [] => error!(Format, "{EMPTY_CELL}"),
             _ => fault.about(cell),
         };
-        if fault == Fault::NotANumber && line == self.survey.line && self.options.header.is_none() {
-            return error!(
-                Format,
-                "{error}; if this line is no data, set the header or the lines to skip"
-            );
+        if fault != Fault::NotANumber
+            || line != self.survey.line
+            || !self.options.columns.is_empty()
+        {
+            return error;
         }
-        error
+        let hint = "set the header, the lines to skip or the columns to take";
+        error!(Format, "{error}; if it is no data, {hint}")
     }
 }
 

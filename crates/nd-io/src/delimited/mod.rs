@@ -12,18 +12,21 @@
 
 mod blocks;
 mod body;
+mod chosen;
 mod findings;
 mod marks;
 mod record;
 mod strings;
 mod survey;
 
+use std::fs::File;
 use std::io::{Read, Write};
+use std::path::Path;
 
-use nd_buffer::HostArray;
+use nd_buffer::{Buffer, HostArray};
 use nd_core::{DType, Result, bail};
 
-use crate::{Limits, text};
+use crate::{Limits, text, write_file};
 
 /// What stands between the cells of a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -82,6 +85,7 @@ pub struct Options {
     separator: Option<Separator>,
     decimal_mark: Option<DecimalMark>,
     header: Option<bool>,
+    columns: Vec<String>,
     skip_lines: usize,
     dtype: Option<DType>,
     limits: Limits,
@@ -109,6 +113,13 @@ impl Options {
     /// Says whether the first row holds column names or values. No title is looked for then.
     pub fn header(mut self, header: bool) -> Self {
         self.header = Some(header);
+        self
+    }
+
+    /// Names the columns. Reading takes only these, in this order, from below the first row that
+    /// has all the names, so the others may hold anything. Writing puts them in a header row.
+    pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.columns = names.into_iter().map(Into::into).collect();
         self
     }
 
@@ -140,6 +151,16 @@ impl Options {
     pub fn read(&self, mut reader: impl Read) -> Result<Table> {
         let mut input = text::decoded(&mut reader as &mut dyn Read);
         let blocks = blocks::Blocks::new(&mut input, self.limits.header_bytes);
+        if self.columns.is_empty() { self.parse(blocks) } else { chosen::read(blocks, self) }
+    }
+
+    /// As [`read`](Self::read), from a file, which errors name.
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<Table> {
+        let table = File::open(&path).map_err(Into::into).and_then(|file| self.read(file));
+        table.map_err(|error| error.within(path.as_ref().display()))
+    }
+
+    fn parse(&self, blocks: blocks::Blocks) -> Result<Table> {
         match self.dtype.unwrap_or(DType::F64) {
             DType::Utf8 => strings::read(blocks, self),
             dtype => body::read(blocks, dtype, self),
@@ -152,10 +173,24 @@ impl Options {
     /// front, which reading removes.
     ///
     /// # Errors
-    /// If the writer fails, or the rank is above 2.
+    /// If the writer fails, the rank is above 2, or there are names but not one for each column.
     pub fn write(&self, mut writer: impl Write, array: &impl AsRef<HostArray>) -> Result<()> {
-        write_array(&mut writer, array.as_ref(), self.separator.unwrap_or(Separator::Comma))
+        let separator = self.separator.unwrap_or(Separator::Comma);
+        write_array(&mut writer, array.as_ref(), &self.columns, separator)
     }
+
+    /// As [`write`](Self::write), to a file, which appears whole or not at all.
+    pub fn save(&self, path: impl AsRef<Path>, array: &impl AsRef<HostArray>) -> Result<()> {
+        write_file(path, |file| self.write(file, array))
+    }
+}
+
+/// Loads a table of numbers as f64, with its column names.
+///
+/// # Errors
+/// As [`Options::read`].
+pub fn load(path: impl AsRef<Path>) -> Result<Table> {
+    Options::new().load(path)
 }
 
 /// Reads a table of numbers as f64.
@@ -183,7 +218,12 @@ pub(crate) fn sniff(head: &[u8]) -> bool {
     !head.iter().any(is_binary) && survey::is_table(&head)
 }
 
-fn write_array(writer: &mut dyn Write, array: &HostArray, separator: Separator) -> Result<()> {
+fn write_array(
+    writer: &mut dyn Write,
+    array: &HostArray,
+    names: &[String],
+    separator: Separator,
+) -> Result<()> {
     let columns = match *array.shape() {
         [] | [_] => 1,
         [_, columns] => columns,
@@ -191,6 +231,13 @@ fn write_array(writer: &mut dyn Write, array: &HostArray, separator: Separator) 
     };
     let after =
         |index: usize| [if (index + 1).is_multiple_of(columns) { b'\n' } else { separator.byte() }];
+    if !names.is_empty() {
+        if names.len() != columns {
+            bail!(Shape, "there are {} names for {columns} columns", names.len());
+        }
+        let header = HostArray::from(Buffer::from_strings(names));
+        text::buffered(writer, |out| strings::write(out, &header, after))?;
+    }
     text::buffered(writer, |out| match array.dtype() {
         DType::Utf8 => strings::write(out, array, after),
         _ => text::for_each_scalar(array, &mut |index, value| {

@@ -3,9 +3,9 @@
 use memchr::{memchr, memchr3};
 use nd_core::{Error, Result, error};
 
-use super::Separator;
 use super::blocks::split_line;
 use super::marks::is_number;
+use super::{Separator, strings};
 
 /// What a spreadsheet shows for a failed formula. These are cells, not comments.
 const FAILED_FORMULAS: [&[u8]; 7] =
@@ -24,6 +24,13 @@ impl Cell<'_> {
     pub(super) fn unescaped(&self) -> String {
         let text = String::from_utf8_lossy(self.text);
         if self.is_quoted { text.replace("\"\"", "\"") } else { text.into_owned() }
+    }
+
+    /// As the name of a column.
+    pub(super) fn name(&self) -> String {
+        let mut name = self.unescaped().trim().to_owned();
+        strings::unguard(&mut name);
+        name
     }
 }
 
@@ -188,7 +195,7 @@ impl<'a> Records<'a> {
 }
 
 /// Without white space at its ends, no-break spaces included.
-fn trimmed(text: &[u8]) -> &[u8] {
+pub(super) fn trimmed(text: &[u8]) -> &[u8] {
     match text {
         [first, .., last] if first.is_ascii_graphic() && last.is_ascii_graphic() => text,
         _ => str::from_utf8(text).map_or(text, |text| text.trim().as_bytes()),

@@ -31,15 +31,12 @@ pub(super) fn read(mut blocks: Blocks, options: &Options) -> Result<Table> {
                 return Err(records.blame(column, error!(Format, "the cell is not UTF-8")));
             }
             let mut string = cell.unescaped();
-            if string.starts_with('\'') && needs_guard(&string) {
-                string.remove(0);
-                if notices.is_empty() {
-                    notices.push(format!(
-                        "line {}: removed the apostrophe that keeps {} and the like from being formulas",
-                        records.line,
-                        excerpt(cell.text)
-                    ));
-                }
+            if unguard(&mut string) && notices.is_empty() {
+                notices.push(format!(
+                    "line {}: removed the apostrophe that keeps {} and the like from being formulas",
+                    records.line,
+                    excerpt(cell.text)
+                ));
             }
             strings.push(string);
         }
@@ -72,6 +69,11 @@ fn only_separator(text: &[u8], line: u64) -> Result<Separator> {
 /// those that have an apostrophe already is what lets reading undo the guard.
 fn needs_guard(string: &str) -> bool {
     string.trim_start_matches('\'').trim_start().starts_with(['=', '+', '-', '@'])
+}
+
+/// Takes off the apostrophe that [`write`] puts before a formula, and says whether there was one.
+pub(super) fn unguard(string: &mut String) -> bool {
+    string.starts_with('\'') && needs_guard(string) && string.remove(0) == '\''
 }
 
 /// Quotes every string. A spreadsheet runs a formula even within quotes, but not behind an

@@ -12,7 +12,7 @@ use crate::text::excerpt;
 pub(super) const SEPARATORS: [Separator; 5] =
     [Separator::Tab, Separator::Semicolon, Separator::Pipe, Separator::Comma, Separator::Spaces];
 /// The rows that are looked at, and so the most that can precede the values.
-const SAMPLE_ROWS: usize = 200;
+pub(super) const SAMPLE_ROWS: usize = 200;
 /// The cells of a row that are judged. A fault further on is found when the row is parsed.
 const SAMPLE_CELLS: usize = 4096;
 /// What other programs write for a missing number.
@@ -273,11 +273,15 @@ impl Survey {
                 std::cmp::Ordering::Less => "skipped the title",
                 std::cmp::Ordering::Greater => "skipped the further header",
                 std::cmp::Ordering::Equal => {
-                    self.column_names = row.cells.iter().map(Cell::unescaped).collect();
+                    self.column_names = row.cells.iter().map(Cell::name).collect();
                     "took column names from"
                 }
             };
             self.notices.push(format!("line {}: {what} {}", row.line, row.excerpt()));
+        }
+        if self.column_names.first().is_some_and(String::is_empty) {
+            let notice = "the first column has no name; if it numbers the rows, set the columns";
+            self.notices.push(notice.into());
         }
         Ok(())
     }

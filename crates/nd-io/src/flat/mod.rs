@@ -136,7 +136,7 @@ pub(crate) fn write(writer: &mut dyn Write, array: &HostArray, options: &Options
         };
         let bytes = elements.len().saturating_mul(elements.dtype().size());
         writer.write_all(&header_bytes(&words, dtype, bytes)?)?;
-        elements.write_elements(writer, ByteOrder::Little)
+        elements.write_to(writer, ByteOrder::Little)
     })
 }
 

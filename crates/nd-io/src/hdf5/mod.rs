@@ -1,4 +1,5 @@
-//! HDF5 files, such as the models and weights of Keras. They are only read.
+//! HDF5 files, such as the models and weights of Keras. They are only read. Needs the
+//! `hdf5` feature.
 //!
 //! [`load_all`](crate::load_all) gives a file's datasets. A [`File`] has its groups and attributes
 //! too.

@@ -5,13 +5,13 @@
 //!
 //! ```
 //! use nd_io::Reader;
-//! use nd_io::normalizer::Normalizer;
+//! use nd_io::normalizer::HostNormalizer;
 //!
 //! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/nd4j-M2.1/normalizer/min-max-table.bin");
-//! let Normalizer::MinMax { range, features, .. } = Reader::open(path)?.normalizer()? else {
+//! let HostNormalizer::MinMax { range, features, .. } = Reader::open(path)?.normalizer()? else {
 //!     panic!("another kind");
 //! };
-//! assert_eq!((range.lo, range.hi, features.min.shape()), (-1.0, 2.0, &[1, 3][..]));
+//! assert_eq!((range.low, range.high, features.min.shape()), (-1.0, 2.0, &[1, 3][..]));
 //! # Ok::<(), nd_core::Error>(())
 //! ```
 
@@ -28,7 +28,7 @@ const VERSION: i32 = 1;
 /// A saved normalizer. `labels` is `None` where they were not fitted.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub enum Normalizer {
+pub enum HostNormalizer {
     /// `(x - mean) / std`.
     #[doc(alias = "NormalizerStandardize")]
     Standardize {
@@ -41,7 +41,7 @@ pub enum Normalizer {
     #[doc(alias = "NormalizerMinMaxScaler")]
     MinMax {
         /// What the values are mapped onto.
-        range: Range,
+        range: Interval,
         /// Of the features.
         features: Extremes,
         /// Of the labels.
@@ -51,11 +51,11 @@ pub enum Normalizer {
     #[doc(alias = "ImagePreProcessingScaler")]
     Image {
         /// What the pixels are mapped onto.
-        range: Range,
+        range: Interval,
         /// The largest value of a pixel, such as 255.
         max_pixel: f64,
     },
-    /// [`Normalizer::Standardize`] for each array of a `MultiDataSet`.
+    /// [`HostNormalizer::Standardize`] for each array of a `MultiDataSet`.
     #[doc(alias = "MultiNormalizerStandardize")]
     MultiStandardize {
         /// Of each input.
@@ -63,11 +63,11 @@ pub enum Normalizer {
         /// Of each output.
         labels: Option<Vec<Moments>>,
     },
-    /// [`Normalizer::MinMax`] for each array of a `MultiDataSet`.
+    /// [`HostNormalizer::MinMax`] for each array of a `MultiDataSet`.
     #[doc(alias = "MultiNormalizerMinMaxScaler")]
     MultiMinMax {
         /// What the values are mapped onto.
-        range: Range,
+        range: Interval,
         /// Of each input.
         features: Vec<Extremes>,
         /// Of each output.
@@ -105,14 +105,14 @@ pub struct Extremes {
 
 /// The range that values are scaled to.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Range {
+pub struct Interval {
     /// What the least value becomes.
-    pub lo: f64,
+    pub low: f64,
     /// What the greatest value becomes.
-    pub hi: f64,
+    pub high: f64,
 }
 
-/// How the inputs, or the outputs, of a [`Normalizer::MultiHybrid`] are treated.
+/// How the inputs, or the outputs, of a [`HostNormalizer::MultiHybrid`] are treated.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Hybrid {
     /// For arrays that have no strategy of their own. With `None` they are left alone.
@@ -127,10 +127,10 @@ pub struct Hybrid {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Strategy {
-    /// As [`Normalizer::Standardize`].
+    /// As [`HostNormalizer::Standardize`].
     Standardize,
-    /// As [`Normalizer::MinMax`].
-    MinMax(Range),
+    /// As [`HostNormalizer::MinMax`].
+    MinMax(Interval),
 }
 
 /// What a [`Hybrid`] has fitted for one array.
@@ -172,7 +172,7 @@ impl Pair for Stats {
 /// Pairs of statistics, each with its number where there are several arrays.
 type Side<'a> = Vec<(Option<usize>, &'a dyn Pair)>;
 
-impl Normalizer {
+impl HostNormalizer {
     /// ND4J's name for this kind, such as `MIN_MAX`.
     pub fn kind(&self) -> &'static str {
         match self {

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use nd_buffer::HostArray;
 use nd_core::{Result, bail, error};
 
-use super::{Extremes, Hybrid, Moments, Normalizer, Range, SIGNATURE, Stats, Strategy, VERSION};
+use super::{
+    Extremes, HostNormalizer, Hybrid, Interval, Moments, SIGNATURE, Stats, Strategy, VERSION,
+};
 use crate::binary;
 use crate::binary::record::{read_count, read_text, starts_with_text};
 use crate::catalog::Catalog;
@@ -21,11 +23,11 @@ pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
         catalog.add(&name, source, |_| Ok(array.clone().into()))?;
     }
     let settings = match normalizer {
-        Normalizer::MinMax { range, .. } | Normalizer::MultiMinMax { range, .. } => {
-            format!(", onto {} to {}", range.lo, range.hi)
+        HostNormalizer::MinMax { range, .. } | HostNormalizer::MultiMinMax { range, .. } => {
+            format!(", onto {} to {}", range.low, range.high)
         }
-        Normalizer::Image { range, max_pixel } => {
-            format!(", from 0 to {max_pixel} onto {} to {}", range.lo, range.hi)
+        HostNormalizer::Image { range, max_pixel } => {
+            format!(", from 0 to {max_pixel} onto {} to {}", range.low, range.high)
         }
         _ => String::new(),
     };
@@ -34,13 +36,13 @@ pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
 }
 
 /// Reads to the end of the input.
-pub(crate) fn normalizer(source: &mut Source) -> Result<Normalizer> {
+pub(crate) fn normalizer(source: &mut Source) -> Result<HostNormalizer> {
     let normalizer = body(source).map_err(|error| error.at_byte(source.position()))?;
     source.expect_end("the normalizer")?;
     Ok(normalizer)
 }
 
-fn body(source: &mut Source) -> Result<Normalizer> {
+fn body(source: &mut Source) -> Result<HostNormalizer> {
     if read_text(source, "the signature")? != SIGNATURE {
         return Err(error!(Format, "no normalizer starts here").at_byte(0));
     }
@@ -52,7 +54,7 @@ fn body(source: &mut Source) -> Result<Normalizer> {
         "STANDARDIZE" => {
             let has_labels = flag(source)?;
             let features = moments(source)?;
-            Normalizer::Standardize {
+            HostNormalizer::Standardize {
                 features,
                 labels: has_labels.then(|| moments(source)).transpose()?,
             }
@@ -60,17 +62,19 @@ fn body(source: &mut Source) -> Result<Normalizer> {
         "MIN_MAX" => {
             let (has_labels, range, features) = (flag(source)?, range(source)?, extremes(source)?);
             let labels = has_labels.then(|| extremes(source)).transpose()?;
-            Normalizer::MinMax { range, features, labels }
+            HostNormalizer::MinMax { range, features, labels }
         }
-        "IMAGE_MIN_MAX" => Normalizer::Image { range: range(source)?, max_pixel: float(source)? },
+        "IMAGE_MIN_MAX" => {
+            HostNormalizer::Image { range: range(source)?, max_pixel: float(source)? }
+        }
         "MULTI_STANDARDIZE" => {
             let (features, labels) = Counts::read(source)?.lists(source, moments)?;
-            Normalizer::MultiStandardize { features, labels }
+            HostNormalizer::MultiStandardize { features, labels }
         }
         "MULTI_MIN_MAX" => {
             let (counts, range) = (Counts::read(source)?, range(source)?);
             let (features, labels) = counts.lists(source, extremes)?;
-            Normalizer::MultiMinMax { range, features, labels }
+            HostNormalizer::MultiMinMax { range, features, labels }
         }
         "MULTI_HYBRID" => hybrid(source)?,
         "CUSTOM" => {
@@ -106,7 +110,7 @@ impl Counts {
     }
 }
 
-fn hybrid(source: &mut Source) -> Result<Normalizer> {
+fn hybrid(source: &mut Source) -> Result<HostNormalizer> {
     let mut sides: [Hybrid; 2] = Default::default();
     for side in &mut sides {
         side.stats = map(source, |source| stats(source).map(Some))?;
@@ -118,7 +122,7 @@ fn hybrid(source: &mut Source) -> Result<Normalizer> {
         side.strategies = map(source, strategy)?;
     }
     let [features, labels] = sides;
-    Ok(Normalizer::MultiHybrid { features, labels })
+    Ok(HostNormalizer::MultiHybrid { features, labels })
 }
 
 /// As in ND4J, a key without a value is the same as no key.
@@ -163,8 +167,8 @@ fn pair(source: &mut Source) -> Result<[HostArray; 2]> {
     Ok([binary::read_array(source)?, binary::read_array(source)?])
 }
 
-fn range(source: &mut Source) -> Result<Range> {
-    Ok(Range { lo: float(source)?, hi: float(source)? })
+fn range(source: &mut Source) -> Result<Interval> {
+    Ok(Interval { low: float(source)?, high: float(source)? })
 }
 
 fn count(source: &mut Source) -> Result<usize> {

@@ -5,14 +5,14 @@ use std::io::Write;
 use nd_buffer::HostArray;
 use nd_core::{Result, bail};
 
-use super::{Hybrid, Moments, Normalizer, Pair, Range, SIGNATURE, Stats, Strategy, VERSION};
+use super::{HostNormalizer, Hybrid, Interval, Moments, Pair, SIGNATURE, Stats, Strategy, VERSION};
 use crate::binary;
 use crate::binary::record::{write_count, write_text};
 use crate::options::Options;
 use crate::writer::Named;
 
 /// The one kind that its arrays tell everything about.
-pub(crate) fn from_entries(entries: &[Named]) -> Result<Normalizer> {
+pub(crate) fn from_entries(entries: &[Named]) -> Result<HostNormalizer> {
     let find = |wanted: String| -> Option<HostArray> {
         entries.iter().find(|(name, _)| *name == wanted).map(|&(_, array)| array.clone())
     };
@@ -21,7 +21,7 @@ pub(crate) fn from_entries(entries: &[Named]) -> Result<Normalizer> {
     };
     match (moments(""), moments("label_"), entries.len()) {
         (Some(features), labels @ None, 2) | (Some(features), labels @ Some(_), 4) => {
-            Ok(Normalizer::Standardize { features, labels })
+            Ok(HostNormalizer::Standardize { features, labels })
         }
         _ => bail!(
             Value,
@@ -32,7 +32,7 @@ pub(crate) fn from_entries(entries: &[Named]) -> Result<Normalizer> {
 
 pub(crate) fn normalizer(
     writer: &mut dyn Write,
-    normalizer: &Normalizer,
+    normalizer: &HostNormalizer,
     options: &Options,
 ) -> Result<()> {
     let mut out = Output { writer, options };
@@ -40,23 +40,23 @@ pub(crate) fn normalizer(
     out.int(VERSION)?;
     write_text(out.writer, normalizer.kind())?;
     match normalizer {
-        Normalizer::Standardize { labels, .. } => out.flag(labels.is_some())?,
-        Normalizer::MinMax { range, labels, .. } => {
+        HostNormalizer::Standardize { labels, .. } => out.flag(labels.is_some())?,
+        HostNormalizer::MinMax { range, labels, .. } => {
             out.flag(labels.is_some())?;
             out.range(*range)?;
         }
-        Normalizer::Image { range, max_pixel } => {
+        HostNormalizer::Image { range, max_pixel } => {
             out.range(*range)?;
             out.writer.write_all(&max_pixel.to_be_bytes())?;
         }
-        Normalizer::MultiStandardize { features, labels } => {
+        HostNormalizer::MultiStandardize { features, labels } => {
             out.counts(features, labels.as_deref())?
         }
-        Normalizer::MultiMinMax { range, features, labels } => {
+        HostNormalizer::MultiMinMax { range, features, labels } => {
             out.counts(features, labels.as_deref())?;
             out.range(*range)?;
         }
-        Normalizer::MultiHybrid { features, labels } => return out.hybrid([features, labels]),
+        HostNormalizer::MultiHybrid { features, labels } => return out.hybrid([features, labels]),
     }
     normalizer.sides().into_iter().flatten().try_for_each(|(_, pair)| out.pair(pair))
 }
@@ -111,8 +111,8 @@ impl Output<'_> {
         })
     }
 
-    fn range(&mut self, range: Range) -> Result<()> {
-        Ok(self.writer.write_all([range.lo, range.hi].map(f64::to_be_bytes).as_flattened())?)
+    fn range(&mut self, range: Interval) -> Result<()> {
+        Ok(self.writer.write_all([range.low, range.high].map(f64::to_be_bytes).as_flattened())?)
     }
 
     fn flag(&mut self, flag: bool) -> Result<()> {

@@ -107,7 +107,7 @@ pub(crate) fn write_array(writer: &mut dyn Write, array: &HostArray, order: Orde
     writer.write_all(&header_bytes(array, order)?)?;
     in_order(array, order, |array| match array.dtype() {
         DType::Utf8 => strings::write(writer, array),
-        _ => array.write_elements(writer, ByteOrder::Little),
+        _ => array.write_to(writer, ByteOrder::Little),
     })
 }
 

@@ -18,7 +18,7 @@ fn a_model_goes_to_npz_bit_for_bit() {
     let mut archive = Archive::new(Cursor::new(npz)).unwrap();
     assert!(archive.names().any(|name| name == "coefficients.bin.npy"));
     for expected in &model.arrays {
-        assert_same(&archive.array(&expected.name).unwrap(), &expected.array(), &expected.name);
+        assert_same(&archive.entry(&expected.name).unwrap(), &expected.array(), &expected.name);
     }
 }
 

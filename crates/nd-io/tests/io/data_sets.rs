@@ -1,7 +1,8 @@
 //! Data sets and normalizers as values of their own.
 
-use nd_io::normalizer::{Range, Stats, Strategy};
-use nd_io::{DataSet, Format, MultiDataSet, Normalizer, Reader, Writer};
+use nd_io::normalizer::HostNormalizer;
+use nd_io::normalizer::{Interval, Stats, Strategy};
+use nd_io::{Format, HostDataSet, HostMultiDataSet, Reader, Writer};
 
 use crate::manifest;
 use crate::support::{counting, fixture, reader, written};
@@ -24,12 +25,12 @@ fn the_extension_bin_means_whatever_is_saved() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("saved.BIN");
     let format = || Reader::open(&path).unwrap().info().unwrap().format;
-    let data = DataSet { features: Some(counting(&[2, 3])), ..DataSet::default() };
+    let data = HostDataSet { features: Some(counting(&[2, 3])), ..HostDataSet::default() };
     Writer::create(&path).data_set(&data).unwrap();
     assert_eq!(format(), Format::DataSet);
     nd_io::save_all(&path, data.entries()).unwrap();
     assert_eq!(format(), Format::Binary);
-    let image = Normalizer::Image { range: Range { lo: 0.0, hi: 1.0 }, max_pixel: 255.0 };
+    let image = HostNormalizer::Image { range: Interval { low: 0.0, high: 1.0 }, max_pixel: 255.0 };
     Writer::create(&path).normalizer(&image).unwrap();
     assert!(std::fs::read(&path).unwrap() == fixture("nd4j-M2.1/normalizer/image-default.bin"));
 }
@@ -37,7 +38,7 @@ fn the_extension_bin_means_whatever_is_saved() {
 #[test]
 fn masks_keep_their_places_under_a_lossy_codec() {
     let (table, mask) = (counting(&[2, 3]), counting(&[2, 1]));
-    let data = MultiDataSet {
+    let data = HostMultiDataSet {
         features: vec![table.clone(); 3],
         labels: vec![table],
         features_masks: vec![None, Some(mask.clone())],
@@ -45,7 +46,7 @@ fn masks_keep_their_places_under_a_lossy_codec() {
     };
     let saved =
         written(Format::MultiDataSet, |writer| writer.codec_named("uint8")?.multi_data_set(&data));
-    let expected = MultiDataSet {
+    let expected = HostMultiDataSet {
         features_masks: vec![None, Some(mask), None],
         labels_masks: vec![None],
         ..data
@@ -72,16 +73,18 @@ fn normalizers_have_the_settings_they_were_made_with() {
         let (normalizer, params) =
             (reader(&fixture.bytes()).normalizer().unwrap(), &fixture.params);
         assert_eq!(params["type"], normalizer.kind());
-        let set =
-            || Range { lo: params["lo"].as_f64().unwrap(), hi: params["hi"].as_f64().unwrap() };
+        let set = || Interval {
+            low: params["lo"].as_f64().unwrap(),
+            high: params["hi"].as_f64().unwrap(),
+        };
         match &normalizer {
-            Normalizer::MinMax { range, .. } | Normalizer::MultiMinMax { range, .. } => {
+            HostNormalizer::MinMax { range, .. } | HostNormalizer::MultiMinMax { range, .. } => {
                 assert_eq!(*range, set())
             }
-            Normalizer::Image { range, max_pixel } => {
+            HostNormalizer::Image { range, max_pixel } => {
                 assert_eq!((*range, Some(*max_pixel)), (set(), params["max_pixel"].as_f64()));
             }
-            Normalizer::MultiHybrid { features, labels } => {
+            HostNormalizer::MultiHybrid { features, labels } => {
                 assert_eq!((features.global, labels.global), (Some(Strategy::Standardize), None));
                 assert_eq!(features.strategies, [(1, Strategy::MinMax(set()))].into());
                 assert_eq!(labels.strategies, [(1, Strategy::Standardize)].into());

@@ -76,3 +76,15 @@ fn links_and_permissions_are_kept() {
     assert_eq!(nd_io::load(&file).unwrap(), counting(&[3]));
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
+
+#[test]
+fn names_are_dropped_only_on_request() -> nd_core::Result<()> {
+    let (folder, x) = (tempfile::tempdir()?, HostArray::zeros([1, 2], nd_core::DType::F32)?);
+    let (path, named) = (folder.path().join("w.bin"), [("weights", &x), ("bias", &x)]);
+    let error = nd_io::save_all(&path, named).unwrap_err();
+    assert!(error.to_string().contains("keeps no names") && !path.exists(), "{error}");
+    nd_io::Writer::create(&path).format(nd_io::Format::Binary).all(named)?;
+    nd_io::save_all(&path, nd_io::load_all(&path)?)?;
+    assert_eq!(nd_io::load_entry(&path, "1")?, x);
+    Ok(())
+}

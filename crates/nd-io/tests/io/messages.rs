@@ -104,7 +104,7 @@ fn asking_for_the_wrong_thing() {
     no array is named "weights"; there are features, labels (NotFound)
     this is no normalizer; its format is dataset (Format)
     configuration.json: text (Unsupported)
-    a data set has no array "coefficients.bin"; it has features, labels, features_mask, labels_mask (Value)
+    this is no data set: it has an array "coefficients.bin", which is none of features, labels, features_mask, labels_mask (Value)
     no entry is named "normalizer.bin"; there are configuration.json, coefficients.bin (NotFound)
     features_1 belongs in a MultiDataSet, not a DataSet (Value)
     the array is not compressed (Value)

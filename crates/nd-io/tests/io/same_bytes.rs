@@ -30,7 +30,7 @@ fn expected(fixture: &Fixture) -> Vec<(String, HostArray)> {
     let info = reader(&fixture.bytes()).info().unwrap();
     let laid_out = fixture.arrays.iter().zip(info.arrays);
     laid_out
-        .map(|(array, listed)| (listed.name, array.array().dup(listed.order).unwrap()))
+        .map(|(array, listed)| (listed.name, array.array().dup_in(listed.order).unwrap()))
         .collect()
 }
 

@@ -134,8 +134,8 @@ pub fn gather_nd(x: &NdArray, indices: &NdArray) -> Result<NdArray> {
 #[doc(alias = "sparseToDense")]
 pub fn sparse_to_dense(
     indices: &NdArray,
-    shape: impl IntoShape,
     values: &NdArray,
+    shape: impl IntoShape,
     default: impl Into<Scalar>,
 ) -> Result<NdArray> {
     op("sparse_to_dense", &[indices, values], || {

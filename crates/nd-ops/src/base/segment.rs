@@ -33,7 +33,7 @@ pub enum Segment {
 /// ```
 /// # use nd_ops::{array, base::{Segment, segment_reduce}};
 /// let (x, ids) = (array![1.0, 5.0, 3.0], array![2, 0, 2]);
-/// assert_eq!(segment_reduce(Segment::Mean, &x, &ids, None)?, array![5.0, 0.0, 2.0]);
+/// assert_eq!(segment_reduce(&x, Segment::Mean, &ids, None)?, array![5.0, 0.0, 2.0]);
 /// # Ok::<(), nd_core::Error>(())
 /// ```
 ///
@@ -44,8 +44,8 @@ pub enum Segment {
 #[doc(alias("unsortedSegmentProd", "unsortedSegmentMean"))]
 #[doc(alias("unsortedSegmentMin", "unsortedSegmentMax"))]
 pub fn segment_reduce(
-    how: Segment,
     x: &NdArray,
+    how: Segment,
     ids: &NdArray,
     count: Option<usize>,
 ) -> Result<NdArray> {

@@ -58,7 +58,7 @@ pub(super) fn symmetric(
     }
     let half = half_of(size);
     let (b_top, b_bottom) = (b.slice(s![..half])?, b.slice(s![half..])?);
-    let (mut top, mut bottom) = c.into_split(0, half)?;
+    let (mut top, mut bottom) = c.into_split(half, 0)?;
     symmetric(alpha, &a.slice(s![..half, ..half])?, &b_top, beta, top.view_mut())?;
     symmetric(alpha, &a.slice(s![half.., half..])?, &b_bottom, beta, bottom.view_mut())?;
     let block = a.slice(s![half.., ..half])?;
@@ -113,7 +113,7 @@ pub(super) fn triangular(job: Triangular, a: &NdArray, b: &mut NdArrayMut<'_>) -
     }
     // The rows of the free half depend only on each other, and those of the bound half on both.
     let half = half_of(size);
-    let (top, bottom) = b.split_at_mut(0, half)?;
+    let (top, bottom) = b.split_at_mut(half, 0)?;
     let ((free_rows, mut free), (bound_rows, mut bound)) = match job.triangle {
         Triangle::Lower => ((0..half, top), (half..size, bottom)),
         _ => ((half..size, bottom), (0..half, top)),

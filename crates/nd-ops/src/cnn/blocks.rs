@@ -3,7 +3,7 @@
 use nd_core::{Result, bail};
 
 use super::Channels;
-use super::window::{framed, reframed, space_of};
+use super::frames::{framed, reframed, space_of};
 use crate::debug::op;
 use crate::{NdArray, PadMode};
 

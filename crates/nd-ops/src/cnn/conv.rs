@@ -5,8 +5,8 @@ use nd_core::{DType, NewAxis, Result, UnaryOp, bail, s};
 use nd_cpu::Fold;
 
 use super::Window;
+use super::frames::{at_cell, cells, framed, space_of, windows};
 use super::patches::summed;
-use super::window::{at_cell, cells, framed, space_of, windows};
 use crate::debug::op;
 use crate::nn::{Linear, Matrix};
 use crate::{Device, NdArray};
@@ -134,8 +134,14 @@ impl Conv {
         self.apply_fused(x, None, false)
     }
 
+    /// As [`apply`](Self::apply), with 0 in the place of what is negative.
+    pub fn apply_relu(&self, x: &NdArray) -> Result<NdArray> {
+        self.apply_fused(x, None, true)
+    }
+
     /// As [`apply`](Self::apply), plus `added`, which broadcasts, and then with ReLU if that is asked
     /// for. It is all one pass, as a residual block wants.
+    #[doc(hidden)]
     pub fn apply_fused(&self, x: &NdArray, added: Option<&NdArray>, relu: bool) -> Result<NdArray> {
         op("conv", &[x].into_iter().chain(added).collect::<Vec<_>>(), || {
             let (channels, dtype) = (self.window.channels, self.dtype.computed_as());

@@ -19,13 +19,14 @@
 
 mod blocks;
 mod conv;
+mod frames;
 mod patches;
 mod pool;
 mod window;
 
 pub use blocks::{batch_to_space, depth_to_space, space_to_batch, space_to_depth, upsample};
 pub use conv::Conv;
+pub(crate) use frames::{framed, space_of};
 pub use patches::{patches, sum_patches};
 pub use pool::{Pool, dilate, local_response_norm, max_pool_with_indices, pool};
 pub use window::{Channels, Padding, Window};
-pub(crate) use window::{framed, space_of};

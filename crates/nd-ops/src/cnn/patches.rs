@@ -6,7 +6,7 @@ use nd_core::internal::Slide;
 use nd_core::{Result, SliceItem, SliceRange, bail};
 
 use super::Window;
-use super::window::{at_cell, cells, framed, space_of, windows};
+use super::frames::{at_cell, cells, framed, space_of, windows};
 use crate::NdArray;
 use crate::debug::op;
 

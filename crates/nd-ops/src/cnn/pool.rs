@@ -4,7 +4,7 @@ use nd_core::internal::Slide;
 use nd_core::{DType, Result, UnaryOp, bail};
 use nd_cpu::Fold;
 
-use super::window::{at_cell, cells, framed, space_of, windows};
+use super::frames::{at_cell, cells, framed, space_of, windows};
 use super::{Channels, Padding, Window};
 use crate::debug::op;
 use crate::{Device, NdArray};

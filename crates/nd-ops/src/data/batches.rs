@@ -17,7 +17,7 @@ fn check_size(size: usize) -> Result<()> {
 }
 
 /// The iterator of [`DataSet::batches`](super::DataSet::batches).
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Batches<D> {
     parts: Parts,
     starts: StepBy<Range<usize>>,
@@ -55,9 +55,10 @@ impl<D: Examples> ExactSizeIterator for Batches<D> {}
 /// It takes a set only when a batch needs it. An error stands in for a set that failed, or for a
 /// batch whose parts cannot be merged, and the rest follow.
 ///
-/// ```no_run
+/// ```
 /// # use nd_ops::data::{DataSet, rebatch};
-/// for batch in rebatch(DataSet::from_files(["part-0.bin", "part-1.bin"]), 32)? {
+/// # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/nd4j-M2.1/dataset"))?;
+/// for batch in rebatch(DataSet::from_files(["masks.bin", "features-mask.bin"]), 32)? {
 ///     assert!(batch?.example_count()? <= 32);
 /// }
 /// # Ok::<(), nd_core::Error>(())
@@ -71,6 +72,7 @@ pub fn rebatch<D: Examples, I: Iterator<Item = Result<D>>>(
 }
 
 /// The iterator of [`rebatch`].
+#[derive(Debug)]
 pub struct Rebatched<I> {
     sets: Fuse<I>,
     size: usize,

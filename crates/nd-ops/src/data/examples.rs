@@ -15,14 +15,14 @@ mod sealed {
     use super::{NdArray, Result};
 
     /// An input or output, with its mask.
-    #[derive(Clone)]
+    #[derive(Clone, Debug)]
     pub struct Part {
         pub array: NdArray,
         pub mask: Option<NdArray>,
     }
 
     /// The features and the labels.
-    #[derive(Clone)]
+    #[derive(Clone, Debug)]
     pub struct Parts(pub [Vec<Part>; 2]);
 
     pub trait Convert: Sized {
@@ -96,7 +96,7 @@ fn merge(parts: &[&Part]) -> Result<Part> {
     let missing = |part: &Part| steps(part).zip(longest).map_or(0, |(own, most)| most - own);
     let lengthened = |x: &NdArray, part: &Part| match missing(part) {
         0 => Ok(x.clone()),
-        count => x.pad_axis(-1, (0, count), PadMode::constant(0)),
+        count => x.pad_axis((0, count), PadMode::constant(0), -1),
     };
     let arrays = parts.iter().map(|part| lengthened(&part.array, part));
     let array = NdArray::concat(arrays.collect::<Result<Vec<_>>>()?, 0)?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use nd_core::{DType, NewAxis, Result, bail, error, s};
-use nd_io::normalizer::{Extremes, Hybrid, Moments, Normalizer as Saved, Range, Stats, Strategy};
+use nd_io::normalizer::{Extremes, HostNormalizer, Hybrid, Interval, Moments, Stats, Strategy};
 
 use super::examples::{Part, scaled_as};
 use super::normalizer::{LEAST_SPREAD, SIDES, check_range, steps_mask, widened};
@@ -24,13 +24,13 @@ impl Normalizer {
     /// column is divided by 1.
     #[doc(alias = "NormalizerStandardize", alias = "MultiNormalizerStandardize")]
     pub fn standardize() -> Fit {
-        Self::hybrid().all_inputs(Strategy::Standardize)
+        Self::hybrid().all_features(Strategy::Standardize)
     }
 
-    /// Maps each feature's least and greatest value onto `lo` and `hi`, and does not clip.
+    /// Maps each feature's least and greatest value onto `low` and `high`, and does not clip.
     #[doc(alias = "NormalizerMinMaxScaler", alias = "MultiNormalizerMinMaxScaler")]
-    pub fn min_max(lo: f64, hi: f64) -> Fit {
-        Self::hybrid().all_inputs(Strategy::MinMax(Range { lo, hi }))
+    pub fn min_max(low: f64, high: f64) -> Fit {
+        Self::hybrid().all_features(Strategy::MinMax(Interval { low, high }))
     }
 
     /// Leaves every array alone until it is given a strategy.
@@ -48,26 +48,26 @@ impl Fit {
         self
     }
 
-    /// For the inputs that have no strategy of their own.
-    pub fn all_inputs(mut self, strategy: Strategy) -> Self {
+    /// For the features of every input that has no strategy of its own.
+    pub fn all_features(mut self, strategy: Strategy) -> Self {
         self.sides[0].global = Some(strategy);
         self
     }
 
-    /// For the outputs that have no strategy of their own.
-    pub fn all_outputs(mut self, strategy: Strategy) -> Self {
+    /// For the labels of every output that has no strategy of its own.
+    pub fn all_labels(mut self, strategy: Strategy) -> Self {
         self.sides[1].global = Some(strategy);
         self
     }
 
-    /// For one input.
-    pub fn input(mut self, index: usize, strategy: Strategy) -> Self {
+    /// For the features of one input.
+    pub fn features(mut self, index: usize, strategy: Strategy) -> Self {
         self.sides[0].strategies.insert(index, strategy);
         self
     }
 
-    /// For one output.
-    pub fn output(mut self, index: usize, strategy: Strategy) -> Self {
+    /// For the labels of one output.
+    pub fn labels(mut self, index: usize, strategy: Strategy) -> Self {
         self.sides[1].strategies.insert(index, strategy);
         self
     }
@@ -123,7 +123,7 @@ impl Fit {
     }
 
     /// The plainest of ND4J's kinds that can hold it.
-    fn into_saved(self, is_multi: bool) -> Saved {
+    fn into_saved(self, is_multi: bool) -> HostNormalizer {
         let [features, labels] = self.sides;
         let is_uniform = features.strategies.is_empty()
             && labels.strategies.is_empty()
@@ -142,21 +142,28 @@ impl Fit {
         match (features.global.filter(|_| is_uniform), is_multi) {
             (Some(Strategy::Standardize), false) => {
                 let [mut features, mut labels] = both!(Moments);
-                Saved::Standardize { features: features.remove(0), labels: labels.pop() }
+                HostNormalizer::Standardize { features: features.remove(0), labels: labels.pop() }
             }
             (Some(Strategy::Standardize), true) => {
                 let [features, fitted] = both!(Moments);
-                Saved::MultiStandardize { features, labels: labels.global.and(Some(fitted)) }
+                HostNormalizer::MultiStandardize {
+                    features,
+                    labels: labels.global.and(Some(fitted)),
+                }
             }
             (Some(Strategy::MinMax(range)), false) => {
                 let [mut features, mut labels] = both!(Extremes);
-                Saved::MinMax { range, features: features.remove(0), labels: labels.pop() }
+                HostNormalizer::MinMax { range, features: features.remove(0), labels: labels.pop() }
             }
             (Some(Strategy::MinMax(range)), true) => {
                 let [features, fitted] = both!(Extremes);
-                Saved::MultiMinMax { range, features, labels: labels.global.and(Some(fitted)) }
+                HostNormalizer::MultiMinMax {
+                    range,
+                    features,
+                    labels: labels.global.and(Some(fitted)),
+                }
             }
-            _ => Saved::MultiHybrid { features, labels },
+            _ => HostNormalizer::MultiHybrid { features, labels },
         }
     }
 }
@@ -183,7 +190,7 @@ impl Tally {
         let samples = samples.cast(samples.dtype().computed_as())?;
         let axes: Vec<_> = (0..samples.rank() - 1).collect();
         let [a, b] = match strategy {
-            Strategy::Standardize => [samples.mean(&axes)?, samples.var_ddof(&axes, 0)?],
+            Strategy::Standardize => [samples.mean(&axes)?, samples.var_ddof(0, &axes)?],
             _ => [samples.min(&axes)?, samples.max(&axes)?],
         };
         let (count, a, b) = (
@@ -218,13 +225,13 @@ impl Tally {
         let stored = |x: &NdArray| x.cast(self.stored_as)?.slice(s![NewAxis]);
         let [a, b] = &self.pair;
         Ok(match strategy {
-            Strategy::MinMax(range) if range.lo < range.hi => {
+            Strategy::MinMax(range) if range.low < range.high => {
                 check_range(range)?;
                 let min = stored(a)?;
                 Stats::Extremes(Extremes { max: widened(&min, &stored(b)?)?.0, min: min.0 })
             }
-            Strategy::MinMax(Range { lo, hi }) => {
-                bail!(Value, "the range from {lo} to {hi} is empty")
+            Strategy::MinMax(Interval { low, high }) => {
+                bail!(Value, "the range from {low} to {high} is empty")
             }
             _ => {
                 let std = stored(&b.sqrt()?.maximum(LEAST_SPREAD)?)?.0;

@@ -1,4 +1,4 @@
-//! ND4J's data sets and normalizers.
+//! ND4J's data sets and normalizers. Needs the `io` feature, which is on by default.
 //!
 //! ```
 //! use nd_ops::data::{DataSet, Normalizer};
@@ -25,6 +25,6 @@ mod sets;
 pub use batches::{Batches, Rebatched, rebatch};
 pub use examples::Examples;
 pub use fit::Fit;
-pub use nd_io::normalizer::{Range, Strategy};
+pub use nd_io::normalizer::{Interval, Strategy};
 pub use normalizer::Normalizer;
 pub use sets::{DataSet, MultiDataSet};

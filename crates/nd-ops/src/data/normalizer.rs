@@ -4,7 +4,7 @@ use std::path::Path;
 
 use nd_buffer::HostArray;
 use nd_core::{DType, NewAxis, Result, bail, error, s};
-use nd_io::normalizer::{Extremes, Moments, Normalizer as Saved, Range, Stats, Strategy};
+use nd_io::normalizer::{Extremes, HostNormalizer, Interval, Moments, Stats, Strategy};
 use nd_io::{Format, Reader, Writer};
 
 use super::Examples;
@@ -27,15 +27,15 @@ pub struct Normalizer(Kind);
 
 #[derive(Clone, Debug, PartialEq)]
 enum Kind {
-    Saved(Box<Saved>),
+    Saved(Box<HostNormalizer>),
     Vgg16,
 }
 
 /// What is done to one array.
 enum Step<'a> {
     Standardize(&'a Moments),
-    MinMax(&'a Extremes, Range),
-    Image(f64, Range),
+    MinMax(&'a Extremes, Interval),
+    Image(f64, Interval),
     Vgg16,
 }
 
@@ -46,11 +46,15 @@ enum Direction {
 }
 
 impl Normalizer {
-    /// Maps pixels of so many `bits` onto `lo..hi`. It needs no fitting, and leaves labels alone.
+    /// Maps pixels of so many `bits` onto `low..high`. It needs no fitting, and leaves labels alone.
     /// With 0 bits or an empty range, applying it is an error.
     #[doc(alias = "ImagePreProcessingScaler")]
-    pub fn image(lo: f64, hi: f64, bits: u8) -> Self {
-        Saved::Image { range: Range { lo, hi }, max_pixel: f64::from(bits).exp2() - 1.0 }.into()
+    pub fn image(low: f64, high: f64, bits: u8) -> Self {
+        HostNormalizer::Image {
+            range: Interval { low, high },
+            max_pixel: f64::from(bits).exp2() - 1.0,
+        }
+        .into()
     }
 
     /// Subtracts ImageNet's means from the blue, green and red channels, which must be in that
@@ -73,7 +77,7 @@ impl Normalizer {
     }
 
     /// The settings and statistics as they are saved. [`vgg16`](Self::vgg16) has none.
-    pub fn statistics(&self) -> Option<&Saved> {
+    pub fn statistics(&self) -> Option<&HostNormalizer> {
         match &self.0 {
             Kind::Saved(saved) => Some(saved),
             Kind::Vgg16 => None,
@@ -145,23 +149,23 @@ impl Normalizer {
         }
         let Kind::Saved(saved) = &self.0 else { return Ok((side == 0).then_some(Step::Vgg16)) };
         Ok(match &**saved {
-            Saved::Standardize { features, labels } => {
+            HostNormalizer::Standardize { features, labels } => {
                 pick(lone(features, labels), side, index)?.map(Step::Standardize)
             }
-            Saved::MultiStandardize { features, labels } => {
+            HostNormalizer::MultiStandardize { features, labels } => {
                 pick([Some(features), labels.as_deref()], side, index)?.map(Step::Standardize)
             }
-            Saved::MinMax { range, features, labels } => {
+            HostNormalizer::MinMax { range, features, labels } => {
                 pick(lone(features, labels), side, index)?.map(|stats| Step::MinMax(stats, *range))
             }
-            Saved::MultiMinMax { range, features, labels } => {
+            HostNormalizer::MultiMinMax { range, features, labels } => {
                 pick([Some(features), labels.as_deref()], side, index)?
                     .map(|s| Step::MinMax(s, *range))
             }
-            Saved::Image { range, max_pixel } => {
+            HostNormalizer::Image { range, max_pixel } => {
                 (side == 0).then_some(Step::Image(*max_pixel, *range))
             }
-            Saved::MultiHybrid { features, labels } => {
+            HostNormalizer::MultiHybrid { features, labels } => {
                 let side = [features, labels][side];
                 match (side.strategies.get(&index).copied().or(side.global), side.stats.get(&index))
                 {
@@ -184,8 +188,8 @@ fn not_fitted() -> nd_core::Error {
     error!(NotFound, "the normalizer has no statistics for it")
 }
 
-impl From<Saved> for Normalizer {
-    fn from(saved: Saved) -> Self {
+impl From<HostNormalizer> for Normalizer {
+    fn from(saved: HostNormalizer) -> Self {
         Self(Kind::Saved(Box::new(saved)))
     }
 }
@@ -219,11 +223,11 @@ impl Step<'_> {
         let result = match (direction, range) {
             (Direction::Transform, None) => (wide - origin) / spread,
             (Direction::Revert, None) => wide * spread + origin,
-            (Direction::Transform, Some(Range { lo, hi })) => {
-                (wide - origin) / spread * (hi - lo) + lo
+            (Direction::Transform, Some(Interval { low, high })) => {
+                (wide - origin) / spread * (high - low) + low
             }
-            (Direction::Revert, Some(Range { lo, hi })) => {
-                (wide - lo) / (hi - lo) * spread + origin
+            (Direction::Revert, Some(Interval { low, high })) => {
+                (wide - low) / (high - low) * spread + origin
             }
         };
         match steps_mask(x, mask)? {
@@ -239,9 +243,9 @@ impl Step<'_> {
 }
 
 /// A range may run downwards, which inverts the values.
-pub(super) fn check_range(Range { lo, hi }: Range) -> Result<()> {
-    if lo == hi || !(hi - lo).is_finite() {
-        bail!(Value, "the range from {lo:?} to {hi:?} is empty or not finite");
+pub(super) fn check_range(Interval { low, high }: Interval) -> Result<()> {
+    if low == high || !(high - low).is_finite() {
+        bail!(Value, "the range from {low:?} to {high:?} is empty or not finite");
     }
     Ok(())
 }

@@ -46,6 +46,14 @@ impl DataSet {
     pub fn new(features: NdArray, labels: impl Into<Option<NdArray>>) -> Self {
         Self { features, labels: labels.into(), features_mask: None, labels_mask: None }
     }
+
+    /// The labels, for code that cannot do without.
+    ///
+    /// # Errors
+    /// If there are none.
+    pub fn labels(&self) -> Result<&NdArray> {
+        self.labels.as_ref().ok_or_else(|| error!(NotFound, "the data set has no labels"))
+    }
 }
 
 impl MultiDataSet {
@@ -57,7 +65,7 @@ impl MultiDataSet {
 }
 
 macro_rules! shared_methods {
-    ($type:ident, $method:ident, $convert:expr) => {
+    ($type:ident, $stored:ident, $method:ident, $convert:expr) => {
         impl Examples for $type {}
 
         /// Whatever goes through the examples fails if the arrays differ along axis 0.
@@ -65,7 +73,7 @@ macro_rules! shared_methods {
             /// Reads ND4J's format, or an archive with entries named like the fields.
             pub fn load(path: impl AsRef<Path>) -> Result<Self> {
                 let stored = Reader::open(&path)?.$method()?;
-                let convert: fn(nd_io::$type) -> Result<Self> = $convert;
+                let convert: fn(nd_io::$stored) -> Result<Self> = $convert;
                 convert(stored).map_err(|error| error.within(path.as_ref().display()))
             }
 
@@ -145,8 +153,8 @@ macro_rules! shared_methods {
         }
     };
 }
-shared_methods!(DataSet, data_set, DataSet::try_from);
-shared_methods!(MultiDataSet, multi_data_set, |stored| Ok(stored.into()));
+shared_methods!(DataSet, HostDataSet, data_set, DataSet::try_from);
+shared_methods!(MultiDataSet, HostMultiDataSet, multi_data_set, |stored| Ok(stored.into()));
 
 impl Convert for DataSet {
     const IS_MULTI: bool = false;
@@ -204,10 +212,10 @@ impl From<DataSet> for MultiDataSet {
 }
 
 /// Fails if there are no features.
-impl TryFrom<nd_io::DataSet> for DataSet {
+impl TryFrom<nd_io::HostDataSet> for DataSet {
     type Error = Error;
 
-    fn try_from(stored: nd_io::DataSet) -> Result<Self> {
+    fn try_from(stored: nd_io::HostDataSet) -> Result<Self> {
         let arrays = [stored.features, stored.labels, stored.features_mask, stored.labels_mask];
         let [features, labels, features_mask, labels_mask] = arrays.map(|x| x.map(NdArray));
         let features = features.ok_or_else(|| error!(NotFound, "the data set has no features"))?;
@@ -215,7 +223,7 @@ impl TryFrom<nd_io::DataSet> for DataSet {
     }
 }
 
-impl From<DataSet> for nd_io::DataSet {
+impl From<DataSet> for nd_io::HostDataSet {
     fn from(data: DataSet) -> Self {
         let arrays = [Some(data.features), data.labels, data.features_mask, data.labels_mask];
         let [features, labels, features_mask, labels_mask] = arrays.map(|x| x.map(HostArray::from));
@@ -236,5 +244,5 @@ macro_rules! convert_multi {
         }
     };
 }
-convert_multi!(nd_io::MultiDataSet => MultiDataSet);
-convert_multi!(MultiDataSet => nd_io::MultiDataSet);
+convert_multi!(nd_io::HostMultiDataSet => MultiDataSet);
+convert_multi!(MultiDataSet => nd_io::HostMultiDataSet);

@@ -39,4 +39,6 @@ pub use self::eigen::{eig, eigh, eigvals, eigvalsh};
 pub use self::factor::{cholesky, qr, qr_full};
 pub use self::lu::{Lu, det, lu, slogdet};
 pub use self::solve::{inverse, solve, solve_triangular};
-pub use self::svd::{LstsqOptions, lstsq, lstsq_with, pinv, rank, singular_values, svd, svd_full};
+pub use self::svd::{
+    LstsqOptions, lstsq, lstsq_with, matrix_rank, pinv, singular_values, svd, svd_full,
+};

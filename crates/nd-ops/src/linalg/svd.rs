@@ -77,18 +77,17 @@ fn decompose(a: &NdArray, vectors: Vectors, dtype: DType) -> Result<Factors> {
 ///
 /// ```
 /// # use nd_ops::{array, linalg};
-/// assert_eq!(linalg::rank(&array![[1, 2, 3], [4, 5, 6], [7, 8, 9]], None)?.item::<i64>()?, 2);
+/// assert_eq!(linalg::matrix_rank(&array![[1, 2, 3], [4, 5, 6], [7, 8, 9]], None)?.item::<i64>()?, 2);
 /// # Ok::<(), nd_core::Error>(())
 /// ```
-#[doc(alias = "matrix_rank")]
-pub fn rank(a: &NdArray, rtol: Option<f64>) -> Result<NdArray> {
-    on_host("rank", [a], |[a]| {
+pub fn matrix_rank(a: &NdArray, rtol: Option<f64>) -> Result<NdArray> {
+    on_host("matrix_rank", [a], |[a]| {
         let rtol = tolerance(a, rtol)?;
         significant(&decompose(a, Vectors::None, DType::F64)?.1, rtol)?.sum(-1)
     })
 }
 
-/// The Moore-Penrose pseudo-inverse, which leaves out the singular values that [`rank`] does.
+/// The Moore-Penrose pseudo-inverse, which leaves out the singular values that [`matrix_rank`] does.
 pub fn pinv(a: &NdArray, rtol: Option<f64>) -> Result<NdArray> {
     on_host("pinv", [a], |[a]| {
         let (scaled_v, ut) = inverse_factors(a, LstsqOptions { rtol, l2: 0.0 })?;
@@ -101,9 +100,9 @@ pub fn pinv(a: &NdArray, rtol: Option<f64>) -> Result<NdArray> {
 #[non_exhaustive]
 pub struct LstsqOptions {
     /// Adds this times `|x|²` to what is minimised: ridge regression. The default is 0.
-    pub l2: f64,
-    /// Which singular values count as 0; see [`rank`].
-    pub rtol: Option<f64>,
+    l2: f64,
+    /// Which singular values count as 0; see [`matrix_rank`].
+    rtol: Option<f64>,
 }
 
 impl LstsqOptions {

@@ -148,7 +148,7 @@ pub fn unique(x: &NdArray) -> Result<(NdArray, NdArray)> {
         let changes = sorted.slice(s![1..])?.not_equal(sorted.slice(s![..-1])?)?;
         let ends = (usize::from(!x.is_empty()), 1);
         let bounds =
-            changes.pad_axis(0, ends, crate::PadMode::constant(true))?.argwhere()?.flatten()?;
+            changes.pad_axis(ends, crate::PadMode::constant(true), 0)?.argwhere()?.flatten()?;
         Ok((sorted.take(&bounds.slice(s![..-1])?, 0)?, bounds.diff(0)?))
     })
 }

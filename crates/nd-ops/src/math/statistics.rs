@@ -10,14 +10,14 @@ use crate::{Device, NdArray, Scatter};
 
 /// The mean of the absolute values. Their greatest is [`NdArray::norm_max`].
 #[doc(alias("amean", "reduceAmean", "ameanNumber"))]
-pub fn abs_mean(x: &NdArray, axes: impl Axes) -> Result<NdArray> {
-    real_op("abs_mean", [x], axes, |[x], axes| x.abs()?.mean(axes))
+pub fn mean_abs(x: &NdArray, axes: impl Axes) -> Result<NdArray> {
+    real_op("mean_abs", [x], axes, |[x], axes| x.abs()?.mean(axes))
 }
 
 /// The least absolute value.
 #[doc(alias("amin", "reduceAmin", "aminNumber"))]
-pub fn abs_min(x: &NdArray, axes: impl Axes) -> Result<NdArray> {
-    real_op("abs_min", [x], axes, |[x], axes| x.abs()?.min(axes))
+pub fn min_abs(x: &NdArray, axes: impl Axes) -> Result<NdArray> {
+    real_op("min_abs", [x], axes, |[x], axes| x.abs()?.min(axes))
 }
 
 /// The sum of the squares.
@@ -69,7 +69,7 @@ pub fn log_sum_exp(x: &NdArray, axes: impl Axes) -> Result<NdArray> {
 pub fn moments(x: &NdArray, axes: impl Axes) -> Result<(NdArray, NdArray)> {
     op("moments", &[x], || {
         let axes = AxisSet::new(axes, x.rank())?;
-        Ok((x.mean(axes)?, x.var_ddof(axes, 0)?))
+        Ok((x.mean(axes)?, x.var_ddof(0, axes)?))
     })
 }
 
@@ -94,7 +94,7 @@ pub fn moments_from_sums(
 /// becomes 0.
 pub fn standardize(x: &NdArray, axes: impl Axes) -> Result<NdArray> {
     real_op("standardize", [x], axes, |[x], axes| {
-        let (mean, std) = (x.mean(KeepDims(axes))?, x.std_ddof(KeepDims(axes), 0)?);
+        let (mean, std) = (x.mean(KeepDims(axes))?, x.std_ddof(0, KeepDims(axes))?);
         ((x.lazy() - mean) / std.equal(0)?.select(f64::INFINITY, std)?).eval()
     })
 }

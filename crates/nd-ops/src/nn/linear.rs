@@ -151,7 +151,7 @@ impl Matrix {
         {
             let half = x.shape()[axis] / 2;
             let rows = out.shape()[0] / x.shape()[axis] * half;
-            let (head, tail) = out.into_split(0, rows)?;
+            let (head, tail) = out.into_split(rows, 0)?;
             for (part, rows, out) in
                 [(0..half, 0..rows, head), (half..x.shape()[axis], rows..usize::MAX, tail)]
             {

@@ -80,7 +80,7 @@ pub fn layer_norm(
         expect_spreads("gain", &gain, x.shape())?;
         expect_spreads("bias", &bias, x.shape())?;
         let axes = KeepDims(AxisSet::new(axes, x.rank())?);
-        let (mean, variance) = (x.mean(axes)?, x.var_ddof(axes, 0)?.try_add(epsilon)?);
+        let (mean, variance) = (x.mean(axes)?, x.var_ddof(0, axes)?.try_add(epsilon)?);
         let scale = variance.equal(0)?.select(0, variance.rsqrt()?)?;
         ((x.lazy() - mean) * scale * gain + bias).eval()
     })

@@ -136,11 +136,11 @@ impl Rng {
         weights: Option<&NdArray>,
         pick: impl FnOnce(&mut Self) -> Result<NdArray>,
     ) -> Result<NdArray> {
-        let mut moved = self.clone().on(population.device());
+        let mut moved = self.clone().to(population.device());
         let picks = op(name, &[population].into_iter().chain(weights).collect::<Vec<_>>(), || {
             pick(&mut moved)
         });
-        *self = moved.on(self.device);
+        *self = moved.to(self.device);
         picks
     }
 

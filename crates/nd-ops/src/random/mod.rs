@@ -25,7 +25,8 @@ use crate::Device;
 /// in every release, and the size of one array does not change the next. They are not the numbers
 /// that ND4J or NumPy give for that seed.
 ///
-/// A clone repeats what the original will draw. A call with bad arguments draws nothing.
+/// A clone repeats what the original will draw. A call with bad arguments draws nothing. With
+/// the `serde` feature it can be saved, without its device.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[doc(alias = "Random", alias = "getRandom", alias = "getRandomFactory")]
@@ -46,7 +47,7 @@ impl Rng {
     /// This generator, making its arrays on `device`. They have the same bits there. The device is not
     /// serialized.
     #[must_use]
-    pub fn on(self, device: Device) -> Self {
+    pub fn to(self, device: Device) -> Self {
         Self { device, ..self }
     }
 
@@ -70,7 +71,7 @@ impl Rng {
         device: Device,
         draw: impl FnOnce(&mut Self) -> R,
     ) -> R {
-        let mut moved = self.clone().on(device);
+        let mut moved = self.clone().to(device);
         let drawn = draw(&mut moved);
         self.draws = moved.draws;
         drawn

@@ -26,7 +26,7 @@ pub enum ResetGate {
 /// // Without weights both gates are half open, and the candidate is 0.
 /// let zeros = NdArray::zeros([1, 3], DType::F64)?;
 /// let gru = Gru::new(&zeros, &zeros, None, ResetGate::After)?;
-/// let (outputs, _) = gru.run(&array![[[7.0]], [[7.0]]], Some(&array![[8.0]]), None)?;
+/// let (outputs, _) = gru.apply(&array![[[7.0]], [[7.0]]], Some(&array![[8.0]]), None)?;
 /// assert_eq!(outputs, array![[[4.0]], [[2.0]]]);
 /// # Ok::<(), nd_core::Error>(())
 /// ```
@@ -82,7 +82,7 @@ impl Gru {
 
     /// Runs a sequence from the `hidden` state of `[batch, units]`, or from zeros. Returns
     /// `[steps, batch, units]`, and the last state; that of halves stays `f32`.
-    pub fn run(
+    pub fn apply(
         &self,
         x: &NdArray,
         hidden: Option<&NdArray>,

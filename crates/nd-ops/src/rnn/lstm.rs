@@ -54,7 +54,7 @@ impl Outcome for (NdArray, LstmState) {
 /// # use {nd_core::DType, nd_ops::{NdArray, rnn::{Gate::*, Lstm}}};
 /// let (w, r) = (NdArray::ones([3, 8], DType::F32)?, NdArray::ones([2, 8], DType::F32)?);
 /// let lstm = Lstm::new(&w, &r, None, [Input, Forget, Candidate, Output])?;
-/// let (outputs, state) = lstm.run(&NdArray::ones([5, 1, 3], DType::F32)?, None, None)?;
+/// let (outputs, state) = lstm.apply(&NdArray::ones([5, 1, 3], DType::F32)?, None, None)?;
 /// assert_eq!((outputs.shape(), state.cell.shape()), (&[5, 1, 2][..], &[1, 2][..]));
 /// # Ok::<(), nd_core::Error>(())
 /// ```
@@ -142,7 +142,7 @@ impl Lstm {
 
     /// Runs a sequence from `state`, or from zeros. Returns `[steps, batch, units]`, and the last
     /// state; that of halves stays `f32`.
-    pub fn run(
+    pub fn apply(
         &self,
         x: &NdArray,
         state: Option<&LstmState>,

@@ -15,7 +15,7 @@ use crate::{NdArray, PadMode};
 /// ```
 /// # use nd_ops::{array, rnn::Sru};
 /// let sru = Sru::new(&array![[1.0, 0.0, 0.0]], None)?;
-/// let (_, cell) = sru.run(&array![[[8.0]], [[2.0]]], None, None)?;
+/// let (_, cell) = sru.apply(&array![[[8.0]], [[2.0]]], None, None)?;
 /// assert_eq!(cell, array![[3.0]]);
 /// # Ok::<(), nd_core::Error>(())
 /// ```
@@ -42,7 +42,7 @@ impl Sru {
             let dtype = float_dtype(&[weights])?;
             let weights = weights.cast(dtype.computed_as())?;
             let bias = Matrix::bias_for(&weights, bias, 2 * units)?;
-            let bias = bias.pad_axis(0, (units, 0), PadMode::constant(0))?;
+            let bias = bias.pad_axis((units, 0), PadMode::constant(0), 0)?;
             Ok(Self { input: Linear::new(&weights, Some(&bias))?, units, dtype })
         };
         new().map_err(|error| error.within("sru"))
@@ -50,7 +50,7 @@ impl Sru {
 
     /// Runs a sequence with a feature for each unit, from the `cell` of `[batch, units]` or from
     /// zeros. Returns `[steps, batch, units]`, and the last cell; that of halves stays `f32`.
-    pub fn run(
+    pub fn apply(
         &self,
         x: &NdArray,
         cell: Option<&NdArray>,

@@ -201,7 +201,7 @@ fn a_seed_gives_the_same_bits() {
     let weights = array![0.0, 1.0, 0.0, 2.5, 0.1, 0.0];
     let draws = |draw: &dyn Fn(&mut Rng, &NdArray) -> Result<NdArray>| {
         assert_agree(gpu, 0.0, &[&weights], |x| {
-            draw(&mut Rng::new(u64::MAX / 7).on(x[0].device()), &x[0])
+            draw(&mut Rng::new(u64::MAX / 7).to(x[0].device()), &x[0])
         });
     };
     for dtype in [DType::F64, DType::F32, DType::F16] {
@@ -237,7 +237,7 @@ fn gradients_give_the_same_words_and_residuals() {
             assert_agree(gpu, 0.0, &[&real(&[len], dtype)], |x| {
                 let (mut residual, mut received) = (x[0].dup()?, x[0].ones_like()?);
                 let words = match cap {
-                    Some(cap) => Threshold::new(2.0)?.with_cap(cap).encode(residual.view_mut()?)?,
+                    Some(cap) => Threshold::new(2.0)?.cap(cap).encode(residual.view_mut()?)?,
                     None => Bitmap::new(2.0)?.encode(residual.view_mut()?)?.0,
                 };
                 decode_into(&words, received.view_mut()?)?;

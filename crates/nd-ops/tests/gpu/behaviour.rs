@@ -18,7 +18,7 @@ fn a_chain_of_ops_transfers_only_its_ends() -> Result<()> {
     let (gpu, _turn) = gpu();
     let x = Rng::new(1).normal([64, 32], 0.0, 1.0, DType::F32)?;
     let chain = |x: NdArray| {
-        let weights = Rng::new(2).on(x.device()).normal([32, 10], 0.0, 0.1, DType::F32)?;
+        let weights = Rng::new(2).to(x.device()).normal([32, 10], 0.0, 0.1, DType::F32)?;
         let z = (&x - x.mean(0)?) / x.std(0)?;
         let scores = nn::softmax(&(z.matmul(&weights)?.lazy().tanh() * 2.5 + 1).eval()?, -1)?;
         let mut gram = einsum("ij,ik->jk", [&scores.sort(1)?, &scores.cumsum(0)?])?;
@@ -39,7 +39,7 @@ fn a_chain_of_ops_transfers_only_its_ends() -> Result<()> {
 #[ignore = "needs a GPU"]
 fn checks_and_sizes_fetch_a_few_numbers_and_no_elements() -> Result<()> {
     let (gpu, _turn) = gpu();
-    let mut x = Rng::new(1).on(gpu).integers(2000, 1..50, DType::I32)?;
+    let mut x = Rng::new(1).to(gpu).integers(2000, 1..50, DType::I32)?;
     let (before, indices) = (gpu.stats(), x.dup()?);
     x.view_mut()?.scatter(Scatter::Add, &indices, 1, 0)?;
     x.take(&indices, 0)?.try_div(&indices)?.argwhere()?;

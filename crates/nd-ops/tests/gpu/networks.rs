@@ -15,7 +15,7 @@ use crate::gpu;
 fn transfers(chain: impl Fn(&mut Rng) -> Result<NdArray>) -> Result<(u64, u64)> {
     let (gpu, _turn) = gpu();
     let before = gpu.stats();
-    let (result, after) = (chain(&mut Rng::new(1).on(gpu))?, gpu.stats());
+    let (result, after) = (chain(&mut Rng::new(1).to(gpu))?, gpu.stats());
     assert_eq!(result.device(), gpu);
     assert!(result.to(Device::CPU)?.all_close(chain(&mut Rng::new(1))?, 1e-9, 1e-12)?);
     Ok((
@@ -61,9 +61,9 @@ fn a_sequence_model_transfers_nothing() -> Result<()> {
         let [w, w3, w4] = [4, 12, 16].map(|width| real(rng, &[4, width]));
         let (w, w3, w4, skip) = (w?, w3?, w4?, Some(Mask::Skip(&mask)));
         let y =
-            Lstm::new(&w4, &w4, None, [Input, Forget, Candidate, Output])?.run(&x, None, skip)?.0;
-        let y = Gru::new(&w3, &w3, None, ResetGate::After)?.run(&y, None, skip)?.0;
-        let y = Sru::new(&w3, None)?.run(&y, None, None)?.0;
+            Lstm::new(&w4, &w4, None, [Input, Forget, Candidate, Output])?.apply(&x, None, skip)?.0;
+        let y = Gru::new(&w3, &w3, None, ResetGate::After)?.apply(&y, None, skip)?.0;
+        let y = Sru::new(&w3, None)?.apply(&y, None, None)?.0;
         let layer = MultiHeadAttention::new(&w, &w, &w, &w, 2)?;
         let y = layer.apply(&y, &y, &y, Some(&mask.expand_dims(1)?), None)?;
         let y = nn::layer_norm(&y, None, None, 1e-5, -1)?;

@@ -108,7 +108,7 @@ fn gemm_into_a_view_leaves_its_neighbours() -> Result<()> {
 fn parts_of_one_array_can_be_both_operands() -> Result<()> {
     for blas in IMPLEMENTATIONS {
         let mut x = array![[1.0, 2.0, 1.0], [3.0, 4.0, -1.0]];
-        let (a, mut column) = x.split_at_mut(1, 2)?;
+        let (a, mut column) = x.split_at_mut(2, 1)?;
         blas.gemv(Yes, 1.0, &a, &array![[1.0, 1.0]], 1.0, column.view_mut())?;
         blas.swap(a.into_slice(s![.., ..1])?, column)?;
         assert_eq!(x, array![[5.0, 2.0, 1.0], [5.0, 4.0, 3.0]]);

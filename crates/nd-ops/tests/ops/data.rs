@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use nd_core::{DType, Result};
-use nd_ops::data::{DataSet, Fit, MultiDataSet, Normalizer, Range, Strategy, rebatch};
+use nd_ops::data::{DataSet, Fit, Interval, MultiDataSet, Normalizer, Strategy, rebatch};
 use nd_ops::random::Rng;
 use nd_ops::{NdArray, array};
 use serde_json::Value;
@@ -67,9 +67,9 @@ impl Recorded {
             "STANDARDIZE" => Normalizer::standardize(),
             "MIN_MAX" => Normalizer::min_max(lo, hi),
             "HYBRID" => Normalizer::hybrid()
-                .all_inputs(Strategy::Standardize)
-                .input(1, Strategy::MinMax(Range { lo, hi }))
-                .output(1, Strategy::Standardize),
+                .all_features(Strategy::Standardize)
+                .features(1, Strategy::MinMax(Interval { low: lo, high: hi }))
+                .labels(1, Strategy::Standardize),
             _ => return None,
         };
         Some(if params["fit_labels"] == true { fit.with_labels() } else { fit })
@@ -146,9 +146,9 @@ fn fitting_gives_nd4js_statistics_whole_or_in_batches() -> Result<()> {
 #[test]
 fn normalizers_scale_bare_arrays_and_survive_a_file() -> Result<()> {
     let data = DataSet::new(array![[0u8], [10]], array![[100.0], [300.0]]);
-    let range = Strategy::MinMax(Range { lo: 0.0, hi: 1.0 });
+    let range = Strategy::MinMax(Interval { low: 0.0, high: 1.0 });
     let folder = tempfile::tempdir()?;
-    Normalizer::standardize().all_outputs(range).fit(&data)?.save(folder.path().join("n.bin"))?;
+    Normalizer::standardize().all_labels(range).fit(&data)?.save(folder.path().join("n.bin"))?;
     let normalizer = Normalizer::load(folder.path().join("n.bin"))?;
     assert_eq!(normalizer.transform_features(&array![[20]])?, array![[3.0f32]]);
     assert_eq!(normalizer.revert_features(&array![-1.0])?, array![0.0]);

@@ -13,7 +13,7 @@ fn results_that_memory_cannot_hold_are_errors() -> Result<()> {
     let outcomes = [
         rows.split(COUNTLESS, 0).map(drop),
         rows.split(usize::MAX, 1).map(drop),
-        rows.view_mut()?.into_slices(0).map(drop),
+        rows.view_mut()?.into_sub_arrays(0).map(drop),
         math::search_sorted(&array![1], &array![1].broadcast_to(COUNTLESS)?).map(drop),
         NdArray::scalar(true).select(text.broadcast_to(COUNTLESS)?, &text).map(drop),
     ];
@@ -24,7 +24,7 @@ fn results_that_memory_cannot_hold_are_errors() -> Result<()> {
 #[test]
 fn long_axes_of_empty_arrays_cost_nothing() -> Result<()> {
     let x = NdArray::zeros([0, 1 << 62], DType::U8)?;
-    let padded = x.pad_axis(1, (1, COUNTLESS), PadMode::Symmetric)?;
+    let padded = x.pad_axis((1, COUNTLESS), PadMode::Symmetric, 1)?;
     assert_eq!(padded.shape(), [0, (1 << 62) + 1 + COUNTLESS]);
     assert_eq!(math::is_max(&x, 1)?.shape(), x.shape());
     Ok(())

@@ -78,7 +78,7 @@ proptest! {
         at_every_level(|_| {
             assert!(whole(x.sum(&axes)) == sums);
             assert!(whole(x.argmax(&axes)) == firsts);
-            let variances = x.var_ddof(&axes, 0).unwrap().cast(DType::F64).unwrap();
+            let variances = x.var_ddof(0, &axes).unwrap().cast(DType::F64).unwrap();
             for (i, variance) in variances.iter::<f64>().unwrap().enumerate() {
                 let exact = squares[i] as f64 / count - (sums[i] as f64 / count).powi(2);
                 assert!((variance - exact).abs() < if dtype == DType::F16 { 1e-2 } else { 1e-5 });

@@ -85,8 +85,11 @@ fn a_sequence_of_several_blocks_gives_what_each_example_gives_alone() -> Result<
     let (gru, sru) = (Gru::new(&three, &three, None, ResetGate::Before)?, Sru::new(&three, None)?);
     let run = |x: &NdArray, mask: &NdArray| {
         let mask = Some(Mask::Skip(mask));
-        let outputs =
-            [lstm.run(x, None, mask)?.0, gru.run(x, None, mask)?.0, sru.run(x, None, mask)?.0];
+        let outputs = [
+            lstm.apply(x, None, mask)?.0,
+            gru.apply(x, None, mask)?.0,
+            sru.apply(x, None, mask)?.0,
+        ];
         NdArray::concat(outputs, 2)
     };
     let few = s![.., 77..80];
@@ -155,7 +158,7 @@ fn errors_name_the_op_and_what_arrived() -> Result<()> {
         nn::attention(&x, &x, &x, Some(&x), None),
         Activation::custom(|x| x * 2).derivative(&x),
         Activation::Relu.apply(&NdArray::from_strings(["one"], 1)?),
-        Sru::new(&real(&[2, 6])?, None)?.run(&x, None, None).map(|(outputs, _)| outputs),
+        Sru::new(&real(&[2, 6])?, None)?.apply(&x, None, None).map(|(outputs, _)| outputs),
         Loss::Huber(f64::NAN).apply(&x, &x, None, Reduction::Sum),
         Loss::SparseSoftmaxCrossEntropy.apply(&array![0, 3], &x, None, Reduction::Sum),
         Resize::new(&[2], Filter::Linear).apply(&images),

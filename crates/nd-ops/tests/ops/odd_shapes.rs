@@ -80,9 +80,9 @@ fn layers() -> Result<()> {
         "layer_norm": nn::layer_norm(a, Some(b), None, 0.0, -1);
         "attention": nn::attention(a, b, b, Some(b), None);
         "multi_head_attention": MultiHeadAttention::new(b, b, b, b, 1).and_then(|layer| layer.apply(a, a, a, Some(b), None));
-        "lstm": Lstm::new(b, b, None, order).and_then(|layer| layer.run(a, None, None));
-        "gru": Gru::new(b, b, None, ResetGate::After).and_then(|layer| layer.run(a, None, None));
-        "sru": Sru::new(b, None).and_then(|layer| layer.run(a, None, Some(Mask::Reset(b))));
+        "lstm": Lstm::new(b, b, None, order).and_then(|layer| layer.apply(a, None, None));
+        "gru": Gru::new(b, b, None, ResetGate::After).and_then(|layer| layer.apply(a, None, None));
+        "sru": Sru::new(b, None).and_then(|layer| layer.apply(a, None, Some(Mask::Reset(b))));
     }
 }
 

@@ -21,7 +21,7 @@ fn ops_that_need_no_arithmetic() -> Result<()> {
         );
         assert_eq!(words(&x.take(&array![0, 0], 1)?)?, "pear pear éclair éclair");
         assert_eq!(
-            words(&x.pad_axis(1, (1, 0), PadMode::Reflect)?)?,
+            words(&x.pad_axis((1, 0), PadMode::Reflect, 1)?)?,
             "fig pear fig fig éclair fig"
         );
         assert_eq!(words(&x.sort(1)?)?, "fig pear fig éclair");

@@ -106,7 +106,7 @@ fn gradient_encodings_write_through() -> Result<()> {
 #[test]
 fn slices_and_diagonals_write_through() -> Result<()> {
     let mut x = array![[1.0, 2.0], [3.0, 8.0]];
-    let mean = nd_ops::math::average_and_propagate(&mut x.view_mut()?.into_slices(0)?)?;
+    let mean = nd_ops::math::average_and_propagate(&mut x.view_mut()?.into_sub_arrays(0)?)?;
     x.view_mut()?.into_diagonal(0)?.fill(0)?;
     assert_eq!([mean, x.clone()], [array![2.0, 5.0], array![[0.0, 5.0], [2.0, 0.0]]]);
     assert_eq!(x.zeros_like()? + 1, x.ones_like()?);

@@ -13,5 +13,5 @@ forms! {
     v.repeat_each(&[1, 2], 0)? => [3, -4, -4];
     v.expand_dims(0)?.repeat(2, 0)? => [[3, -4], [3, -4]];
     v.pad(&[(1, 1)], PadMode::Reflect)? => [-4, 3, -4, 3];
-    v.pad_axis(0, (0, 1), PadMode::constant(1))? => [3, -4, 1];
+    v.pad_axis((0, 1), PadMode::constant(1), 0)? => [3, -4, 1];
 }

@@ -16,8 +16,8 @@ forms! {
     v.norm1(..)? => 7;
     v.norm2(..)? => 5;
     v.norm_max(..)? => 4;
-    math::abs_min(&v, ..)? => 3;
-    math::abs_mean(&v, ..)? => 3.5;
+    math::min_abs(&v, ..)? => 3;
+    math::mean_abs(&v, ..)? => 3.5;
     math::squared_norm(&v, ..)? => 25;
     v.argmax(0)? => 0;
     v.argmin(0)? => 1;
@@ -31,7 +31,7 @@ forms! {
     v.cumprod(0)? => [3, -12];
     v.cumprod_exclusive(0)? => [1, 3];
     a.median(..)? => 2.5;
-    a.percentile(25.0, .., Percentile::Exclusive)? => 1.25;
+    a.percentile(25.0, Percentile::Exclusive, ..)? => 1.25;
     math::entropy(&p, ..)? => 0.562335;
     math::shannon_entropy(&p, ..)? => 0.811278;
     math::log_entropy(&p, ..)? => -0.575657;

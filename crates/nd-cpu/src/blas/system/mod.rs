@@ -62,10 +62,10 @@ fn write_packed<R>(
 ) -> Result<R> {
     if out.layout().is_contiguous(order) {
         let len = out.len();
-        return write(&mut out.into_reshaped(len, order)?);
+        return write(&mut out.into_reshaped_in(len, order)?);
     }
     let mut copy = packed(&out, order, out.dtype())?;
     let result = write(&mut copy.view_mut()?)?;
-    out.assign(&copy.reshape(out.shape(), order)?)?;
+    out.assign(&copy.reshape_in(out.shape(), order)?)?;
     Ok(result)
 }

@@ -41,8 +41,8 @@ fn of_kind(class: &str, kind: Kind, fields: &Settings) -> Result<Layer> {
     let mut layer = Layer {
         class: class.into(),
         name: fields.get("layerName")?,
-        inputs: fields.size("nin")?.unwrap_or(0),
-        outputs: fields.size("nout")?.unwrap_or(0),
+        input_size: fields.size("nin")?.unwrap_or(0),
+        output_size: fields.size("nout")?.unwrap_or(0),
         activation: activation(class, fields)?,
         has_bias: fields.flag("hasBias")?.unwrap_or(true),
         // A user's layer may mean something else by these keys.

@@ -103,7 +103,7 @@ pub(super) fn learned(recipe: Recipe) -> Result<Forward> {
 
 pub(super) fn recurrent(recipe: Recipe) -> Result<Forward> {
     let (attention, function, inputs) =
-        (Attention::new(recipe)?, recipe.activation()?, recipe.layer.inputs);
+        (Attention::new(recipe)?, recipe.activation()?, recipe.layer.input_size);
     let (input, carry) =
         (Linear::new(recipe.get("W")?, recipe.bias())?, Linear::new(recipe.get("RW")?, None)?);
     Ok(on_signal(move |x, pass| {

@@ -31,7 +31,8 @@ fn weights(recipe: Recipe, window: &Window) -> Result<NdArray> {
 
 /// A second input, if there is one, is added before the activation.
 pub(super) fn prepare(recipe: Recipe, window: &Window, tail: Tail) -> Result<Forward> {
-    let (kind, inputs, channels) = (&recipe.layer.kind, recipe.layer.inputs, recipe.layer.channels);
+    let (kind, inputs, channels) =
+        (&recipe.layer.kind, recipe.layer.input_size, recipe.layer.channels);
     let is_transposed = matches!(kind, Kind::Deconvolution { .. });
     let slider = if is_transposed {
         Slider::transposed(window, channels)

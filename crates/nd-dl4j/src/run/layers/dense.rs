@@ -38,7 +38,7 @@ fn activate_rows(sums: NdArray, function: &Function, mask: Option<NdArray>) -> R
 }
 
 pub(super) fn dense(recipe: Recipe, tail: Tail) -> Result<Forward> {
-    let (inputs, weights, bias) = (recipe.layer.inputs, recipe.get("W")?, recipe.bias());
+    let (inputs, weights, bias) = (recipe.layer.input_size, recipe.get("W")?, recipe.bias());
     if let Some(gain) = recipe.parameters.find("g").cloned() {
         let (linear, function) = (Linear::new(weights, None)?, Function::new(tail.activation)?);
         let bias = bias.cloned();
@@ -68,7 +68,7 @@ pub(super) fn dense(recipe: Recipe, tail: Tail) -> Result<Forward> {
 
 /// `RnnOutputLayer`.
 pub(super) fn each_step(recipe: Recipe) -> Result<Forward> {
-    let (inputs, channels) = (recipe.layer.inputs, recipe.layer.channels);
+    let (inputs, channels) = (recipe.layer.input_size, recipe.layer.channels);
     let layer = Dense::new(recipe.get("W")?, recipe.bias(), &recipe.layer.activation)?;
     Ok(on_signal(move |x, _| {
         let steps = layer.apply(&steps_first(&x.values, channels, Some(inputs))?)?;
@@ -83,7 +83,7 @@ pub(super) fn latent_mean(recipe: Recipe, hidden: usize, latent: &Activation) ->
     let layers = pairs
         .map(|([(_, weights), (_, bias)], activation)| Dense::new(weights, Some(bias), activation));
     let layers = layers.collect::<Result<Vec<_>>>()?;
-    let inputs = recipe.layer.inputs;
+    let inputs = recipe.layer.input_size;
     Ok(on_values(move |x, _| {
         expect_rows(&x, inputs)?;
         layers.iter().try_fold(x, |x, layer| layer.apply(&x))
@@ -93,7 +93,7 @@ pub(super) fn latent_mean(recipe: Recipe, hidden: usize, latent: &Activation) ->
 pub(super) fn one_class(recipe: Recipe) -> Result<Forward> {
     let hidden = Dense::new(recipe.get("v")?, None, &recipe.layer.activation)?;
     let (score, inputs) =
-        (Linear::new(&recipe.get("w")?.expand_dims(1)?, None)?, recipe.layer.inputs);
+        (Linear::new(&recipe.get("w")?.expand_dims(1)?, None)?, recipe.layer.input_size);
     Ok(on_values(move |x, _| {
         expect_rows(&x, inputs)?;
         score.apply(&hidden.apply(&x)?)?.flatten()

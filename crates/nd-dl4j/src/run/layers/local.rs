@@ -17,8 +17,11 @@ pub(super) fn prepare(
     let (layer, weights, bias) = (recipe.layer, recipe.get("W")?.clone(), recipe.bias().cloned());
     let product =
         |sizes: &[usize]| sizes.iter().fold(1usize, |all, &size| all.saturating_mul(size));
-    let shape =
-        [product(output_size), product(&window.kernel).saturating_mul(layer.inputs), layer.outputs];
+    let shape = [
+        product(output_size),
+        product(&window.kernel).saturating_mul(layer.input_size),
+        layer.output_size,
+    ];
     if weights.shape() != shape {
         bail!(Format, "expected W of shape {shape:?}, but found {:?}", weights.shape());
     }
@@ -42,7 +45,7 @@ pub(super) fn prepare(
         .zip(&widths)
         .map(|(size, (before, after))| size + (before + after) as usize)
         .collect();
-    let (channels, kernel, inputs) = (layer.channels, window.kernel.clone(), layer.inputs);
+    let (channels, kernel, inputs) = (layer.channels, window.kernel.clone(), layer.input_size);
     let moves = cnn::Window::new()
         .stride(&window.stride)
         .padding(Padding::Explicit(widths))

@@ -20,7 +20,7 @@ fn layer_of(
     heeds_mask: bool,
     scan: impl Fn(&NdArray, Option<&NdArray>, &mut Pass) -> Result<NdArray> + Send + Sync + 'static,
 ) -> Forward {
-    let (inputs, channels) = (recipe.layer.inputs, recipe.layer.channels);
+    let (inputs, channels) = (recipe.layer.input_size, recipe.layer.channels);
     on_signal(move |x, pass| {
         let steps = steps_first(&x.values, channels, Some(inputs))?;
         let mask = x.mask.as_ref().map(|mask| steps_mask(mask, &steps)).transpose()?;
@@ -56,7 +56,7 @@ pub(super) fn both_ways(recipe: Recipe, gates: &Activation) -> Result<Forward> {
 
 fn lstm_scan(recipe: Recipe, suffix: &str, gates: &Activation) -> Result<Scan> {
     let get = |name: &str| recipe.get(&format!("{name}{suffix}"));
-    let (units, stored) = (recipe.layer.outputs, get("RW")?);
+    let (units, stored) = (recipe.layer.output_size, get("RW")?);
     let recurrent = stored.slice(s![.., ..4 * units])?;
     // Graves's three further columns are those of the forget, output and input gates.
     let peepholes: Vec<_> = stored.slice(s![.., 4 * units..])?.iter_axis(1)?.collect();
@@ -90,7 +90,7 @@ fn lstm_scan(recipe: Recipe, suffix: &str, gates: &Activation) -> Result<Scan> {
     Ok(Box::new(move |x, mask, state| {
         let start =
             starting_state(state, x, units)?.map(|[hidden, cell]| LstmState::new(hidden, cell));
-        let (outputs, end) = lstm.run(x, start.as_ref(), mask.map(Mask::Reset))?;
+        let (outputs, end) = lstm.apply(x, start.as_ref(), mask.map(Mask::Reset))?;
         *state = vec![end.hidden, end.cell];
         Ok(outputs)
     }))
@@ -115,7 +115,7 @@ fn step_with_softmax(
 
 pub(super) fn simple(recipe: Recipe) -> Result<Forward> {
     let (units, bias, function) =
-        (recipe.layer.outputs, recipe.get("b")?.clone(), recipe.activation()?);
+        (recipe.layer.output_size, recipe.get("b")?.clone(), recipe.activation()?);
     let gains = recipe.parameters.find("g").map(|gains| gains.split(2, 0)).transpose()?;
     let input = Linear::new(recipe.get("W")?, gains.is_none().then_some(&bias))?;
     let recurrent = Linear::new(recipe.get("RW")?, None)?;

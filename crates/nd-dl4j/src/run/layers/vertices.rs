@@ -96,7 +96,7 @@ pub(super) fn stack() -> Forward {
         let steps = parts.iter().map(steps_of).max().unwrap_or(1);
         pass.expect_room([parts.iter().map(|x| x.values.len() / steps_of(x)).sum(), steps])?;
         let lengthened = |x: &NdArray| match x.shape().last() {
-            Some(&own) if own < steps => x.pad_axis(-1, (0, steps - own), PadMode::constant(0)),
+            Some(&own) if own < steps => x.pad_axis((0, steps - own), PadMode::constant(0), -1),
             _ => Ok(x.clone()),
         };
         let joined = |parts: Vec<&NdArray>| {

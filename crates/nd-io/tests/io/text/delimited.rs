@@ -120,20 +120,20 @@ fn faults_are_named_with_their_line_and_column() {
     line 2, column 2: the cell is empty; put NaN for a missing value (Format)
     line 2, column 1: the cell is empty; put NaN for a missing value (Format)
     line 2, column 2: "four" is not a number (Format)
-    line 1, column 2: "NA" is not a number; if this line is no data, set the header or the lines to skip (Format)
-    line 1, column 1: "1.O" is not a number; if this line is no data, set the header or the lines to skip (Format)
+    line 1, column 2: "NA" is not a number; if it is no data, set the header, the lines to skip or the columns to take (Format)
+    line 1, column 1: "1.O" is not a number; if it is no data, set the header, the lines to skip or the columns to take (Format)
     line 2, column 1: "#DIV/0!" is not a number (Format)
     line 3, column 1: "Total" is not a number (Format)
     line 2, column 1: a quote is never closed (Format)
     line 2, column 1: text follows the closing quote (Format)
     line 1: the header has 3 names, but line 2 has 2 values; if it is a title, set the lines to skip (Format)
-    line 1, column 1: "id" is not a number; if this line is no data, set the header or the lines to skip (Format)
-    line 1, column 1: the cell is empty; put NaN for a missing value; if this line is no data, set the header or the lines to skip (Format)
+    line 1, column 1: "id" is not a number; if it is no data, set the header, the lines to skip or the columns to take (Format)
+    line 1, column 1: the cell is empty; put NaN for a missing value; if it is no data, set the header, the lines to skip or the columns to take (Format)
     line 2, column 2: "4,5" may have a decimal comma, but "1.5" on line 1 a decimal point; set the decimal mark (Format)
     line 1, column 1: the comma in "1,234" may be decimal or group thousands; set the decimal mark (Format)
     line 1: the commas in rows like "1,05" may part columns or lie within numbers; set the separator or the decimal mark (Format)
     line 2, column 3: the cell is empty; put NaN for a missing value (Format)
-    line 1, column 1: "１．５" is not a number; if this line is no data, set the header or the lines to skip (Format)
+    line 1, column 1: "１．５" is not a number; if it is no data, set the header, the lines to skip or the columns to take (Format)
     "##);
 }
 
@@ -211,4 +211,48 @@ fn a_very_long_row_is_checked_to_its_end() {
         let error = read(&format!("{row};{last}\r\n")).unwrap_err().to_string();
         assert!(error.starts_with("line 1, column 400001: "), "{error}");
     }
+}
+
+#[test]
+fn chosen_columns_are_read_whatever_the_others_hold() -> Result<()> {
+    let texts = [
+        "kind,a,note,b\noak,1.5,,2\nash,3,\"two\nlines\",4\n",
+        "Orchard 7\r\n\r\nkind; a ;note;b\r\n#1;1,5;\"x;y\";2\r\n;;;\r\nash;3;5\" wide;4\r\n",
+        ",\"b\",\"a\"\r0,\"2\",1.5\r1,4,3",
+        "kind a b\noak 1.5 2\n  ash  3  4 \n",
+    ];
+    for text in texts {
+        let table = Options::new().columns(["b", "a"]).read(text.as_bytes())?;
+        assert_eq!(table.array, array(&[2.0, 1.5, 4.0, 3.0], &[2, 2]), "{text:?}");
+        assert_eq!(table.column_names, ["b", "a"]);
+    }
+    let kinds = Options::new().columns(["note"]).dtype(DType::Utf8).read(texts[1].as_bytes())?;
+    assert_eq!(Vec::from_iter(kinds.array.strings()?), ["x;y", "", "5\" wide"]);
+
+    let faulty = [
+        "a,c\n1,2",
+        "a,b,b\n1,2,3",
+        "c,a,b\nx,1,2\nx,,4",
+        "c,a,b\nx,1",
+        "c,a,b\nx,1,2\n\nx,3,no",
+        "a,b",
+    ];
+    let outcomes = faulty.map(|text| Options::new().columns(["a", "b"]).read(text.as_bytes()));
+    assert_snapshot!(errors(outcomes));
+    Ok(())
+}
+
+#[test]
+fn names_are_saved_as_text_and_load_again() -> Result<()> {
+    let (folder, row) = (tempfile::tempdir()?, array(&[1.0, 2.0], &[1, 2]));
+    let (path, names) = (folder.path().join("table.csv"), ["=cost", "size, \"m\""]);
+    Options::new().columns(names).save(&path, &row)?;
+    assert_eq!(std::fs::read_to_string(&path)?, "\"'=cost\",\"size, \"\"m\"\"\"\n1.0,2.0\n");
+    assert_eq!(
+        Options::new().columns(["one"]).save(&path, &row).unwrap_err().kind(),
+        ErrorKind::Shape
+    );
+    let table = delimited::load(&path)?;
+    assert_eq!((table.array, table.column_names), (row, names.map(String::from).to_vec()));
+    Ok(())
 }

@@ -38,7 +38,7 @@ proptest! {
             let elements = Buffer::from_bytes(bytes, dtype).unwrap();
             let matrix = HostArray::from_buffer(elements, [rows, 6 / rows], Order::F).unwrap();
             assert_survives(&matrix);
-            assert_survives(&matrix.reshape([6, 1], Order::C).unwrap());
+            assert_survives(&matrix.reshape_in([6, 1], Order::C).unwrap());
         }
     }
 

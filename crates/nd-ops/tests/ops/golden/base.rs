@@ -17,13 +17,13 @@ pub fn call(case: &Case, inputs: &[NdArray]) -> Result<Vec<NdArray>> {
         "invert_permutation" => base::invert_permutation(a),
         "gather_nd" => base::gather_nd(a, b),
         "sparse_to_dense" => {
-            base::sparse_to_dense(a, case.arg::<Vec<usize>>("shape"), b, case.scalars("default")[0])
+            base::sparse_to_dense(a, b, case.arg::<Vec<usize>>("shape"), case.scalars("default")[0])
         }
         "segment_reduce" => {
             use Segment::*;
             let is_named = |how: &Segment| format!("{how:?}") == case.arg::<String>("how");
             let how = [Sum, Prod, Mean, SqrtN, Min, Max].into_iter().find(is_named).unwrap();
-            base::segment_reduce(how, a, b, case.arg("count"))
+            base::segment_reduce(a, how, b, case.arg("count"))
         }
         "shift_left" => bitwise::shift_left(a, b),
         "shift_right" => bitwise::shift_right(a, b),

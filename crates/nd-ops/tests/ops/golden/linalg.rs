@@ -16,7 +16,7 @@ pub fn call(case: &Case, inputs: &[NdArray]) -> Result<Vec<NdArray>> {
         "cholesky" => linalg::cholesky(a),
         "inverse" => linalg::inverse(a),
         "pinv" => linalg::pinv(a, rtol),
-        "rank" => linalg::rank(a, rtol),
+        "rank" => linalg::matrix_rank(a, rtol),
         "singular_values" => linalg::singular_values(a),
         "eigvalsh" => linalg::eigvalsh(a),
         "eigvals" => linalg::eigvals(a),

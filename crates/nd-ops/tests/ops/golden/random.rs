@@ -5,7 +5,7 @@ use crate::checker::{check, device};
 #[test]
 fn draws_follow_their_definitions() {
     check("random", |case, _| {
-        let (mut rng, dtype) = (Rng::new(0x0123_4567_89ab_cdef).on(device()), case.dtype());
+        let (mut rng, dtype) = (Rng::new(0x0123_4567_89ab_cdef).to(device()), case.dtype());
         rng.permutation(3)?;
         match case.op.as_str() {
             "uniform" => rng.uniform(70, -1.0, 3.0, dtype),

@@ -36,16 +36,16 @@ pub fn call(case: &Case, inputs: &[NdArray]) -> Result<Vec<NdArray>> {
                 Some(_) => base::reverse_sequence(x, &last.sum(0)?, 0, 1),
                 None => Ok(x.clone()),
             };
-            let (outputs, state) = lstm(case, inputs)?.run(&turned(x)?, Some(&state), mask)?;
+            let (outputs, state) = lstm(case, inputs)?.apply(&turned(x)?, Some(&state), mask)?;
             vec![turned(&outputs)?, state.hidden, state.cell]
         }
         ("gru", [x, w, r, bias, hidden]) => {
             let is_before = case.arg_or("reset", String::new()) == "Before";
             let reset = if is_before { ResetGate::Before } else { ResetGate::After };
-            <[_; 2]>::from(Gru::new(w, r, Some(bias), reset)?.run(x, Some(hidden), mask)?).into()
+            <[_; 2]>::from(Gru::new(w, r, Some(bias), reset)?.apply(x, Some(hidden), mask)?).into()
         }
         ("sru", [x, w, bias, cell]) => {
-            <[_; 2]>::from(Sru::new(w, Some(bias))?.run(x, Some(cell), mask)?).into()
+            <[_; 2]>::from(Sru::new(w, Some(bias))?.apply(x, Some(cell), mask)?).into()
         }
         (op, _) => unreachable!("{op}"),
     };

@@ -28,7 +28,7 @@ pub fn call(case: &Case, inputs: &[NdArray]) -> Result<Vec<NdArray>> {
         "repeat" => x().repeat(case.arg("count"), axis()),
         "repeat_each" => x().repeat_each(&counts(), axis()),
         "roll" => x().roll(case.arg("shift"), axis()),
-        "pad_axis" => x().pad_axis(axis(), case.arg("widths"), PadMode::constant(1)),
+        "pad_axis" => x().pad_axis(case.arg("widths"), PadMode::constant(1), axis()),
         "pad" => {
             let mode = match &*case.arg::<String>("mode") {
                 "constant" => PadMode::constant(1),

@@ -53,7 +53,7 @@ fn a_tall_matrix_keeps_its_small_singular_values() -> Result<()> {
 #[test]
 fn the_default_tolerance_suits_f32() -> Result<()> {
     let of_rank_3 = normal(&[30, 3]).cast(F32)?.matmul(&normal(&[3, 20]).cast(F32)?)?;
-    assert_eq!(linalg::rank(&of_rank_3, None)?.item::<i64>()?, 3);
+    assert_eq!(linalg::matrix_rank(&of_rank_3, None)?.item::<i64>()?, 3);
     let tall = (normal(&[20_000, 2]) * array![1.0, 1e-4]).cast(F32)?;
     let x = array![2.0f32, 3e4];
     assert!(linalg::lstsq(&tall, &tall.matmul(&x)?)?.all_close(x, 1e-6, 0.0)?);
@@ -93,7 +93,7 @@ fn nan_and_infinity_spread_or_are_refused() -> Result<()> {
                 linalg::eigh(&a).map(drop),
                 linalg::eig(&a).map(drop),
                 linalg::pinv(&a, None).map(drop),
-                linalg::rank(&a, None).map(drop),
+                linalg::matrix_rank(&a, None).map(drop),
                 linalg::lstsq(&a, &b).map(drop),
             ] {
                 assert_eq!(refused.unwrap_err().kind(), ErrorKind::Value);
@@ -138,7 +138,7 @@ fn errors_name_the_cause() -> Result<()> {
         linalg::solve_triangular(&array![[1, 0], [1, 0]], &array![1, 1], Triangle::Lower),
         linalg::cholesky(&singular),
         linalg::singular_values(&array![[f32::NAN]]),
-        linalg::rank(&wide, Some(f64::NAN)),
+        linalg::matrix_rank(&wide, Some(f64::NAN)),
         linalg::lstsq(&wide, &array![1, 1, 1]),
         linalg::lstsq_with(&wide, &array![1, 1], LstsqOptions::default().l2(-1.0)),
     ];
@@ -152,7 +152,7 @@ fn errors_name_the_cause() -> Result<()> {
     solve_triangular: the matrix is singular: pivot 1 is 0 (Value)
     cholesky: the matrix is not positive definite, as row 1 shows (Value)
     singular_values: the matrix holds NaN or an infinity (Value)
-    rank: rtol must be finite and not negative, not NaN (Value)
+    matrix_rank: rtol must be finite and not negative, not NaN (Value)
     lstsq: right sides of shape [3] do not fit [2, 3] (Shape)
     lstsq: l2 must be finite and not negative, not -1.0 (Value)
     ");

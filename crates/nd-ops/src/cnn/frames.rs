@@ -1,0 +1,102 @@
+//! Views of the windows over an array whose channels are last.
+
+use nd_core::internal::Slide;
+use nd_core::{Layout, Order, Result, Scalar, SliceItem};
+
+use crate::index::Positions;
+use crate::{NdArray, PadMode};
+
+/// The spatial sizes of an array whose channels are last.
+pub(crate) fn space_of(x: &NdArray) -> &[usize] {
+    &x.shape()[1..x.rank() - 1]
+}
+
+/// `[batch, space.., channels]`.
+pub(crate) fn framed(
+    batch: usize,
+    space: impl IntoIterator<Item = usize>,
+    channels: usize,
+) -> Vec<usize> {
+    [batch].into_iter().chain(space).chain([channels]).collect()
+}
+
+/// `x`, whose channels are last, padded and cropped so that each axis has `(start, len)` of its own
+/// indices.
+pub(super) fn reframed(
+    x: &NdArray,
+    frames: impl Iterator<Item = (isize, usize)>,
+    fill: impl Into<Scalar>,
+) -> Result<NdArray> {
+    let (mut items, mut widths) = (vec![SliceItem::from(..)], vec![(0, 0)]);
+    for ((start, len), &size) in frames.zip(space_of(x)) {
+        let [first, end] = [start, start + len as isize].map(|index| index.clamp(0, size as isize));
+        let before = (first - start).clamp(0, len as isize) as usize;
+        items.push((first..end).into());
+        widths.push((before, len - before - (end - first) as usize));
+    }
+    widths.push((0, 0));
+    let inside = x.slice(&items)?;
+    if widths.iter().all(|&width| width == (0, 0)) {
+        Ok(inside)
+    } else {
+        inside.pad(&widths, PadMode::constant(fill))
+    }
+}
+
+/// `[batch, windows.., cells.., channels]`: a view of `x`, or of a padded copy. The channels of `x`
+/// are last, and in the view they are neighbours.
+pub(super) fn windows(x: &NdArray, slides: &[Slide], fill: impl Into<Scalar>) -> Result<NdArray> {
+    let (mut x, mut slides, fill) = (x.clone(), slides.to_vec(), fill.into());
+    for (axis, slide) in (1..).zip(&mut slides) {
+        if slide.span() / 2 > slide.size.saturating_add(slide.count.saturating_mul(slide.kernel)) {
+            (x, *slide) = without_gaps(&x, axis, *slide, fill)?;
+        }
+    }
+    let mut padded = reframed(&x, slides.iter().map(|slide| (-slide.before, slide.span())), fill)?;
+    let (last, channels) = (x.rank() - 1, x.shape()[x.rank() - 1]);
+    if channels > 1 && padded.strides()[last] != 1 {
+        padded = padded.to_contiguous(Order::C)?;
+    }
+    let (steps, mut axes) = (padded.strides(), vec![(x.shape()[0], padded.strides()[0])]);
+    let spatial = || slides.iter().zip(&steps[1..]);
+    // A step that is never taken may overflow.
+    axes.extend(
+        spatial().map(|(slide, step)| (slide.count, step.wrapping_mul(slide.stride as isize))),
+    );
+    axes.extend(
+        spatial().map(|(slide, step)| (slide.kernel, step.wrapping_mul(slide.dilation as isize))),
+    );
+    axes.push((channels, steps[last]));
+    let (shape, strides): (Vec<_>, Vec<_>) = axes.into_iter().unzip();
+    let layout = Layout::strided(shape, &strides, padded.0.layout().offset())?;
+    padded.0.with_layout(layout).map(NdArray)
+}
+
+/// The cells of each window in a row along `axis`, and the slide over those. A large stride or
+/// dilation would otherwise have padding made that no window reads.
+fn without_gaps(x: &NdArray, axis: usize, slide: Slide, fill: Scalar) -> Result<(NdArray, Slide)> {
+    let Slide { size, kernel, count, .. } = slide;
+    let sources =
+        (0..count * kernel).map(|i| slide.source(i / kernel, i % kernel).min(size) as i64);
+    let cells = Positions::collect(count * kernel, sources)?
+        .take(&x.pad_axis((0, 1), PadMode::Constant(fill), axis)?, axis)?;
+    Ok((cells, Slide { size: count * kernel, stride: kernel, dilation: 1, before: 0, ..slide }))
+}
+
+/// For each cell of a window, in row-major order, its index along each axis.
+pub(super) fn cells(slides: &[Slide]) -> impl Iterator<Item = Vec<usize>> {
+    let count = slides.iter().fold(1usize, |all, slide| all.saturating_mul(slide.kernel));
+    (0..count).map(move |mut number| {
+        let mut cell = vec![0; slides.len()];
+        for (index, slide) in cell.iter_mut().zip(slides).rev() {
+            (*index, number) = (number % slide.kernel, number / slide.kernel);
+        }
+        cell
+    })
+}
+
+/// One cell of each of the [`windows`], as `[batch, windows.., channels]`.
+pub(super) fn at_cell(windows: &NdArray, cell: &[usize]) -> Result<NdArray> {
+    let whole = std::iter::repeat_n(SliceItem::from(..), 1 + cell.len());
+    windows.slice(&whole.chain(cell.iter().map(|&index| index.into())).collect::<Vec<_>>())
+}
