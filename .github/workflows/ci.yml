@@ -21,5 +21,17 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: rustup toolchain install 1.95 --profile default && rustup override set 1.95
       - run: .ci/run
+
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        # macos-latest has an Arm processor.
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup update --no-self-update stable
+      - run: cargo test --workspace --features nd4rs/full

@@ -1,5 +1,6 @@
 //! Chores of the repository that need more than Rust: the real ND4J, NumPy and their tools.
 
+mod api;
 mod bench;
 mod corpus;
 mod coverage;
@@ -8,9 +9,15 @@ mod files;
 mod fixtures;
 mod interop;
 mod lint;
+mod manual;
 mod models;
+mod package;
+mod platforms;
+mod sanitize;
+mod structure;
 mod tensorflow;
 mod tools;
+mod workspace;
 
 use clap::Parser;
 
@@ -18,6 +25,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Step {
+    /// Check the public API against its record in xtask/api
+    Api(api::Args),
     /// Time nd4rs and its peers in one run, and print the ratios
     Bench(bench::Args),
     /// Regenerate fixtures/ by running the real ND4J, DL4J and NumPy
@@ -34,10 +43,21 @@ enum Step {
     Interop,
     /// Lint, format-check and type-check the Python programs
     Lint,
+    /// Run the cargo commands that the docs name
+    Manual,
+    /// Package the crates, use each from its package and from git, and install the command
+    Package,
+    /// Run the tests for another platform, under an emulator
+    Platform(platforms::Args),
+    /// Run the tests of the unsafe code under AddressSanitizer
+    Sanitize,
+    /// Check the crate graph against the docs, and build each feature alone
+    Structure,
 }
 
 fn main() -> anyhow::Result<()> {
     match Step::parse() {
+        Step::Api(args) => api::run(&args),
         Step::Bench(args) => bench::run(&args),
         Step::Fixtures(args) => fixtures::run(&args),
         Step::Corpus(args) => corpus::run(&args),
@@ -46,5 +66,10 @@ fn main() -> anyhow::Result<()> {
         Step::GpuBundle => cuda::bundle::run(),
         Step::Interop => interop::run().and_then(|()| tensorflow::check_edited()),
         Step::Lint => lint::run(),
+        Step::Manual => manual::run(),
+        Step::Package => package::run(),
+        Step::Platform(args) => platforms::run(&args),
+        Step::Sanitize => sanitize::run(),
+        Step::Structure => structure::run(),
     }
 }

@@ -1,0 +1,41 @@
+//! `cargo xtask platform`: runs the tests of another platform on x86-64 Linux.
+
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::{tools, workspace};
+
+#[derive(clap::Args)]
+pub struct Args {
+    platform: Platform,
+    /// Arguments for `cargo test`
+    #[arg(last = true)]
+    more: Vec<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Platform {
+    /// Linux on AArch64. It needs qemu-user and gcc-aarch64-linux-gnu
+    Arm,
+    /// Windows on x86-64. It needs wine and gcc-mingw-w64-x86-64
+    Windows,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let (target, linker, runner) = match args.platform {
+        Platform::Arm => (
+            "aarch64-unknown-linux-gnu",
+            "aarch64-linux-gnu-gcc",
+            "qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu",
+        ),
+        Platform::Windows => ("x86_64-pc-windows-gnu", "x86_64-w64-mingw32-gcc", "wine"),
+    };
+    tools::run(Command::new("rustup").args(["target", "add", target]))?;
+    let mut cargo = workspace::cargo();
+    cargo.args(["test", "--workspace", "--exclude=xtask", "--exclude=nd-bench", "--tests"]);
+    cargo.args(["--features=nd4rs/full", "--no-fail-fast", "--target", target]);
+    cargo.arg(format!("--config=target.{target}.linker={linker:?}"));
+    cargo.arg(format!("--config=target.{target}.runner={runner:?}"));
+    tools::run(cargo.env("WINEDEBUG", "-all").env("CARGO_INCREMENTAL", "0").args(&args.more))
+}

@@ -1,0 +1,51 @@
+//! `cargo xtask structure`: the crates depend on each other as the docs say, and each feature
+//! builds alone.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::workspace::{self, Crate};
+use crate::{files, tools};
+
+type Graph = BTreeMap<String, BTreeSet<String>>;
+
+pub fn run() -> Result<()> {
+    let crates = workspace::crates()?;
+    let (real, documented) = (real_graph(&crates), documented_graph()?);
+    for name in real.keys().chain(documented.keys()) {
+        let (real, documented) = (real.get(name), documented.get(name));
+        ensure!(real == documented, "{name} depends on {real:?}; the docs say {documented:?}");
+    }
+
+    for Crate { name, features, .. } in crates.iter().filter(|it| !it.features.is_empty()) {
+        for feature in features.keys().map(String::as_str).chain([""]) {
+            println!("{name} with [{feature}]");
+            let mut clippy = workspace::cargo();
+            clippy.args(["clippy", "--quiet", "--locked", "--no-default-features", "-p", name]);
+            tools::run(clippy.args(["--features", feature, "--", "-D", "warnings"]))?;
+        }
+    }
+    Ok(())
+}
+
+fn real_graph(crates: &[Crate]) -> Graph {
+    let siblings = |package: &Crate| {
+        let ours = package.dependencies.iter().filter(|it| it.path.is_some() && it.kind.is_none());
+        ours.map(|dependency| dependency.name.clone()).collect()
+    };
+    crates.iter().map(|package| (package.name.clone(), siblings(package))).collect()
+}
+
+/// The table of crates, whose third column leaves out the prefix `nd-`.
+fn documented_graph() -> Result<Graph> {
+    let page = fs::read_to_string(files::root().join("docs/architecture.md"))?;
+    let full_name = |name: &str| if name == "nd4rs" { name.into() } else { format!("nd-{name}") };
+    let row = |line: &str| {
+        let cells: Vec<_> = line.split('|').map(|cell| cell.trim().trim_matches('`')).collect();
+        let names = cells.get(3).context("the table of crates lacks a column")?.split(", ");
+        Ok((cells[1].to_owned(), names.filter(|name| !name.is_empty()).map(full_name).collect()))
+    };
+    page.lines().filter(|line| line.starts_with("| `nd")).map(row).collect()
+}
