@@ -92,6 +92,30 @@ def doubling_tree() -> bytes:
     return content.replace(struct.pack("<Q", leaf) + heap, struct.pack("<Q", child) + heap) + nodes
 
 
+def implicit_chunks() -> bytes:
+    """2^34 chunks of one byte, in the layout that has no index and so only implies them."""
+    content = resized(chunked, 1 << 34, 2)
+    address = struct.pack("<Q", content.rindex(b"TREE"))
+    return content.replace(b"\3\2\2" + address + b"\xa0\x0f\0\0\1", b"\4\2\0\2\1\1\1\2" + address)
+
+
+def shared_index() -> bytes:
+    """Many links to a dataset whose index, of no chunk, is almost too long to follow."""
+
+    def linked(file: h5py.File) -> None:
+        dataset = file.create_dataset("x", data=np.zeros(1, np.uint8), chunks=1)
+        for number in range(20):
+            file[f"x{number}"] = dataset
+
+    content = made(linked)
+    root = content.index(b"TREE\1")
+    child, nodes = len(content), b"TREE" + struct.pack("<BBHqq24x", 1, 0, 0, -1, -1)
+    for level in range(1, 13):
+        node = b"TREE" + struct.pack("<BBHqq24xQ24xQ24x", 1, level, 2, -1, -1, child, child)
+        child, nodes = len(content) + len(nodes), nodes + node
+    return content.replace(struct.pack("<Q", root), struct.pack("<Q", child)) + nodes
+
+
 def write(path: Path) -> None:
     elsewhere = [("elsewhere.bin", 0, 4)]
     files = {
@@ -105,6 +129,8 @@ def write(path: Path) -> None:
         "beyond-the-maximum": resized(chunked, MARK + 1, 1),
         "missing-chunks": resized(chunked, 1 << 34, 2),
         "never-written": made(lambda file: file.create_dataset("x", 1 << 34, np.uint8)),
+        "implicit-chunks": implicit_chunks(),
+        "shared-index": shared_index(),
         "bomb": made(bomb),
         "overfull-chunk": made(overfull_chunk),
         "external": made(lambda file: file.create_dataset("x", 4, np.uint8, external=elsewhere)),

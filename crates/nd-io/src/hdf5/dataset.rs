@@ -34,11 +34,14 @@ pub(super) struct Allowance {
     plain: u64,
     /// Bytes that only a header speaks of: elements that were never written have a fill value.
     unwritten: u64,
+    /// Bytes that hdf5-pure may read. Each link to a dataset has it follow the index again.
+    reading: u64,
 }
 
 impl Allowance {
     pub(super) fn new(file_len: u64, limits: Limits) -> Self {
-        Self { file_len, plain: file_len, unwritten: limits.header_bytes as u64 }
+        let (unwritten, reading) = (limits.header_bytes as u64, guard::total_allowance(file_len));
+        Self { file_len, plain: file_len, unwritten, reading }
     }
 }
 
@@ -118,9 +121,10 @@ impl Dataset {
     /// hdf5-pure allocates on a header's word, so all that it will take is counted first.
     fn decode(&self, source: &mut Source, allowance: &mut Allowance) -> Result<Buffer> {
         let (Element { dtype, order }, len) = (self.element, self.layout.len());
-        let reading = guard::header_allowance(allowance.file_len, source.limits())
-            .saturating_add(allowance.file_len.saturating_mul(MOST_REREADING));
-        let Extent { declared, written } = guard::run(reading, || self.extent(allowance.file_len))?;
+        let (file_len, total) = (allowance.file_len, &mut allowance.reading);
+        let most = guard::header_allowance(file_len, source.limits())
+            .saturating_add(file_len.saturating_mul(MOST_REREADING));
+        let Extent { declared, written } = guard::run(most, total, || self.extent(file_len))?;
         let unwritten = declared - written;
         allowance.unwritten = allowance.unwritten.checked_sub(unwritten).ok_or_else(|| {
             let (shape, limit) = (self.layout.shape(), source.limits().header_bytes);
@@ -140,11 +144,11 @@ impl Dataset {
             .map_err(|_| error!(OutOfMemory, "cannot allocate {needed} bytes"))?;
 
         if dtype == DType::Utf8 {
-            let strings = guard::run(reading, || self.handle.read_string().converted())?;
+            let strings = guard::run(most, total, || self.handle.read_string().converted())?;
             source.expand(strings.iter().map(|string| string.len() as u64).sum())?;
             return Ok(Buffer::from_strings(strings));
         }
-        let bytes = guard::run(reading, || self.handle.read_raw().converted())?;
+        let bytes = guard::run(most, total, || self.handle.read_raw().converted())?;
         Source::memory(Buffer::from_vec(bytes)).elements(len, dtype, order)
     }
 
@@ -153,6 +157,16 @@ impl Dataset {
         let chunk_shape = match &self.stored {
             Stored::Chunked { index: ChunkIndex::BTreeV2, .. } => {
                 bail!(Unsupported, "the newer index of several unlimited axes is not supported")
+            }
+            // These chunks all lie in the file. hdf5-pure lists them on the shape's word alone.
+            Stored::Chunked { index: ChunkIndex::Implicit, .. }
+                if declared.max(self.layout.len() as u64) > file_len =>
+            {
+                bail!(
+                    Format,
+                    "the chunks of the shape {:?} do not fit the file",
+                    self.layout.shape()
+                )
             }
             Stored::Chunked { chunk_shape, .. } => chunk_shape,
             Stored::Contiguous { address: None, .. } => return Ok(Extent { declared, written: 0 }),

@@ -25,25 +25,38 @@ thread_local! {
     static FIRST_ADDRESS: Cell<Option<u64>> = const { Cell::new(None) };
 }
 
-/// How much may be read of all that describes a file of this length.
-pub(super) fn header_allowance(file_len: u64, limits: Limits) -> u64 {
-    file_len.saturating_mul(MOST_REREADING).min(limits.header_bytes as u64)
+/// How much may be read of a file of this length, by many calls together.
+pub(super) fn total_allowance(file_len: u64) -> u64 {
+    file_len.saturating_mul(MOST_REREADING)
 }
 
-/// Calls `work`, which may read `allowance` bytes.
-pub(super) fn run<T: Send>(allowance: u64, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+/// How much may be read of all that describes a file of this length.
+pub(super) fn header_allowance(file_len: u64, limits: Limits) -> u64 {
+    total_allowance(file_len).min(limits.header_bytes as u64)
+}
+
+/// Calls `work`, which may read `most` bytes, and takes what it reads from the `total` that is left.
+pub(super) fn run<T: Send>(
+    most: u64,
+    total: &mut u64,
+    work: impl FnOnce() -> Result<T> + Send,
+) -> Result<T> {
+    let allowance = most.min(*total);
     let metered = || {
         LEFT.set(Some(allowance));
         let result = work();
         // The error of a refused read may have been swallowed.
-        LEFT.get().map(|_| result)
+        LEFT.get().map(|left| (left, result))
     };
     let outcome = thread::scope(|scope| {
         let builder = thread::Builder::new().name("hdf5".into()).stack_size(STACK_BYTES);
         builder.spawn_scoped(scope, metered).map(|thread| thread.join())
     });
     match outcome? {
-        Ok(Some(result)) => result,
+        Ok(Some((left, result))) => {
+            *total -= allowance - left;
+            result
+        }
         Ok(None) => Err(error!(
             Limit,
             "the file's links and headers take more than the limit of {allowance} bytes to follow"

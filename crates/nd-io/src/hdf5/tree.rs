@@ -40,7 +40,8 @@ impl Tree {
         let (file_len, limits) = (source.make_seekable()?, source.limits());
         let storage = Storage { whole: source.whole()?, len: file_len };
         let mut walk = Walk { objects: Vec::new(), ancestors: Vec::new(), file_len, limits };
-        guard::run(guard::header_allowance(file_len, limits), || {
+        let total = &mut guard::total_allowance(file_len);
+        guard::run(guard::header_allowance(file_len, limits), total, || {
             // Each chunk is read once, and a cache would stay with its dataset.
             let access = FileAccessProperties::new().with_chunk_cache(ChunkCacheConfig::disabled());
             let file = hdf5_pure::File::from_source_with_options(storage, access).converted()?;

@@ -115,6 +115,7 @@ fn hostile_files_are_refused_with_the_cause() {
         "beyond-the-maximum",
         "missing-chunks",
         "never-written",
+        "implicit-chunks",
         "overfull-chunk",
         "external",
         "v200",
@@ -135,11 +136,19 @@ fn hostile_files_are_refused_with_the_cause() {
     beyond-the-maximum: x: the shape [4661] is beyond the dataset's own maximum (Format)
     missing-chunks: x: the shape [17179869184] needs 17179861184 bytes that are not in the file, above the limit of 4194304 for headers (Limit)
     never-written: x: the shape [17179869184] needs 17179869184 bytes that are not in the file, above the limit of 4194304 for headers (Limit)
+    implicit-chunks: x: the chunks of the shape [17179869184] do not fit the file (Format)
     overfull-chunk: small: the HDF5 file is damaged: filter error: deflate: output exceeds expected chunk size of 8 bytes (possible decompression bomb) (Format)
     external: x: dataset stores its elements in external files (H5Pset_external), which this reader does not follow (Unsupported)
     v200: x: the chunks of HDF5 2.0 are not supported; save with libver v114 (Unsupported)
     growing-twice: x: the newer index of several unlimited axes is not supported (Unsupported)
     "#);
+}
+
+#[test]
+fn links_to_one_long_index_share_an_allowance() {
+    let bytes = refused("shared-index");
+    assert_eq!(reader(&bytes).entry("x").unwrap(), array([0u8], [1]));
+    assert_eq!(reader(&bytes).all().unwrap_err().kind(), ErrorKind::Limit);
 }
 
 #[test]
