@@ -12,7 +12,6 @@ const MOST_UNEVEN_PARTS: usize = 4096;
 
 impl Op {
     /// Whether the result is a view of the first input.
-    #[cfg(feature = "tensorflow")]
     pub(super) fn is_view(&self) -> bool {
         use Op::*;
         matches!(self, Reshape | ExpandDims | Squeeze(_) | Permute | Reverse | BroadcastTo | Slice)

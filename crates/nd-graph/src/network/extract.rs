@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use nd_core::{Result, bail};
 
 use super::op::Op;
+use super::room::Room;
 use super::{Network, TensorInfo, Value};
 
 /// A result of a node, in a file's own numbers.
@@ -16,6 +17,9 @@ pub(crate) struct Wire {
 
 /// A graph in the terms of its format.
 pub(crate) trait Source {
+    /// The size of its file.
+    fn bytes(&self) -> usize;
+
     /// The tensor that a caller means by `name`.
     fn find(&self, name: &str) -> Result<Wire>;
 
@@ -36,7 +40,8 @@ pub(crate) trait Source {
 
 /// The ops that give `outputs` from `inputs`, with constants folded.
 pub(crate) fn extract(source: &impl Source, inputs: &[&str], outputs: &[&str]) -> Result<Network> {
-    let (mut network, mut values) = (Network::default(), HashMap::new());
+    let mut network = Network { room: Room::for_file(source.bytes()), ..Network::default() };
+    let mut values = HashMap::new();
     for &name in inputs {
         let wire = source.find(name)?;
         network.naming = name.into();
@@ -53,6 +58,7 @@ pub(crate) fn extract(source: &impl Source, inputs: &[&str], outputs: &[&str]) -
         let inputs: Vec<_> = inputs.iter().map(|input| values[input]).collect();
         network.naming = source.name(wire).into();
         let value = source.translate(wire, &inputs, &mut network);
+        let value = value.and_then(|value| network.room.expect(0.0).map(|()| value));
         values.insert(wire, value.map_err(|error| error.within(source.name(wire).escape_debug()))?);
     }
     network.outputs = wanted.iter().map(|wire| values[wire]).collect();

@@ -4,6 +4,8 @@ mod apply;
 pub(crate) mod arrange;
 mod extract;
 pub(crate) mod op;
+mod result_shape;
+pub(crate) mod room;
 #[cfg(feature = "tensorflow")]
 pub(crate) mod shapes;
 pub(crate) mod windows;
@@ -17,6 +19,7 @@ use nd_ops::NdArray;
 pub(crate) use self::apply::{matrices, normalizing};
 pub(crate) use self::extract::{Source, Wire, extract};
 use self::op::Op;
+use self::room::Room;
 
 /// What is known of a tensor before a graph runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -59,6 +62,8 @@ pub(crate) struct Network {
     pub naming: Arc<str>,
     /// Whether ops on constants stay ops.
     pub is_lazy: bool,
+    /// It holds every constant, since folding frees none.
+    pub room: Room,
 }
 
 impl Network {
@@ -68,6 +73,7 @@ impl Network {
             inputs.iter().map(|&input| self.constant_of(input).cloned()).collect();
         Ok(match constants {
             Some(constants) if !self.is_lazy && !matches!(op, Op::Input(_) | Op::Constant(_)) => {
+                self.room.expect_op(&op, &constants)?;
                 self.constant(op.apply(constants)?)
             }
             _ => self.push(op, inputs),
@@ -103,6 +109,9 @@ impl Network {
     }
 
     pub(crate) fn push(&mut self, op: Op, inputs: &[Value]) -> Value {
+        if let Op::Constant(array) = &op {
+            self.room.hold(array);
+        }
         let dtypes: Vec<_> = inputs.iter().map(|&input| self.nodes[input].dtype).collect();
         let (dtype, name) = (op.dtype(&dtypes), self.naming.clone());
         self.nodes.push(Node { op, inputs: inputs.into(), dtype, name });

@@ -23,6 +23,7 @@ pub(super) fn steps(network: &Network) -> Result<Vec<Step>> {
     // A layer stands at its last node, where all that it reads is ready.
     let mut steps: Vec<Option<Step>> = network.nodes.iter().map(|_| None).collect();
     let mut is_taken = vec![false; reads.len()];
+    let mut room = network.room;
     for (value, node) in needed() {
         if is_taken[value] || matches!(node.op, Op::Input(_)) {
             continue;
@@ -34,6 +35,10 @@ pub(super) fn steps(network: &Network) -> Result<Vec<Step>> {
             steps[value] = Some(Step { work, inputs: node.inputs.clone(), result: value, name });
             continue;
         };
+        // Each layer packs its weights, even those that it shares with others.
+        let weights = network.constant_of(node.inputs[1]).expect("a layer's weights are constant");
+        room.hold(weights);
+        room.expect(0.0).map_err(within)?;
         let (mut last, mut inputs) = (value, vec![node.inputs[0]]);
         while let Some(next) = only_reader[last].filter(|&next| !is_taken[next])
             && absorb(network, &network.nodes[next], last, &mut draft, &mut inputs)
@@ -41,7 +46,8 @@ pub(super) fn steps(network: &Network) -> Result<Vec<Step>> {
         {
             (is_taken[next], last) = (true, next);
         }
-        let work = Work::Layer(Box::new(draft.finish().map_err(within)?));
+        let layer = Box::new(draft.finish().map_err(within)?);
+        let work = Work::Layer { layer, op: node.op.clone(), weights: weights.shape().into() };
         steps[last] = Some(Step { work, inputs, result: last, name });
     }
 

@@ -11,6 +11,7 @@ use nd_ops::NdArray;
 
 use self::layer::Layer;
 use crate::network::op::Op;
+use crate::network::room::Room;
 use crate::network::{Network, Source, TensorInfo, Value, extract};
 
 /// The part of a graph that gives some outputs from some inputs, ready to run on the CPU.
@@ -24,6 +25,7 @@ pub struct Program {
     outputs: Vec<Value>,
     /// For each value, how often it is read.
     reads: Vec<usize>,
+    room: Room,
 }
 
 struct Step {
@@ -35,7 +37,12 @@ struct Step {
 
 enum Work {
     Op(Op),
-    Layer(Box<Layer>),
+    /// With the op that it starts with, and the shape of that op's weights.
+    Layer {
+        layer: Box<Layer>,
+        op: Op,
+        weights: Vec<usize>,
+    },
 }
 
 impl fmt::Debug for Program {
@@ -81,7 +88,7 @@ impl Program {
             _ => unreachable!("only inputs are listed as such"),
         };
         let inputs = network.inputs.iter().map(input).collect();
-        Ok(Self { inputs, steps, outputs: network.outputs, reads })
+        Ok(Self { inputs, steps, outputs: network.outputs, reads, room: network.room })
     }
 
     /// What the graph declares of each input, in the order in which they were named.
@@ -103,19 +110,23 @@ impl Program {
             let names: Vec<_> = self.inputs.iter().map(|input| &input.0).collect();
             bail!(Value, "the program has the inputs {names:?}, but got {}", given.len());
         }
-        let mut values = Values { arrays: vec![None; self.reads.len()], reads: self.reads.clone() };
+        let (reads, room) = (self.reads.clone(), self.room.fed(&given));
+        let mut values = Values { arrays: vec![None; reads.len()], reads, room };
         for ((name, info, value), array) in self.inputs.iter().zip(given) {
             let array = admit(array.as_ref(), info);
-            values.arrays[*value] = Some(array.map_err(|error| error.within(name.escape_debug()))?);
+            values.store(*value, array.map_err(|error| error.within(name.escape_debug()))?);
         }
         for Step { work, inputs, result, name } in &self.steps {
-            let inputs = inputs.iter().map(|&input| values.read(input)).collect();
+            // Inputs that are read for the last time are still held while the op runs.
+            let room = values.room;
+            let inputs: Vec<_> = inputs.iter().map(|&input| values.read(input)).collect();
             let array = match work {
-                Work::Op(op) => op.apply(inputs),
-                Work::Layer(layer) => layer.apply(&inputs),
+                Work::Op(op) => room.expect_op(op, &inputs).and_then(|()| op.apply(inputs)),
+                Work::Layer { layer, op, weights } => {
+                    room.expect_layer(op, weights, &inputs).and_then(|()| layer.apply(&inputs))
+                }
             };
-            values.arrays[*result] =
-                Some(array.map_err(|error| error.within(name.escape_debug()))?);
+            values.store(*result, array.map_err(|error| error.within(name.escape_debug()))?);
         }
         Ok(self.outputs.iter().map(|&output| values.read(output)).collect())
     }
@@ -124,13 +135,22 @@ impl Program {
 struct Values {
     arrays: Vec<Option<NdArray>>,
     reads: Vec<usize>,
+    room: Room,
 }
 
 impl Values {
+    fn store(&mut self, value: Value, array: NdArray) {
+        self.room.hold(&array);
+        self.arrays[value] = Some(array);
+    }
+
     fn read(&mut self, value: Value) -> NdArray {
         self.reads[value] -= 1;
         let array = &mut self.arrays[value];
-        let array = if self.reads[value] == 0 { array.take() } else { array.clone() };
+        let array = match self.reads[value] {
+            0 => array.take().inspect(|array| self.room.release(array)),
+            _ => array.clone(),
+        };
         array.expect("steps come after their inputs")
     }
 }

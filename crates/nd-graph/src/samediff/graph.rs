@@ -22,7 +22,7 @@ const MOST_BYTES: u64 = 2 << 30;
 #[derive(Clone)]
 #[doc(alias("SameDiff", "FlatGraph"))]
 pub struct Graph {
-    file: Buffer,
+    pub(super) file: Buffer,
     pub(super) contents: Contents,
     /// Positions of variables.
     pub(super) named: HashMap<String, usize>,

@@ -7,6 +7,7 @@ use prost::Message;
 use prost::bytes::Bytes;
 
 use super::proto::{self, Dim, MOST_BYTES, TensorProto, TensorShape};
+use crate::network::room::Room;
 
 const DTYPES: [(i32, DType); 14] = [
     (1, DType::F32),
@@ -95,7 +96,10 @@ pub(super) fn decode(bytes: &Bytes) -> Result<NdArray> {
         count if dtype == DType::Utf8 => {
             bail!(Unsupported, "a tensor of shape {shape:?} lists only {count} strings")
         }
-        count => listed.pad_axis((0, len - count), PadMode::Edge, 0)?.reshape(shape),
+        count => {
+            Room::for_file(bytes.len()).expect(len as f64)?;
+            listed.pad_axis((0, len - count), PadMode::Edge, 0)?.reshape(shape)
+        }
     }
 }
 

@@ -4,6 +4,7 @@ mod damage;
 mod editing;
 mod events;
 mod golden;
+mod room;
 
 use std::path::{Path, PathBuf};
 

@@ -34,6 +34,10 @@ fn wire(&position: &usize) -> Wire {
 }
 
 impl Source for Graph {
+    fn bytes(&self) -> usize {
+        self.file.len()
+    }
+
     fn find(&self, name: &str) -> Result<Wire> {
         let found = self.named.get(name).map(wire);
         found.ok_or_else(|| error!(NotFound, "the graph has no variable {name:?}"))

@@ -5,6 +5,7 @@ mod settings;
 mod table;
 
 use nd_core::{DType, Result, bail};
+use prost::Message;
 
 use self::settings::Settings;
 use self::table::Rule;
@@ -55,6 +56,10 @@ fn declared_dtype(settings: Settings<'_>, output: usize) -> Option<DType> {
 }
 
 impl Source for Graph {
+    fn bytes(&self) -> usize {
+        self.operations().iter().map(|operation| operation.def.encoded_len()).sum()
+    }
+
     fn find(&self, name: &str) -> Result<Wire> {
         let (node, Some(output)) = parse_input(name) else { bail!(Value, "{name:?} is no tensor") };
         Ok(Wire { node: self.position(node)?, output })

@@ -1,0 +1,130 @@
+//! Bounds on the memory and the work that a graph may ask for.
+//!
+//! A size costs a file a few bytes, however large it is. So the bounds grow with what is really
+//! there: the bytes of the graph, and the elements that it is fed.
+
+use nd_core::{Result, bail};
+use nd_ops::NdArray;
+
+use super::op::{Op, Slide};
+use super::result_shape::{broadcast, result_shape};
+
+// A fuzzer can tell what gets past the bounds only if all that is within them is quick.
+const LEAST_ROOM: f64 = if cfg!(fuzzing) { 1 << 14 } else { 1 << 28 } as f64;
+const MOST_GROWTH: f64 = if cfg!(fuzzing) { 2.0 } else { 1024.0 };
+/// The multiplications or comparisons of one op, for each element of room.
+const MOST_WORK: f64 = if cfg!(fuzzing) { 16.0 } else { 4096.0 };
+
+/// Counts elements, as floats so that no product overflows.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Room {
+    given: f64,
+    held: f64,
+}
+
+/// The elements of a shape. An empty array counts as its other axes do, since ops loop over those.
+pub(crate) fn bulk(shape: &[usize]) -> f64 {
+    shape.iter().map(|&size| size.max(1) as f64).product()
+}
+
+impl Room {
+    pub(crate) fn for_file(bytes: usize) -> Self {
+        Self { given: bytes as f64, held: 0.0 }
+    }
+
+    /// The room for one run, in which nothing is held yet.
+    pub(crate) fn fed(self, inputs: &[impl AsRef<NdArray>]) -> Self {
+        let fed: f64 = inputs.iter().map(|input| bulk(input.as_ref().shape())).sum();
+        Self { given: self.given + fed, held: 0.0 }
+    }
+
+    pub(crate) fn hold(&mut self, array: &NdArray) {
+        self.held += bulk(array.shape());
+    }
+
+    pub(crate) fn release(&mut self, array: &NdArray) {
+        self.held -= bulk(array.shape());
+    }
+
+    fn most(self) -> f64 {
+        LEAST_ROOM.max(MOST_GROWTH * self.given)
+    }
+
+    /// Refuses so many elements besides those that are held.
+    pub(crate) fn expect(self, more: f64) -> Result<()> {
+        let (needed, most) = (self.held + more, self.most());
+        if needed > most {
+            bail!(
+                Limit,
+                "it would need {needed:.3e} elements at once, but the graph and its inputs allow \
+                 {most:.3e}"
+            );
+        }
+        Ok(())
+    }
+
+    /// Refuses an op on these inputs, which are held, if it would take too much.
+    pub(crate) fn expect_op(self, op: &Op, inputs: &[NdArray]) -> Result<()> {
+        let shapes: Vec<_> = inputs.iter().map(NdArray::shape).collect();
+        // Inputs that give no shape do not fit, which the op can say better.
+        match result_shape(op, &shapes, |index| inputs.get(index), 1) {
+            Some(result) if !op.is_view() => self.expect_result(op, &shapes, &result),
+            _ => self.expect(0.0),
+        }
+    }
+
+    /// As [`expect_op`](Self::expect_op), for a product or a convolution whose weights are packed.
+    /// A second input is added to its result.
+    pub(crate) fn expect_layer(self, op: &Op, weights: &[usize], inputs: &[NdArray]) -> Result<()> {
+        let shapes = [inputs[0].shape(), weights];
+        let Some(result) = result_shape(op, &shapes, |_| None, 1) else { return self.expect(0.0) };
+        let sum = inputs.get(1).and_then(|added| broadcast(&result, added.shape(), 1));
+        self.expect_result(op, &shapes, sum.as_ref().unwrap_or(&result))
+    }
+
+    fn expect_result(self, op: &Op, inputs: &[&[usize]], result: &[usize]) -> Result<()> {
+        let (x, len) = (inputs[0], bulk(result));
+        let weights = inputs.get(1).and_then(|weights| weights.split_last_chunk());
+        let (scratch, work) = match (op, weights) {
+            (Op::MatMul { transposes }, Some((_, &[rows, cols]))) => {
+                (0.0, len * if transposes[1] { cols } else { rows } as f64)
+            }
+            (Op::Conv { slide, is_depthwise }, Some((kernel, &[depth, _]))) => {
+                let depth = if *is_depthwise { 1.0 } else { depth as f64 };
+                (padded_example(x, result, kernel, slide), len * bulk(kernel) * depth)
+            }
+            (Op::ConvTransposed(slide), Some((kernel, &[depth, _]))) => {
+                (padded_example(result, x, kernel, slide), bulk(x) * bulk(kernel) * depth as f64)
+            }
+            (Op::Pool { kernel, slide, .. }, _) => {
+                // Padding is skipped.
+                let sizes = kernel.iter().zip(slide.space(x).unwrap_or_default());
+                (0.0, len * sizes.map(|(&kernel, &size)| kernel.min(size) as f64).product::<f64>())
+            }
+            (&Op::LocalResponseNorm { radius, .. }, _) => {
+                (0.0, len * radius.min(x.last().copied().unwrap_or(0)) as f64)
+            }
+            _ => (0.0, len),
+        };
+        self.expect(len + scratch)?;
+        let most = MOST_WORK * self.most();
+        if work > most {
+            bail!(
+                Limit,
+                "it would take {work:.3e} operations, but the graph and its inputs allow {most:.3e}"
+            );
+        }
+        Ok(())
+    }
+}
+
+/// The elements of one example of `x`, padded as far as the windows that give `places` reach.
+fn padded_example(x: &[usize], places: &[usize], kernel: &[usize], slide: &Slide) -> f64 {
+    let Some((sizes, counts)) = slide.space(x).zip(slide.space(places)) else { return 0.0 };
+    let steps = |count: usize, step: usize| count.saturating_sub(1) as f64 * step as f64;
+    let span = |(axis, (&count, &kernel)): (usize, (&usize, &usize))| {
+        steps(count, slide.stride[axis]) + steps(kernel, slide.dilation[axis]) + 1.0
+    };
+    let channels = bulk(&x[1..]) / bulk(sizes);
+    channels * counts.iter().zip(kernel).enumerate().map(span).product::<f64>()
+}

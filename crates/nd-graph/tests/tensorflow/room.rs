@@ -1,0 +1,73 @@
+//! A small graph cannot ask for any amount of memory or work.
+
+use nd_core::{DType, ErrorKind, Result};
+use nd_graph::tensorflow::{Attribute, Graph, Operation, decode_tensor};
+use nd_ops::{NdArray, array};
+
+/// Has the placeholder `x`, the constant `one`, and `wide`, which is `source` broadcast to `shape`.
+fn broadcasting(source: &str, shape: &[i64]) -> Result<Graph> {
+    let mut graph = Graph::new();
+    graph.add(Operation::placeholder("x", DType::F32, None))?;
+    graph.add(Operation::constant("one", &array![1f32])?)?;
+    graph.add(Operation::constant("shape", &shape.to_vec().into())?)?;
+    graph.add(Operation::new("wide", "BroadcastTo", [source, "shape"]))?;
+    Ok(graph)
+}
+
+fn run(mut graph: Graph, last: Operation) -> Result<NdArray> {
+    graph.add(last)?;
+    Ok(graph.run([("x", array![1f32])], ["y"])?.remove(0))
+}
+
+#[track_caller]
+fn assert_refused(outcome: Result<NdArray>, start: &str) {
+    let error = outcome.map(drop).unwrap_err();
+    assert!(error.kind() == ErrorKind::Limit && error.to_string().contains(start), "{error}");
+}
+
+fn sliding(operation: Operation, dilation: i64) -> Result<Operation> {
+    let list = |size| Attribute::List([1i64, size, size, 1].map(Attribute::from).into());
+    operation.with("strides", list(1))?.with("dilations", list(dilation))?.with("padding", "SAME")
+}
+
+#[test]
+fn large_results_are_refused_whether_folded_or_run() -> Result<()> {
+    for source in ["one", "x"] {
+        let negated =
+            |shape| run(broadcasting(source, shape)?, Operation::new("y", "Neg", ["wide"]));
+        assert_eq!(negated(&[1 << 10, 1 << 10])?.len(), 1 << 20);
+        assert_refused(negated(&[1 << 20, 1 << 20]), "it would need");
+        // It has no element, but is a long loop.
+        assert_refused(negated(&[1 << 40, 0]), "it would need");
+
+        let tile = Operation::new("y", "Tile", ["wide", "shape"]);
+        assert_refused(run(broadcasting(source, &[1 << 20])?, tile), "y: it would need 1.100e12");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_padding_of_a_convolution_counts() -> Result<()> {
+    for source in ["one", "x"] {
+        let mut graph = broadcasting(source, &[1, 2, 2, 1])?;
+        graph.add(Operation::constant("w", &NdArray::ones([2, 2, 1, 1], DType::F32)?)?)?;
+        let conv = sliding(Operation::new("y", "Conv2D", ["wide", "w"]), 1 << 20)?;
+        assert_refused(run(graph, conv), "y: it would need 1.100e12");
+    }
+    Ok(())
+}
+
+#[test]
+fn long_work_is_refused() -> Result<()> {
+    let kernel = Attribute::List([1i64, 4096, 4096, 1].map(Attribute::from).into());
+    let pool = sliding(Operation::new("y", "MaxPool", ["wide"]), 1)?.with("ksize", kernel)?;
+    assert_refused(run(broadcasting("x", &[1, 4096, 4096, 1])?, pool), "y: it would take");
+    Ok(())
+}
+
+#[test]
+fn a_tensor_is_not_filled_up_to_gigabytes() {
+    // 2^30 `u8`, of which two are listed.
+    let tensor = b"\x08\x04\x12\x08\x12\x06\x08\x80\x80\x80\x80\x04\x3a\x02\x01\x02";
+    assert_refused(decode_tensor(tensor), "it would need 1.074e9");
+}
