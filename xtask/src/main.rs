@@ -7,6 +7,7 @@ mod coverage;
 mod cuda;
 mod files;
 mod fixtures;
+mod fuzz;
 mod interop;
 mod lint;
 mod manual;
@@ -37,6 +38,8 @@ enum Step {
     Coverage,
     /// Run the tests on emulated GPUs, and compile their kernels with NVRTC
     Cuda(cuda::emulated::Args),
+    /// Fuzz the parsers, starting from fixtures/
+    Fuzz(fuzz::Args),
     /// Pack the tests and the benchmark for a machine with a GPU
     GpuBundle,
     /// Check that the real ND4J, NumPy, safetensors and TensorFlow read what we write
@@ -63,6 +66,7 @@ fn main() -> anyhow::Result<()> {
         Step::Corpus(args) => corpus::run(&args),
         Step::Coverage => coverage::run(),
         Step::Cuda(args) => cuda::emulated::run(&args),
+        Step::Fuzz(args) => fuzz::run(&args),
         Step::GpuBundle => cuda::bundle::run(),
         Step::Interop => interop::run().and_then(|()| tensorflow::check_edited()),
         Step::Lint => lint::run(),

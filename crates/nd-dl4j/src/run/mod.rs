@@ -54,8 +54,9 @@ struct Pass<'a> {
 
 /// Sizes that no weights stand behind, such as padding, cost a file nothing. So a result that they
 /// enlarge may have only so many elements for each example, or so many times those of the inputs.
-const MOST_ELEMENTS: f64 = (1 << 26) as f64;
-const MOST_GROWTH: f64 = 1024.0;
+/// A fuzzer can tell what gets past these bounds only if all that is within them is quick.
+const MOST_ELEMENTS: f64 = if cfg!(fuzzing) { 1 << 12 } else { 1 << 26 } as f64;
+const MOST_GROWTH: f64 = if cfg!(fuzzing) { 2.0 } else { 1024.0 };
 
 impl Pass<'_> {
     fn batch(&self) -> usize {
