@@ -14,13 +14,18 @@ use crate::State;
 struct Slots {
     values: Vec<Option<Signal>>,
     reads: Vec<usize>,
+    /// The elements of all values.
+    held: usize,
 }
 
 impl Slots {
     fn read(&mut self, slot: usize) -> Signal {
         self.reads[slot] -= 1;
         let value = &mut self.values[slot];
-        let value = if self.reads[slot] == 0 { value.take() } else { value.clone() };
+        let value = match self.reads[slot] {
+            0 => value.take().inspect(|value| self.held -= value.values.len()),
+            _ => value.clone(),
+        };
         value.expect("a schedule fills each slot before it is read")
     }
 }
@@ -59,8 +64,15 @@ impl Plan {
         let mut slots = Slots {
             values: given.take(schedule.reads.len()).collect(),
             reads: schedule.reads.clone(),
+            held: inputs.iter().map(|input| input.values.len()).sum(),
         };
-        let mut pass = Pass { inputs: &inputs, is_stepping: state.is_some(), memory: Vec::new() };
+        let parameter_count = self.saved.coefficients().len();
+        let mut pass = Pass {
+            inputs: &inputs,
+            parameter_count,
+            is_stepping: state.is_some(),
+            memory: Vec::new(),
+        };
         for step in &schedule.steps {
             let node = &config.nodes[step.node];
             let is_recurrent = self.recurrent.binary_search(&step.node).is_ok();
@@ -68,6 +80,7 @@ impl Plan {
                 state.as_deref_mut().filter(|_| is_recurrent).map(|state| state.of(&node.name));
             pass.memory = memory.as_deref_mut().map(mem::take).unwrap_or_default();
             let result = step.run(&mut slots, &mut pass).map_err(|error| error.within(node))?;
+            slots.held += result.values.len();
             slots.values[step.target] = Some(result);
             if let Some(memory) = memory {
                 *memory = mem::take(&mut pass.memory);
@@ -117,11 +130,13 @@ impl Plan {
 
 impl Step {
     fn run(&self, slots: &mut Slots, pass: &mut Pass) -> Result<Signal> {
+        pass.expect_room_to_hold(slots.held)?;
         let mut first = slots.read(self.sources[0]);
         let others: Vec<_> = self.sources[1..].iter().map(|&slot| slots.read(slot)).collect();
         for preprocessor in &self.preprocessors {
             first = preprocess::apply(preprocessor, first, pass)?;
         }
+        pass.expect_weighted_room(first.values.len() as f64 * self.widening)?;
         let result = (self.forward)(first, &others, pass)?;
         // Every layer counts on a batch, and on elements.
         if result.values.rank() == 0 || result.values.is_empty() {

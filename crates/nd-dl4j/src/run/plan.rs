@@ -55,6 +55,8 @@ pub(super) struct Step {
     pub target: usize,
     pub preprocessors: Vec<Preprocessor>,
     pub forward: Forward,
+    /// How many elements its weights make of each one that it takes, at most.
+    pub widening: f64,
 }
 
 /// The steps that fill the `wanted` slots.
@@ -179,6 +181,7 @@ impl Plan {
             target: self.wiring.slot_of(*last),
             preprocessors,
             forward,
+            widening: nodes[index].layer.nested().map(widening).fold(0.0, f64::max),
         }))
     }
 }
@@ -191,6 +194,16 @@ fn expect_known(node: &Node, saved: &SavedModel) -> Result<()> {
         bail!(Unsupported, "the class {class} is not built in; supply it as a CustomLayer");
     }
     node.preprocessors.iter().try_for_each(preprocess::expect_known)
+}
+
+fn widening(layer: &Layer) -> f64 {
+    match layer.kind {
+        // Its sizes may be anything, if no weights stand behind them.
+        _ if layer.parameter_count().is_none_or(|count| count == 0) => 0.0,
+        Kind::Embedding | Kind::EmbeddingSequence => layer.outputs as f64,
+        _ if layer.inputs == 0 => 0.0,
+        _ => layer.outputs as f64 / layer.inputs as f64,
+    }
 }
 
 fn has_state(layer: &Layer) -> bool {

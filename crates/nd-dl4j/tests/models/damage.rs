@@ -96,6 +96,44 @@ fn a_chain_of_merges_is_stopped() {
     assert!(error.to_string().starts_with("layer 25 (MergeVertex): it would need"), "{error}");
 }
 
+/// Each enlarged result is within its bound, but not what the next layer would make of it.
+#[test]
+fn what_is_enlarged_is_not_multiplied_again() {
+    let repeat = r#"{"RepeatVector":{"n":1000000}}"#;
+    let seconds = [
+        (r#"{"RnnOutputLayer":{"nin":1,"nout":50000}}"#, 100_000),
+        (
+            r#"{"SelfAttentionLayer":{"nin":1,"nout":1,"nheads":1,"headSize":1,"projectInput":false}}"#,
+            0,
+        ),
+        (r#"{"Subsampling1DLayer":{"kernelSize":[500000],"stride":[1],"poolingType":"MAX"}}"#, 0),
+    ];
+    let run = |(second, count): (&str, usize)| {
+        let json = format!(r#"{{"confs":[{{"layer":{repeat}}},{{"layer":{second}}}]}}"#);
+        let case = with_coefficients(&Case::new("mlp").with_json(&json), &[count], DType::F32);
+        case.load()?.output(NdArray::ones([1, 1], DType::F32)?)
+    };
+    insta::assert_snapshot!(errors(seconds.map(run)), @r"
+    layer 1 (RnnOutputLayer): it would need 5.000e10 elements, but this input allows 6.711e7 (Limit)
+    layer 1 (SelfAttentionLayer): it would need 1.000e12 elements, but this input allows 6.711e7 (Limit)
+    layer 1 (Subsampling1DLayer): it would take 5.000e11 operations, but this input allows 2.749e11 (Limit)
+    ");
+}
+
+#[test]
+fn many_large_results_are_not_held_at_once() {
+    let vertex = r#"{"LayerVertex":{"layerConf":{"layer":{"RepeatVector":{"n":60000000}}}}}"#;
+    let each = |value: &str| Vec::from_iter((0..40).map(|i| format!(r#""{i}"{value}"#))).join(",");
+    let (names, edges, vertices) = (each(""), each(r#":["in"]"#), each(&format!(":{vertex}")));
+    let json = format!(
+        r#"{{"networkInputs":["in"],"networkOutputs":[{names}],"vertexInputs":{{{edges}}},"vertices":{{{vertices}}}}}"#
+    );
+    let model =
+        Case::new("mlp").with_json(&json).with("noParams.marker", Some(b"")).load().unwrap();
+    let error = model.outputs([NdArray::ones([1, 1], DType::F32).unwrap()]).map(drop).unwrap_err();
+    assert!(error.to_string().contains("it would need 1.080e9 elements"), "{error}");
+}
+
 #[test]
 fn the_configuration_has_a_limit() {
     let mut limits = Limits::default();

@@ -7,7 +7,7 @@ use nd_ops::nn::{self, Linear};
 
 use super::Recipe;
 use crate::run::shapes::{expect, expect_mask, masked};
-use crate::run::{Forward, Signal, on_signal};
+use crate::run::{Forward, Pass, Signal, on_signal};
 
 /// From features to the heads side by side.
 struct Projection {
@@ -74,8 +74,9 @@ impl Attention {
     }
 
     /// Takes and gives `[batch, features, steps]`.
-    fn attend(&self, queries: &NdArray, memory: &Memory) -> Result<NdArray> {
+    fn attend(&self, queries: &NdArray, memory: &Memory, pass: &Pass) -> Result<NdArray> {
         let (queries, Memory { keys, values, mask }) = (self.project(0, queries)?, memory);
+        pass.expect_weighted_room(score_count(keys, queries.shape()[2]))?;
         let heads = nn::attention(&queries, keys, values, mask.as_ref(), None)?.swap_axes(1, 2)?;
         let joined = heads.reshape([heads.shape()[0], heads.shape()[1], INFER])?;
         self.output
@@ -85,19 +86,24 @@ impl Attention {
     }
 }
 
+/// How often a key meets a query.
+fn score_count(keys: &NdArray, queries: usize) -> f64 {
+    keys.shape()[..3].iter().product::<usize>() as f64 * queries as f64
+}
+
 pub(super) fn own(recipe: Recipe) -> Result<Forward> {
     let attention = Attention::new(recipe)?;
-    Ok(on_signal(move |x, _| {
+    Ok(on_signal(move |x, pass| {
         let memory = attention.remember(&x.values, &x.values, x.mask.as_ref())?;
-        Ok(Signal { values: attention.attend(&x.values, &memory)?, ..x })
+        Ok(Signal { values: attention.attend(&x.values, &memory, pass)?, ..x })
     }))
 }
 
 pub(super) fn learned(recipe: Recipe) -> Result<Forward> {
     let (attention, queries) = (Attention::new(recipe)?, recipe.get("Q")?.clone());
-    Ok(on_signal(move |x, _| {
+    Ok(on_signal(move |x, pass| {
         let memory = attention.remember(&x.values, &x.values, x.mask.as_ref())?;
-        attention.attend(&queries, &memory).map(Signal::from)
+        attention.attend(&queries, &memory, pass).map(Signal::from)
     }))
 }
 
@@ -110,10 +116,11 @@ pub(super) fn recurrent(recipe: Recipe) -> Result<Forward> {
         super::recurrent::expect_whole_sequence(pass)?;
         expect(&x.values, 1, Channels::First, Some(inputs))?;
         let memory = attention.remember(&x.values, &x.values, x.mask.as_ref())?;
+        pass.expect_weighted_room(score_count(&memory.keys, x.values.shape()[2]))?;
         let mut outputs: Vec<NdArray> = Vec::new();
         for mut sums in input.apply(&x.values.permute([2, 0, 1])?)?.iter_axis(0)? {
             if let Some(last) = outputs.last() {
-                let seen = attention.attend(&last.expand_dims(2)?, &memory)?.squeeze(2)?;
+                let seen = attention.attend(&last.expand_dims(2)?, &memory, pass)?.squeeze(2)?;
                 sums = sums.try_add(carry.apply(&seen)?)?;
             }
             outputs.push(function.apply(sums)?);
@@ -124,14 +131,14 @@ pub(super) fn recurrent(recipe: Recipe) -> Result<Forward> {
 
 pub(super) fn vertex(recipe: Recipe) -> Result<Forward> {
     let attention = Attention::new(recipe)?;
-    Ok(Box::new(move |queries, others, _| {
+    Ok(Box::new(move |queries, others, pass| {
         let (keys, values) = (&others[0], &others[1]);
         let mask = match (&keys.mask, &values.mask) {
             (Some(a), Some(b)) => Some(a.minimum(b)?),
             (a, b) => a.clone().or(b.clone()),
         };
         let memory = attention.remember(&keys.values, &values.values, mask.as_ref())?;
-        let seen = attention.attend(&queries.values, &memory)?;
+        let seen = attention.attend(&queries.values, &memory, pass)?;
         Ok(Signal { values: masked(seen, queries.mask.as_ref(), Channels::First)?, ..queries })
     }))
 }
