@@ -46,6 +46,14 @@ impl Room {
         self.held -= bulk(array.shape());
     }
 
+    /// Holds so many more elements, unless there is no room for them.
+    #[cfg(feature = "tensorflow")]
+    pub(crate) fn take(&mut self, len: usize) -> Result<()> {
+        self.expect(len as f64)?;
+        self.held += len as f64;
+        Ok(())
+    }
+
     fn most(self) -> f64 {
         LEAST_ROOM.max(MOST_GROWTH * self.given)
     }

@@ -10,6 +10,7 @@ use prost::bytes::Bytes;
 use super::proto::{self, AttrValue, ListValue, TensorShape, Value};
 use super::tensor;
 use crate::TensorInfo;
+use crate::network::room::Room;
 
 /// A tensor with no more elements is shown with them.
 const SHOWN_LEN: usize = 8;
@@ -58,11 +59,13 @@ impl<T: Into<Self>, const N: usize> From<[T; N]> for Attribute {
 }
 
 impl Attribute {
-    pub(super) fn decode(bytes: &Bytes) -> Result<Self> {
-        proto::decode::<AttrValue>(bytes, "an attribute")?.value.map_or(Ok(Self::Other), Self::of)
+    pub(super) fn decode(bytes: &Bytes, room: &mut Room) -> Result<Self> {
+        proto::decode::<AttrValue>(bytes, "an attribute")?
+            .value
+            .map_or(Ok(Self::Other), |value| Self::of(value, room))
     }
 
-    fn of(value: Value) -> Result<Self> {
+    fn of(value: Value, room: &mut Room) -> Result<Self> {
         Ok(match value {
             Value::Text(bytes) => String::from_utf8(bytes).map_or(Self::Other, Self::Text),
             Value::Int(value) => Self::Int(value),
@@ -70,7 +73,7 @@ impl Attribute {
             Value::Bool(value) => Self::Bool(value),
             Value::Type(code) => tensor::dtype_of(code).map_or(Self::Other, Self::DType),
             Value::Shape(shape) => Self::Shape(shape.sizes()),
-            Value::Tensor(bytes) => match tensor::decode(&bytes) {
+            Value::Tensor(bytes) => match tensor::decode(&bytes, room) {
                 Err(error) if error.kind() == ErrorKind::Unsupported => Self::Other,
                 array => Self::Tensor(array?),
             },
@@ -83,7 +86,7 @@ impl Attribute {
                     .chain(list.types.into_iter().map(Value::Type))
                     .chain(list.shapes.into_iter().map(Value::Shape))
                     .chain(list.tensors.into_iter().map(Value::Tensor));
-                Self::List(items.map(Self::of).collect::<Result<_>>()?)
+                Self::List(items.map(|item| Self::of(item, room)).collect::<Result<_>>()?)
             }
         })
     }

@@ -10,7 +10,8 @@ use super::operation::parse_input;
 use super::translate::output_count;
 use super::{Attribute, Graph};
 use crate::TensorInfo;
-use crate::network::{Wire, shapes};
+use crate::network::room::Room;
+use crate::network::{Source, Wire, shapes};
 
 /// Outputs past these are listed only if they are read.
 const LISTED_OUTPUTS: usize = 64;
@@ -34,6 +35,7 @@ struct Entry {
 impl Description {
     pub(super) fn of(graph: &Graph) -> Result<Self> {
         let (mut wires, mut entries) = (BTreeSet::new(), Vec::new());
+        let room = &mut Room::for_file(graph.bytes());
         for (node, operation) in graph.operations().iter().enumerate() {
             wires.extend(
                 (0..output_count(operation).unwrap_or(1).min(LISTED_OUTPUTS))
@@ -44,7 +46,7 @@ impl Description {
             }
             let mut attributes = BTreeMap::new();
             for entry in &operation.def.attr {
-                let value = Attribute::decode(&entry.value)
+                let value = Attribute::decode(&entry.value, room)
                     .map_err(|error| error.within(operation.name().escape_debug()))?;
                 attributes.insert(entry.key.clone(), (value.to_string(), json_of(&value)));
             }

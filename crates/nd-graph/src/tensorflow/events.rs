@@ -25,6 +25,7 @@ use prost::bytes::Bytes;
 
 use super::proto::{self, MOST_BYTES};
 use super::{Graph, tensor};
+use crate::network::room::Room;
 
 /// One thing that was logged.
 #[derive(Clone, Debug)]
@@ -102,7 +103,7 @@ impl<R: Read> Events<R> {
         }
         let Some(record) = read_checked(reader, length)? else { bail!(Truncated, "{CUT_SHORT}") };
         let proto::Event { wall_time, step, graph, summary } = proto::decode(&record, "an event")?;
-        let mut events = Vec::new();
+        let (mut events, room) = (Vec::new(), &mut Room::for_file(record.len()));
         if let Some(graph) = graph {
             // A program that ran eagerly logs a graph without operations.
             let is_empty = proto::decode::<proto::GraphDef>(&graph, "a graph")?.node.is_empty();
@@ -112,20 +113,26 @@ impl<R: Read> Events<R> {
         }
         for value in summary.into_iter().flat_map(|summary| summary.values) {
             let tag = if value.tag.is_empty() { &value.node_name } else { &value.tag }.clone();
-            let content =
-                self.content(&tag, value).map_err(|error| error.within(tag.escape_debug()))?;
+            let content = self
+                .content(&tag, value, room)
+                .map_err(|error| error.within(tag.escape_debug()))?;
             events.push(Event { wall_time, step, tag, content });
         }
         self.position += length + 16;
         Ok(Some(events))
     }
 
-    fn content(&mut self, tag: &str, value: proto::SummaryValue) -> Result<Content> {
+    fn content(
+        &mut self,
+        tag: &str,
+        value: proto::SummaryValue,
+        room: &mut Room,
+    ) -> Result<Content> {
         if let Some(plugin) = value.metadata.and_then(|metadata| metadata.plugin) {
             self.plugins.insert(tag.into(), plugin.name);
         }
-        let array = match (value.scalar, value.histogram, value.tensor.as_ref().map(tensor::decode))
-        {
+        let tensor = value.tensor.as_ref().map(|bytes| tensor::decode(bytes, room));
+        let array = match (value.scalar, value.histogram, tensor) {
             (Some(value), ..) => return Ok(Content::Scalar(value.into())),
             (_, Some(histogram), _) => return buckets(&histogram).map(Content::Histogram),
             (.., Some(Err(error))) if error.kind() == ErrorKind::Unsupported => {
@@ -136,7 +143,10 @@ impl<R: Read> Events<R> {
         };
         Ok(match (self.plugins.get(tag).map(String::as_str), array.shape()) {
             (Some("scalars"), [] | [1]) => Content::Scalar(array.cast(DType::F64)?.item()?),
-            (Some("histograms"), [_, 3]) => Content::Histogram(array.cast(DType::F64)?),
+            (Some("histograms"), [_, 3]) => {
+                room.take(array.len())?;
+                Content::Histogram(array.cast(DType::F64)?)
+            }
             (Some("images" | "audio"), _) => Content::Other,
             _ => Content::Tensor(array),
         })

@@ -14,6 +14,8 @@ use super::operation::parse_input;
 use super::proto::{self, GraphDef, MOST_BYTES};
 use super::{Attribute, Description, Operation};
 use crate::Program;
+use crate::network::Source;
+use crate::network::room::Room;
 
 /// A frozen TensorFlow graph. Fields that are not understood are written back as they were.
 #[derive(Clone, Debug, Default)]
@@ -131,9 +133,9 @@ impl Graph {
     /// # Errors
     /// If one is damaged.
     pub fn constants(&self) -> Result<Vec<(String, NdArray)>> {
-        let mut constants = Vec::new();
+        let (mut constants, room) = (Vec::new(), &mut Room::for_file(self.bytes()));
         for operation in self.operations.iter().filter(|operation| operation.kind() == "Const") {
-            let (name, value) = (operation.name(), operation.attribute("value"));
+            let (name, value) = (operation.name(), operation.attribute_within("value", room));
             if let Some(Attribute::Tensor(array)) =
                 value.map_err(|error| error.within(name.escape_debug()))?
             {

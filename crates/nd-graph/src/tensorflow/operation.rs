@@ -9,6 +9,7 @@ use prost::bytes::Bytes;
 
 use super::Attribute;
 use super::proto::{self, AttrEntry, NodeDef};
+use crate::network::room::Room;
 
 /// A node of a [`Graph`](super::Graph).
 ///
@@ -99,8 +100,16 @@ impl Operation {
     /// # Errors
     /// If it is damaged.
     pub fn attribute(&self, name: &str) -> Result<Option<Attribute>> {
+        self.attribute_within(name, &mut Room::for_file(self.def.encoded_len()))
+    }
+
+    pub(super) fn attribute_within(
+        &self,
+        name: &str,
+        room: &mut Room,
+    ) -> Result<Option<Attribute>> {
         let entry = self.def.attr.iter().rfind(|entry| entry.key == name);
-        entry.map(|entry| Attribute::decode(&entry.value)).transpose()
+        entry.map(|entry| Attribute::decode(&entry.value, room)).transpose()
     }
 
     pub(super) fn decode(bytes: &Bytes) -> Result<Self> {

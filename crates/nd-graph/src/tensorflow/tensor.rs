@@ -53,10 +53,11 @@ impl TensorShape {
 /// If it is damaged or declares more than 2 GiB, or its elements are complex, quantized or strings
 /// that are not UTF-8.
 pub fn decode_tensor(bytes: &[u8]) -> Result<NdArray> {
-    decode(&Bytes::copy_from_slice(bytes))
+    decode(&Bytes::copy_from_slice(bytes), &mut Room::for_file(bytes.len()))
 }
 
-pub(super) fn decode(bytes: &Bytes) -> Result<NdArray> {
+/// A tensor that has to be filled up takes from the `room`.
+pub(super) fn decode(bytes: &Bytes, room: &mut Room) -> Result<NdArray> {
     let tensor: TensorProto = proto::decode(bytes, "a tensor")?;
     let dtype = dtype_of(tensor.dtype).ok_or_else(|| {
         error!(Unsupported, "TensorFlow's dtype {} is not supported", tensor.dtype)
@@ -97,7 +98,7 @@ pub(super) fn decode(bytes: &Bytes) -> Result<NdArray> {
             bail!(Unsupported, "a tensor of shape {shape:?} lists only {count} strings")
         }
         count => {
-            Room::for_file(bytes.len()).expect(len as f64)?;
+            room.take(len)?;
             listed.pad_axis((0, len - count), PadMode::Edge, 0)?.reshape(shape)
         }
     }

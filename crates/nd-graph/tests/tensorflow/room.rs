@@ -1,6 +1,7 @@
 //! A small graph cannot ask for any amount of memory or work.
 
 use nd_core::{DType, ErrorKind, Result};
+use nd_graph::tensorflow::events::Events;
 use nd_graph::tensorflow::{Attribute, Graph, Operation, decode_tensor};
 use nd_ops::{NdArray, array};
 
@@ -20,9 +21,9 @@ fn run(mut graph: Graph, last: Operation) -> Result<NdArray> {
 }
 
 #[track_caller]
-fn assert_refused(outcome: Result<NdArray>, start: &str) {
+fn assert_refused<T>(outcome: Result<T>, words: &str) {
     let error = outcome.map(drop).unwrap_err();
-    assert!(error.kind() == ErrorKind::Limit && error.to_string().contains(start), "{error}");
+    assert!(error.kind() == ErrorKind::Limit && error.to_string().contains(words), "{error}");
 }
 
 fn sliding(operation: Operation, dilation: i64) -> Result<Operation> {
@@ -63,6 +64,41 @@ fn long_work_is_refused() -> Result<()> {
     let pool = sliding(Operation::new("y", "MaxPool", ["wide"]), 1)?.with("ksize", kernel)?;
     assert_refused(run(broadcasting("x", &[1, 4096, 4096, 1])?, pool), "y: it would take");
     Ok(())
+}
+
+/// A field of a protocol buffer that has less than 128 bytes.
+fn field(number: u8, content: &[u8]) -> Vec<u8> {
+    [&[number << 3 | 2, content.len() as u8], content].concat()
+}
+
+#[test]
+fn tensors_that_are_filled_up_count_together() -> Result<()> {
+    // 3 and 2^28 `u8`, of which two are listed. Alone, either fits.
+    let constant = |name: &[u8], size: &[u8]| {
+        let tensor = [&[8, 4][..], &field(2, &field(2, size)), &field(7, &[1, 2])].concat();
+        let value = [field(1, b"value"), field(2, &field(8, &tensor))].concat();
+        field(1, &[field(1, name), field(2, b"Const"), field(5, &value)].concat())
+    };
+    let bytes = [constant(b"a", &[8, 3]), constant(b"b", b"\x08\x80\x80\x80\x80\x01")].concat();
+    let graph = Graph::read(&bytes[..])?;
+    assert_refused(graph.constants(), "b: it would need 2.684e8");
+    assert_refused(graph.describe(), "b: it would need 2.684e8");
+    Ok(())
+}
+
+#[test]
+fn a_histogram_of_zeros_is_not_made_of_any_size() {
+    let checked = |bytes: &[u8]| {
+        let checksum = crc32c::crc32c(bytes).rotate_right(15).wrapping_add(0xa282_ead8);
+        [bytes, &checksum.to_le_bytes()].concat()
+    };
+    // 2^29 rows of `u8`.
+    let shape = [field(2, b"\x08\x80\x80\x80\x80\x02"), field(2, &[8, 3])].concat();
+    let tensor = [&[8, 4][..], &field(2, &shape)].concat();
+    let value = [field(8, &tensor), field(9, &field(1, &field(1, b"histograms")))].concat();
+    let event = field(5, &field(1, &value));
+    let file = [checked(&(event.len() as u64).to_le_bytes()), checked(&event)].concat();
+    assert_refused(Events::new(&file[..]).next().unwrap(), "it would need 1.611e9");
 }
 
 #[test]
