@@ -49,13 +49,18 @@ pub(super) struct Records<'a> {
     /// A comment, or a row of nothing but empty cells: what it is, and its text.
     pub(super) skipped: Option<(&'static str, &'a [u8])>,
     separator: Separator,
-    /// Numbers have comments, and lose their padding and trailing empty cells.
+    /// Numbers have comments, and lose their trailing empty cells.
     holds_numbers: bool,
+    loses_padding: bool,
 }
 
 impl<'a> Records<'a> {
     pub(super) fn of_numbers(text: &'a [u8], line: u64, separator: Separator) -> Self {
-        Self { holds_numbers: true, ..Self::of_strings(text, line, separator) }
+        Self { holds_numbers: true, ..Self::of_numbers_and_words(text, line, separator) }
+    }
+
+    pub(super) fn of_numbers_and_words(text: &'a [u8], line: u64, separator: Separator) -> Self {
+        Self { loses_padding: true, ..Self::of_strings(text, line, separator) }
     }
 
     pub(super) fn of_strings(text: &'a [u8], line: u64, separator: Separator) -> Self {
@@ -70,6 +75,7 @@ impl<'a> Records<'a> {
             skipped,
             separator,
             holds_numbers,
+            loses_padding: false,
         }
     }
 
@@ -121,11 +127,11 @@ impl<'a> Records<'a> {
     /// Stops on the record's last line.
     fn split(&mut self) -> Result<()> {
         loop {
-            if self.holds_numbers || self.separator == Separator::Spaces {
+            if self.loses_padding || self.separator == Separator::Spaces {
                 self.skip_padding();
             }
             let cell = if self.rest.starts_with(b"\"") { self.quoted()? } else { self.bare() };
-            let text = if self.holds_numbers { trimmed(cell.text) } else { cell.text };
+            let text = if self.loses_padding { trimmed(cell.text) } else { cell.text };
             self.cells.push(Cell { text, ..cell });
             if cell.is_quoted || self.separator == Separator::Spaces {
                 self.skip_padding();

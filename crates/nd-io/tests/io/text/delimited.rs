@@ -220,6 +220,7 @@ fn chosen_columns_are_read_whatever_the_others_hold() -> Result<()> {
         "Orchard 7\r\n\r\nkind; a ;note;b\r\n#1;1,5;\"x;y\";2\r\n;;;\r\nash;3;5\" wide;4\r\n",
         ",\"b\",\"a\"\r0,\"2\",1.5\r1,4,3",
         "kind a b\noak 1.5 2\n  ash  3  4 \n",
+        "\"a\", \"b\",\n1.5, \"2\"\n3,4,,\n",
     ];
     for text in texts {
         let table = Options::new().columns(["b", "a"]).read(text.as_bytes())?;
@@ -239,6 +240,17 @@ fn chosen_columns_are_read_whatever_the_others_hold() -> Result<()> {
     ];
     let outcomes = faulty.map(|text| Options::new().columns(["a", "b"]).read(text.as_bytes()));
     assert_snapshot!(errors(outcomes));
+    Ok(())
+}
+
+#[test]
+fn the_first_of_several_quoted_names_is_not_the_whole_header() -> Result<()> {
+    let options = Options::new().columns(["count"]);
+    let text = "\"count\",\"size\"\n1,5\n,\n2,25\n".as_bytes();
+    let table = options.read(text)?;
+    assert_eq!(table.array, array(&[1.0, 2.0], &[2, 1]));
+    assert_eq!(table.notices, [r#"line 3: skipped the empty row ",""#]);
+    assert_eq!(options.header(false).read(text).unwrap_err().kind(), ErrorKind::Value);
     Ok(())
 }
 
