@@ -147,7 +147,7 @@ fn add_zip(path: &Path, bytes: &[u8], seeds: &mut Vec<Seed>) -> Result<()> {
     if let Ok(configuration) = archive.bytes("configuration.json") {
         let mut shapes = Vec::new();
         for name in names.iter().filter(|name| name.starts_with("test/input_")) {
-            shapes.push(archive.array(name)?.shape().to_vec());
+            shapes.push(archive.entry(name)?.shape().to_vec());
         }
         seeds.push(("dl4j", [format!("{shapes:?}\n").into(), configuration].concat()));
         return Ok(());

@@ -8,7 +8,7 @@ use nd_core::{DType, Element, Layout, Order, Result, Scalar, bail, error};
 
 use crate::HostArray;
 use crate::device::Place;
-use crate::memory::{Memory, out_of_memory};
+use crate::memory::{Memory, reserve};
 
 /// A flat run of elements whose dtype is known at run time.
 ///
@@ -81,14 +81,14 @@ impl Buffer {
     fn allocate(len: usize, dtype: DType, zeroed: bool) -> Result<Self> {
         let bytes = byte_size(len, dtype)?;
         if dtype == DType::Utf8 {
-            return Self::empty_strings(len, bytes);
+            return Self::empty_strings(len);
         }
         Ok(Self::on_host(Memory::allocate(bytes, zeroed)?, len, dtype))
     }
 
-    fn empty_strings(len: usize, bytes: usize) -> Result<Self> {
+    fn empty_strings(len: usize) -> Result<Self> {
         let mut strings = Vec::new();
-        strings.try_reserve_exact(len).map_err(|_| out_of_memory(bytes))?;
+        reserve(&mut strings, len)?;
         strings.resize(len, String::new());
         Ok(Self::from_strings(strings))
     }

@@ -52,5 +52,6 @@ pub mod internal {
     pub use crate::engine::simd::{Isa, Token, cap_simd_level, token};
     pub use crate::engine::stream::prefetch_beyond;
     pub use crate::engine::tile::Tile;
+    pub use crate::memory::reserve;
     pub use fearless_simd;
 }

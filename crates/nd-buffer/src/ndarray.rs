@@ -50,6 +50,7 @@ impl HostArray {
     /// # Errors
     /// If the elements are not of type `T`.
     pub fn into_ndarray<T: Element>(self) -> Result<ArrayD<T>> {
+        expect_dtype(self.dtype(), T::DTYPE)?;
         let is_by_columns =
             !self.layout.is_contiguous(Order::C) && self.layout.is_contiguous(Order::F);
         let shape = IxDyn(self.shape()).set_f(is_by_columns);

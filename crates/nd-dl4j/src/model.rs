@@ -156,16 +156,16 @@ impl Model {
     /// Also if a layer reads ahead, as bidirectional ones do, or the state is of another batch
     /// size. An error leaves the state as it was.
     #[doc(alias = "rnnTimeStep")]
-    pub fn step(&self, state: &mut State, input: impl Into<Input>) -> Result<NdArray> {
+    pub fn step(&self, input: impl Into<Input>, state: &mut State) -> Result<NdArray> {
         self.expect_one_output()?;
-        Ok(self.step_all(state, [input])?.remove(0))
+        Ok(self.step_all([input], state)?.remove(0))
     }
 
     /// As [`step`](Self::step), for any number of inputs and outputs.
     pub fn step_all(
         &self,
-        state: &mut State,
         inputs: impl IntoIterator<Item = impl Into<Input>>,
+        state: &mut State,
     ) -> Result<Vec<NdArray>> {
         let mut next = state.clone();
         let outputs = self.0.run(collect(inputs), None, Some(&mut next))?;

@@ -1,7 +1,7 @@
 //! What ops along one axis share.
 
 use nd_buffer::HostArray;
-use nd_core::{DType, IntoShape, Layout, Order, Result, Shape, SliceItem, error};
+use nd_core::{DType, IntoShape, Layout, Order, Result, Shape, SliceItem};
 
 use crate::{Device, NdArray};
 
@@ -21,9 +21,7 @@ pub(crate) fn replace_axis(shape: &[usize], axis: usize, sizes: &[usize]) -> Sha
 /// or elements than memory holds, and growing a vector to that size would abort.
 pub(crate) fn reserved<T>(count: usize) -> Result<Vec<T>> {
     let mut items = Vec::new();
-    items
-        .try_reserve_exact(count)
-        .map_err(|_| error!(OutOfMemory, "cannot allocate {count} items"))?;
+    nd_buffer::internal::reserve(&mut items, count)?;
     Ok(items)
 }
 

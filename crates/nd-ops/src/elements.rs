@@ -68,7 +68,7 @@ impl NdArray {
         self.0.get_str(index)
     }
 
-    /// A copy of the elements in row-major order.
+    /// A copy of the elements in row-major order. A float `T` gets the nearest value.
     ///
     /// ```
     /// # use nd_ops::array;

@@ -8,13 +8,14 @@ use crate::{NdArray, NdArrayMut};
 
 /// # The `ndarray` crate
 ///
-/// With the `ndarray` feature. These fail if the elements are not of type `T`.
+/// These fail if the elements are not of type `T`.
 ///
 /// ```
 /// # use nd_ops::{NdArray, array};
 /// let mut x = NdArray::try_from(ndarray::array![[1.0, 2.0], [3.0, 4.0]])?;
 /// x.view_mut()?.into_ndarray_mut::<f64>()?.mapv_inplace(f64::recip);
 /// assert_eq!(x.transpose().as_ndarray::<f64>()?[[1, 0]], 0.5);
+/// assert!(x.into_ndarray::<f32>().is_err());
 /// # Ok::<(), nd_core::Error>(())
 /// ```
 ///

@@ -28,7 +28,7 @@ fn write(model: &Model, alphabet: &str, start: &str, count: usize) -> Result<Str
     let one_hot = NdArray::eye(letters.len(), DType::F32)?;
     let (mut state, mut rng) = (State::new(), Rng::new(1));
     let mut read =
-        |index: usize| model.step(&mut state, one_hot.slice(s![index..=index])?)?.flatten();
+        |index: usize| model.step(one_hot.slice(s![index..=index])?, &mut state)?.flatten();
 
     let mut odds = None;
     for letter in start.chars() {

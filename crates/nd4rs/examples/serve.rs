@@ -63,7 +63,7 @@ fn predict(model: &Model, state: &mut State, mut features: NdArray) -> Result<Nd
     if let Some(normalizer) = model.normalizer()? {
         features = normalizer.transform_features(&features)?;
     }
-    Ok(model.step(state, features)?)
+    Ok(model.step(features, state)?)
 }
 
 /// A client stays with one worker, which has its state.

@@ -9,8 +9,9 @@ use nd4rs::io::{Format, Reader, Writer};
 use nd4rs::prelude::*;
 use nd4rs::{ErrorKind, PadMode, Result, base, einsum, linalg, math};
 
-/// Above this the pool maps its own pages, so what is refused is a `Vec` or a `String`.
-const MOST_BYTES: usize = 1 << 20;
+/// The largest buffer of a fixed size. The pool maps such blocks itself, so what is refused is a
+/// `Vec` or a `String` that grows with the data.
+const MOST_BYTES: usize = 2 << 20;
 static IS_SHORT: AtomicBool = AtomicBool::new(false);
 
 struct Stingy;
@@ -75,7 +76,7 @@ const CALLS: &[Call] = calls! { |x|
     x.argsort(0);
     x.flatten()?.argsort(0);
     x.roll(1, 0);
-    array![[1, 2]].tile(x.shape());
+    array![1, 2].tile(x.len());
     array![1, 2].repeat(x.len(), 0);
     x.pad(&[(1, 1), (1, 1)], PadMode::Reflect);
     x.triu(0);
@@ -89,7 +90,7 @@ const CALLS: &[Call] = calls! { |x|
     einsum("ij,ij->ji", [x, x]);
     linalg::qr(&x.reshape([INFER, 2])?);
     nn::softmax(x, 1);
-    cnn::upsample(&x.slice(s![NewAxis, NewAxis])?, &[2], cnn::Channels::First);
+    cnn::upsample(&array![[[1f32, 2.0]]], &[x.len()], cnn::Channels::First);
     Resize::new(x.shape(), Filter::Linear).apply(&array![[[[1f32]]]]);
     Normalizer::image(0.0, 1.0, 8).transform_features(x);
     Threshold::new(0.01)?.encode(x.clone().view_mut()?);
@@ -117,8 +118,14 @@ fn expect_calm<T>(name: impl std::fmt::Display, call: impl FnOnce() -> Result<T>
     }
 }
 
+/// One test, since the allocator is short for every thread.
 #[test]
-fn results_past_any_address_space_are_errors() -> Result<()> {
+fn memory_that_cannot_be_had_is_an_error() -> Result<()> {
+    ask_past_any_address_space()?;
+    use_ops_codecs_and_files_on_a_full_heap()
+}
+
+fn ask_past_any_address_space() -> Result<()> {
     let countless = NdArray::scalar(1f32).broadcast_to([1 << 28, 1 << 27])?;
     for (name, call) in CALLS {
         println!("{name}");
@@ -131,8 +138,7 @@ fn results_past_any_address_space_are_errors() -> Result<()> {
     Ok(())
 }
 
-#[test]
-fn a_full_heap_is_an_error_in_ops_codecs_and_files() -> Result<()> {
+fn use_ops_codecs_and_files_on_a_full_heap() -> Result<()> {
     let x = Rng::new(1).uniform([1100, 1000], 0.0, 1.0, DType::F32)?;
     for (name, call) in CALLS {
         expect_calm(name, || call(&x));
@@ -143,7 +149,7 @@ fn a_full_heap_is_an_error_in_ops_codecs_and_files() -> Result<()> {
         let packed = pack()?;
         expect_calm(format_args!("unpacking {name}"), || packed.decompress());
     }
-    let (folder, x) = (tempfile::tempdir()?, x.slice(s![..300])?);
+    let (folder, x) = (tempfile::tempdir()?, x.slice(s![..600])?);
     let path = folder.path().join("array");
     for format in FORMATS {
         let write = || Writer::create(&path).format(format).array(&x);

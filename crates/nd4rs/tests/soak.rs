@@ -57,7 +57,7 @@ fn round(seed: u64) -> Result<()> {
     let (model, mut state) =
         (Model::load(format!("{FIXTURES}/models/letters/lstm.zip"))?, State::new());
     let letter = NdArray::ones([1, model.config().nodes[0].layer.input_size], DType::F32)?;
-    (0..3).try_for_each(|_| model.step(&mut state, &letter).map(drop))?;
+    (0..3).try_for_each(|_| model.step(&letter, &mut state).map(drop))?;
 
     let mut cases = Archive::open(format!("{FIXTURES}/tensorflow/cases.zip"))?;
     let graph = Graph::read(&cases.bytes("Softmax/graph.pb")?[..])?;

@@ -22,7 +22,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
 });
 
-fn write(saved: &nd_io::Normalizer) -> Vec<u8> {
+fn write(saved: &nd_io::normalizer::HostNormalizer) -> Vec<u8> {
     let mut bytes = Vec::new();
     Writer::new(&mut bytes, Format::Normalizer).normalizer(saved).unwrap();
     bytes

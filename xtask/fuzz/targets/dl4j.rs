@@ -25,13 +25,13 @@ fn load_and_run(bytes: &[u8]) -> Option<()> {
 
     let shapes: Vec<Vec<usize>> = serde_json::from_slice(shapes).ok()?;
     let arrays = shapes.iter().map(|shape| small_array(shape)).collect::<Option<Vec<_>>>()?;
-    let _ = model.outputs(&arrays);
+    let _ = model.output_all(&arrays);
     match choices.below(3) {
         0 => drop(model.activations(&arrays)),
-        1 => drop(model.outputs(arrays.iter().filter_map(|array| masked(array, choices)))),
+        1 => drop(model.output_all(arrays.iter().filter_map(|array| masked(array, choices)))),
         _ => {
             let state = &mut State::default();
-            model.step_all(state, &arrays).and_then(|_| model.step_all(state, &arrays)).ok()?;
+            model.step_all(&arrays, state).and_then(|_| model.step_all(&arrays, state)).ok()?;
         }
     }
     Some(())
@@ -50,7 +50,7 @@ fn load(json: &[u8], choices: &mut Choices) -> Option<Model> {
         Ok(release) => loader.saved_by(release),
         Err(_) => loader,
     };
-    Model::new(loader.open_bytes(zip).ok()?).ok()
+    Model::new(loader.saved_from_bytes(zip).ok()?).ok()
 }
 
 fn masked(values: &NdArray, choices: &mut Choices) -> Option<Input> {

@@ -76,7 +76,8 @@ pub(crate) fn out_of_memory(bytes: usize) -> Error {
 }
 
 /// Makes room for `more` items, where a `Vec` that grew by itself would abort.
-pub(crate) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
+#[inline]
+pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
     let bytes = items.len().saturating_add(more).saturating_mul(size_of::<T>());
     items.try_reserve(more).map_err(|_| out_of_memory(bytes))
 }

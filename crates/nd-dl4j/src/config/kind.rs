@@ -118,9 +118,9 @@ pub enum Kind {
         /// Its window.
         window: Window,
         /// The spatial sizes that it takes.
-        input_size: Vec<usize>,
+        input_space: Vec<usize>,
         /// Those that it gives.
-        output_size: Vec<usize>,
+        output_space: Vec<usize>,
     },
     /// `SubsamplingLayer`, `Subsampling1DLayer` and `Subsampling3DLayer`.
     #[non_exhaustive]

@@ -200,9 +200,9 @@ fn widening(layer: &Layer) -> f64 {
     match layer.kind {
         // Its sizes may be anything, if no weights stand behind them.
         _ if layer.parameter_count().is_none_or(|count| count == 0) => 0.0,
-        Kind::Embedding | Kind::EmbeddingSequence => layer.outputs as f64,
-        _ if layer.inputs == 0 => 0.0,
-        _ => layer.outputs as f64 / layer.inputs as f64,
+        Kind::Embedding | Kind::EmbeddingSequence => layer.output_size as f64,
+        _ if layer.input_size == 0 => 0.0,
+        _ => layer.output_size as f64 / layer.input_size as f64,
     }
 }
 

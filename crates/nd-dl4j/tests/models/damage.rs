@@ -130,7 +130,8 @@ fn many_large_results_are_not_held_at_once() {
     );
     let model =
         Case::new("mlp").with_json(&json).with("noParams.marker", Some(b"")).load().unwrap();
-    let error = model.outputs([NdArray::ones([1, 1], DType::F32).unwrap()]).map(drop).unwrap_err();
+    let error =
+        model.output_all([NdArray::ones([1, 1], DType::F32).unwrap()]).map(drop).unwrap_err();
     assert!(error.to_string().contains("it would need 1.080e9 elements"), "{error}");
 }
 

@@ -29,7 +29,7 @@ fn steps_give_what_the_whole_sequence_gave() {
         };
         for (index, part) in parts(&case.array("input_0")).into_iter().enumerate() {
             for (ours, whole) in
-                model.step_all(&mut state, [part]).unwrap().iter().zip(case.outputs())
+                model.step_all([part], &mut state).unwrap().iter().zip(case.outputs())
             {
                 assert_close(ours, &parts(&whole)[index]);
             }
@@ -43,14 +43,14 @@ fn a_state_can_be_read_set_and_forked() {
     let (model, x, expected) =
         (case.load().unwrap(), case.array("input_0"), case.array("output_0"));
     let mut state = State::new();
-    model.step(&mut state, x.slice(s![.., .., ..3]).unwrap()).unwrap();
+    model.step(x.slice(s![.., .., ..3]).unwrap(), &mut state).unwrap();
     assert_close(&state.get("0").unwrap()[0], &expected.slice(s![.., .., 2]).unwrap());
 
     let mut rebuilt = State::new();
     rebuilt.set("0", state.get("0").unwrap());
-    assert!(model.step(&mut state, x.slice(s![..2, .., 3]).unwrap()).is_err());
+    assert!(model.step(x.slice(s![..2, .., 3]).unwrap(), &mut state).is_err());
     for mut state in [state.clone(), state, rebuilt] {
-        let next = model.step(&mut state, x.slice(s![.., .., 3]).unwrap()).unwrap();
+        let next = model.step(x.slice(s![.., .., 3]).unwrap(), &mut state).unwrap();
         assert_close(&next, &expected.slice(s![.., .., 3]).unwrap());
     }
 }

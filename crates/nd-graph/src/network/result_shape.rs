@@ -21,6 +21,7 @@ pub(super) fn result_shape<'a>(
     let rank = x.len();
     let axis_in = |index: usize| axis_of(one_axis(value(index)?).ok()?, rank).ok();
     match op {
+        Op::Shape => x = vec![rank],
         Op::Binary(_) => x = broadcast(&x, shape(1)?, open)?,
         Op::Select { by_rows: true } if rank == 1 && shape(1)?.len() > 1 => {
             x = broadcast(shape(1)?, shape(2)?, open)?

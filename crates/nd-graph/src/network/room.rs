@@ -20,6 +20,8 @@ const MOST_WORK: f64 = if cfg!(fuzzing) { 16.0 } else { 4096.0 };
 pub(crate) struct Room {
     given: f64,
     held: f64,
+    /// What the caller allows, whatever is given.
+    pub(crate) allowed: usize,
 }
 
 /// The elements of a shape. An empty array counts as its other axes do, since ops loop over those.
@@ -29,13 +31,13 @@ pub(crate) fn bulk(shape: &[usize]) -> f64 {
 
 impl Room {
     pub(crate) fn for_file(bytes: usize) -> Self {
-        Self { given: bytes as f64, held: 0.0 }
+        Self { given: bytes as f64, ..Self::default() }
     }
 
     /// The room for one run, in which nothing is held yet.
     pub(crate) fn fed(self, inputs: &[impl AsRef<NdArray>]) -> Self {
         let fed: f64 = inputs.iter().map(|input| bulk(input.as_ref().shape())).sum();
-        Self { given: self.given + fed, held: 0.0 }
+        Self { given: self.given + fed, held: 0.0, ..self }
     }
 
     pub(crate) fn hold(&mut self, array: &NdArray) {
@@ -55,7 +57,7 @@ impl Room {
     }
 
     fn most(self) -> f64 {
-        LEAST_ROOM.max(MOST_GROWTH * self.given)
+        LEAST_ROOM.max(MOST_GROWTH * self.given).max(self.allowed as f64)
     }
 
     /// Refuses so many elements besides those that are held.

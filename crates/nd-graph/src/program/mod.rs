@@ -91,6 +91,14 @@ impl Program {
         Ok(Self { inputs, steps, outputs: network.outputs, reads, room: network.room })
     }
 
+    /// Lets a run hold at least `count` elements at once, and work in proportion. The usual bound is
+    /// 2^28, or 1024 for each byte of the graph and each element fed, if that is more.
+    #[must_use]
+    pub fn allow_elements(mut self, count: usize) -> Self {
+        self.room.allowed = count;
+        self
+    }
+
     /// What the graph declares of each input, in the order in which they were named.
     pub fn inputs(&self) -> impl Iterator<Item = &TensorInfo> {
         self.inputs.iter().map(|input| &input.1)

@@ -1,5 +1,6 @@
 //! `TensorProto`, to and from arrays.
 
+use nd_buffer::internal::reserve;
 use nd_buffer::{Buffer, ByteOrder, HostArray};
 use nd_core::{DType, MAX_RANK, Order, Result, bail, bf16, error, f16};
 use nd_ops::{Device, NdArray, PadMode};
@@ -153,9 +154,13 @@ pub fn encode_tensor(array: &NdArray) -> Result<Vec<u8>> {
     if array.dtype() == DType::Utf8 {
         tensor.strings = array.strings()?.map(Into::into).collect();
     } else {
-        let mut content = Vec::with_capacity(array.len() * array.dtype().size());
+        let mut content = Vec::new();
+        reserve(&mut content, array.len() * array.dtype().size())?;
         HostArray::from(array.to(Device::CPU)?).write_to(&mut content, ByteOrder::Little)?;
         tensor.content = content.into();
     }
-    Ok(tensor.encode_to_vec())
+    let mut bytes = Vec::new();
+    reserve(&mut bytes, tensor.encoded_len())?;
+    tensor.encode(&mut bytes).expect("a `Vec` has room");
+    Ok(bytes)
 }

@@ -59,6 +59,20 @@ fn the_padding_of_a_convolution_counts() -> Result<()> {
 }
 
 #[test]
+fn a_caller_can_allow_more() -> Result<()> {
+    let measuring = |size| {
+        let mut graph = broadcasting("x", &[size, size])?;
+        graph.add(Operation::new("y", "Shape", ["wide"]))?;
+        graph.prepare(["x"], ["y"])
+    };
+    let x = [array![1f32]];
+    assert_eq!(measuring(16_000)?.run(&x)?, [array![16_000, 16_000]]);
+    assert_refused(measuring(17_000)?.run(&x), "it would need 2.890e8");
+    assert_eq!(measuring(17_000)?.allow_elements(1 << 29).run(&x)?, [array![17_000, 17_000]]);
+    Ok(())
+}
+
+#[test]
 fn long_work_is_refused() -> Result<()> {
     let kernel = Attribute::List([1i64, 4096, 4096, 1].map(Attribute::from).into());
     let pool = sliding(Operation::new("y", "MaxPool", ["wide"]), 1)?.with("ksize", kernel)?;

@@ -16,7 +16,7 @@ const LZF_FILTER: u16 = 32000;
 /// What deflate makes of one byte at most.
 const MOST_EXPANSION: u64 = 1032;
 /// Reading a string takes a few small reads, each of which costs more than its bytes.
-const MOST_REREADING: u64 = 8;
+const READING_PER_FILE_BYTE: u64 = 8;
 
 pub(super) struct Dataset {
     handle: hdf5_pure::Dataset,
@@ -123,7 +123,7 @@ impl Dataset {
         let (Element { dtype, order }, len) = (self.element, self.layout.len());
         let (file_len, total) = (allowance.file_len, &mut allowance.reading);
         let most = guard::header_allowance(file_len, source.limits())
-            .saturating_add(file_len.saturating_mul(MOST_REREADING));
+            .saturating_add(file_len.saturating_mul(READING_PER_FILE_BYTE));
         let Extent { declared, written } = guard::run(most, total, || self.extent(file_len))?;
         let unwritten = declared - written;
         allowance.unwritten = allowance.unwritten.checked_sub(unwritten).ok_or_else(|| {

@@ -35,9 +35,7 @@ impl<T: Number> Values for Vec<T> {
 
 /// Appends, with an error instead of an abort when memory runs out.
 pub(crate) fn push<T: Copy>(values: &mut Vec<T>, more: &[T]) -> Result<()> {
-    if values.try_reserve(more.len()).is_err() {
-        return Err(error!(OutOfMemory, "out of memory after {} values", values.len()));
-    }
+    nd_buffer::internal::reserve(values, more.len())?;
     values.extend_from_slice(more);
     Ok(())
 }

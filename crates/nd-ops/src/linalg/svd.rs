@@ -99,21 +99,19 @@ pub fn pinv(a: &NdArray, rtol: Option<f64>) -> Result<NdArray> {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct LstsqOptions {
-    /// Adds this times `|x|²` to what is minimised: ridge regression. The default is 0.
     l2: f64,
-    /// Which singular values count as 0; see [`matrix_rank`].
     rtol: Option<f64>,
 }
 
 impl LstsqOptions {
-    /// With [`l2`](Self#structfield.l2) set.
+    /// Adds this times `|x|²` to what is minimised: ridge regression. The default is 0.
     #[must_use]
     #[doc(alias = "l2_regularizer")]
     pub fn l2(self, l2: f64) -> Self {
         Self { l2, ..self }
     }
 
-    /// With [`rtol`](Self#structfield.rtol) set.
+    /// Which singular values count as 0; see [`matrix_rank`].
     #[must_use]
     pub fn rtol(self, rtol: f64) -> Self {
         Self { rtol: Some(rtol), ..self }

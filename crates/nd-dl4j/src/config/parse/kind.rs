@@ -66,8 +66,8 @@ pub(super) fn kind(class: &str, fields: &Settings) -> Result<Kind> {
         },
         "LocallyConnected1D" | "LocallyConnected2D" => LocallyConnected {
             window: window(fields, axes)?,
-            input_size: each_axis(fields, "inputSize", axes, 1)?,
-            output_size: each_axis(fields, "outputSize", axes, 1)?,
+            input_space: each_axis(fields, "inputSize", axes, 1)?,
+            output_space: each_axis(fields, "outputSize", axes, 1)?,
         },
         "SubsamplingLayer" | "Subsampling1DLayer" | "Subsampling3DLayer" => Pooling {
             window: window(fields, axes)?,

@@ -11,14 +11,14 @@ use crate::run::{Forward, on_values};
 pub(super) fn prepare(
     recipe: Recipe,
     window: &Window,
-    input_size: &[usize],
-    output_size: &[usize],
+    input_space: &[usize],
+    output_space: &[usize],
 ) -> Result<Forward> {
     let (layer, weights, bias) = (recipe.layer, recipe.get("W")?.clone(), recipe.bias().cloned());
     let product =
         |sizes: &[usize]| sizes.iter().fold(1usize, |all, &size| all.saturating_mul(size));
     let shape = [
-        product(output_size),
+        product(output_space),
         product(&window.kernel).saturating_mul(layer.input_size),
         layer.output_size,
     ];
@@ -30,7 +30,7 @@ pub(super) fn prepare(
     // The mode and the dilation count only towards the sizes that the file states.
     let after = match window.mode {
         ConvolutionMode::Same => {
-            layer.settings.need(if output_size.len() == 1 { "paddingR" } else { "paddingBr" })?
+            layer.settings.need(if output_space.len() == 1 { "paddingR" } else { "paddingBr" })?
         }
         _ => window.padding.clone(),
     };
@@ -40,7 +40,7 @@ pub(super) fn prepare(
         .zip(after)
         .map(|(&before, after)| (before as isize, after as isize))
         .collect();
-    let padded: Vec<_> = input_size
+    let padded: Vec<_> = input_space
         .iter()
         .zip(&widths)
         .map(|(size, (before, after))| size + (before + after) as usize)
@@ -51,16 +51,16 @@ pub(super) fn prepare(
         .padding(Padding::Explicit(widths))
         .channels(channels);
 
-    let mut example = input_size.to_vec();
-    example.insert(if channels == Channels::First { 0 } else { input_size.len() }, inputs);
+    let mut example = input_space.to_vec();
+    example.insert(if channels == Channels::First { 0 } else { input_space.len() }, inputs);
     let used: Vec<_> = [SliceItem::from(..)]
         .into_iter()
-        .chain(output_size.iter().map(|&size| (..size).into()))
+        .chain(output_space.iter().map(|&size| (..size).into()))
         .collect();
     // From M1 on the patches are numbered by columns, yet the results are still read by rows.
-    let is_by_columns = output_size.iter().filter(|&&size| size > 1).count() == 2
+    let is_by_columns = output_space.iter().filter(|&&size| size > 1).count() == 2
         && recipe.saved.era.is_since_m1()?;
-    let (function, output_size) = (recipe.activation()?, output_size.to_vec());
+    let (function, output_space) = (recipe.activation()?, output_space.to_vec());
     Ok(on_values(move |x, pass| {
         expect_example(&x, &example)?;
         let batch = x.shape()[0];
@@ -75,7 +75,7 @@ pub(super) fn prepare(
             sums = sums.try_add(bias.reshape([outputs])?)?;
         }
         let last =
-            sums.swap_axes(0, 1)?.reshape([&[batch], &output_size[..], &[outputs]].concat())?;
+            sums.swap_axes(0, 1)?.reshape([&[batch], &output_space[..], &[outputs]].concat())?;
         function.apply(if channels == Channels::First { last.move_axis(-1, 1)? } else { last })
     }))
 }

@@ -140,8 +140,8 @@ pub(super) fn prepare(recipe: Recipe, tail: Tail) -> Result<Forward> {
         | Deconvolution { window }
         | DepthwiseConvolution { window, .. }
         | SeparableConvolution { window, .. } => convolution::prepare(recipe, window, tail)?,
-        LocallyConnected { window, input_size, output_size } => {
-            local::prepare(recipe, window, input_size, output_size)?
+        LocallyConnected { window, input_space, output_space } => {
+            local::prepare(recipe, window, input_space, output_space)?
         }
         Pooling { window, pool } => pooling::windowed(window, *pool, channels)?,
         GlobalPooling { pool, axes, keeps_axes } => {

@@ -18,9 +18,7 @@ pub(super) fn windowed(window: &Window, pool: Pool, channels: Channels) -> Resul
     let slider = Slider::new(&window, channels)?;
     Ok(on_signal(move |x, pass| {
         let values = slider.admit(x.values, None, 0, pass)?;
-        // Each element is in so many windows along each axis.
-        let overlaps = window.kernel.iter().zip(&window.stride).map(|(n, &step)| n.div_ceil(step));
-        pass.expect_time(overlaps.chain([values.len()]))?;
+        pass.expect_time(slider.overlaps(&values).chain([values.len()]))?;
         let values = cnn::pool(&values, pool, &window.kernel, &slider.moves)?;
         Ok(Signal { values, mask: slider.reduce_mask(x.mask)? })
     }))

@@ -60,6 +60,14 @@ impl Slider {
         }
     }
 
+    /// For each spatial axis, the most windows that one element is in.
+    pub(super) fn overlaps(&self, x: &NdArray) -> impl Iterator<Item = usize> {
+        space_of(x, self.channels).iter().enumerate().map(|(axis, size)| {
+            let starts = (size + self.padding(axis) + 1).saturating_sub(reach(&self.window, axis));
+            starts.min(self.window.kernel[axis]).div_ceil(self.window.stride[axis])
+        })
+    }
+
     /// Checks an input that has `inputs` channels, if that matters, and will have `outputs`.
     /// Returns the part of it that the windows start from.
     pub(super) fn admit(
