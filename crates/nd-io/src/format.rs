@@ -55,9 +55,9 @@ formats! {
     TensorFlow "tensorflow" ["pb"] "TensorFlow graph",
     /// An event file. It is only recognised here; `nd-graph` reads it.
     Events "events" [] "TensorBoard events",
-    /// `DataSet.save`; see [`DataSet`](crate::DataSet).
+    /// `DataSet.save`; see [`HostDataSet`](crate::HostDataSet).
     DataSet "dataset" [] "ND4J DataSet",
-    /// `MultiDataSet.save`; see [`MultiDataSet`](crate::MultiDataSet).
+    /// `MultiDataSet.save`; see [`HostMultiDataSet`](crate::HostMultiDataSet).
     MultiDataSet "multi-dataset" [] "ND4J MultiDataSet",
     /// `NormalizerSerializer`; see [`normalizer`](crate::normalizer).
     Normalizer "normalizer" [] "ND4J normalizer",
