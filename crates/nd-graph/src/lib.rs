@@ -13,6 +13,8 @@
 //! assert_eq!(graph.run([("x", array![[5, 3]])], ["y"])?, [array![[2.0f32]]]);
 //! # Ok::<(), nd_core::Error>(())
 //! ```
+// Without a format, nothing could make a program.
+#![cfg(any(feature = "samediff", feature = "tensorflow"))]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
 
