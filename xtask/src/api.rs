@@ -26,17 +26,13 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     // Rustdoc's JSON is unstable, so it is asked of the one compiler that the project pins.
     let mut document = workspace::pinned_cargo();
-    document.envs([("RUSTC_BOOTSTRAP", "1"), ("RUSTDOCFLAGS", FLAGS)]);
-    document.args([
-        "doc",
-        "--quiet",
-        "--no-deps",
-        "--all-features",
-        "--target-dir=target/unstable",
-    ]);
-    let libraries: Vec<_> = workspace::crates()?.into_iter().filter(Crate::is_library).collect();
-    tools::run(document.args(libraries.iter().map(|library| format!("-p{}", library.name))))?;
+    document
+        .env("RUSTDOC", files::root().join("xtask/rustdoc-unstable"))
+        .env("RUSTDOCFLAGS", FLAGS);
+    document.args(["doc", "--quiet", "--workspace", "--all-features", "--no-deps", "--lib"]);
+    tools::run(document.arg("--exclude=nd-cli"))?;
 
+    let libraries: Vec<_> = workspace::crates()?.into_iter().filter(Crate::is_library).collect();
     let apis = libraries.iter().map(read_api).collect::<Result<Vec<_>>>()?;
     let items = apis.iter().flat_map(PublicApi::items).map(ToString::to_string);
     let modules =
@@ -67,7 +63,7 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 fn read_api(library: &Crate) -> Result<PublicApi> {
-    let json = format!("target/unstable/doc/{}.json", library.name.replace('-', "_"));
+    let json = format!("target/doc/{}.json", library.name.replace('-', "_"));
     let builder = public_api::Builder::from_rustdoc_json(files::root().join(json));
     Ok(builder.omit_blanket_impls(true).build()?)
 }

@@ -17,7 +17,8 @@ pub fn run() -> Result<()> {
     let docs = docs.map(|page| files::root().join("docs").join(page));
     for page in docs.chain(["README.md", "fixtures/README.md"].map(|it| files::root().join(it))) {
         for command in commands(&fs::read_to_string(&page)?) {
-            let words = command.split(' ').skip(1).map(|word| word.trim_matches(['[', ']']));
+            let words = command.split(' ').skip(1).filter(|&word| word != "[TARGET]");
+            let words = words.map(|word| word.trim_matches(['[', ']']));
             let words: Vec<_> = words.map(|word| if word == "N" { "1" } else { word }).collect();
             match words[0] {
                 _ if ci.lines().any(|line| line.strip_prefix("step ") == Some(command)) => {}

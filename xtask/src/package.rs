@@ -1,5 +1,5 @@
 //! `cargo xtask package`: packages the crates, and uses them as a stranger would: each library from
-//! its package and from a git URL, and the command through `cargo install`. Git gives the last commit.
+//! its package and from a git URL, and the command through `cargo install`.
 
 use std::fs;
 use std::path::Path;
@@ -40,11 +40,23 @@ pub fn run() -> Result<()> {
     }
 
     let libraries: Vec<_> = crates.into_iter().filter(Crate::is_library).collect();
-    let (version, url) = (env!("CARGO_PKG_VERSION"), format!("file://{}", files::root().display()));
+    let (version, url) = (env!("CARGO_PKG_VERSION"), git_url(&outside.join("repo"))?);
     run_examples(&outside.join("packages"), &libraries, &format!("{version:?}"), &patch)?;
     run_examples(&outside.join("git"), &libraries, &format!("{{ git = {url:?} }}"), "")?;
     run_readme(&outside.join("readme"))?;
     install(outside)
+}
+
+/// Commits the working tree to a new repository. The checkout may be shallow, or have changes.
+fn git_url(repository: &Path) -> Result<String> {
+    tools::output(Command::new("git").args(["init", "--bare"]).arg(repository))?;
+    for arguments in [&["add", "--all"][..], &["commit", "--no-gpg-sign", "--message=Snapshot"]] {
+        let mut git = Command::new("git");
+        git.current_dir(files::root()).env("GIT_DIR", repository).env("GIT_WORK_TREE", ".");
+        git.args(["-c", "user.name=xtask", "-c", "user.email=xtask@localhost"]);
+        tools::output(git.args(arguments))?;
+    }
+    Ok(format!("file://{}", repository.display()))
 }
 
 /// Gives each library a program of its own, which is the example at the top of its docs.

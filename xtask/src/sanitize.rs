@@ -15,7 +15,7 @@ pub fn run() -> Result<()> {
     // Tests ask for more memory than there is, and expect an error.
     cargo.env("ASAN_OPTIONS", "allocator_may_return_null=1");
     // With a target named, build scripts and macros go without the flags.
-    cargo.args(["test", "--target=x86_64-unknown-linux-gnu", "--target-dir=target/unstable"]);
+    cargo.args(["test", "--target=x86_64-unknown-linux-gnu", "--target-dir=target/sanitized"]);
     cargo.args(["--workspace", "--features=nd4rs/full", "--no-fail-fast"]);
     tools::run(cargo.args(TESTS.map(|name| format!("--test={name}"))))
 }

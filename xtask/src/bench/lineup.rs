@@ -25,6 +25,7 @@ pub fn nd_bench() -> Result<Command> {
     let cargo = |verb| {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.current_dir(files::root()).args([verb, "--quiet", "--release", "-p", "nd-bench"]);
+        cargo.arg("--bin=nd-bench");
         cargo
     };
     tools::run(&mut cargo("build"))?;
