@@ -18,7 +18,7 @@ pub struct Args {
 enum Platform {
     /// Linux on AArch64. It needs qemu-user and gcc-aarch64-linux-gnu
     Arm,
-    /// Windows on x86-64. It needs wine and gcc-mingw-w64-x86-64
+    /// Windows on x86-64. It needs Wine 8.13 or later and gcc-mingw-w64-x86-64
     Windows,
 }
 
