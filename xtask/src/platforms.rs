@@ -4,7 +4,7 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::{tools, workspace};
+use crate::{files, tools, workspace};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,6 +35,14 @@ pub fn run(args: &Args) -> Result<()> {
     let mut cargo = workspace::cargo();
     cargo.args(["test", "--workspace", "--exclude=xtask", "--exclude=nd-bench", "--tests"]);
     cargo.args(["--features=nd4rs/full", "--no-fail-fast", "--target", target]);
+    if let Platform::Arm = args.platform {
+        // Its tests start the command, and QEMU does not follow into a new program.
+        cargo.arg("--exclude=nd-cli");
+        // Emulated, the tests would otherwise take over an hour.
+        cargo.args(["--config=profile.dev.opt-level=1", "--config=profile.dev.debug=false"]);
+    }
+    // The snapshot tests would ask cargo, which a Windows program cannot do here.
+    cargo.env("INSTA_WORKSPACE_ROOT", files::root());
     cargo.arg(format!("--config=target.{target}.linker={linker:?}"));
     cargo.arg(format!("--config=target.{target}.runner={runner:?}"));
     tools::run(cargo.env("WINEDEBUG", "-all").env("CARGO_INCREMENTAL", "0").args(&args.more))

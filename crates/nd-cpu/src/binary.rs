@@ -6,7 +6,7 @@ use nd_core::internal::{BinaryOp, CompareOp};
 use nd_core::{DType, Element, Result, with_type};
 
 use crate::number::Number;
-use crate::{kernel, no_kernel};
+use crate::{IS_MINGW, kernel, no_kernel};
 
 /// Writes `op` of each pair of elements, computed as `dtype`. Integer ops never trap: a zero
 /// divisor or a negative exponent, which the caller is to rule out, gives an unspecified value.
@@ -78,6 +78,7 @@ fn for_float(op: BinaryOp, dtype: DType) -> Option<Kernel<3>> {
                 floored.copysign(a / b)
             }
         }),
+        Pow if IS_MINGW => kernel!(scalar LIBRARY_CALL, |a, b: T| libm::Libm::<T>::pow(a, b)),
         Pow => kernel!(scalar LIBRARY_CALL, |a, b: T| a.powf(b)),
         Atan2 => kernel!(scalar LIBRARY_CALL, |a, b: T| a.atan2(b)),
         IeeeRem => kernel!(scalar LIBRARY_CALL, |a, b: T| libm::Libm::<T>::remainder(a, b)),

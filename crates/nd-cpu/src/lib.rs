@@ -61,6 +61,9 @@ pub use {
 
 use nd_core::{DType, Error, error};
 
+/// Its C library reduces large angles wrongly, and loses digits of powers.
+const IS_MINGW: bool = cfg!(all(windows, target_env = "gnu"));
+
 #[cold]
 fn no_kernel(dtype: DType) -> Error {
     error!(DType, "not defined for {dtype}")

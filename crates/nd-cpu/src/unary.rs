@@ -4,7 +4,7 @@ use nd_buffer::internal::{Input, Kernel, Target, map};
 use nd_core::{DType, Element, Result, UnaryOp, with_type};
 
 use crate::number::Number;
-use crate::{kernel, math, no_kernel};
+use crate::{IS_MINGW, kernel, math, no_kernel};
 
 /// Writes `op` of each element of `x`, computed as `dtype`.
 #[inline]
@@ -64,8 +64,11 @@ fn for_float(op: UnaryOp, dtype: DType) -> Option<Kernel<2>> {
         Ln1p => kernel!(scalar LIBRARY_CALL, |x: T| x.ln_1p()),
         Log2 => kernel!(scalar LIBRARY_CALL, |x: T| x.log2()),
         Log10 => kernel!(scalar LIBRARY_CALL, |x: T| x.log10()),
+        Sin if IS_MINGW => kernel!(scalar LIBRARY_CALL, |x: T| libm::Libm::<T>::sin(x)),
         Sin => kernel!(scalar LIBRARY_CALL, |x: T| x.sin()),
+        Cos if IS_MINGW => kernel!(scalar LIBRARY_CALL, |x: T| libm::Libm::<T>::cos(x)),
         Cos => kernel!(scalar LIBRARY_CALL, |x: T| x.cos()),
+        Tan if IS_MINGW => kernel!(scalar LIBRARY_CALL, |x: T| libm::Libm::<T>::tan(x)),
         Tan => kernel!(scalar LIBRARY_CALL, |x: T| x.tan()),
         Asin => kernel!(scalar LIBRARY_CALL, |x: T| x.asin()),
         Acos => kernel!(scalar LIBRARY_CALL, |x: T| x.acos()),

@@ -5,6 +5,7 @@ use std::ptr;
 
 pub(crate) const LINE: usize = 64;
 /// Far enough to hide the latency of memory, and near enough to stay in L1.
+#[cfg(target_arch = "x86_64")]
 const PREFETCH_DISTANCE: usize = 3 << 10;
 
 /// Asks for the memory that will be read a little after these `bytes`, which keeps more lines in
