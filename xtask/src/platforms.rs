@@ -6,12 +6,16 @@ use anyhow::Result;
 
 use crate::{files, tools, workspace};
 
+/// QEMU does not follow into a new program, which these start, as the tests of `nd-cli` do. The last
+/// would measure the memory that QEMU itself keeps for each thread.
+const BEYOND_QEMU: [&str; 4] =
+    ["killed_midway", "running_out_of_space", "under_a_memory_cap", "memory_stays_flat"];
+
 #[derive(clap::Args)]
 pub struct Args {
     platform: Platform,
-    /// Arguments for `cargo test`
-    #[arg(last = true)]
-    more: Vec<String>,
+    /// Run only the tests whose name contains this
+    filter: Option<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -35,15 +39,15 @@ pub fn run(args: &Args) -> Result<()> {
     let mut cargo = workspace::cargo();
     cargo.args(["test", "--workspace", "--exclude=xtask", "--exclude=nd-bench", "--tests"]);
     cargo.args(["--features=nd4rs/full", "--no-fail-fast", "--target", target]);
-    if let Platform::Arm = args.platform {
-        // Its tests start the command, and QEMU does not follow into a new program.
-        cargo.arg("--exclude=nd-cli");
-        // Emulated, the tests would otherwise take over an hour.
-        cargo.args(["--config=profile.dev.opt-level=1", "--config=profile.dev.debug=false"]);
-    }
     // The snapshot tests would ask cargo, which a Windows program cannot do here.
     cargo.env("INSTA_WORKSPACE_ROOT", files::root());
     cargo.arg(format!("--config=target.{target}.linker={linker:?}"));
     cargo.arg(format!("--config=target.{target}.runner={runner:?}"));
-    tools::run(cargo.env("WINEDEBUG", "-all").env("CARGO_INCREMENTAL", "0").args(&args.more))
+    if let Platform::Arm = args.platform {
+        // Emulated, the tests would otherwise take over an hour.
+        cargo.args(["--config=profile.dev.opt-level=1", "--config=profile.dev.debug=false"]);
+        cargo.args(["--exclude=nd-cli", "--"]);
+        cargo.args(BEYOND_QEMU.map(|test| format!("--skip={test}")));
+    }
+    tools::run(cargo.env("WINEDEBUG", "-all").env("CARGO_INCREMENTAL", "0").args(&args.filter))
 }
