@@ -27,6 +27,8 @@ mod memory;
 mod ndarray;
 #[cfg(feature = "serde")]
 mod serde;
+#[cfg(unix)]
+mod unix;
 
 pub use array::HostArray;
 pub use array_mut::HostArrayMut;
@@ -53,5 +55,7 @@ pub mod internal {
     pub use crate::engine::stream::prefetch_beyond;
     pub use crate::engine::tile::Tile;
     pub use crate::memory::reserve;
+    #[cfg(unix)]
+    pub use crate::unix::{RemoveOnSignal, close, duplicate};
     pub use fearless_simd;
 }

@@ -1,7 +1,9 @@
 //! One walk over an input serves listing and loading alike: formats report each array here.
 
+use std::collections::BTreeMap;
+
 use nd_buffer::HostArray;
-use nd_core::{Error, Result, error};
+use nd_core::{Error, ErrorKind, Result, error};
 
 use crate::header::{Header, order_of};
 use crate::source::Source;
@@ -29,7 +31,13 @@ pub(crate) struct Catalog<'a> {
 
 impl<'a> Catalog<'a> {
     pub(crate) fn new(format: Format, wanted: Wanted<'a>) -> Self {
-        let info = Info { format, arrays: Vec::new(), others: Vec::new(), notices: Vec::new() };
+        let info = Info {
+            format,
+            arrays: Vec::new(),
+            others: Vec::new(),
+            notices: Vec::new(),
+            metadata: BTreeMap::new(),
+        };
         Self { wanted, info, loaded: Vec::new() }
     }
 
@@ -68,8 +76,8 @@ impl<'a> Catalog<'a> {
         let start = source.position();
         let added = read_header(source).and_then(|header| self.take(names, source, header));
         added.map_err(|error| match names[0] {
-            LONE => error.at_byte(start),
-            name => error.at_byte(start).within(name),
+            LONE => placed(error, start),
+            name => placed(error, start).within(name),
         })
     }
 
@@ -85,7 +93,7 @@ impl<'a> Catalog<'a> {
         if !names.iter().any(|name| self.wants(name)) {
             return header.skip(source);
         }
-        let array = header.read(source)?;
+        let array = header.read_chosen(source)?;
         for &name in names {
             if self.wants(name) {
                 self.loaded.push((name.to_owned(), array.clone()));
@@ -120,8 +128,8 @@ impl<'a> Catalog<'a> {
             let added = read_header(source)
                 .and_then(|header| self.take(&[&count.to_string()], source, header));
             added.map_err(|error| match count {
-                0 => error.at_byte(start),
-                _ => error.at_byte(start).within(format_args!("after array {}", count - 1)),
+                0 => placed(error, start),
+                _ => placed(error, start).within(format_args!("after array {}", count - 1)),
             })?;
             if self.is_done() || source.is_at_end()? {
                 return Ok(());
@@ -140,7 +148,8 @@ impl<'a> Catalog<'a> {
         let is_lone = is_lone && !matches!(inner.wanted, Wanted::Named(_));
         let nested =
             |name: &str| if is_lone { entry.to_owned() } else { format!("{entry}/{name}") };
-        let Info { arrays, others, notices, .. } = inner.info;
+        let Info { arrays, others, mut notices, metadata, .. } = inner.info;
+        notices.extend((!metadata.is_empty()).then(|| "its metadata is not read".into()));
         let info = &mut self.info;
         info.arrays.extend(arrays.into_iter().map(|a| ArrayInfo { name: nested(&a.name), ..a }));
         info.others.extend(others.into_iter().map(|o| OtherEntry { name: nested(&o.name), ..o }));
@@ -174,6 +183,11 @@ impl<'a> Catalog<'a> {
     fn names(&self) -> String {
         list(self.info.arrays.iter().map(|array| array.name.as_str()))
     }
+}
+
+/// A slice that is out of range is the caller's fault, and lies at no byte of the input.
+fn placed(error: Error, byte: u64) -> Error {
+    if error.kind() == ErrorKind::Index { error } else { error.at_byte(byte) }
 }
 
 /// Names for a message.

@@ -6,10 +6,10 @@ use nd_core::{Order, Result, bail, error};
 
 use crate::catalog::{Catalog, LONE, Wanted};
 use crate::delimited::Separator;
-use crate::file::Sink;
 use crate::header::Body;
 use crate::json::Form;
 use crate::options::Options;
+use crate::sink::Sink;
 use crate::source::Source;
 use crate::writer::Named;
 use crate::{
@@ -111,7 +111,7 @@ pub(crate) fn write(sink: Sink, format: Format, arrays: &[Named], options: &Opti
     let entries = || arrays.iter().copied();
     let json = |form| json::Options::new().form(form);
     sink.write(|out| match (format, arrays) {
-        (Format::Safetensors, _) => safetensors::write(out, arrays),
+        (Format::Safetensors, _) => safetensors::write(out, arrays, &options.metadata),
         (Format::FlatGraph | Format::TensorFlow | Format::Events, _) => {
             bail!(Unsupported, "arrays alone cannot be written as {format}")
         }

@@ -1,23 +1,23 @@
 //! Writing a file whole or not at all.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::fs::{self, File, Metadata};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{self, Path, PathBuf};
 
 use nd_core::Result;
 
-/// A stream that must seek is gathered in memory up to here, and then in a temporary file.
-pub(crate) const SPOOL_BYTES: usize = 16 << 20;
-/// Larger writes get larger pages of the kernel's cache, which is worth the copy.
-pub(crate) const BUFFER_BYTES: usize = 2 << 20;
-/// The most that is written between two reports of progress.
-const REPORTED_BYTES: usize = 4 << 20;
+use crate::sink::{BUFFER_BYTES, Sink};
 
 /// Writes a file whole or not at all: `fill` writes to a temporary file beside `path`, which then
-/// takes its place. A failure, a full disk or a killed process leaves the old file as it was.
+/// takes its place. A failure, a full disk or a killed process leaves the old file as it was. So
+/// does a power cut, since a file that replaces another is synced to the disk first.
 ///
-/// The old file's permissions are kept, and a symbolic link is followed. What cannot be replaced,
-/// such as a pipe or `/dev/stdout`, is written directly. The data is not synced to the disk.
+/// The old file's permissions are kept, and its owner and group where the system allows that. A
+/// symbolic link is followed. What cannot be replaced, such as a pipe or `/dev/stdout`, is written
+/// directly, after what it holds already.
+///
+/// On Unix, SIGINT, SIGTERM and SIGHUP remove the temporary file before they end the process. For
+/// that they have a handler during the call, unless the program handles or ignores them itself.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
@@ -37,126 +37,55 @@ pub fn write_file(
     replace(path, 0, |sink| sink.write(fill)).map_err(|error| error.within(path.display()))
 }
 
-pub(crate) trait WriteSeek: Write + Seek {}
-
-impl<T: Write + Seek> WriteSeek for T {}
-
-/// Where a writer's bytes go.
-pub(crate) enum Sink<'a> {
-    /// A new, empty file.
-    File(&'a mut dyn WriteSeek),
-    Stream(&'a mut dyn Write),
-}
-
-impl Sink<'_> {
-    /// Runs `fill` on a buffered writer, and flushes that.
-    pub(crate) fn write(self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-        let mut writer = BufWriter::with_capacity(
-            BUFFER_BYTES,
-            match self {
-                Self::File(file) => file as &mut dyn Write,
-                Self::Stream(stream) => stream,
-            },
-        );
-        fill(&mut writer)?;
-        Ok(writer.flush()?)
-    }
-
-    /// Runs `fill` on something that can seek.
-    pub(crate) fn write_seeking(
-        self,
-        fill: impl FnOnce(&mut dyn WriteSeek) -> Result<()>,
-    ) -> Result<()> {
-        match self {
-            Self::File(file) => fill(file),
-            Self::Stream(stream) => {
-                let mut spool = tempfile::spooled_tempfile(SPOOL_BYTES);
-                fill(&mut spool)?;
-                spool.rewind()?;
-                io::copy(&mut spool, stream)?;
-                Ok(stream.flush()?)
-            }
-        }
-    }
-
-    /// Runs `fill` on a sink that reports the bytes that pass.
-    pub(crate) fn reporting(
-        self,
-        report: &dyn Fn(u64),
-        fill: impl FnOnce(Sink) -> Result<()>,
-    ) -> Result<()> {
-        match self {
-            Self::File(inner) => fill(Sink::File(&mut Reporting { inner, report })),
-            Self::Stream(inner) => fill(Sink::Stream(&mut Reporting { inner, report })),
-        }
-    }
-}
-
-struct Reporting<'a, W> {
-    inner: W,
-    report: &'a dyn Fn(u64),
-}
-
-impl<W: Write> Write for Reporting<'_, W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let count = self.inner.write(&bytes[..bytes.len().min(REPORTED_BYTES)])?;
-        (self.report)(count as u64);
-        Ok(count)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.inner.flush()
-    }
-}
-
-impl<W: Seek> Seek for Reporting<'_, W> {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        self.inner.seek(to)
-    }
-}
-
 /// `least_bytes` is a size that the file is known to reach.
 pub(crate) fn replace(
     path: &Path,
     least_bytes: u64,
     fill: impl FnOnce(Sink) -> Result<()>,
 ) -> Result<()> {
-    // Opening the old file also refuses one that is read-only, or a loop of links.
+    let target = follow_links(path)?;
+    if let Some(mut stream) = system::open_descriptor(&target)? {
+        if stream.metadata()?.is_file() {
+            stream.seek(SeekFrom::End(0))?;
+        }
+        return fill(Sink::Stream(&mut stream));
+    }
+    // Opening the old file also refuses one that is read-only.
     let old = match File::options().append(true).open(path) {
-        Ok(file) => Some((file.metadata()?, file)),
+        Ok(mut file) => match file.metadata()? {
+            old if old.is_file() => Some(old),
+            _ => return fill(Sink::Stream(&mut file)),
+        },
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         Err(error) => return Err(error.into()),
-    };
-    let target = follow_links(path)?;
-    let permissions = match old {
-        Some((metadata, mut file)) if !metadata.is_file() || is_descriptor(&target) => {
-            return fill(Sink::Stream(&mut file));
-        }
-        old => old.map(|(metadata, _)| metadata.permissions()),
     };
     let folder = target.parent().unwrap_or(&target);
     // Checked here because the temporary file's own error would show its name.
     fs::metadata(folder)?;
+    // Declared before the file's path, so that it lasts until the file is gone.
+    let mut _guard = None;
     let create = |path: &Path| {
+        _guard = Some(system::RemoveOnSignal::new(path)?);
         let mut options = File::options();
         // Private until it has the old file's permissions, which may be strict.
         #[cfg(unix)]
-        if permissions.is_some() {
+        if old.is_some() {
             std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         }
         options.write(true).create_new(true).open(path)
     };
-    let mut temporary = tempfile::Builder::new().prefix(".nd4rs-").make_in(folder, create)?;
-    // Only for a new file: ext4 makes a replacement safe from power cuts only if it has no blocks yet.
-    if permissions.is_none() && least_bytes > BUFFER_BYTES as u64 {
-        reserve(temporary.as_file(), least_bytes);
+    let (mut file, temporary) =
+        tempfile::Builder::new().prefix(".nd4rs-").make_in(folder, create)?.into_parts();
+    if least_bytes > BUFFER_BYTES as u64 {
+        reserve(&file, least_bytes);
     }
-    fill(Sink::File(temporary.as_file_mut()))?;
-    if let Some(permissions) = permissions {
-        temporary.as_file().set_permissions(permissions)?;
+    fill(Sink::File(&mut file))?;
+    if let Some(old) = &old {
+        system::inherit(&file, old)?;
+        file.sync_all()?;
     }
-    temporary.persist(target).map_err(io::Error::from)?;
-    Ok(())
+    system::close(file)?;
+    Ok(temporary.persist(target).map_err(io::Error::from)?)
 }
 
 /// Makes the writes that follow faster. If it fails, they will tell whether that matters.
@@ -170,14 +99,82 @@ fn reserve(_: &File, _: u64) {}
 
 /// The end of a chain of links, which need not exist.
 fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    // This refuses a loop of links.
+    path.try_exists()?;
     let mut path = path::absolute(path)?;
-    while !is_descriptor(&path) && path.is_symlink() {
+    while descriptor_folder(&path).is_none() && path.is_symlink() {
         path = path.with_file_name(fs::read_link(&path)?);
     }
     Ok(path)
 }
 
-/// Whether the path stands for a file that is open already, as redirected output is.
-fn is_descriptor(path: &Path) -> bool {
-    path.starts_with("/dev/fd") || path.starts_with("/proc") || path == Path::new("/dev/stdout")
+/// The folder of `path`, if it lists the files that a process has open.
+fn descriptor_folder(path: &Path) -> Option<PathBuf> {
+    let folder = path.parent()?.canonicalize().ok()?;
+    let is_system = folder.starts_with("/proc") || folder.parent() == Some(Path::new("/dev"));
+    (is_system && folder.ends_with("fd")).then_some(folder)
+}
+
+#[cfg(unix)]
+mod system {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+
+    use nd_buffer::internal::duplicate;
+    pub(super) use nd_buffer::internal::{RemoveOnSignal, close};
+
+    use super::*;
+
+    /// The file that `path` stands for, if it is open already, as redirected output is. Opening it
+    /// anew would give it a position of its own, and the next writer would overwrite our bytes.
+    pub(super) fn open_descriptor(path: &Path) -> io::Result<Option<File>> {
+        let Some(folder) = descriptor_folder(path) else { return Ok(None) };
+        let is_ours =
+            folder.starts_with("/dev") || folder.starts_with(fs::canonicalize("/proc/self")?);
+        match path.file_name().and_then(|name| name.to_str()?.parse().ok()) {
+            Some(number) if is_ours => {
+                if number == 1 {
+                    io::stdout().flush()?;
+                }
+                duplicate(number).map(Some)
+            }
+            _ => File::options().append(true).open(path).map(Some),
+        }
+    }
+
+    /// Gives `file` the old one's permissions, and its owner and group where we may.
+    pub(super) fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
+        let _ = fchown(file, Some(old.uid()), Some(old.gid()))
+            .or_else(|_| fchown(file, None, Some(old.gid())));
+        let mut mode = old.mode();
+        if file.metadata()?.gid() != old.gid() {
+            // Another group gets no more than everyone had.
+            mode &= !0o070 | (mode << 3);
+        }
+        file.set_permissions(fs::Permissions::from_mode(mode))
+    }
+}
+
+#[cfg(not(unix))]
+mod system {
+    use super::*;
+
+    pub(super) struct RemoveOnSignal;
+
+    impl RemoveOnSignal {
+        pub(super) fn new(_: &Path) -> io::Result<Self> {
+            Ok(Self)
+        }
+    }
+
+    pub(super) fn close(_: File) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub(super) fn open_descriptor(_: &Path) -> io::Result<Option<File>> {
+        Ok(None)
+    }
+
+    pub(super) fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
+        file.set_permissions(old.permissions())
+    }
 }

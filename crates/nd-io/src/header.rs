@@ -5,6 +5,7 @@ use nd_core::{DType, Layout, Order, Result, bail};
 
 use crate::compressed::Payload;
 use crate::npy::FixedText;
+use crate::partial;
 use crate::source::Source;
 
 pub(crate) struct Header {
@@ -51,6 +52,17 @@ impl Header {
             Body::Read(array) => return Ok(array),
         };
         HostArray::new(buffer, self.layout)
+    }
+
+    /// As [`Header::read`], but only the slice that the reader was told to take, if any.
+    pub(crate) fn read_chosen(self, source: &mut Source) -> Result<HostArray> {
+        let Some(items) = source.state.settings.slice.clone() else { return self.read(source) };
+        match self.body {
+            Body::Raw { len, order } if !self.layout.may_overlap() => {
+                partial::read(source, &self.layout.slice(&items)?, len, self.dtype, order)
+            }
+            _ => self.read(source)?.slice(&items),
+        }
     }
 
     pub(crate) fn skip(self, source: &mut Source) -> Result<()> {

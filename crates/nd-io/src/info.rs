@@ -1,5 +1,7 @@
 //! What a file holds, without its data.
 
+use std::collections::BTreeMap;
+
 use nd_core::{DType, Order};
 
 use crate::Format;
@@ -18,6 +20,9 @@ pub struct Info {
     pub others: Vec<OtherEntry>,
     /// What else the input holds that loading its arrays leaves behind, a sentence each.
     pub notices: Vec<String>,
+    /// The text under safetensors' `__metadata__`, which [`Writer::metadata`](crate::Writer::metadata)
+    /// writes.
+    pub metadata: BTreeMap<String, String>,
 }
 
 /// One array of an [`Info`].

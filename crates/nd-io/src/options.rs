@@ -1,5 +1,7 @@
 //! What a [`Writer`](crate::Writer) has been told.
 
+use std::collections::BTreeMap;
+
 use nd_buffer::HostArray;
 use nd_buffer::codec::{Codec, CompressedArray};
 use nd_core::{DType, Order, Result, bail};
@@ -40,6 +42,7 @@ pub(crate) struct Options<'a> {
     pub(crate) codec: Option<&'a dyn Codec>,
     pub(crate) deflate: bool,
     pub(crate) delimited: delimited::Options,
+    pub(crate) metadata: BTreeMap<String, String>,
 }
 
 impl Options<'_> {
@@ -78,6 +81,9 @@ impl Options<'_> {
         }
         if self.deflate && !matches!(format, Npz | Zip) {
             bail!(Value, "DEFLATE is for npz and zip, not {format}; binary takes GZIP");
+        }
+        if !self.metadata.is_empty() && format != Format::Safetensors {
+            bail!(Value, "metadata is for safetensors, not {format}");
         }
         if self.era != Era::Current
             && !takes_codec

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use nd_buffer::codec::{Codecs, CompressedArray};
 use nd_buffer::{Buffer, HostArray};
-use nd_core::{DType, Error, Result, bail};
+use nd_core::{DType, Error, Result, SliceItem, bail};
 
 use crate::catalog::Wanted;
 use crate::dispatch::{self, walk};
@@ -104,6 +104,13 @@ impl<'a> Reader<'a> {
         self
     }
 
+    /// Takes only this part of each array. Of elements that are stored uncompressed, no more is
+    /// read than it needs, so the checksum of such a zip entry is not tested.
+    pub fn slice(mut self, items: &[SliceItem]) -> Self {
+        self.source.state.settings.slice = Some(items.into());
+        self
+    }
+
     /// Calls `report` with each further count of input bytes read, perhaps from several threads.
     /// Bytes that are skipped do not count, and the headers of an archive may count twice.
     pub fn progress(mut self, report: impl Fn(u64) + Sync + 'a) -> Self {
@@ -132,10 +139,16 @@ impl<'a> Reader<'a> {
 
     /// [`Reader::entry`], with what was skipped or assumed on the way to it.
     pub fn entry_with_notices(self, name: &str) -> Result<(HostArray, Vec<String>)> {
+        self.entry_with_info(name).map(|(array, info)| (array, info.notices))
+    }
+
+    /// [`Reader::entry`], with what was learned on the way to it.
+    #[doc(hidden)]
+    pub fn entry_with_info(self, name: &str) -> Result<(HostArray, Info)> {
         self.finish(|source, format| {
-            let mut catalog = walk(source, format, Wanted::Named(name))?;
-            let notices = std::mem::take(&mut catalog.info.notices);
-            Ok((catalog.into_array()?, notices))
+            let catalog = walk(source, format, Wanted::Named(name))?;
+            let info = catalog.info.clone();
+            Ok((catalog.into_array()?, info))
         })
     }
 
@@ -182,7 +195,8 @@ impl<'a> Reader<'a> {
         self.finish(|source, format| match format {
             Format::Normalizer => normalizer::read::normalizer(source),
             Format::Zip => {
-                let bytes = zip::over(source)?.bytes(NORMALIZER_ENTRY)?;
+                let bytes =
+                    zip::over(source)?.rooted_at(NORMALIZER_ENTRY)?.bytes(NORMALIZER_ENTRY)?;
                 let entry = &mut Source::part(&bytes[..], None, source.state.inner());
                 let normalizer =
                     Format::detect(&bytes).and_then(|_| normalizer::read::normalizer(entry));

@@ -1,7 +1,7 @@
 //! safetensors: a JSON list of tensors, then their little-endian elements without gaps.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::io::Write;
 
@@ -41,7 +41,7 @@ struct Tensor<'a> {
 struct Contents<'a> {
     /// Stops growing at one above the limit.
     tensors: Vec<(String, Tensor<'a>)>,
-    has_metadata: bool,
+    metadata: Option<&'a RawValue>,
 }
 
 struct ContentsVisitor<'a, 'b>(&'b mut Contents<'a>, Limits);
@@ -59,10 +59,7 @@ impl<'a> Visitor<'a> for ContentsVisitor<'a, '_> {
             && let Some(name) = map.next_key::<String>()?
         {
             match name == METADATA {
-                true => {
-                    contents.has_metadata =
-                        !matches!(map.next_value::<&RawValue>()?.get(), "{}" | "null")
-                }
+                true => contents.metadata = map.next_value()?,
                 false => contents.tensors.push((name, map.next_value()?)),
             }
         }
@@ -93,8 +90,11 @@ pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
     limits.check_header(len).map_err(|error| error.at_byte(0))?;
     let json = source.long_field(len, "the safetensors header")?;
     let contents = parse(&json, limits).map_err(|error| error.at_byte(LENGTH_BYTES))?;
-    if contents.has_metadata {
-        catalog.info.notices.push(format!("the text under {METADATA} is not read"));
+    match contents.metadata.map(|raw| serde_json::from_str(raw.get())).transpose() {
+        Ok(metadata) => catalog.info.metadata = metadata.unwrap_or_default(),
+        Err(_) => {
+            catalog.info.notices.push(format!("skipped {METADATA}, which is not named strings"));
+        }
     }
     let data = source.position();
     for (name, tensor) in &contents.tensors {
@@ -139,11 +139,18 @@ fn header(tensor: &Tensor, dtype: DType, limits: Limits) -> Result<Header> {
 }
 
 /// Wider elements go first, so that every tensor is aligned when the file is mapped.
-pub(crate) fn write(writer: &mut dyn Write, arrays: &[Named]) -> Result<()> {
+pub(crate) fn write(
+    writer: &mut dyn Write,
+    arrays: &[Named],
+    metadata: &BTreeMap<String, String>,
+) -> Result<()> {
     check_unique(arrays)?;
     let mut arrays = arrays.to_vec();
     arrays.sort_by_key(|(_, array)| Reverse(array.dtype().size()));
     let (mut entries, mut end) = (Vec::new(), 0u64);
+    if !metadata.is_empty() {
+        entries.push(format!(r#""{METADATA}":{}"#, serde_json::json!(metadata)));
+    }
     for &(name, array) in &arrays {
         if array.dtype() == DType::Utf8 {
             return Err(error!(DType, "safetensors cannot hold strings; .npz can").within(name));

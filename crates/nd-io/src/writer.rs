@@ -1,6 +1,6 @@
 //! Writing any format to a file or a stream.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -10,10 +10,12 @@ use nd_buffer::codec::{self, Codec, CompressedArray};
 use nd_core::{DType, Order, Result, bail, error};
 
 use crate::catalog::LONE;
-use crate::file::{self, Sink};
 use crate::normalizer::HostNormalizer;
 use crate::options::{Era, Options};
-use crate::{Format, HostDataSet, HostMultiDataSet, dataset, delimited, dispatch, normalizer};
+use crate::sink::Sink;
+use crate::{
+    Format, HostDataSet, HostMultiDataSet, dataset, delimited, dispatch, file, normalizer,
+};
 
 pub(crate) type Named<'a> = (&'a str, &'a HostArray);
 
@@ -106,6 +108,12 @@ impl<'a> Writer<'a> {
     /// Writes delimited text with these options.
     pub fn delimited(mut self, options: delimited::Options) -> Self {
         self.options.delimited = options;
+        self
+    }
+
+    /// Writes this text under safetensors' `__metadata__`. No other format takes any.
+    pub fn metadata(mut self, metadata: BTreeMap<String, String>) -> Self {
+        self.options.metadata = metadata;
         self
     }
 

@@ -44,6 +44,15 @@ pub trait Codec: Send + Sync {
     /// Whether decompression gives back the very same bits.
     fn is_lossless(&self) -> bool;
 
+    /// How many of `elements` suffer more than a float's rounding: those beyond the codec's range,
+    /// and fractions that it stores as integers.
+    ///
+    /// # Errors
+    /// If the codec does not take their dtype.
+    fn count_clamped(&self, _elements: &Buffer) -> Result<usize> {
+        Ok(0)
+    }
+
     /// The payload for `elements`.
     ///
     /// # Errors

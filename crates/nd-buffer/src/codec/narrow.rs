@@ -63,8 +63,21 @@ fn narrow<const N: usize>(
     Ok(payload.into_flattened())
 }
 
+pub(super) fn count_outside(elements: &Buffer, holds: impl Fn(f64) -> bool) -> Result<usize> {
+    (0..elements.len()).step_by(BLOCK).try_fold(0, |count, start| {
+        let block = elements.cast_range::<f64>(start..elements.len().min(start + BLOCK))?;
+        Ok(count + block.into_iter().filter(|&value| !holds(value)).count())
+    })
+}
+
+/// Whether a float format that overflows at `limit` holds `value`. It has infinities and NaN.
+fn is_below(value: f64, limit: f32) -> bool {
+    !value.is_finite() || (value as f32).abs() < limit
+}
+
 macro_rules! lossy_codec {
-    ($(#[$docs:meta])* $codec:ident $name:literal, $encode:expr, $stored:ident, $widen:expr) => {
+    ($(#[$docs:meta])* $codec:ident $name:literal, $encode:expr, $stored:ident, $widen:expr,
+     $holds:expr) => {
         $(#[$docs])*
         #[derive(Clone, Copy, Debug)]
         pub struct $codec;
@@ -76,6 +89,10 @@ macro_rules! lossy_codec {
 
             fn is_lossless(&self) -> bool {
                 false
+            }
+
+            fn count_clamped(&self, elements: &Buffer) -> Result<usize> {
+                count_outside(elements, $holds)
             }
 
             fn compress(&self, elements: &Buffer) -> Result<Vec<u8>> {
@@ -91,24 +108,28 @@ macro_rules! lossy_codec {
 
 lossy_codec!(
     /// `UINT8`: floats truncated and clamped to 0..=255, with NaN as 0. There is no scale.
-    Uint8 "UINT8", |value| [value as u8], U8, Ok
+    Uint8 "UINT8", |value| [value as u8], U8, Ok, |value| value == f64::from(value as u8)
 );
 lossy_codec!(
     /// `INT8`: floats truncated and clamped to -128..=127, with NaN as 0. There is no scale.
-    Int8 "INT8", |value| (value as i8).to_le_bytes(), I8, Ok
+    Int8 "INT8", |value| (value as i8).to_le_bytes(), I8, Ok,
+    |value| value == f64::from(value as i8)
 );
 lossy_codec!(
     /// `INT16`: floats truncated and clamped to -32768..=32767, with NaN as 0. There is no scale.
-    Int16 "INT16", |value| (value as i16).to_le_bytes(), I16, Ok
+    Int16 "INT16", |value| (value as i16).to_le_bytes(), I16, Ok,
+    |value| value == f64::from(value as i16)
 );
 lossy_codec!(
     /// `FLOAT16`: floats rounded to IEEE binary16. Magnitudes from 65520 become infinite.
-    Float16 "FLOAT16", |value| round_to_bits::<5, 10>(value).to_le_bytes(), F16, Ok
+    Float16 "FLOAT16", |value| round_to_bits::<5, 10>(value).to_le_bytes(), F16, Ok,
+    |value| is_below(value, 65520.0)
 );
 lossy_codec!(
     /// `FLOAT8`: floats rounded to 3 exponent and 4 mantissa bits. The smallest step is 1/64, and
     /// magnitudes from 15.75 become infinite.
-    Float8 "FLOAT8", |value| [round_to_bits::<3, 4>(value) as u8], U8, widen_float8
+    Float8 "FLOAT8", |value| [round_to_bits::<3, 4>(value) as u8], U8, widen_float8,
+    |value| is_below(value, 15.75)
 );
 
 /// Rounds to nearest, ties to even, into an IEEE-style float of this many exponent and mantissa

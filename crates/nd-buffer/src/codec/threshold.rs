@@ -108,6 +108,10 @@ impl Codec for Threshold {
         false
     }
 
+    fn count_clamped(&self, elements: &Buffer) -> Result<usize> {
+        super::narrow::count_outside(elements, |value| (value as f32).abs() <= self.step)
+    }
+
     fn compress(&self, elements: &Buffer) -> Result<Vec<u8>> {
         Noop.compress(&self.words(HostArray::from(elements.clone()).view_mut()?)?)
     }

@@ -8,6 +8,7 @@ use nd_core::{DType, Layout, Order, Result, bail, error};
 
 use super::element::Element;
 use super::guard::{self, Converted};
+use crate::header::Header;
 use crate::source::Source;
 use crate::{ArrayInfo, Limits};
 
@@ -111,11 +112,11 @@ impl Dataset {
                 source.expand(size.saturating_sub(allowance.plain))?;
                 allowance.plain = allowance.plain.saturating_sub(size);
                 source.go_to(start)?;
-                source.elements(len, dtype, order)?
+                return Header::raw(dtype, self.layout.clone(), len, order)?.read_chosen(source);
             }
             _ => self.decode(source, allowance)?,
         };
-        HostArray::new(elements, self.layout.clone())
+        Header::from(HostArray::new(elements, self.layout.clone())?).read_chosen(source)
     }
 
     /// hdf5-pure allocates on a header's word, so all that it will take is counted first.

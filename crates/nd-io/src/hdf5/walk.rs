@@ -5,6 +5,7 @@ use nd_core::{Result, error};
 use super::dataset::Allowance;
 use super::tree::{Kind, Tree};
 use crate::catalog::{Catalog, Wanted};
+use crate::header::Header;
 use crate::source::Source;
 
 pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
@@ -28,11 +29,11 @@ pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
             return Ok(());
         }
     }
-    add_attributes(&tree, catalog)
+    add_attributes(&tree, source, catalog)
 }
 
 /// They are listed as `path@name`, and load only under that name.
-fn add_attributes(tree: &Tree, catalog: &mut Catalog) -> Result<()> {
+fn add_attributes(tree: &Tree, source: &mut Source, catalog: &mut Catalog) -> Result<()> {
     let mut attributes =
         tree.objects.iter().flat_map(|object| object.attributes.iter().map(move |it| (object, it)));
     match catalog.wanted {
@@ -52,7 +53,8 @@ fn add_attributes(tree: &Tree, catalog: &mut Catalog) -> Result<()> {
             let found =
                 attributes.find(|(object, (name, _))| object.attribute_path(name) == wanted);
             if let Some((object, (name, _))) = found {
-                catalog.loaded.push((wanted.into(), object.attribute(name)?));
+                let array = Header::from(object.attribute(name)?).read_chosen(source)?;
+                catalog.loaded.push((wanted.into(), array));
             }
         }
         Wanted::All | Wanted::First => {

@@ -20,7 +20,7 @@ pub(crate) mod write;
 
 use std::collections::BTreeMap;
 
-use nd_buffer::HostArray;
+use nd_buffer::{Buffer, HostArray};
 
 const SIGNATURE: &str = "NORMALIZER";
 const VERSION: i32 = 1;
@@ -198,6 +198,36 @@ impl HostNormalizer {
             }
         }
         entries
+    }
+
+    /// All that applying it takes, as arrays: the [statistics](Self::entries), `range` with the two
+    /// ends of what values are mapped onto, and an image scaler's `max_pixel`. A hybrid has a range
+    /// for each array that it scales, named as the statistics are.
+    pub fn to_arrays(&self) -> Vec<(String, HostArray)> {
+        let pair = |range: &Interval| Buffer::from_vec(vec![range.low, range.high]).into();
+        let entries = self.entries().into_iter();
+        let mut arrays: Vec<_> = entries.map(|(name, array)| (name, array.clone())).collect();
+        match self {
+            Self::Standardize { .. } | Self::MultiStandardize { .. } => {}
+            Self::MinMax { range, .. } | Self::MultiMinMax { range, .. } => {
+                arrays.push(("range".into(), pair(range)));
+            }
+            Self::Image { range, max_pixel } => {
+                arrays.push(("range".into(), pair(range)));
+                arrays.push(("max_pixel".into(), HostArray::of(*max_pixel)));
+            }
+            Self::MultiHybrid { features, labels } => {
+                for (prefix, side) in [("", features), ("label_", labels)] {
+                    for index in side.stats.keys() {
+                        let strategy = side.strategies.get(index).or(side.global.as_ref());
+                        if let Some(Strategy::MinMax(range)) = strategy {
+                            arrays.push((format!("{prefix}range_{index}"), pair(range)));
+                        }
+                    }
+                }
+            }
+        }
+        arrays
     }
 
     /// The statistics of the features, and of the labels.

@@ -25,11 +25,17 @@ impl Source<'_> {
         }
     }
 
+    /// Refuses an input that is known to end before `len` more elements.
+    pub(crate) fn check_present(&self, len: usize, dtype: DType) -> Result<()> {
+        match self.remaining().filter(|&present| present < byte_size(len, dtype)) {
+            Some(present) => Err(too_few(len, dtype, present).at_byte(self.position())),
+            None => Ok(()),
+        }
+    }
+
     fn read_elements(&mut self, len: usize, dtype: DType, order: ByteOrder) -> Result<Buffer> {
         let (start, size) = (self.position(), byte_size(len, dtype));
-        if let Some(present) = self.remaining().filter(|&present| present < size) {
-            return Err(too_few(len, dtype, present));
-        }
+        self.check_present(len, dtype)?;
         let progress = &self.progress;
         let report = |count: usize| progress.iter().for_each(|report| report(count as u64));
         let bytes = match &self.input {

@@ -10,12 +10,12 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom};
 use nd_buffer::Buffer;
 use nd_buffer::codec::Codecs;
 use nd_buffer::internal::fill_from;
-use nd_core::{DType, Result, error};
+use nd_core::{DType, Result, SliceItem, error};
 use tempfile::SpooledData;
 
 #[cfg(feature = "hdf5")]
 pub(crate) use self::whole::Whole;
-use crate::file::{BUFFER_BYTES, SPOOL_BYTES};
+use crate::sink::{BUFFER_BYTES, SPOOL_BYTES};
 use crate::{Limits, delimited};
 
 enum Input<'a> {
@@ -29,7 +29,16 @@ enum Input<'a> {
         len: u64,
     },
     Memory(Buffer),
+    /// An uncompressed entry of an archive, in which skipping reads nothing.
+    Entry {
+        reader: BufReader<Box<dyn ReadSeek + 'a>>,
+        len: u64,
+    },
 }
+
+trait ReadSeek: Read + Seek {}
+
+impl<T: Read + Seek> ReadSeek for T {}
 
 /// Told of each further count of bytes, perhaps by several threads.
 pub(crate) type Progress<'a> = Box<dyn Fn(u64) + Sync + 'a>;
@@ -41,6 +50,7 @@ pub(crate) struct Settings {
     pub(crate) codecs: Codecs,
     pub(crate) text_dtype: Option<DType>,
     pub(crate) delimited: delimited::Options,
+    pub(crate) slice: Option<Vec<SliceItem>>,
 }
 
 /// What outlives one borrow of a stream.
@@ -78,6 +88,11 @@ impl<'a> Source<'a> {
         Self { state, ..Self::new(Input::Stream { reader: Box::new(reader), len }) }
     }
 
+    /// As [`Source::part`], for one that can seek.
+    pub(crate) fn entry(reader: impl Read + Seek + 'a, len: u64, state: State) -> Self {
+        Self { state, ..Self::new(Input::Entry { reader: BufReader::new(Box::new(reader)), len }) }
+    }
+
     pub(crate) fn file(file: File) -> Result<Self> {
         let metadata = file.metadata()?;
         let reader = BufReader::new(file);
@@ -113,7 +128,7 @@ impl<'a> Source<'a> {
     fn remaining(&self) -> Option<u64> {
         let len = match &self.input {
             Input::Stream { len, .. } => (*len)?,
-            Input::File { len, .. } => *len,
+            Input::File { len, .. } | Input::Entry { len, .. } => *len,
             Input::Memory(bytes) => bytes.len() as u64,
         };
         Some(len.saturating_sub(self.position()))
@@ -144,6 +159,7 @@ impl<'a> Source<'a> {
         let reader: &mut dyn Read = match &mut self.input {
             Input::Stream { reader, .. } => reader,
             Input::File { reader, .. } => reader,
+            Input::Entry { reader, .. } => reader,
             Input::Memory(bytes) => {
                 let rest = bytes_from(bytes, *position)?;
                 return Ok(&rest[..count.min(rest.len())]);
@@ -161,9 +177,11 @@ impl<'a> Source<'a> {
     pub(crate) fn skip(&mut self, count: u64) -> Result<u64> {
         let remaining = self.remaining();
         let count = count.min(remaining.unwrap_or(u64::MAX));
+        // What a slice has been decompressed from is still held to its checksum.
+        let is_last = remaining == Some(count) && self.state.settings.slice.is_none();
         match &mut self.input {
             // The rest of an archive entry need not even be decompressed.
-            Input::Stream { reader, .. } if remaining == Some(count) => {
+            Input::Stream { reader, .. } if is_last => {
                 *reader = Box::new(io::empty());
                 self.state.ahead.clear();
                 self.state.position += count;
@@ -176,11 +194,11 @@ impl<'a> Source<'a> {
 
     pub(crate) fn go_to(&mut self, position: u64) -> io::Result<()> {
         let cursor = self.position() + self.state.ahead.len() as u64;
+        let step = position.wrapping_sub(cursor).cast_signed();
         match &mut self.input {
             Input::Stream { .. } => return Err(io::ErrorKind::NotSeekable.into()),
-            Input::File { reader, .. } => {
-                reader.seek_relative(position.wrapping_sub(cursor).cast_signed())?;
-            }
+            Input::File { reader, .. } => reader.seek_relative(step)?,
+            Input::Entry { reader, .. } => reader.seek_relative(step)?,
             Input::Memory(_) => {}
         }
         self.state.ahead.clear();
@@ -241,6 +259,7 @@ impl Read for Source<'_> {
             }
             Input::Stream { reader, .. } => read_uninterrupted(reader, into)?,
             Input::File { reader, .. } => read_uninterrupted(reader, into)?,
+            Input::Entry { reader, .. } => read_uninterrupted(reader, into)?,
             Input::Memory(bytes) => {
                 bytes_from(bytes, *position).map_err(io::Error::other)?.read(into)?
             }
@@ -256,7 +275,9 @@ impl Seek for Source<'_> {
         let position = match (to, &self.input) {
             (SeekFrom::Start(position), _) => Some(position),
             (SeekFrom::Current(step), _) => self.position().checked_add_signed(step),
-            (SeekFrom::End(step), Input::File { len, .. }) => len.checked_add_signed(step),
+            (SeekFrom::End(step), Input::File { len, .. } | Input::Entry { len, .. }) => {
+                len.checked_add_signed(step)
+            }
             (SeekFrom::End(step), Input::Memory(bytes)) => {
                 (bytes.len() as u64).checked_add_signed(step)
             }

@@ -88,6 +88,28 @@ impl<R: Read + Seek> Archive<R> {
         self
     }
 
+    /// The archive as seen from the folder that holds `entry`, for one that was unpacked and then
+    /// zipped again with its folder. Entries outside that folder keep their names.
+    #[doc(hidden)]
+    pub fn rooted_at(mut self, entry: &str) -> Result<Self> {
+        let folders = self.names().filter_map(|name| name.strip_suffix(entry));
+        let folders: Vec<_> = folders.filter(|folder| folder.ends_with(['/', '\\'])).collect();
+        let folder = match folders[..] {
+            _ if self.indices.contains_key(entry) => return Ok(self),
+            [] => return Ok(self),
+            [only] => only.to_owned(),
+            _ => bail!(Format, "several folders hold {entry}: {}", list(folders.into_iter())),
+        };
+        for (name, _) in &mut self.entries {
+            *name = name.strip_prefix(&folder).unwrap_or(name).to_owned();
+        }
+        self.indices = self.entries.iter().cloned().collect();
+        if self.indices.len() < self.entries.len() {
+            bail!(Format, "an entry in {folder} has the same name as one outside it");
+        }
+        Ok(self)
+    }
+
     /// The names of the entries, arrays or not, in the archive's order. Folders are left out.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.entries.iter().map(|(name, _)| name.as_str())

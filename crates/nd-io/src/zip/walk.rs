@@ -92,8 +92,17 @@ impl<R: Read + Seek> Archive<R> {
         let entry = self.zip.by_index(index).map_err(convert)?;
         let (size, is_deflated) = (entry.size(), entry.compression() != CompressionMethod::Stored);
         let name = entry.name().map_err(convert)?.into_owned();
-        let content = BufReader::new(Checked { entry, left: size });
-        let mut source = Source::part(content, Some(size), self.state.inner());
+        // The checksum is of the whole entry, so a slice has to do without it.
+        let is_partial =
+            self.state.settings.slice.is_some() && !is_deflated && entry.compressed_size() == size;
+        drop(entry);
+        let state = self.state.inner();
+        let mut source = if is_partial {
+            Source::entry(self.zip.by_index_seek(index).map_err(convert)?, size, state)
+        } else {
+            let entry = self.zip.by_index(index).map_err(convert)?;
+            Source::part(BufReader::new(Checked { entry, left: size }), Some(size), state)
+        };
         let format = match detect::in_archive(source.peek(detect::HEAD_BYTES)?, &name) {
             Ok(format) => format,
             Err(reason) => return Ok(Err(reason.to_owned())),
@@ -111,7 +120,7 @@ impl<R: Read + Seek> Archive<R> {
             }
             inner => Ok(inner?),
         };
-        if !inner.as_ref().is_ok_and(|inner| inner.loaded.is_empty()) {
+        if !is_partial && !inner.as_ref().is_ok_and(|inner| inner.loaded.is_empty()) {
             // The checksum is tested at the end.
             io::copy(&mut source, &mut io::sink())?;
         }

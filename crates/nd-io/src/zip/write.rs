@@ -1,14 +1,15 @@
 //! Writing archives, with the same bytes for the same arrays.
 
-use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 
+use nd_buffer::HostArray;
 use nd_core::{Order, Result, bail};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipWriter};
 
-use super::convert;
-use crate::file::BUFFER_BYTES;
-use crate::options::Options;
+use super::{Archive, convert};
+use crate::options::{Era, Options};
+use crate::sink::{BUFFER_BYTES, Sink};
 use crate::writer::{Named, check_unique};
 use crate::{Format, binary, npy};
 
@@ -23,30 +24,62 @@ pub(crate) fn write(
 ) -> Result<()> {
     check_unique(arrays)?;
     arrays.iter().try_for_each(|(name, _)| check_name(name))?;
+    let mut zip = start(writer);
+    for &(name, array) in arrays {
+        write_entry(&mut zip, name, array, format, options).map_err(|error| error.within(name))?;
+    }
+    Ok(zip.finish().map_err(convert)?.flush()?)
+}
+
+impl<R: Read + Seek> Archive<R> {
+    /// Writes the archive again, with `arrays` in the place of the entries of their names. They get
+    /// the headers of `era`. Every other entry keeps its bytes.
+    #[doc(hidden)]
+    pub fn write_with(&mut self, out: &mut dyn Write, arrays: &[Named], era: Era) -> Result<()> {
+        self.names().try_for_each(check_name)?;
+        let options = Options { era, deflate: true, ..Options::default() };
+        Sink::Stream(out).write_seeking(|out| {
+            let mut zip = start(out);
+            for (name, index) in &self.entries {
+                let written = match arrays.iter().find(|(own, _)| own == name) {
+                    Some((_, array)) => write_entry(&mut zip, name, array, Format::Zip, &options),
+                    None => (self.zip.by_index_raw(*index))
+                        .and_then(|entry| zip.raw_copy_file_rename(entry, name))
+                        .map_err(convert),
+                };
+                written.map_err(|error| error.within(name))?;
+            }
+            Ok(zip.finish().map_err(convert)?.flush()?)
+        })
+    }
+}
+
+fn start<W: Write + Seek>(writer: W) -> ZipWriter<FailsOnce<BufWriter<W>>> {
+    let inner = Some(BufWriter::with_capacity(BUFFER_BYTES, writer));
+    ZipWriter::new(FailsOnce { inner, position: 0 })
+}
+
+fn write_entry(
+    zip: &mut ZipWriter<impl Write + Seek>,
+    name: &str,
+    array: &HostArray,
+    format: Format,
+    options: &Options,
+) -> Result<()> {
     let method =
         if options.deflate { CompressionMethod::Deflated } else { CompressionMethod::Stored };
     let entry = SimpleFileOptions::default()
         .compression_method(method)
         .last_modified_time(DateTime::default())
-        .system(System::Unix);
-    let mut zip = ZipWriter::new(FailsOnce {
-        inner: Some(BufWriter::with_capacity(BUFFER_BYTES, writer)),
-        position: 0,
-    });
-    for &(name, array) in arrays {
-        let mut write_entry = || {
-            let entry = entry.large_file(npy::data_bytes(array)? >= LARGE_BYTES);
-            if format == Format::Npz {
-                zip.start_file(format!("{name}.npy"), entry).map_err(convert)?;
-                npy::write_array(&mut zip, array, options.order.unwrap_or(Order::C))
-            } else {
-                zip.start_file(name, entry).map_err(convert)?;
-                binary::write::array(&mut zip, array, options)
-            }
-        };
-        write_entry().map_err(|error| error.within(name))?;
+        .system(System::Unix)
+        .large_file(npy::data_bytes(array)? >= LARGE_BYTES);
+    if format == Format::Npz {
+        zip.start_file(format!("{name}.npy"), entry).map_err(convert)?;
+        npy::write_array(zip, array, options.order.unwrap_or(Order::C))
+    } else {
+        zip.start_file(name, entry).map_err(convert)?;
+        binary::write::array(zip, array, options)
     }
-    Ok(zip.finish().map_err(convert)?.flush()?)
 }
 
 /// Reports a failure, and then takes anything. A `ZipWriter` finishes its archive when it is

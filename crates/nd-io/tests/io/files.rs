@@ -1,9 +1,10 @@
 //! A file is replaced whole or not at all.
 
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
+use std::process::Command;
 
 use nd_buffer::HostArray;
 use nd_core::{DType, ErrorKind};
@@ -51,6 +52,60 @@ fn a_process_killed_midway_leaves_the_old_file() {
     }
     // Unless it is ignored, the signal for a file too large kills in the middle of the write.
     overwrite_each(QUOTA, |output, _| assert!(output.status.signal().is_some(), "{output:?}"));
+}
+
+#[test]
+fn a_signal_that_ends_the_process_leaves_no_temporary_file() {
+    if let Some(argument) = child::argument() {
+        let (signal, path) = argument.split_once(' ').unwrap();
+        let interrupted = |file: &mut dyn std::io::Write| {
+            file.write_all(b"new")?;
+            Command::new("sh").args(["-c", &format!("kill -{signal} $PPID")]).status()?;
+            // Another thread may be the one that takes the signal.
+            std::thread::sleep(std::time::Duration::from_millis(500));
+            Ok(())
+        };
+        return nd_io::write_file(path, interrupted).unwrap();
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("old");
+    fs::write(&path, "old").unwrap();
+    for (name, number) in [("HUP", 1), ("INT", 2), ("TERM", 15)] {
+        let argument = format!("{name} {}", path.display());
+        // A background job ignores SIGINT, and its children cannot undo that.
+        let probe = Command::new("sh").args(["-c", &format!("kill -{name} $$")]).status().unwrap();
+        if probe.success() {
+            eprintln!("skipped SIG{name}, which this process ignores");
+            continue;
+        }
+        assert_eq!(child::run("true", &argument).status.signal(), Some(number));
+        assert_eq!(fs::read(&path).unwrap(), b"old");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+    // As under nohup.
+    child::assert_passed(&child::run("trap '' HUP", &format!("HUP {}", path.display())));
+    assert_eq!(fs::read(&path).unwrap(), b"new");
+}
+
+#[test]
+fn the_owner_is_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("theirs.npy");
+    nd_io::save(&path, &counting(&[2])).unwrap();
+    if chown(&path, Some(1234), Some(5678)).is_err() {
+        return eprintln!("skipped, since only root can give a file away");
+    }
+    nd_io::save(&path, &counting(&[3])).unwrap();
+    let metadata = path.metadata().unwrap();
+    assert_eq!((metadata.uid(), metadata.gid()), (1234, 5678));
+}
+
+#[test]
+fn a_loop_of_links_is_an_error() {
+    let folder = tempfile::tempdir().unwrap();
+    symlink("loop.npy", folder.path().join("loop.npy")).unwrap();
+    let error = nd_io::save(folder.path().join("loop.npy"), &counting(&[2])).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Io);
 }
 
 #[test]

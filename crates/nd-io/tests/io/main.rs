@@ -17,5 +17,6 @@ mod manifest;
 mod messages;
 mod round_trip;
 mod same_bytes;
+mod slices;
 mod support;
 mod text;

@@ -160,14 +160,14 @@ fn listings_say_what_is_left_behind() {
     let inputs: [&[u8]; 5] = [
         &fixture("autoencoder/model.zip"),
         &fixture("nd4j-M2.1/normalizer/image-10-bit.bin"),
-        &fixture("safetensors/metadata.safetensors"),
+        &safetensors(r#"{"__metadata__":{"epoch":3}}"#, &[]),
         &safetensors(r#"{"q":{"dtype":"F8_E4M3","shape":[1],"data_offsets":[0,1]}}"#, &[0]),
         b"Orchard 7\nheight,girth\n1.5,2\n",
     ];
     insta::assert_snapshot!(inputs.map(listing).join("\n"), @r#"
     configuration.json: text
     the normalizer is IMAGE_MIN_MAX, from 0 to 1023 onto -1 to 1
-    the text under __metadata__ is not read
+    skipped __metadata__, which is not named strings
     q: the dtype F8_E4M3 is not supported
     line 1: skipped the title "Orchard 7"
     line 2: took column names from "height,girth"
