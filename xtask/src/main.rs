@@ -2,6 +2,7 @@
 
 mod api;
 mod bench;
+mod classes;
 mod corpus;
 mod coverage;
 mod cuda;
@@ -30,6 +31,8 @@ enum Step {
     Api(api::Args),
     /// Time nd4rs and its peers in one run, and print the ratios
     Bench(bench::Args),
+    /// Check that each layer, vertex, preprocessor and activation of DL4J runs, or the docs say why not
+    Classes,
     /// Regenerate fixtures/ by running the real ND4J, DL4J and NumPy
     Fixtures(fixtures::Args),
     /// Check that we read a folder of real files as the real ND4J and NumPy do
@@ -62,6 +65,7 @@ fn main() -> anyhow::Result<()> {
     match Step::parse() {
         Step::Api(args) => api::run(&args),
         Step::Bench(args) => bench::run(&args),
+        Step::Classes => classes::run(),
         Step::Fixtures(args) => fixtures::run(&args),
         Step::Corpus(args) => corpus::run(&args),
         Step::Coverage => coverage::run(),

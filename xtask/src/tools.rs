@@ -16,7 +16,7 @@ const BUILD_CLASSPATH: &str =
 /// A release of ND4J, with the DL4J of the same version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Release {
-    /// ND4J alone, for files from before the current layout.
+    /// For files from before the current layouts.
     Rc38,
     V091,
     Beta2,
@@ -32,6 +32,18 @@ pub enum Release {
 }
 
 impl Release {
+    /// Those whose models are among the fixtures.
+    pub const TESTED: [Self; 8] = [
+        Self::Rc38,
+        Self::V091,
+        Self::Beta2,
+        Self::Beta3,
+        Self::Beta6,
+        Self::Beta7,
+        Self::M11,
+        Self::M21,
+    ];
+
     /// The version on Maven Central.
     pub fn version(self) -> &'static str {
         match self {
@@ -82,18 +94,25 @@ impl Release {
         let native = ("org.nd4j", "nd4j-native");
         let dl4j = ("org.deeplearning4j", "deeplearning4j-nn");
         let artifacts: &[_] = match self {
-            Self::Rc38 => &[("org.nd4j", "nd4j-x86")],
+            Self::Rc38 => {
+                &[("org.nd4j", "nd4j-x86"), ("org.deeplearning4j", "deeplearning4j-core")]
+            }
             Self::V091 | Self::Beta3 | Self::Beta6 => &[native, dl4j, ("org.nd4j", "nd4j-jackson")],
             _ => &[native, dl4j],
         };
         let version = self.version();
         let tuned = format!("<classifier>linux-x86_64-onednn{}</classifier>", self.build());
-        let extra = (!self.build().is_empty()).then_some((&native, &*tuned));
-        let artifacts = artifacts.iter().map(|artifact| (artifact, "")).chain(extra);
-        let dependencies = artifacts.map(|((group, name), classifier)| {
+        let tuned = (!self.build().is_empty()).then_some((&native, &*tuned));
+        // Only its layers and preprocessors are wanted, and not HDF5 for every platform.
+        let keras = ("org.deeplearning4j", "deeplearning4j-modelimport");
+        let alone = "<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId>\
+                     </exclusion></exclusions>";
+        let keras = (self != Self::Rc38).then_some((&keras, alone));
+        let artifacts = artifacts.iter().map(|artifact| (artifact, "")).chain(tuned).chain(keras);
+        let dependencies = artifacts.map(|((group, name), details)| {
             format!(
                 "<dependency><groupId>{group}</groupId><artifactId>{name}</artifactId>\
-                 <version>{version}</version>{classifier}</dependency>"
+                 <version>{version}</version>{details}</dependency>"
             )
         });
         format!(

@@ -77,6 +77,7 @@ pub(crate) fn slots(layer: &Layer, era: Era, customs: &Customs) -> Result<Option
         }
         Kind::RnnOutput | Kind::Embedding | Kind::EmbeddingSequence => present(&dense(None)),
         Kind::CenterLossOutput => present(&dense(Some(rows("cL", &[&[outputs, inputs]])))),
+        Kind::AutoEncoder if is_before_rc39(layer) => present(&dense(None)),
         Kind::AutoEncoder => present(&dense(Some(vector("vb", inputs)))),
         Kind::VariationalAutoencoder { encoder, decoder, reconstruction_size, .. } => {
             let hidden = |letter: char, sizes: &[usize], first: usize| {
@@ -113,7 +114,11 @@ pub(crate) fn slots(layer: &Layer, era: Era, customs: &Customs) -> Result<Option
             present(&convolution(rows("W", &[&window.kernel, &[inputs, outputs]])))
         }
         Kind::Convolution { window } => {
-            present(&convolution(rows("W", &[&[outputs, inputs], &window.kernel])))
+            let order = if is_before_rc39(layer) { Order::F } else { Order::C };
+            present(&convolution(Slot {
+                order,
+                ..rows("W", &[&[outputs, inputs], &window.kernel])
+            }))
         }
         Kind::Deconvolution { window } => present(&convolution(match window.kernel.len() {
             3 => rows("W", &[&window.kernel, &[outputs, inputs]]),
@@ -156,6 +161,12 @@ pub(crate) fn slots(layer: &Layer, era: Era, customs: &Customs) -> Result<Option
         _ if let Some(inner) = layer.inner() => return slots(inner, era, customs),
         _ => listed(&layer.settings)?.unwrap_or_default(),
     }))
+}
+
+/// Up to 0.4-rc3.8, every parameter was saved by columns, and a visible bias not at all. The next
+/// release renamed this field.
+fn is_before_rc39(layer: &Layer) -> bool {
+    layer.settings.has("learningRateAfter")
 }
 
 /// 0.5.0 did not save the mean and variance of batch normalization. Only it has this field.

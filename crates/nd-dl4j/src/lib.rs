@@ -1,4 +1,4 @@
-//! Loads and runs the models that Deeplearning4j saved, from 0.5.0 on, without a JVM.
+//! Loads and runs the models that Deeplearning4j saved, from 0.4-rc3.8 on, without a JVM.
 //!
 //! ```
 //! use nd_dl4j::Model;
@@ -15,6 +15,7 @@
 //! | Type | Is |
 //! |---|---|
 //! | [`Model`] | A network that is ready to run. It never changes, so threads can share it. |
+//! | [`Runner`] | Runs one on many examples, in batches and with its normalizer |
 //! | [`State`] | What its recurrent layers remember from one [step](Model::step) to the next |
 //! | [`SavedModel`] | What the file holds: the [`config`], parameters, normalizer and updater state |
 //! | [`Loader`] | The options of loading, [`CustomLayer`]s among them |
@@ -28,8 +29,10 @@ mod model;
 mod parameters;
 mod release;
 mod run;
+mod runner;
 mod saved;
-mod source;
+#[doc(hidden)]
+pub mod source;
 mod state;
 pub mod yolo;
 
@@ -38,5 +41,6 @@ pub use layout::Slot;
 pub use loader::Loader;
 pub use model::{Input, Model};
 pub use release::Release;
+pub use runner::Runner;
 pub use saved::SavedModel;
 pub use state::State;

@@ -41,7 +41,8 @@ impl Loader {
         Self { saved_by: Some(release), ..self }
     }
 
-    /// Casts the parameters, and so the outputs, to this float type.
+    /// Casts the parameters, and so the outputs, to this float type. Loading fails if one is too
+    /// large for it.
     #[doc(alias = "convertDataType")]
     pub fn dtype(self, dtype: DType) -> Self {
         Self { dtype: Some(dtype), ..self }

@@ -45,7 +45,11 @@ impl From<&NdArray> for Input {
 /// The errors of running name the layer, and what it expected.
 #[derive(Clone)]
 #[doc(alias("MultiLayerNetwork", "ComputationGraph"))]
-pub struct Model(Arc<Plan>);
+pub struct Model {
+    pub(crate) plan: Arc<Plan>,
+    /// See [`Model::allow_elements`].
+    pub(crate) allowed: usize,
+}
 
 impl Model {
     /// Loads a zip of DL4J's `ModelSerializer`. [`Loader`] has options.
@@ -63,7 +67,7 @@ impl Model {
     /// # Errors
     /// If it has a class that is neither built in nor supplied to the [`Loader`].
     pub fn new(saved: SavedModel) -> Result<Self> {
-        Ok(Self(Arc::new(Plan::new(saved, Device::CPU)?)))
+        Ok(Self { plan: Arc::new(Plan::new(saved, Device::CPU)?), allowed: 0 })
     }
 
     /// The same model on `device`.
@@ -73,18 +77,25 @@ impl Model {
     pub fn to(&self, device: Device) -> Result<Self> {
         match device == self.device() {
             true => Ok(self.clone()),
-            false => Ok(Self(Arc::new(Plan::new(self.saved().clone(), device)?))),
+            false => Ok(Self { plan: Arc::new(Plan::new(self.saved().clone(), device)?), ..*self }),
         }
+    }
+
+    /// Lets a layer's result have at least `count` elements, and raises the other bounds of a run in
+    /// proportion. The usual bound is 2^26 for each example, or 1024 times the inputs if that is more.
+    #[must_use]
+    pub fn allow_elements(self, count: usize) -> Self {
+        Self { allowed: count, ..self }
     }
 
     /// Where it runs.
     pub fn device(&self) -> Device {
-        self.0.device
+        self.plan.device
     }
 
     /// Its parameters, normalizer and updater state.
     pub fn saved(&self) -> &SavedModel {
-        &self.0.saved
+        &self.plan.saved
     }
 
     /// Its layers and their settings.
@@ -102,7 +113,7 @@ impl Model {
 
     /// Whether it has layers that remember anything from one [step](Self::step) to the next.
     pub fn is_recurrent(&self) -> bool {
-        !self.0.recurrent.is_empty()
+        !self.plan.recurrent.is_empty()
     }
 
     /// Runs a model that has one input and one output.
@@ -117,7 +128,7 @@ impl Model {
         &self,
         inputs: impl IntoIterator<Item = impl Into<Input>>,
     ) -> Result<Vec<NdArray>> {
-        self.0.run(collect(inputs), None, None)
+        self.plan.run(collect(inputs), None, None, self.allowed)
     }
 
     /// The results of these [nodes](Config::node), running only what they need.
@@ -129,12 +140,18 @@ impl Model {
         inputs: impl IntoIterator<Item = impl Into<Input>>,
         names: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Vec<NdArray>> {
+        self.plan.run(collect(inputs), Some(&self.positions(names)?), None, self.allowed)
+    }
+
+    pub(crate) fn positions(
+        &self,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Vec<usize>> {
         let position = |name: &str| {
             let missing = || error!(NotFound, "the model has no layer named {name:?}");
             self.config().position(name).ok_or_else(missing)
         };
-        let nodes = names.into_iter().map(|name| position(name.as_ref()));
-        self.0.run(collect(inputs), Some(&nodes.collect::<Result<Vec<_>>>()?), None)
+        names.into_iter().map(|name| position(name.as_ref())).collect()
     }
 
     /// The name and the result of every node, in the order of the [`Config`].
@@ -144,7 +161,12 @@ impl Model {
         inputs: impl IntoIterator<Item = impl Into<Input>>,
     ) -> Result<Vec<(String, NdArray)>> {
         let nodes = &self.config().nodes;
-        let results = self.0.run(collect(inputs), Some(&Vec::from_iter(0..nodes.len())), None)?;
+        let results = self.plan.run(
+            collect(inputs),
+            Some(&Vec::from_iter(0..nodes.len())),
+            None,
+            self.allowed,
+        )?;
         Ok(nodes.iter().map(|node| node.name.clone()).zip(results).collect())
     }
 
@@ -168,7 +190,7 @@ impl Model {
         state: &mut State,
     ) -> Result<Vec<NdArray>> {
         let mut next = state.clone();
-        let outputs = self.0.run(collect(inputs), None, Some(&mut next))?;
+        let outputs = self.plan.run(collect(inputs), None, Some(&mut next), self.allowed)?;
         *state = next;
         Ok(outputs)
     }
@@ -183,7 +205,7 @@ impl Model {
     }
 }
 
-fn collect(inputs: impl IntoIterator<Item = impl Into<Input>>) -> Vec<Signal> {
+pub(crate) fn collect(inputs: impl IntoIterator<Item = impl Into<Input>>) -> Vec<Signal> {
     inputs.into_iter().map(|input| input.into().0).collect()
 }
 

@@ -1,6 +1,8 @@
 //! The contents of a model's zip.
 
 use std::fmt;
+use std::io::Write;
+use std::path::Path;
 use std::sync::Arc;
 
 use nd_core::{DType, Result, bail, error};
@@ -15,7 +17,7 @@ use crate::parameters::{self, Parameters};
 use crate::release::Era;
 use crate::source::{Archive, Source};
 
-const CONFIGURATION: &str = "configuration.json";
+pub(crate) const CONFIGURATION: &str = "configuration.json";
 const COEFFICIENTS: &str = "coefficients.bin";
 const UPDATER_STATE: &str = "updaterState.bin";
 const NORMALIZER: &str = "normalizer.bin";
@@ -35,7 +37,11 @@ pub(crate) struct Contents {
     pub customs: Customs,
     coefficients: NdArray,
     normalizer: SavedNormalizer,
-    updater_state: Option<(Source, Limits)>,
+    /// The dtype that the zip holds them in, and their shape there.
+    stored: (DType, Vec<usize>),
+    has_updater_state: bool,
+    source: Source,
+    limits: Limits,
     notices: Vec<String>,
 }
 
@@ -51,7 +57,7 @@ impl SavedModel {
         let mut text_limits = options.limits;
         text_limits.decompressed_bytes =
             text_limits.decompressed_bytes.min(text_limits.header_bytes as u64);
-        let mut archive = source.open(text_limits)?;
+        let mut archive = source.open(options.limits)?.limits(text_limits);
         let config = Config::from_json(archive.bytes(CONFIGURATION)?);
         let config = config.map_err(|error| error.within(CONFIGURATION))?;
 
@@ -78,7 +84,6 @@ impl SavedModel {
         let coefficients = flat(&stored, options.dtype)?;
         let customs = options.customs.clone();
         let parameters = parameters::cut(&config, &coefficients, era, &customs, &mut notices)?;
-        let updater_state = has(&archive, UPDATER_STATE).then_some((source, options.limits));
         Ok(Self(Arc::new(Contents {
             config,
             parameters,
@@ -86,7 +91,10 @@ impl SavedModel {
             customs,
             coefficients,
             normalizer,
-            updater_state,
+            stored: (stored.dtype(), stored.shape().into()),
+            has_updater_state: has(&archive, UPDATER_STATE),
+            source,
+            limits: options.limits,
             notices,
         })))
     }
@@ -143,11 +151,49 @@ impl SavedModel {
     /// If the entry is damaged, or the file has changed or gone.
     #[doc(alias = "getStateViewArray")]
     pub fn updater_state(&self) -> Result<Option<NdArray>> {
-        let read = |(source, limits): &(Source, Limits)| {
-            let mut archive = source.open(*limits).map_err(|error| error.within(UPDATER_STATE))?;
+        let read = || {
+            let mut archive = self.reopen().map_err(|error| error.within(UPDATER_STATE))?;
             NdArray::from(archive.entry(UPDATER_STATE)?).flatten()
         };
-        self.0.updater_state.as_ref().map(read).transpose()
+        self.0.has_updater_state.then(read).transpose()
+    }
+
+    /// Writes a zip that DL4J opens, whole or not at all. It has every entry of the zip that was
+    /// loaded, unchanged but for the parameters and the updater state if [`Loader::dtype`] cast them.
+    ///
+    /// # Errors
+    /// If writing fails, the dtype is `bf16`, which DL4J has no models of, or the file that was
+    /// loaded has changed or gone.
+    #[doc(alias = "writeModel")]
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        nd_io::write_file(path, |file| self.write(file))
+    }
+
+    /// As [`save`](Self::save), to a stream.
+    pub fn write(&self, mut writer: impl Write) -> Result<()> {
+        let ((stored_dtype, shape), dtype) = (&self.0.stored, self.coefficients().dtype());
+        let (mut archive, mut arrays) = (self.reopen()?, Vec::new());
+        if dtype != *stored_dtype && !self.coefficients().is_empty() {
+            if dtype == DType::BF16 {
+                bail!(DType, "DL4J has models of f16, f32 and f64, but not of {dtype}");
+            }
+            arrays.push((COEFFICIENTS, self.coefficients().reshape(&shape[..])?));
+            if self.0.has_updater_state {
+                // DL4J takes a state of any dtype, so one that would overflow stays as it is.
+                let state = NdArray::from(archive.entry(UPDATER_STATE)?).cast_checked(dtype);
+                arrays.extend(state.ok().map(|state| (UPDATER_STATE, state)));
+            }
+        }
+        // The configuration's own `dataType` can stay, since DL4J goes by the parameters. A file
+        // without one is from before beta4, and keeps a header that beta3 reads.
+        let is_typed = self.config().settings.has("dataType");
+        let era = if is_typed { nd_io::Era::Current } else { nd_io::Era::Beta3 };
+        let arrays: Vec<_> = arrays.iter().map(|(name, array)| (*name, array.as_ref())).collect();
+        archive.write_with(&mut writer, &arrays, era)
+    }
+
+    fn reopen(&self) -> Result<Archive> {
+        self.0.source.open(self.0.limits)
     }
 
     /// What loading skipped or assumed, one sentence each. Parts of them come from the file.
@@ -204,7 +250,9 @@ fn flat(stored: &NdArray, dtype: Option<DType>) -> Result<NdArray> {
         bail!(Format, "{COEFFICIENTS}: expected a vector of floats, but found {dtype} {shape:?}");
     }
     match dtype.unwrap_or(stored.dtype()) {
-        dtype if dtype.is_float() => stored.flatten()?.cast(dtype),
+        dtype if dtype.is_float() => {
+            stored.flatten()?.cast_checked(dtype).map_err(|error| error.within(COEFFICIENTS))
+        }
         dtype => bail!(DType, "a model's dtype is a float, not {dtype}"),
     }
 }

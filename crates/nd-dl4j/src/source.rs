@@ -1,4 +1,4 @@
-//! Where a model's zip is, so that its updater state can be read later, or never.
+//! Where a model's zip is, so that its other entries can be read later, or never.
 
 use std::fs::{File, Metadata};
 use std::io::{BufReader, Cursor, Read, Seek};
@@ -9,11 +9,15 @@ use std::time::SystemTime;
 use nd_core::{Result, bail};
 use nd_io::{Format, Limits, Reader};
 
-pub(crate) trait Stream: Read + Seek {}
+use crate::saved::CONFIGURATION;
+
+/// What a zip is read from.
+pub trait Stream: Read + Seek {}
 
 impl<T: Read + Seek> Stream for T {}
 
-pub(crate) type Archive = nd_io::zip::Archive<Box<dyn Stream>>;
+/// A model's zip.
+pub type Archive = nd_io::zip::Archive<Box<dyn Stream>>;
 
 /// A file is opened anew, since a program may hold more models than it can have open files.
 #[derive(Clone)]
@@ -40,7 +44,7 @@ impl Source {
     }
 
     pub(crate) fn open(&self, limits: Limits) -> Result<Archive> {
-        let mut stream: Box<dyn Stream> = match self {
+        let stream: Box<dyn Stream> = match self {
             Self::Bytes(bytes) => Box::new(Cursor::new(bytes.clone())),
             Self::File { path, version } => {
                 let file = File::open(path)?;
@@ -50,12 +54,33 @@ impl Source {
                 Box::new(BufReader::with_capacity(64 << 10, file))
             }
         };
-        let format = Reader::new(&mut stream).detect();
-        // An array, a Keras model or a Git LFS pointer is named, and not called a damaged zip.
-        let archive = Archive::new(stream).or_else(|damage| match format? {
-            Format::Zip => Err(damage),
-            format => bail!(Format, "this is no DL4J model zip; its format is {format}"),
-        });
-        Ok(archive?.limits(limits))
+        open(stream, limits)
     }
+}
+
+/// Opens a model's zip. One that was zipped again is found too, whether it was unpacked into a
+/// folder first or not.
+pub fn open(mut stream: Box<dyn Stream>, limits: Limits) -> Result<Archive> {
+    let format = Reader::new(&mut stream).detect();
+    // An array, a Keras model or a Git LFS pointer is named, and not called a damaged zip.
+    let archive = Archive::new(stream).or_else(|damage| match format? {
+        Format::Zip => Err(damage),
+        format => bail!(Format, "this is no DL4J model zip; its format is {format}"),
+    });
+    let mut archive = archive?.limits(limits);
+    let names: Vec<_> = archive.names().filter(|name| !is_clutter(name)).take(2).collect();
+    if let [only] = names[..]
+        && only.to_ascii_lowercase().ends_with(".zip")
+    {
+        let name = only.to_owned();
+        let inner = Archive::new(Box::new(Cursor::new(archive.bytes(&name)?)));
+        archive = inner.map_err(|error| error.within(name))?.limits(limits);
+    }
+    archive.rooted_at(CONFIGURATION)
+}
+
+/// Whether macOS or Windows adds this entry to a folder of its own accord.
+pub fn is_clutter(entry: &str) -> bool {
+    let name = entry.rsplit(['/', '\\']).next().unwrap_or(entry);
+    entry.starts_with("__MACOSX/") || matches!(name, ".DS_Store" | "Thumbs.db" | "desktop.ini")
 }

@@ -23,6 +23,8 @@ mod array_mut;
 mod axis;
 mod backend;
 pub mod base;
+#[doc(hidden)]
+pub mod batching;
 pub mod bitwise;
 pub mod blas;
 mod cast;

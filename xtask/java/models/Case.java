@@ -1,4 +1,5 @@
 import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -83,7 +84,7 @@ final class Case {
     byte[] record(boolean runs) throws IOException {
         Model model = builder.apply(this);
         randomize(model);
-        byte[] saved = Zips.save(model, false);
+        byte[] saved = save(model, false);
         Map<String, INDArray> arrays = new LinkedHashMap<>();
         for (int i = 0; i < inputs.size(); i++) {
             arrays.put("input_" + i, inputs.get(i));
@@ -103,6 +104,12 @@ final class Case {
             entries.put("test/" + array.getKey(), Zips.bytes(rounded(array.getValue())));
         }
         return Zips.stored(entries);
+    }
+
+    static byte[] save(Model model, boolean withUpdater) throws IOException {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        ModelSerializer.writeModel(model, bytes, withUpdater);
+        return bytes.toByteArray();
     }
 
     // Many layers overwrite their input, so each run gets copies.

@@ -5,6 +5,7 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.Random;
 import org.deeplearning4j.nn.conf.inputs.InputType;
+import org.deeplearning4j.nn.conf.layers.OutputLayer;
 import org.deeplearning4j.nn.conf.layers.SubsamplingLayer;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.util.ModelSerializer;
@@ -12,9 +13,12 @@ import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.activations.impl.ActivationReLU;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.ndarray.INDArray;
+import org.nd4j.linalg.dataset.DataSet;
 import org.nd4j.linalg.dataset.api.preprocessor.ImagePreProcessingScaler;
+import org.nd4j.linalg.dataset.api.preprocessor.NormalizerMinMaxScaler;
 import org.nd4j.linalg.factory.Nd4j;
 import org.nd4j.linalg.learning.config.Adam;
+import org.nd4j.linalg.lossfunctions.LossFunctions.LossFunction;
 import org.nd4j.linalg.ops.transforms.Transforms;
 
 /** The small models that the examples and the command's tests run. */
@@ -33,6 +37,7 @@ final class Examples extends Parts {
         digits(folder.resolve("digits"));
         letters(folder.resolve("letters"));
         custom(folder.resolve("custom"));
+        prices(folder.resolve("prices"));
     }
 
     private static void digits(Path folder) throws IOException {
@@ -89,7 +94,7 @@ final class Examples extends Parts {
             }
             network.fit(given, next);
         }
-        Zips.write(folder.resolve("lstm.zip"), Zips.entries(Zips.save(asFloats(network), false)));
+        Zips.write(folder.resolve("lstm.zip"), Zips.entries(Case.save(asFloats(network), false)));
         Files.writeString(folder.resolve("alphabet.txt"), ALPHABET);
     }
 
@@ -97,6 +102,31 @@ final class Examples extends Parts {
     private static MultiLayerNetwork asFloats(MultiLayerNetwork network) {
         network.setParams(Transforms.round(network.params().mul(256)).div(256).add(0.0));
         return network.convertDataType(DataType.FLOAT);
+    }
+
+    /** A regression whose normalizer was fitted on the labels too, with updater state and a user's object. */
+    private static void prices(Path folder) throws IOException {
+        MultiLayerNetwork network = ModelsM21.ready(Doubles.settings().seed(1).updater(new Adam()).list().layer(dense(2, 3))
+                .layer(new OutputLayer.Builder(LossFunction.MSE).nIn(3).nOut(1).activation(Activation.IDENTITY).build()));
+        network.setParams(Nd4j.createFromArray(new Random(1).doubles(network.numParams(), -1, 1).toArray()));
+        network = asFloats(network);
+        INDArray moments = network.getUpdater().getStateViewArray();
+        moments.assign(Nd4j.arange(moments.length()).reshape(moments.shape()).div(64));
+        INDArray houses = Nd4j.createFromArray(new float[][] {{60, 2}, {92, 3}, {188, 6}, {124, 4}});
+        NormalizerMinMaxScaler normalizer = new NormalizerMinMaxScaler(-1, 1);
+        normalizer.fitLabel(true);
+        normalizer.fit(new DataSet(houses.dup(), Nd4j.createFromArray(new float[][] {{2e5f}, {3e5f}, {7e5f}, {4e5f}})));
+
+        Path path = Files.createDirectories(folder).resolve("prices.zip");
+        ModelSerializer.writeModel(network, path.toFile(), true);
+        ModelSerializer.addNormalizerToModel(path.toFile(), normalizer);
+        ModelSerializer.addObjectToFile(path.toFile(), "currency", "EUR");
+        Zips.write(path, Zips.entries(Files.readAllBytes(path)));
+        Files.write(folder.resolve("houses.bin"), Zips.bytes(houses));
+        normalizer.transform(houses);
+        INDArray prices = network.convertDataType(DataType.DOUBLE).output(houses);
+        normalizer.revertLabels(prices);
+        Files.write(folder.resolve("prices.bin"), Zips.bytes(Transforms.round(prices)));
     }
 
     private static void custom(Path folder) throws IOException {
@@ -113,7 +143,7 @@ final class Examples extends Parts {
         network.setIterationCount(30);
         network.setEpochCount(2);
 
-        Map<String, byte[]> entries = Zips.entries(Zips.save(network, true));
+        Map<String, byte[]> entries = Zips.entries(Case.save(network, true));
         Zips.write(folder.resolve("snake.zip"), entries);
         INDArray input = Case.rounded(Api.create(Dtype.F64, new int[] {4, 2}, random.doubles(8, -2, 2).toArray()));
         MultiLayerNetwork loaded = ModelSerializer.restoreMultiLayerNetwork(new ByteArrayInputStream(Zips.stored(entries)));

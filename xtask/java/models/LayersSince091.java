@@ -5,6 +5,7 @@ import org.deeplearning4j.nn.conf.layers.*;
 import org.deeplearning4j.nn.conf.layers.misc.FrozenLayer;
 import org.deeplearning4j.nn.conf.layers.variational.*;
 import org.deeplearning4j.nn.conf.preprocessor.*;
+import org.deeplearning4j.nn.modelimport.keras.preprocessors.TensorFlowCnnToFeedForwardPreProcessor;
 import org.nd4j.linalg.activations.Activation;
 import org.nd4j.linalg.activations.impl.*;
 import org.nd4j.linalg.lossfunctions.LossFunctions.LossFunction;
@@ -101,6 +102,8 @@ final class LayersSince091 extends Parts {
                 conv(3, 4, 2, 2).build(), dense(24, 5), output(5, 3))
                 .before(0, new FeedForwardToCnnPreProcessor(8, 10, 1)).before(3, new CnnToFeedForwardPreProcessor(2, 3, 4))
                 .input(2, 80).everyLayer();
+        suite.sequence("keras-flatten-images", conv(2, 3, 2, 2).build(), output(24, 2))
+                .before(1, new TensorFlowCnnToFeedForwardPreProcessor(2, 4, 3)).input(2, 2, 3, 5);
     }
 
     static SubsamplingLayer.Builder pooling(SubsamplingLayer.PoolingType type) {

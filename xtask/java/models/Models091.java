@@ -8,6 +8,7 @@ import org.deeplearning4j.nn.conf.distribution.NormalDistribution;
 import org.deeplearning4j.nn.conf.graph.*;
 import org.deeplearning4j.nn.conf.layers.*;
 import org.deeplearning4j.nn.conf.preprocessor.*;
+import org.deeplearning4j.nn.modelimport.keras.preprocessors.TensorFlowCnnToFeedForwardPreProcessor;
 import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 import org.deeplearning4j.nn.weights.WeightInit;
 import org.nd4j.shade.jackson.databind.jsontype.NamedType;
@@ -17,7 +18,7 @@ public final class Models091 extends Parts {
     public static void main(String[] args) throws Exception {
         // This release finds these by scanning the class path, which no longer works on Java 17.
         NeuralNetConfiguration.reinitMapperWithSubtypes(Stream.of(CenterLossOutputLayer.class, PoolHelperVertex.class,
-                ReshapeVertex.class, ShiftVertex.class)
+                ReshapeVertex.class, ShiftVertex.class, TensorFlowCnnToFeedForwardPreProcessor.class)
                 .map(type -> new NamedType(type, type.getSimpleName())).toList());
         // This release adds it only while training, and M2.1 always.
         epsilon = 1e-12;

@@ -1,6 +1,7 @@
 import java.nio.file.Path;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.layers.PoolingType;
+import org.deeplearning4j.nn.modelimport.keras.preprocessors.ReshapePreprocessor;
 
 /** Writes the models of DL4J 1.0.0-beta3 into the folder given. */
 public final class ModelsBeta3 extends Parts {
@@ -10,6 +11,7 @@ public final class ModelsBeta3 extends Parts {
         VerticesSince091.add(suite);
         ImagesSinceBeta3.add(suite);
         SequencesSinceBeta3.add(suite);
+        KerasSinceBeta2.add(suite, new ReshapePreprocessor(new long[] {24}, new long[] {2, 3, 4}));
         // These throw, some of them only on Java 17.
         suite.skip("conv-softmax|pool-same-sparse|depthwise.*|local.*|sum-broadcasts|space-to-batch|repeat|.*mask-zero.*");
         // These are wrong.

@@ -1,5 +1,6 @@
 import java.nio.file.Path;
 import org.deeplearning4j.nn.conf.layers.recurrent.TimeDistributed;
+import org.deeplearning4j.nn.modelimport.keras.preprocessors.ReshapePreprocessor;
 import org.nd4j.nativeblas.Nd4jCpu;
 
 /** Writes the models of DL4J 1.0.0-beta6 into the folder given. */
@@ -9,6 +10,7 @@ public final class ModelsBeta6 extends Parts {
         // This release's MKL-DNN aborts on some newer processors.
         Nd4jCpu.Environment.getInstance().setUseMKLDNN(false);
         LayersSinceBeta6.add(suite);
+        KerasSinceBeta2.add(suite, new ReshapePreprocessor(new long[] {24}, new long[] {2, 3, 4}, false));
         suite.sequence("time-distributed", new TimeDistributed(dense(2, 4), 2)).input(3, 2, 5);
         suite.sequence("nwc-time-distributed", new TimeDistributed(dense(2, 4), 1)).input(3, 5, 2);
         // M2.1 gives no class to the boxes of any prior but the first.

@@ -24,6 +24,7 @@ import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.learning.config.*;
 import org.nd4j.linalg.lossfunctions.LossFunctions.LossFunction;
 import org.nd4j.linalg.schedule.*;
+import org.nd4j.shade.jackson.databind.node.ObjectNode;
 
 /** Writes the models of DL4J 1.0.0-M2.1 into the folder given. */
 public final class ModelsM21 extends Parts {
@@ -55,6 +56,10 @@ public final class ModelsM21 extends Parts {
                 .before(0, new ReshapePreprocessor(new long[] {24}, new long[] {2, 3, 4}, false)).input(2, 24);
         suite.sequence("keras-permute", conv(2, 3, 2, 2).build()).before(0, new PermutePreprocessor(3, 1, 2)).input(2, 3, 4, 2);
         suite.sequence("keras-flatten", lstm(2, 4), dense(20, 3)).before(1, new KerasFlattenRnnPreprocessor(4, 5)).input(3, 2, 5);
+        suite.sequence("aliases-2d", as(Convolution2D.class, conv(2, 3, 2, 2).build()),
+                as(Pooling2D.class, LayersSince091.pooling(SubsamplingLayer.PoolingType.MAX).build())).input(2, 2, 7, 6);
+        suite.sequence("aliases-1d", as(Convolution1D.class, conv1d(2, 4, 3, 1, 0).build()),
+                as(Pooling1D.class, new Subsampling1DLayer.Builder(SubsamplingLayer.PoolingType.MAX, 3, 2).build())).input(3, 2, 9);
         suite.graph("nwc-pool1d", graph -> graph.addInputs("in").setInputTypes(InputType.recurrent(2, 8, RNNFormat.NWC))
                 .addLayer("pool", new Subsampling1DLayer.Builder(SubsamplingLayer.PoolingType.MAX, 3, 2).build(), "in")
                 .setOutputs("pool")).input(3, 8, 2);
@@ -83,6 +88,12 @@ public final class ModelsM21 extends Parts {
             list.backpropType(BackpropType.TruncatedBPTT).tBPTTForwardLength(7).tBPTTBackwardLength(4);
             return ready(list);
         }).input(3, 2, 5);
+    }
+
+    /** The layer as one of a subclass, which no builder makes. */
+    private static Layer as(Class<? extends Layer> alias, Layer layer) {
+        ObjectNode json = NeuralNetConfiguration.mapper().valueToTree(layer);
+        return NeuralNetConfiguration.mapper().convertValue(json.put("@class", alias.getName()), Layer.class);
     }
 
     static MultiLayerNetwork ready(NeuralNetConfiguration.ListBuilder list) {

@@ -11,20 +11,12 @@ import java.util.zip.Deflater;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipInputStream;
 import java.util.zip.ZipOutputStream;
-import org.deeplearning4j.nn.api.Model;
-import org.deeplearning4j.util.ModelSerializer;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
 
 /** Zips whose entries have a fixed time, so that they are reproducible. */
 final class Zips {
     private Zips() {}
-
-    static byte[] save(Model model, boolean withUpdater) throws IOException {
-        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-        ModelSerializer.writeModel(model, bytes, withUpdater);
-        return bytes.toByteArray();
-    }
 
     static byte[] bytes(INDArray array) throws IOException {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();

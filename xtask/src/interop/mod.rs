@@ -9,6 +9,7 @@ mod arrays;
 mod case;
 mod containers;
 mod gaps;
+mod models;
 mod samediff;
 mod samples;
 
@@ -23,6 +24,7 @@ use self::case::{Case, Peer, Suite};
 use crate::tools::{self, Release};
 
 pub fn run() -> Result<()> {
+    models::run()?;
     samediff::run()?;
     let folder = tempfile::tempdir()?;
     let mut suite = Suite::new(folder.path());

@@ -15,7 +15,10 @@ pub enum Preprocessor {
         /// The shape of an example, with 0 for any size.
         shape: Vec<usize>,
     },
-    /// `FeedForwardToCnn` and `FeedForwardToCnn3D`: each row becomes an image.
+    /// `TensorFlowCnnToFeedForward`: each image becomes a row, with its channels last.
+    FlattenChannelsLast,
+    /// `FeedForwardToCnn`, `FeedForwardToCnn3D` and the `Reshape` of early releases: each row
+    /// becomes an image.
     #[non_exhaustive]
     Unflatten {
         /// The shape of an image.

@@ -31,12 +31,13 @@ impl Slots {
 }
 
 impl Plan {
-    /// The results of `nodes`, or else the outputs.
+    /// The results of `nodes`, or else the outputs. A result may have `allowed` elements, at least.
     pub(crate) fn run(
         &self,
         mut inputs: Vec<Signal>,
         nodes: Option<&[usize]>,
         mut state: Option<&mut State>,
+        allowed: usize,
     ) -> Result<Vec<NdArray>> {
         let config = self.saved.config();
         if inputs.len() != config.inputs.len() {
@@ -70,6 +71,7 @@ impl Plan {
         let mut pass = Pass {
             inputs: &inputs,
             parameter_count,
+            allowed,
             is_stepping: state.is_some(),
             memory: Vec::new(),
         };
@@ -115,7 +117,7 @@ impl Plan {
             bail!(Shape, "expected a batch of examples, but got the shape {:?}", values.shape());
         }
         if !role.is_indices && values.dtype() != self.dtype {
-            *values = values.cast(self.dtype)?;
+            *values = values.cast_checked(self.dtype)?;
         }
         if values.device() != self.device {
             *values = values.to(self.device)?;
@@ -123,7 +125,8 @@ impl Plan {
         if let Some(channels) = role.sequence.filter(|_| is_stepping && values.rank() == 2) {
             *values = values.expand_dims(first_spatial_axis(channels))?;
         }
-        *mask = mask.as_ref().map(|mask| mask.cast(self.dtype)?.to(self.device)).transpose()?;
+        *mask =
+            mask.as_ref().map(|mask| mask.cast_checked(self.dtype)?.to(self.device)).transpose()?;
         Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! Inference. Each node is prepared once, into a function that holds its packed weights.
 
+mod batching;
 mod execute;
 mod fuse;
 mod layers;
@@ -49,6 +50,8 @@ struct Pass<'a> {
     inputs: &'a [Signal],
     /// Of the whole network.
     parameter_count: usize,
+    /// The elements that the caller allows a result, whatever the usual bounds.
+    allowed: usize,
     /// Whether the call goes on from a state.
     is_stepping: bool,
     /// The present node's part of that state, which is empty at the start.

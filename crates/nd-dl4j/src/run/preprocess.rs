@@ -25,7 +25,17 @@ pub(super) fn apply(preprocessor: &Preprocessor, x: Signal, pass: &Pass) -> Resu
     expect_rank_from(&x, 2)?;
     let (rows, batch) = (x.shape()[0], pass.batch());
     let values = match preprocessor {
-        Preprocessor::Flatten { .. } | Preprocessor::StepsToRows { .. } if x.rank() == 2 => x,
+        Preprocessor::Flatten { .. }
+        | Preprocessor::FlattenChannelsLast
+        | Preprocessor::StepsToRows { .. }
+            if x.rank() == 2 =>
+        {
+            x
+        }
+        Preprocessor::FlattenChannelsLast => {
+            let flatten = Preprocessor::Flatten { shape: vec![0; 3] };
+            return apply(&flatten, Signal { values: x.move_axis(1, -1)?, mask }, pass);
+        }
         Preprocessor::Flatten { shape } => {
             expect_example(&x, shape)?;
             if let Some(per_example) = mask.as_ref().filter(|mask| mask.len() == rows) {

@@ -20,7 +20,9 @@ impl Pass<'_> {
     }
 
     fn room(&self) -> f64 {
-        (MOST_ELEMENTS * self.batch() as f64).max(MOST_GROWTH * self.given())
+        (MOST_ELEMENTS * self.batch() as f64)
+            .max(MOST_GROWTH * self.given())
+            .max(self.allowed as f64)
     }
 
     /// Weights may widen the inputs as far as they go, but not also what has been enlarged.
@@ -30,24 +32,28 @@ impl Pass<'_> {
 
     /// Refuses an array whose sizes multiply to more than any real network has.
     pub(super) fn expect_room(&self, sizes: impl IntoIterator<Item = usize>) -> Result<()> {
-        expect_within(product(sizes), self.room())
+        expect_within(product(sizes), 1.0, self.room())
     }
 
     /// Likewise, for so many elements that weights or attention make.
     pub(super) fn expect_weighted_room(&self, len: f64) -> Result<()> {
-        expect_within(len, self.weighted_room())
+        expect_within(len, 1.0, self.weighted_room())
     }
 
     /// Refuses to hold results of so many elements together.
     pub(super) fn expect_room_to_hold(&self, len: usize) -> Result<()> {
-        expect_within(len as f64, MOST_HELD * self.weighted_room())
+        expect_within(len as f64, MOST_HELD, self.weighted_room())
     }
 
     /// Refuses loops of these lengths within one another.
     pub(super) fn expect_time(&self, lengths: impl IntoIterator<Item = usize>) -> Result<()> {
         let (work, most) = (product(lengths), MOST_WORK * self.room());
         if work > most {
-            bail!(Limit, "it would take {work:.3e} operations, but this input allows {most:.3e}");
+            let remedy = remedy(work / MOST_WORK);
+            bail!(
+                Limit,
+                "it would take {work:.3e} operations, but this input allows {most:.3e}; {remedy}"
+            );
         }
         Ok(())
     }
@@ -57,9 +63,18 @@ fn product(sizes: impl IntoIterator<Item = usize>) -> f64 {
     sizes.into_iter().map(|size| size as f64).product()
 }
 
-fn expect_within(len: f64, room: f64) -> Result<()> {
-    if len > room {
-        bail!(Limit, "it would need {len:.3e} elements, but this input allows {room:.3e}");
+fn expect_within(len: f64, times: f64, room: f64) -> Result<()> {
+    let most = times * room;
+    if len > most {
+        let remedy = remedy(len / times);
+        bail!(
+            Limit,
+            "it would need {len:.3e} elements, but this input allows {most:.3e}; {remedy}"
+        );
     }
     Ok(())
+}
+
+fn remedy(elements: f64) -> String {
+    format!("allow {} with the option allow_elements", elements.ceil() as usize)
 }

@@ -68,7 +68,7 @@ fn saved_by(release: &str) -> Loader {
 
 #[test]
 fn newest_release() {
-    check("M2.1", &loader(), 268);
+    check("M2.1", &loader(), 271);
 }
 
 #[test]
@@ -84,12 +84,12 @@ fn either_side_of_m1() {
 
 #[test]
 fn beta6() {
-    check("beta6", &loader(), 210);
+    check("beta6", &loader(), 214);
 }
 
 #[test]
 fn beta3() {
-    check("beta3", &loader(), 159);
+    check("beta3", &loader(), 163);
     check("formulas-beta3", &loader(), 1);
 }
 
@@ -100,6 +100,11 @@ fn beta2() {
 
 #[test]
 fn v0_9_1() {
-    check("0.9.1", &loader(), 101);
+    check("0.9.1", &loader(), 102);
     check("formulas-0.9.1", &loader(), 2);
+}
+
+#[test]
+fn v0_4_rc3_8() {
+    check("0.4-rc3.8", &loader(), 8);
 }

@@ -1,5 +1,6 @@
 //! The models that the real DL4J saved and ran, in `fixtures/models`.
 
+mod batches;
 mod case;
 mod config;
 mod contents;
@@ -7,3 +8,4 @@ mod damage;
 mod golden;
 mod misuse;
 mod running;
+mod saving;

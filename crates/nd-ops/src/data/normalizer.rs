@@ -115,6 +115,15 @@ impl Normalizer {
         self.apply(Direction::Revert, (1, 0), labels, None)
     }
 
+    /// As [`revert_labels`](Self::revert_labels), for the output of this number.
+    #[doc(hidden)]
+    pub fn revert_output(&self, index: usize, output: &NdArray) -> Result<NdArray> {
+        // A price that was scaled down for a model of halves does not fit them once it is reverted.
+        let widens = output.dtype().size() < 4 && self.step(1, index)?.is_some();
+        let output = if widens { output.cast(DType::F32)? } else { output.clone() };
+        self.apply(Direction::Revert, (1, index), &output, None)
+    }
+
     fn apply_to_all<D: Examples>(&self, direction: Direction, data: &D) -> Result<D> {
         let Parts(mut sides) = data.to_parts()?;
         for (side, parts) in sides.iter_mut().enumerate() {

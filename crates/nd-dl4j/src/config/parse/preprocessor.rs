@@ -23,6 +23,7 @@ fn steps(&Class { name, full_name, fields }: &Class) -> Result<Vec<Preprocessor>
         "cnntofeedforward" | "cnn3dtofeedforward" => {
             vec![Flatten { shape: image(fields, channels(fields)?)? }]
         }
+        "tensorflowcnntofeedforward" => vec![FlattenChannelsLast],
         "feedforwardtocnn" => vec![Unflatten { shape: first()? }],
         "feedforwardtocnn3d" => vec![Unflatten { shape: image(fields, channels(fields)?)? }],
         "rnntofeedforward" => vec![StepsToRows { channels: channels(fields)? }],
@@ -40,6 +41,9 @@ fn steps(&Class { name, full_name, fields }: &Class) -> Result<Vec<Preprocessor>
         "kerasflattenrnn" => vec![Flatten { shape: vec![0, 0] }],
         "permute" => vec![Permute { axes: fields.need("permutationIndices")? }],
         "reshape" if fields.has("targetShape") => vec![Reshape { shape: example_shape(fields)? }],
+        "reshape" if let Some([_, shape @ ..]) = fields.sizes("toShape")?.as_deref() => {
+            vec![Unflatten { shape: shape.into() }]
+        }
         "zeromean" | "zeromeanpre" => vec![ZeroMean],
         "unitvariance" | "unitvarianceprocessor" => vec![UnitVariance],
         "zeromeanandunitvariance" => vec![ZeroMean, UnitVariance],

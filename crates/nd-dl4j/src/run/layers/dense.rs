@@ -135,15 +135,15 @@ pub(super) fn embedding(recipe: Recipe) -> Result<Forward> {
     }))
 }
 
-/// Fractions are dropped, as in Java. `take` alone would count a negative index from the end.
+/// `take` alone would count a negative index from the end.
 fn checked_indices(indices: &NdArray, count: usize) -> Result<NdArray> {
     for extreme in [indices.min(..)?, indices.max(..)?] {
         let index = extreme.cast(DType::F64)?.item::<f64>()?;
-        if !(0.0..count as f64).contains(&index.trunc()) {
+        if !(0.0..count as f64).contains(&index) {
             bail!(Index, "expected indices from 0 to {}, but got {index}", count - 1);
         }
     }
-    indices.cast(DType::I64)
+    indices.cast_checked(DType::I64).map_err(|error| error.within("an index must be whole"))
 }
 
 pub(super) fn prelu(recipe: Recipe, shape: Vec<usize>) -> Result<Forward> {

@@ -1,0 +1,154 @@
+//! Running a model on any number of examples, from raw inputs to results in the labels' units.
+
+use nd_core::{DType, ErrorKind, Result, bail, error};
+use nd_ops::batching::{batch_size, in_batches};
+use nd_ops::data::{MultiDataSet, Normalizer};
+use nd_ops::{Device, NdArray};
+
+use crate::model::collect;
+use crate::run::Signal;
+use crate::{Input, Model};
+
+/// Runs a model on many examples in little memory, and applies its normalizer if asked to.
+///
+/// It takes the examples in batches, unless one could change the result of another.
+///
+/// ```
+/// # use {nd_dl4j::Model, nd_ops::NdArray};
+/// # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/models"))?;
+/// let model = Model::load("digits/lenet.zip")?;
+/// let scores = model.runner().normalize(true).run([NdArray::load("digits/images.bin")?])?;
+/// assert_eq!(scores[0].argmax(1)?.to_vec::<usize>()?, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]);
+/// # Ok::<(), nd_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Runner<'a> {
+    model: &'a Model,
+    names: Option<Vec<String>>,
+    normalizes: bool,
+    batch_size: Option<usize>,
+}
+
+impl Model {
+    /// Starts a run on many examples.
+    pub fn runner(&self) -> Runner<'_> {
+        Runner { model: self, names: None, normalizes: false, batch_size: None }
+    }
+}
+
+impl Runner<'_> {
+    /// Gives the results of these nodes instead of the outputs, as [`Model::fetch`] does.
+    pub fn fetch(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { names: Some(names.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Applies the model's normalizer to the inputs, and reverts the outputs whose labels it was
+    /// fitted on. Reverted halves become `f32`.
+    pub fn normalize(self, normalizes: bool) -> Self {
+        Self { normalizes, ..self }
+    }
+
+    /// Takes so many examples at a time, instead of a number that suits their size.
+    pub fn batch_size(self, size: usize) -> Self {
+        Self { batch_size: Some(size), ..self }
+    }
+
+    /// Takes the inputs as [`Model::output_all`] does, and gives the results on the processor.
+    ///
+    /// # Errors
+    /// Also if it is to normalize and the model has no normalizer, or it was given a batch size and
+    /// batches could change a result.
+    pub fn run(&self, inputs: impl IntoIterator<Item = impl Into<Input>>) -> Result<Vec<NdArray>> {
+        let inputs = collect(inputs);
+        let missing = || error!(NotFound, "the model has no normalizer");
+        let normalizer = self.normalizes.then(|| self.model.normalizer()?.ok_or_else(missing));
+        let normalizer = normalizer.transpose()?;
+        match self.batches(&inputs, normalizer)? {
+            Some((count, size)) => in_batches(count, size, |rows| {
+                let batch = inputs.iter().map(|input| input.rows(rows.clone()));
+                self.run_whole(batch.collect::<Result<_>>()?, normalizer)
+            }),
+            None => self.run_whole(inputs, normalizer),
+        }
+    }
+
+    /// The number of examples and the size of a batch, if there is to be more than one.
+    fn batches(
+        &self,
+        inputs: &[Signal],
+        normalizer: Option<&Normalizer>,
+    ) -> Result<Option<(usize, usize)>> {
+        let Model { plan, allowed } = self.model;
+        if self.batch_size == Some(0) {
+            bail!(Value, "a batch has at least one example");
+        }
+        let Some(count) = plan.example_count(inputs) else { return Ok(None) };
+        let elements = inputs.iter().map(|input| input.values.len()).sum();
+        let size = self.batch_size.unwrap_or_else(|| batch_size(count, elements));
+        if size >= count {
+            return Ok(None);
+        }
+        let trial = || {
+            let example = inputs.iter().map(|input| input.rows(0..1)).collect::<Result<_>>()?;
+            let example = self.normalized(example, normalizer)?;
+            plan.check_separable(example, &self.nodes()?, *allowed)
+        };
+        match trial() {
+            Ok(()) => Ok(Some((count, size))),
+            Err(error) if self.batch_size.is_some() && error.kind() == ErrorKind::Unsupported => {
+                Err(error.within("it cannot run in batches"))
+            }
+            // If the inputs are at fault, the run says so with their real shapes.
+            Err(_) => Ok(None),
+        }
+    }
+
+    fn nodes(&self) -> Result<Vec<usize>> {
+        self.model.positions(self.names.as_ref().unwrap_or(&self.model.config().outputs))
+    }
+
+    fn normalized(
+        &self,
+        inputs: Vec<Signal>,
+        normalizer: Option<&Normalizer>,
+    ) -> Result<Vec<Signal>> {
+        let Some(normalizer) = normalizer else { return Ok(inputs) };
+        let is_of_doubles = self.model.saved().coefficients().dtype() == DType::F64;
+        let mut data = MultiDataSet::new(Vec::new(), Vec::new());
+        for Signal { values, mask } in inputs {
+            // Scaled values would be rounded to their own dtype, which may be coarser than the model's.
+            data.features.push(match values.dtype() {
+                _ if is_of_doubles => values.cast(DType::F64)?,
+                DType::F16 | DType::BF16 => values.cast(DType::F32)?,
+                _ => values,
+            });
+            data.features_masks.push(mask);
+        }
+        let data = normalizer.transform(&data)?;
+        let inputs = data.features.into_iter().zip(data.features_masks);
+        Ok(inputs.map(|(values, mask)| Signal { values, mask }).collect())
+    }
+
+    fn run_whole(
+        &self,
+        inputs: Vec<Signal>,
+        normalizer: Option<&Normalizer>,
+    ) -> Result<Vec<NdArray>> {
+        let (Model { plan, allowed }, config) = (self.model, self.model.config());
+        let nodes = self.names.is_some().then(|| self.nodes()).transpose()?;
+        let results =
+            plan.run(self.normalized(inputs, normalizer)?, nodes.as_deref(), None, *allowed)?;
+        let finish = |(place, result): (usize, NdArray)| {
+            let output = nodes.as_ref().map_or(Some(place), |nodes| {
+                config.outputs.iter().position(|name| *name == config.nodes[nodes[place]].name)
+            });
+            match normalizer.zip(output) {
+                Some((normalizer, output)) => normalizer.revert_output(output, &result)?,
+                None => result,
+            }
+            .to(Device::CPU)
+        };
+        results.into_iter().enumerate().map(finish).collect()
+    }
+}
