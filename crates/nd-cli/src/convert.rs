@@ -1,17 +1,20 @@
 //! `nd4rs convert`: any format to any other.
 
 use std::io::Write;
+use std::mem;
 use std::ops::ControlFlow::{Break, Continue};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use nd4rs::DType;
+use nd4rs::data::Normalizer;
+use nd4rs::dl4j::Loader;
 use nd4rs::io::Format;
-use nd4rs::{DType, NdArray};
 
-use crate::input::{Arrays, Input, Loaded, Selection};
-use crate::output::{Content, Output, Target};
+use crate::input::{self, Arrays, Input, Selection};
+use crate::output::{self, Content, Output, Target};
 use crate::reading::Reading;
-use crate::{events, graph, terminal, values};
+use crate::{events, graph, model, overwrite, values};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,10 +36,30 @@ pub struct Args {
 
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
     let (content, format) = args.load(args.output.target()?)?;
+    if overwrite::is_same_file(&args.input, &args.output.path) {
+        args.check_overwrite(&content, format).map_err(|loss| {
+            anyhow!(
+                "{}: is the input too, and {loss}; write to another file",
+                args.output.path.display()
+            )
+        })?;
+    }
     args.output.save(&content, format, out)
 }
 
 impl Args {
+    /// Fails, saying why, unless the content may take the place of the input.
+    fn check_overwrite(&self, content: &Content, format: Option<Format>) -> Result<()> {
+        let old = Input { path: &self.output.path, reading: &self.reading };
+        ensure!(!input::is_standard(old.path), "the output would be added to it");
+        if old.graph_format() == Some(Format::TensorFlow) && format == Some(Format::TensorFlow) {
+            ensure!(self.fetch.is_empty(), "the output would be only a part of its graph");
+            return Ok(());
+        }
+        let new = self.output.to_bytes(content, format)?;
+        overwrite::check_keeps_all(old.path, &new, self.reading.limits())
+    }
+
     /// What to write, and in which format if that is settled.
     fn load(&self, target: Target) -> Result<(Content, Option<Format>)> {
         let mut reading = self.reading.clone();
@@ -48,14 +71,10 @@ impl Args {
         let mut format = self.output.format(target);
         if let Some(bytes) = self.whole_file(&input, target, is_untouched)? {
             return Ok((Content::Bytes(bytes), format));
-        }
-        let parameters = match (entry, format) {
-            (Some(name), _) => input.parameter(name)?,
-            (None, Some(Format::Npz | Format::Safetensors)) => input.parameters()?,
-            (None, _) => None,
-        };
-        if let Some(arrays) = parameters.map_or_else(|| input.tensors(entry), |it| Ok(Some(it)))? {
-            return Ok((self.finish(arrays, target)?, format));
+        } else if entry.is_none() && input.is_model() {
+            return Ok((self.model(&input, target)?, format));
+        } else if let Some(arrays) = self.selection.of_model_or_graph(&input)? {
+            return Ok((self.output.content(target, self.cast(arrays)?)?, format));
         }
 
         let found = input.read(|reader, source| {
@@ -68,14 +87,46 @@ impl Args {
             if is_untouched && source == Format::Normalizer && format == Some(source) {
                 return Ok(Break(Content::Normalizer(Box::new(reader.normalizer()?))));
             }
-            Loaded::read(reader, entry).map(Continue)
+            self.selection.read(reader).map(Continue)
         })?;
-        let arrays = match found {
+        let (metadata, arrays) = match found {
             Break(whole) => return Ok((whole, format)),
-            Continue(loaded) => input.accept(loaded),
+            Continue(mut loaded) => (mem::take(&mut loaded.metadata), input.accept(loaded)),
         };
         ensure!(!arrays.is_empty(), "{}: holds no array", input.name());
-        Ok((self.finish(arrays, target)?, format))
+        let arrays = self.cast(arrays)?;
+        if format == Some(Format::Safetensors) {
+            return Ok((Content::Arrays(arrays, metadata), format));
+        }
+        input.tell((!metadata.is_empty()).then_some("only safetensors keeps its metadata"));
+        Ok((self.output.content(target, arrays)?, format))
+    }
+
+    /// A model stays one in a zip. Other formats get as much of it as they have names for.
+    fn model(&self, input: &Input, target: Target) -> Result<Content> {
+        let arrays = match self.output.format(target) {
+            Some(Format::Zip) => {
+                ensure!(self.selection.slice.is_none(), "a model takes --slice only with --entry");
+                self.output.check_takes_model()?;
+                let loader = self.dtype.into_iter().fold(self.reading.loader(), Loader::dtype);
+                return input.load_model(&loader).map(Content::Model);
+            }
+            Some(Format::Npz | Format::Safetensors) => {
+                let saved = input.model()?;
+                let mut arrays = self.cast(self.selection.sliced(model::parameters(&saved))?)?;
+                // These are not cast: they are small, and a mean may be too large for a half.
+                let normalizer = saved.normalizer().ok().flatten().and_then(Normalizer::statistics);
+                arrays.extend(normalizer.into_iter().flat_map(model::normalizer_arrays));
+                arrays
+            }
+            _ => {
+                input.tell([
+                    "only its parameters are written, as one vector; a .zip keeps the model",
+                ]);
+                self.cast(self.selection.sliced(input.coefficients()?)?)?
+            }
+        };
+        self.output.content(target, arrays)
     }
 
     /// The output, if it is a graph or a table of events rather than arrays.
@@ -114,26 +165,15 @@ impl Args {
         }
     }
 
-    fn finish(&self, arrays: Arrays, target: Target) -> Result<Content> {
-        let mut arrays = self.selection.sliced(arrays)?;
-        if let Some(dtype) = self.dtype {
-            for (name, array) in &mut arrays {
-                *array = cast(name, array, dtype).with_context(|| format!("array {name}"))?;
-            }
+    /// Casts to `--dtype`, and tells of values that suffer more than rounding.
+    fn cast(&self, mut arrays: Arrays) -> Result<Arrays> {
+        let Some(dtype) = self.dtype else { return Ok(arrays) };
+        for (name, array) in arrays.iter_mut().filter(|(_, array)| array.dtype() != dtype) {
+            let cast = array.cast(dtype).with_context(|| format!("array {name}"))?;
+            let misfits = values::of(array)?.filter(|value| !value.fits(dtype)).count();
+            output::tell_of_misfits(name, misfits, array.len(), dtype.name());
+            *array = cast;
         }
-        self.output.content(target, arrays)
+        Ok(arrays)
     }
-}
-
-/// Casts, and tells of values that suffer more than rounding.
-fn cast(name: &str, array: &NdArray, dtype: DType) -> Result<NdArray> {
-    let result = array.cast(dtype)?;
-    if dtype != array.dtype() {
-        let misfits = values::of(array)?.filter(|value| !value.fits(dtype)).count();
-        if misfits > 0 {
-            let count = terminal::count(array.len(), "value");
-            terminal::note(format_args!("array {name}: {misfits} of {count} did not fit {dtype}"));
-        }
-    }
-    Ok(result)
 }

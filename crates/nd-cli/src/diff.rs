@@ -1,15 +1,15 @@
-//! `nd4rs diff`: whether two files hold the same values, and where they are furthest apart.
+//! `nd4rs diff`: whether two files hold the same.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use nd4rs::{DType, NdArray, Scalar};
 
+use crate::compare::{self, Outcome, Tolerance};
 use crate::input::{self, Arrays, Input};
+use crate::model::{CONFIGURATION, Parts};
 use crate::reading::Reading;
-use crate::{terminal, values};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,12 +17,8 @@ pub struct Args {
     a: PathBuf,
     /// The file to check it against
     b: PathBuf,
-    /// Values agree if |a - b| <= atol + rtol * |b|
-    #[arg(long, value_name = "X", default_value_t = 0.0, value_parser = parse_tolerance)]
-    atol: f64,
-    /// See --atol
-    #[arg(long, value_name = "X", default_value_t = 0.0, value_parser = parse_tolerance)]
-    rtol: f64,
+    #[command(flatten)]
+    tolerance: Tolerance,
     /// Compare only this array, in each file that holds several
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
@@ -30,51 +26,81 @@ pub struct Args {
     reading: Reading,
 }
 
-fn parse_tolerance(text: &str) -> Result<f64> {
-    let tolerance: f64 = text.parse()?;
-    ensure!(tolerance.is_finite() && tolerance >= 0.0, "a tolerance is finite and not negative");
-    Ok(tolerance)
-}
-
 /// The report, and whether the files differ.
-pub fn run(args: &Args) -> Result<(String, bool)> {
-    let [a, b] = [&args.a, &args.b].map(|path| Input { path, reading: &args.reading });
+pub fn run(args: &Args) -> Result<Outcome> {
+    let inputs = [&args.a, &args.b].map(|path| Input { path, reading: &args.reading });
+    let [a, b] = &inputs;
     let reads_twice = input::is_standard(a.path) && input::is_standard(b.path);
     ensure!(!reads_twice, "only one of the files can be standard input");
-    let (left, right) = (load(&a, args)?, load(&b, args)?);
-    if let ([(_, left)], [(_, right)]) = (&left[..], &right[..]) {
-        let (line, differ) = compare(left, right, args)?;
+
+    let parts = |input: &Input| if args.entry.is_none() { input.parts() } else { Ok(None) };
+    let mut outcomes = Vec::new();
+    let (left, right) = match (parts(a)?, parts(b)?) {
+        (Some(left), Some(right)) => {
+            let outcome = compare::configurations(&left.configuration, &right.configuration);
+            outcomes.push((CONFIGURATION.to_owned(), outcome));
+            let compare = |a: &Vec<u8>, b: &Vec<u8>| Ok(compare::bytes(a, b));
+            outcomes.extend(by_name(&inputs, &left.others, &right.others, compare)?);
+            let arrays = |parts: Parts| [parts.parameters, parts.normalizer, parts.arrays].concat();
+            (arrays(left), arrays(right))
+        }
+        (Some(model), None) => {
+            let right = load(b, args)?;
+            (exported(a, model, &right)?, right)
+        }
+        (None, Some(model)) => {
+            let left = load(a, args)?;
+            let right = exported(b, model, &left)?;
+            (left, right)
+        }
+        (None, None) => (load(a, args)?, load(b, args)?),
+    };
+    if let ([(_, left)], [(_, right)], []) = (&left[..], &right[..], &outcomes[..]) {
+        let (line, differ) = compare::arrays(left, right, args.tolerance)?;
         return Ok((line + "\n", differ));
     }
+    outcomes.extend(by_name(&inputs, &left, &right, |a, b| compare::arrays(a, b, args.tolerance))?);
+    ensure!(!outcomes.is_empty(), "neither file holds an array to compare");
+    let lines =
+        outcomes.iter().map(|(name, (line, _))| format!("{}: {line}\n", terminal::line(name)));
+    Ok((lines.collect(), outcomes.iter().any(|(_, (_, differ))| *differ)))
+}
 
-    // A graph may use a name twice; such arrays pair up in order.
+/// What `convert` makes of a model in a format that holds what `other` does.
+fn exported(input: &Input, model: Parts, other: &Arrays) -> Result<Arrays> {
+    match &other[..] {
+        [(name, _)] if model.parameters.iter().all(|(own, _)| own != name) => input.coefficients(),
+        _ => Ok([model.parameters, model.normalizer].concat()),
+    }
+}
+
+/// Compares the things of one name. A graph may use a name twice; those pair up in order.
+fn by_name<T>(
+    [a, b]: &[Input; 2],
+    left: &[(String, T)],
+    right: &[(String, T)],
+    compare: impl Fn(&T, &T) -> Result<Outcome>,
+) -> Result<Vec<(String, Outcome)>> {
+    let only_in = |input: &Input| (format!("only in {}", input.name()), true);
     let mut unmatched: BTreeMap<_, VecDeque<_>> = BTreeMap::new();
-    for (name, array) in &right {
-        unmatched.entry(name).or_default().push_back(array);
+    for (name, item) in right {
+        unmatched.entry(name).or_default().push_back(item);
     }
     let mut outcomes = Vec::new();
-    for (name, left) in &left {
-        outcomes.push(match unmatched.get_mut(name).and_then(VecDeque::pop_front) {
-            Some(right) => (name, compare(left, right, args)?),
-            None => (name, (format!("only in {}", a.name()), true)),
-        });
+    for (name, left) in left {
+        let right = unmatched.get_mut(name).and_then(VecDeque::pop_front);
+        outcomes.push((name.clone(), right.map_or(Ok(only_in(a)), |right| compare(left, right))?));
     }
-    for (name, arrays) in unmatched {
-        outcomes.extend(arrays.iter().map(|_| (name, (format!("only in {}", b.name()), true))));
+    for (name, items) in unmatched {
+        outcomes.extend(items.iter().map(|_| (name.clone(), only_in(b))));
     }
-    let mut report = String::new();
-    for (name, (line, _)) in &outcomes {
-        writeln!(report, "{}: {line}", terminal::line(name))?;
-    }
-    ensure!(!outcomes.is_empty(), "neither file holds an array to compare");
-    Ok((report, outcomes.iter().any(|(_, (_, differ))| *differ)))
+    Ok(outcomes)
 }
 
 fn load(input: &Input, args: &Args) -> Result<Arrays> {
     // A file's other arrays may be large or unreadable, but a pipe allows no second try.
     if args.entry.is_some()
-        && !input::is_standard(input.path)
-        && input.path.is_file()
+        && (input.is_model() || !input::is_standard(input.path) && input.path.is_file())
         && let Ok(arrays) = input.arrays(args.entry.as_deref())
     {
         return Ok(arrays);
@@ -85,83 +111,4 @@ fn load(input: &Input, args: &Args) -> Result<Arrays> {
         ensure!(!arrays.is_empty(), "{}: no array is named {entry:?}", input.name());
     }
     Ok(arrays)
-}
-
-fn compare(a: &NdArray, b: &NdArray, args: &Args) -> Result<(String, bool)> {
-    if a.shape() != b.shape() {
-        return Ok((format!("shapes differ: {:?} and {:?}", a.shape(), b.shape()), true));
-    }
-    let dtypes = format!("{} and {}", a.dtype(), b.dtype());
-    let (line, differ) = match [a, b].map(|array| array.dtype() == DType::Utf8) {
-        [true, true] => compare_strings(a, b)?,
-        [false, false] => compare_numbers(a, b, args)?,
-        _ => return Ok((format!("dtypes differ: {dtypes}"), true)),
-    };
-    Ok((if a.dtype() == b.dtype() { line } else { format!("{line} ({dtypes})") }, differ))
-}
-
-fn compare_strings(a: &NdArray, b: &NdArray) -> Result<(String, bool)> {
-    let mut unequal = a.strings()?.zip(b.strings()?).enumerate().filter(|(_, (a, b))| a != b);
-    let Some((position, (left, right))) = unequal.next() else {
-        return Ok(("equal".into(), false));
-    };
-    let (count, index) = (1 + unequal.count(), values::index_at(position, a.shape()));
-    Ok((format!("{count} of {} differ; first at {index:?}: {left:?} and {right:?}", a.len()), true))
-}
-
-/// The furthest pair so far. One beyond the tolerance outranks any within it.
-struct Worst {
-    rank: (bool, f64),
-    error: Scalar,
-    position: usize,
-    pair: (Scalar, Scalar),
-}
-
-fn compare_numbers(a: &NdArray, b: &NdArray, args: &Args) -> Result<(String, bool)> {
-    let (mut count, mut worst) = (0usize, None::<Worst>);
-    for (position, pair) in values::of(a)?.zip(values::of(b)?).enumerate() {
-        let Some(error) = distance(pair.0, pair.1) else { continue };
-        let size = if error.to_f64().is_nan() { f64::INFINITY } else { error.to_f64() };
-        let tolerance = args.atol + args.rtol * pair.1.to_f64().abs();
-        let is_beyond = match error {
-            Scalar::Int(error) => error > tolerance as i128,
-            _ => size.is_infinite() || size > tolerance,
-        };
-        count += usize::from(is_beyond);
-        if worst.as_ref().is_none_or(|worst| (is_beyond, size) > worst.rank) {
-            worst = Some(Worst { rank: (is_beyond, size), error, position, pair });
-        }
-    }
-    let Some(Worst { error, position, pair, .. }) = worst else {
-        return Ok(("equal".into(), false));
-    };
-    let verdict = match count {
-        0 => "within tolerance".into(),
-        _ => format!("{count} of {} differ", a.len()),
-    };
-    let error = match error {
-        Scalar::Int(exact) => exact.to_string(),
-        _ => terminal::rounded(error.to_f64()),
-    };
-    // Across dtypes, the shortest digits of two different values can be the same.
-    let digits = if a.dtype() == b.dtype() { a.dtype() } else { DType::F64 };
-    let (left, right) = (values::text(pair.0, digits), values::text(pair.1, digits));
-    let index = values::index_at(position, a.shape());
-    Ok((format!("{verdict}; largest error {error} at {index:?}: {left} and {right}"), count > 0))
-}
-
-/// `|a - b|`, which is exact if either is an integer and both are whole. It is `None` if they are
-/// equal or both NaN.
-fn distance(a: Scalar, b: Scalar) -> Option<Scalar> {
-    let whole = |value| match value {
-        Scalar::Int(value) => Some(value),
-        _ => Some(value.to_f64()).filter(|x| x.fract() == 0.0 && x.abs() < 1e30).map(|x| x as i128),
-    };
-    if !matches!((a, b), (Scalar::Float(_), Scalar::Float(_)))
-        && let (Some(a), Some(b)) = (whole(a), whole(b))
-    {
-        return (a != b).then(|| Scalar::Int((a - b).abs()));
-    }
-    let (a, b) = (a.to_f64(), b.to_f64());
-    (a != b && !(a.is_nan() && b.is_nan())).then(|| Scalar::Float((a - b).abs()))
 }

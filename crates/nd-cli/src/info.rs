@@ -73,6 +73,10 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
         });
         section(out, ["other entry", "bytes", "content"], rows)?;
     }
+    if !info.metadata.is_empty() {
+        let rows = info.metadata.iter().map(|(key, text)| [key, text].map(terminal::line));
+        section(out, ["metadata", "text"], rows)?;
+    }
     Ok(())
 }
 
@@ -115,5 +119,6 @@ fn as_json(info: &Info) -> serde_json::Value {
         "arrays": arrays.collect::<Vec<_>>(),
         "others": others.collect::<Vec<_>>(),
         "notices": info.notices,
+        "metadata": info.metadata,
     })
 }

@@ -1,5 +1,6 @@
 //! Loading a file or standard input, and choosing among its arrays.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
@@ -93,7 +94,7 @@ impl Input<'_> {
     }
 
     /// The arrays of the formats that `Reader` only recognises.
-    pub fn tensors(&self, entry: Option<&str>) -> Result<Option<Arrays>> {
+    fn tensors(&self, entry: Option<&str>) -> Result<Option<Arrays>> {
         let mut arrays = match self.graph_format() {
             Some(Format::TensorFlow) => {
                 self.tensorflow()?.constants().with_context(|| self.name())?
@@ -110,16 +111,11 @@ impl Input<'_> {
 
     /// Every array, or only that named `entry`, which may be a model's parameter.
     pub fn arrays(&self, entry: Option<&str>) -> Result<Arrays> {
-        if let Some(parameter) = entry.map_or(Ok(None), |name| self.parameter(name))? {
-            return Ok(parameter);
-        } else if let Some(tensors) = self.tensors(entry)? {
-            return Ok(tensors);
-        }
-        Ok(self.accept(self.read(|reader, _| Loaded::read(reader, entry))?))
+        Selection { entry: entry.map(String::from), slice: None }.arrays(self)
     }
 
     /// Tells what loading left behind.
-    pub fn accept(&self, Loaded { arrays, notices }: Loaded) -> Arrays {
+    pub fn accept(&self, Loaded { arrays, notices, .. }: Loaded) -> Arrays {
         self.tell(notices);
         arrays.into_iter().map(|(name, array)| (name, array.into())).collect()
     }
@@ -135,18 +131,7 @@ impl Input<'_> {
 pub struct Loaded {
     arrays: Vec<(String, HostArray)>,
     notices: Vec<String>,
-}
-
-impl Loaded {
-    pub fn read(reader: Reader, entry: Option<&str>) -> nd4rs::Result<Self> {
-        if let Some(name) = entry {
-            let (array, notices) = reader.entry_with_notices(name)?;
-            return Ok(Self { arrays: vec![(name.into(), array)], notices });
-        }
-        let (arrays, Info { mut notices, others, .. }) = reader.all_with_info()?;
-        notices.extend(others.iter().map(|it| format!("skipped {}: {}", it.name, it.reason)));
-        Ok(Self { arrays, notices })
-    }
+    pub metadata: BTreeMap<String, String>,
 }
 
 /// The part of a file that a command works on.
@@ -171,9 +156,37 @@ fn parse_slice(text: &str) -> nd4rs::Result<Slice> {
 impl Selection {
     /// At least one array.
     pub fn load(&self, input: &Input) -> Result<Arrays> {
-        let arrays = input.arrays(self.entry.as_deref())?;
+        let arrays = self.arrays(input)?;
         ensure!(!arrays.is_empty(), "{}: holds no array", input.name());
-        self.sliced(arrays)
+        Ok(arrays)
+    }
+
+    fn arrays(&self, input: &Input) -> Result<Arrays> {
+        match self.of_model_or_graph(input)? {
+            Some(arrays) => Ok(arrays),
+            None => Ok(input.accept(input.read(|reader, _| self.read(reader))?)),
+        }
+    }
+
+    /// The arrays, if they are of those that a `Reader` does not give.
+    pub fn of_model_or_graph(&self, input: &Input) -> Result<Option<Arrays>> {
+        let entry = self.entry.as_deref();
+        let arrays = match entry.map(|name| input.model_entry(name)).transpose()?.flatten() {
+            None => input.tensors(entry)?,
+            found => found,
+        };
+        arrays.map(|arrays| self.sliced(arrays)).transpose()
+    }
+
+    pub fn read(&self, reader: Reader) -> nd4rs::Result<Loaded> {
+        let reader = self.slice.iter().fold(reader, |reader, Slice(items)| reader.slice(items));
+        if let Some(name) = &self.entry {
+            let (array, Info { notices, metadata, .. }) = reader.entry_with_info(name)?;
+            return Ok(Loaded { arrays: vec![(name.clone(), array)], notices, metadata });
+        }
+        let (arrays, Info { mut notices, others, metadata, .. }) = reader.all_with_info()?;
+        notices.extend(others.iter().map(|it| format!("skipped {}: {}", it.name, it.reason)));
+        Ok(Loaded { arrays, notices, metadata })
     }
 
     pub fn sliced(&self, mut arrays: Arrays) -> Result<Arrays> {

@@ -1,6 +1,7 @@
 //! The `nd4rs` command. Its manual is `docs/cli.md`.
 #![forbid(unsafe_code)]
 
+mod compare;
 mod convert;
 mod diff;
 mod events;
@@ -10,6 +11,7 @@ mod input;
 mod layers;
 mod model;
 mod output;
+mod overwrite;
 mod picture;
 mod progress;
 mod reading;

@@ -1,25 +1,36 @@
 //! DL4J's models, as inputs of every command.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead};
 
 use anyhow::{Context, Result};
-use nd4rs::dl4j::SavedModel;
+use nd4rs::NdArray;
 use nd4rs::dl4j::config::Config;
-use nd4rs::io::zip::Archive;
+use nd4rs::dl4j::source::{self, Archive, Stream};
+use nd4rs::dl4j::{Loader, SavedModel};
+use nd4rs::io::normalizer::HostNormalizer;
+use nd4rs::io::{Format, Reader};
 
 use crate::input::{self, Arrays, Input};
-use crate::progress;
+use crate::{progress, terminal};
 
-const CONFIGURATION: &str = "configuration.json";
+pub const CONFIGURATION: &str = "configuration.json";
 pub const COEFFICIENTS: &str = "coefficients.bin";
+const NORMALIZER: &str = "normalizer.bin";
 
-trait Stream: Read + io::Seek {}
-
-impl<T: Read + io::Seek> Stream for T {}
+/// All that a model's zip holds.
+pub struct Parts {
+    pub configuration: Vec<u8>,
+    /// By name, or as the flat vector if the layers do not tell how to cut it.
+    pub parameters: Arrays,
+    pub normalizer: Arrays,
+    /// The updater state, and any other entry that is one array.
+    pub arrays: Arrays,
+    pub others: Vec<(String, Vec<u8>)>,
+}
 
 impl Input<'_> {
     /// The input's zip, if it is a model's. What is wrong with any other is for its reader to say.
-    fn model_archive(&self) -> Option<Archive<Box<dyn Stream>>> {
+    fn model_archive(&self) -> Option<Archive> {
         let stream: Box<dyn Stream> = match input::is_standard(self.path) {
             true => Box::new(io::Cursor::new(input::piped_zip().ok()??)),
             false if self.path.is_file() => {
@@ -28,9 +39,13 @@ impl Input<'_> {
             }
             false => return None,
         };
-        let archive = Archive::new(stream).ok()?;
+        let archive = source::open(stream, self.reading.limits()).ok()?;
         let has = |entry| archive.names().any(|name| name == entry);
         (has(CONFIGURATION) && has(COEFFICIENTS)).then_some(archive)
+    }
+
+    pub fn is_model(&self) -> bool {
+        self.model_archive().is_some()
     }
 
     /// The configuration, if the input is a model.
@@ -45,9 +60,13 @@ impl Input<'_> {
         )
     }
 
+    /// The model, with a note of what only Java can read.
     pub fn model(&self) -> Result<SavedModel> {
-        let loader = self.reading.loader();
-        let saved = match input::is_standard(self.path) {
+        self.load_model(&self.reading.loader()).inspect(|saved| self.tell(saved.notices()))
+    }
+
+    pub fn load_model(&self, loader: &Loader) -> Result<SavedModel> {
+        Ok(match input::is_standard(self.path) {
             true => {
                 let zip = input::piped_zip()?.context("standard input holds no zip")?;
                 loader.saved_from_bytes(zip).map_err(|error| error.within(self.name()))?
@@ -55,25 +74,71 @@ impl Input<'_> {
             false => progress::during(&format!("reading {}", self.name()), None, |_| {
                 loader.load_saved(self.path)
             })?,
+        })
+    }
+
+    /// The flat vector of a model's parameters.
+    pub fn coefficients(&self) -> Result<Arrays> {
+        self.model_entry(COEFFICIENTS)?.context("it is no model")
+    }
+
+    /// The entry or else the parameter of this name, if the input is a model.
+    pub fn model_entry(&self, name: &str) -> Result<Option<Arrays>> {
+        let Some(mut archive) = self.model_archive() else { return Ok(None) };
+        let is_entry = |name: &str| {
+            archive.names().any(|entry| name.starts_with(entry.trim_end_matches(".npy")))
         };
-        self.tell(saved.notices());
-        Ok(saved)
-    }
-
-    /// All parameters by their names, if the input is a model.
-    pub fn parameters(&self) -> Result<Option<Arrays>> {
-        let saved = self.model_archive().map(|_| self.model()).transpose()?;
-        Ok(saved
-            .map(|saved| saved.parameters().map(|(name, array)| (name, array.clone())).collect()))
-    }
-
-    /// The parameter of this name, if the input is a model whose zip has no such entry.
-    pub fn parameter(&self, name: &str) -> Result<Option<Arrays>> {
-        let is_within = |entry: &str| name.starts_with(entry.trim_end_matches(".npy"));
-        if self.model_archive().is_none_or(|archive| archive.names().any(is_within)) {
+        let array = if is_entry(name) {
+            archive.entry(name).with_context(|| self.name())?.into()
+        } else if name.match_indices('/').any(|(at, _)| is_entry(&name[at + 1..])) {
+            // As `info` lists it, with the folder that the model was zipped in.
             return Ok(None);
-        }
-        let array = self.model()?.parameter(name).with_context(|| self.name())?.clone();
+        } else {
+            self.model()?.parameter(name).with_context(|| self.name())?.clone()
+        };
         Ok(Some(vec![(name.into(), array)]))
     }
+
+    /// The parts, if the input is a model.
+    pub fn parts(&self) -> Result<Option<Parts>> {
+        let Some(mut archive) = self.model_archive() else { return Ok(None) };
+        let parameters = match self.load_model(&self.reading.loader()) {
+            Ok(saved) => parameters(&saved),
+            // The values of a model that cannot be loaded are still worth looking at.
+            Err(error) => {
+                terminal::note(format_args!("{error:#}"));
+                self.coefficients()?
+            }
+        };
+        let (normalizer, arrays, others) = Default::default();
+        let mut parts = Parts { configuration: Vec::new(), parameters, normalizer, arrays, others };
+        let names =
+            archive.names().filter(|name| *name != COEFFICIENTS && !source::is_clutter(name));
+        for name in names.map(String::from).collect::<Vec<_>>() {
+            let bytes = archive.bytes(&name).with_context(|| self.name())?;
+            let reader = || Reader::new(&bytes[..]).limits(self.reading.limits());
+            match Format::detect(&bytes) {
+                _ if name == CONFIGURATION => parts.configuration = bytes,
+                _ if name == NORMALIZER => match reader().normalizer() {
+                    Ok(saved) => parts.normalizer = normalizer_arrays(&saved),
+                    Err(_) => parts.others.push((name, bytes)),
+                },
+                Ok(Format::Binary | Format::Npy) if let Ok(array) = reader().array() => {
+                    parts.arrays.push((name, array.into()));
+                }
+                _ => parts.others.push((name, bytes)),
+            }
+        }
+        Ok(Some(parts))
+    }
+}
+
+pub fn parameters(saved: &SavedModel) -> Arrays {
+    saved.parameters().map(|(name, array)| (name, array.clone())).collect()
+}
+
+/// The normalizer's arrays, under the names that they have in an export.
+pub fn normalizer_arrays(saved: &HostNormalizer) -> Arrays {
+    let named = |(name, array)| (format!("{NORMALIZER}/{name}"), NdArray::from(array));
+    saved.to_arrays().into_iter().map(named).collect()
 }

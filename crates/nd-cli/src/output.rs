@@ -1,12 +1,14 @@
 //! Where `convert` and `run` write, and how.
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
-use nd4rs::Order;
+use nd4rs::dl4j::SavedModel;
 use nd4rs::io::normalizer::HostNormalizer;
 use nd4rs::io::{Era, Format, HostMultiDataSet, Writer, delimited};
+use nd4rs::{HostArray, Order};
 
 use crate::input::{self, Arrays};
 use crate::picture::{Channels, Picture};
@@ -17,7 +19,7 @@ use crate::{progress, terminal};
 pub struct Output {
     /// The file to write, or - for standard output. Its extension chooses the format
     #[arg(value_name = "OUTPUT")]
-    path: PathBuf,
+    pub path: PathBuf,
     #[arg(long, value_name = "FORMAT", value_parser = parse_target, help = target_help())]
     to: Option<Target>,
     /// Compress: deflate for npz and zip; for ND4J's binary formats gzip, noop, float16, float8,
@@ -73,7 +75,9 @@ fn target_help() -> String {
 }
 
 pub enum Content {
-    Arrays(Arrays),
+    /// With the metadata of safetensors.
+    Arrays(Arrays, BTreeMap<String, String>),
+    Model(SavedModel),
     /// With the ranges and strategies that its arrays alone would lose.
     Normalizer(Box<HostNormalizer>),
     Picture(Picture),
@@ -122,7 +126,7 @@ impl Output {
             }
             (Target::Png, _) => bail!("png holds one array, not {}; use --entry", arrays.len()),
             (Target::Dot, _) => bail!("dot draws a TensorFlow graph, not arrays"),
-            _ => Ok(Content::Arrays(arrays)),
+            _ => Ok(Content::Arrays(arrays, BTreeMap::new())),
         }
     }
 
@@ -150,11 +154,11 @@ impl Output {
         out: &mut impl Write,
     ) -> Result<()> {
         if self.is_shown() {
-            let mut text = Vec::new();
-            self.write(content, format, Some(&mut text), &|_| ())?;
+            let text = self.to_bytes(content, format)?;
             return Ok(out.write_all(terminal::lines(str::from_utf8(&text)?).as_bytes())?);
         }
-        let drops_names = matches!(content, Content::Arrays(arrays) if loses_names(arrays, format));
+        let drops_names =
+            matches!(content, Content::Arrays(arrays, _) if loses_names(arrays, format));
         let format = format.or(drops_names.then_some(Format::Binary));
         let stream = input::is_standard(&self.path).then_some(out as &mut dyn Write);
         progress::during(&format!("writing {}", self.path.display()), None, |bar| {
@@ -165,7 +169,26 @@ impl Output {
                 "this format keeps the arrays' order but not their names; zip keeps both",
             );
         }
+        self.tell_of_clamping(content)?;
         self.warn_of_java();
+        Ok(())
+    }
+
+    pub fn to_bytes(&self, content: &Content, format: Option<Format>) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.write(content, format, Some(&mut bytes), &|_| ())?;
+        Ok(bytes)
+    }
+
+    /// A model's zip is written as DL4J reads it, so most flags have no say.
+    pub fn check_takes_model(&self) -> Result<()> {
+        let deflates =
+            self.codec.as_ref().is_none_or(|codec| codec.eq_ignore_ascii_case("deflate"));
+        let is_plain = deflates && self.order.is_none() && self.era == Releases::Current;
+        ensure!(
+            is_plain,
+            "a model's zip takes no --codec, --order or --era; --entry takes one array"
+        );
         Ok(())
     }
 
@@ -179,9 +202,11 @@ impl Output {
     ) -> nd4rs::Result<()> {
         let writer = |stream| self.writer(format, stream, report);
         match (content, stream) {
-            (Content::Arrays(arrays), stream) => {
-                writer(stream)?.all(arrays.iter().map(|(name, array)| (name, array)))
-            }
+            (Content::Arrays(arrays, metadata), stream) => (writer(stream)?
+                .metadata(metadata.clone()))
+            .all(arrays.iter().map(|(name, array)| (name, array))),
+            (Content::Model(saved), Some(stream)) => saved.write(stream),
+            (Content::Model(saved), None) => saved.save(&self.path),
             (Content::Normalizer(normalizer), stream) => writer(stream)?.normalizer(normalizer),
             (Content::Bytes(bytes), Some(stream)) => Ok(stream.write_all(bytes)?),
             (Content::Bytes(bytes), None) => {
@@ -219,6 +244,23 @@ impl Output {
         self.codec.iter().try_fold(writer.progress(report), |writer, name| writer.codec_named(name))
     }
 
+    fn tell_of_clamping(&self, content: &Content) -> Result<()> {
+        let codec = self.codec.as_ref().and_then(|name| nd4rs::codec::find(name).ok());
+        let Some(codec) = codec.filter(|codec| !codec.is_lossless()) else { return Ok(()) };
+        let arrays: Vec<(String, &HostArray)> = match content {
+            Content::Arrays(arrays, _) => {
+                arrays.iter().map(|(name, array)| (name.clone(), array.as_ref())).collect()
+            }
+            Content::Normalizer(normalizer) => normalizer.entries(),
+            _ => Vec::new(),
+        };
+        for (name, array) in arrays {
+            let misfits = codec.count_clamped(&array.to_buffer(Order::C)?)?;
+            tell_of_misfits(&name, misfits, array.len(), codec.name());
+        }
+        Ok(())
+    }
+
     fn warn_of_java(&self) {
         let codec = self.codec.as_deref().unwrap_or_default().to_uppercase();
         match codec.as_str() {
@@ -230,6 +272,14 @@ impl Output {
             }
             _ => {}
         }
+    }
+}
+
+/// Tells of the values of an array that suffer more than rounding in a dtype or a codec.
+pub fn tell_of_misfits(name: &str, misfits: usize, len: usize, target: &str) {
+    if misfits > 0 {
+        let count = terminal::count(len, "value");
+        terminal::note(format_args!("array {name}: {misfits} of {count} did not fit {target}"));
     }
 }
 

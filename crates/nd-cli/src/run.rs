@@ -1,16 +1,17 @@
 //! `nd4rs run`: a model's outputs for the arrays in some files.
 
 use std::io::Write;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use nd4rs::data::MultiDataSet;
 use nd4rs::dl4j::{self, Model};
 use nd4rs::{Device, ErrorKind, NdArray};
 
 use crate::graph::Graph;
 use crate::input::{Arrays, Input};
 use crate::output::{Output, Target};
+use crate::overwrite;
 use crate::reading::Reading;
 
 #[derive(clap::Args)]
@@ -27,9 +28,18 @@ pub struct Args {
     /// Write this layer's or node's result instead of the outputs. Repeat it for several
     #[arg(long, value_name = "NAME")]
     fetch: Vec<String>,
-    /// First apply the normalizer that was saved with the model
+    /// The inputs are raw: apply the model's normalizer, and revert outputs that it scaled
     #[arg(long)]
     normalize: bool,
+    /// The inputs are normalized already: leave the model's normalizer out
+    #[arg(long, conflicts_with = "normalize")]
+    no_normalize: bool,
+    /// Take this many examples at a time [default: a number that suits their size]
+    #[arg(long, value_name = "N")]
+    batch_size: Option<NonZeroUsize>,
+    /// Let a result have this many elements, where the usual bound refuses it
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    max_elements: usize,
     /// Where to run: cpu, cuda, or like cuda:1
     #[arg(long, default_value = "cpu")]
     device: String,
@@ -41,6 +51,16 @@ pub struct Args {
 
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
     let (target, device) = (args.output.target()?, args.device.parse::<Device>()?);
+    for argument in [&args.model].into_iter().chain(&args.inputs).chain(&args.masks) {
+        let file = argument.to_str().and_then(|text| text.split_once('='));
+        let mut paths =
+            [argument.as_path()].into_iter().chain(file.map(|(_, file)| Path::new(file)));
+        ensure!(
+            paths.all(|path| !overwrite::is_same_file(path, &args.output.path)),
+            "{}: is an input too, which the results would replace; write to another file",
+            args.output.path.display()
+        );
+    }
     let source = Input { path: &args.model, reading: &args.reading };
     let results = match source.graph()? {
         Some(graph) => {
@@ -81,6 +101,7 @@ fn run_graph(args: &Args, graph: &Graph) -> Result<Arrays> {
         }
         _ => error.into(),
     })?;
+    let program = program.allow_elements(args.max_elements);
     ensure!(!outputs.is_empty(), "it has no output; name one with --fetch");
     let inputs = files.iter().zip(&fed).zip(program.inputs()).map(|((path, name), info)| {
         let array = args.features(path, name)?.0;
@@ -111,44 +132,49 @@ fn filled(declared: &[Option<usize>], given: &[usize]) -> Option<Vec<usize>> {
 
 fn run_model(args: &Args, source: &Input, device: Device) -> Result<Arrays> {
     let model = Model::new(source.model()?).with_context(|| source.name())?.to(device)?;
-    let mut data = args.data(&model.config().inputs)?;
-    match (model.saved().normalizer(), args.normalize) {
-        (Ok(Some(normalizer)), true) => data = normalizer.transform(&data)?,
-        (Ok(Some(_)), false) => source.tell(["its normalizer is not applied without --normalize"]),
-        (Ok(None), true) => bail!("{}: has no normalizer", source.name()),
-        (Err(error), true) => return Err(error.within(source.name()).into()),
-        (_, false) => {}
+    let model = model.allow_elements(args.max_elements);
+    let name = source.name();
+    match model.normalizer() {
+        _ if args.no_normalize => {}
+        Ok(None) => ensure!(!args.normalize, "{name}: has no normalizer"),
+        Ok(Some(_)) => ensure!(
+            args.normalize,
+            "{name}: has a normalizer; add --normalize if the inputs are raw, or --no-normalize if \
+             they are normalized already"
+        ),
+        Err(error) => bail!(
+            "{name}: {error}; --normalize cannot apply it, so normalize the inputs yourself and add \
+             --no-normalize"
+        ),
     }
-    let inputs =
-        data.features.into_iter().zip(data.features_masks).map(|(values, mask)| match mask {
-            Some(mask) => dl4j::Input::masked(values, mask),
-            None => values.into(),
-        });
-    let (names, results) = match &args.fetch[..] {
-        [] => (&model.config().outputs, model.output_all(inputs)?),
-        names => (&args.fetch, model.fetch(inputs, names)?),
-    };
-    let results =
-        results.iter().map(|result| result.to(Device::CPU)).collect::<Result<Vec<_>, _>>()?;
+    let (mut runner, mut names) =
+        (model.runner().normalize(args.normalize), &model.config().outputs);
+    if !args.fetch.is_empty() {
+        (runner, names) = (runner.fetch(&args.fetch), &args.fetch);
+    }
+    if let Some(size) = args.batch_size {
+        runner = runner.batch_size(size.get());
+    }
+    let results = runner.run(args.data(&model.config().inputs)?)?;
     Ok(names.iter().cloned().zip(results).collect())
 }
 
 impl Args {
     /// The model's inputs, which have these names, with their masks.
-    fn data(&self, names: &[String]) -> Result<MultiDataSet> {
-        let mut data = MultiDataSet::new(Vec::new(), Vec::new());
+    fn data(&self, names: &[String]) -> Result<Vec<dl4j::Input>> {
         let (files, masks) =
             (assign(&self.inputs, names, "--input")?, assign(&self.masks, names, "--mask")?);
-        for ((name, file), mask) in names.iter().zip(files).zip(masks) {
+        let input = |((name, file), mask): ((&String, Option<&Path>), Option<&Path>)| {
             let path =
                 file.with_context(|| format!("the model's input {name:?} has no --input"))?;
             let (values, own_mask) = self.features(path, name)?;
             let mask = mask.map(|path| self.features(path, name)).transpose()?;
-            data.features.push(values);
-            data.features_masks
-                .push(mask.map(|(array, its_mask)| its_mask.unwrap_or(array)).or(own_mask));
-        }
-        Ok(data)
+            Ok(match mask.map(|(array, its_mask)| its_mask.unwrap_or(array)).or(own_mask) {
+                Some(mask) => dl4j::Input::masked(values, mask),
+                None => values.into(),
+            })
+        };
+        names.iter().zip(files).zip(masks).map(input).collect()
     }
 
     /// A file's only array, that with the input's name, or a data set's features and their mask.

@@ -28,7 +28,16 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
-    let arrays = args.selection.load(&Input { path: &args.file, reading: &args.reading })?;
+    let input = Input { path: &args.file, reading: &args.reading };
+    let parts = if args.selection.entry.is_none() { input.parts()? } else { None };
+    let arrays = match parts {
+        Some(mut parts) => {
+            // A range or a largest pixel is a setting, and has no spread to summarise.
+            parts.normalizer.retain(|(_, array)| array.rank() > 1);
+            args.selection.sliced([parts.parameters, parts.arrays, parts.normalizer].concat())?
+        }
+        None => args.selection.load(&input)?,
+    };
     // A wrong axis is refused before anything is printed.
     if let Some(axis) = args.axis {
         arrays.iter().try_for_each(|(_, array)| resolve(axis, array.shape()).map(drop))?;

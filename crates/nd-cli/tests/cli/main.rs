@@ -5,6 +5,7 @@ mod diff;
 mod graphs;
 mod hdf5;
 mod interface;
+mod losses;
 mod manual;
 mod models;
 mod pictures;

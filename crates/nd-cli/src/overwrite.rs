@@ -1,0 +1,60 @@
+//! Refusing an output that is one of the inputs, unless it loses nothing.
+
+use std::collections::HashMap;
+use std::io::Cursor;
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use nd4rs::io::zip::Archive;
+use nd4rs::io::{Format, Limits, Reader};
+use same_file::Handle;
+
+use crate::compare::{self, Tolerance};
+use crate::input;
+
+/// Whether the two are one file, by any path, link or redirection.
+pub fn is_same_file(input: &Path, output: &Path) -> bool {
+    let open = |path: &Path, standard: fn() -> std::io::Result<Handle>| {
+        // Opening a named pipe would wait for its other end.
+        let handle = match input::is_standard(path) {
+            true => standard().ok()?,
+            false => path.is_file().then(|| Handle::from_path(path).ok())??,
+        };
+        handle.as_file().metadata().ok()?.is_file().then_some(handle)
+    };
+    open(input, Handle::stdin).is_some_and(|input| Some(input) == open(output, Handle::stdout))
+}
+
+/// Fails, saying what would be lost, unless `new` holds all that the file at `path` does.
+pub fn check_keeps_all(path: &Path, new: &[u8], limits: Limits) -> Result<()> {
+    let read = |reader: Reader| reader.limits(limits).all_with_info();
+    let (Ok((old_arrays, old)), Ok((new_arrays, kept))) =
+        (Reader::open(path).and_then(read), read(Reader::new(new)))
+    else {
+        bail!("the output may lack some of what it holds");
+    };
+    ensure!(old.format != Format::Json, "the output would lack any field that is not the array's");
+    if let Some(notice) = old.notices.iter().find(|notice| !kept.notices.contains(notice)) {
+        bail!("the output would lack some of it ({notice})");
+    }
+    ensure!(old.metadata == kept.metadata, "the output would lack its metadata");
+    if let Some(other) = old.others.iter().find(|other| !kept.others.contains(other)) {
+        bail!("the output would lack {}", other.name);
+    }
+    if old.format == Format::Zip {
+        // An entry that is a data set would become one entry for each of its arrays.
+        let (old, new) = (Archive::open(path)?, Archive::new(Cursor::new(new)));
+        ensure!(
+            new.is_ok_and(|new| new.names().eq(old.names())),
+            "the output would have other entries"
+        );
+    }
+    let new_arrays: HashMap<_, _> = new_arrays.into_iter().collect();
+    for (name, array) in old_arrays {
+        let Some(kept) = new_arrays.get(&name) else { bail!("the output would lack array {name}") };
+        let (line, differ) =
+            compare::arrays(&array.into(), &kept.clone().into(), Tolerance::default())?;
+        ensure!(!differ, "array {name} would change ({line})");
+    }
+    Ok(())
+}
