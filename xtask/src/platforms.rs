@@ -8,8 +8,14 @@ use crate::{files, tools, workspace};
 
 /// QEMU does not follow into a new program, which these start, as the tests of `nd-cli` do. The last
 /// would measure the memory that QEMU itself keeps for each thread.
-const BEYOND_QEMU: [&str; 4] =
-    ["killed_midway", "running_out_of_space", "under_a_memory_cap", "memory_stays_flat"];
+const BEYOND_QEMU: [&str; 6] = [
+    "killed_midway",
+    "running_out_of_space",
+    "under_a_memory_cap",
+    "memory_stays_flat",
+    "forked_child",
+    "no_thread_can",
+];
 
 #[derive(clap::Args)]
 pub struct Args {

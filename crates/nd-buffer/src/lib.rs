@@ -22,6 +22,7 @@ mod device;
 mod display;
 mod elements;
 mod engine;
+mod fork;
 mod memory;
 #[cfg(feature = "ndarray")]
 mod ndarray;

@@ -2,7 +2,7 @@
 //!
 //! Touching fresh memory costs more than most ops on it, so a loop that makes arrays of the same
 //! sizes again and again runs much faster on recycled blocks. This takes the place of ND4J's
-//! workspaces, and needs no set-up.
+//! workspaces, and needs no set-up. The pool keeps no more than the program has had in use at once.
 //!
 //! ```
 //! use nd_buffer::{Buffer, pool};
@@ -38,7 +38,7 @@ pub struct Stats {
     pub live_bytes: usize,
     /// The most that `live_bytes` has been; see [`reset_peak`].
     pub peak_bytes: usize,
-    /// Bytes kept for reuse.
+    /// Bytes kept for reuse. They never exceed the most that `live_bytes` has ever been.
     pub idle_bytes: usize,
     /// The most that `idle_bytes` may be; see [`set_limit`].
     pub limit_bytes: usize,
@@ -48,14 +48,41 @@ pub struct Stats {
     pub misses: u64,
 }
 
-struct Pool {
+pub(crate) struct Pool {
     /// Oldest first.
     idle: VecDeque<Block>,
+    /// The sizes of the latest blocks that there was no room for, oldest first.
+    evicted_sizes: VecDeque<usize>,
+    /// The highest peak that [`reset_peak`] has replaced.
+    earlier_peak: usize,
     stats: Stats,
+}
+
+impl Pool {
+    /// How many bytes may be idle. The slack of blocks in use is idle too, so it counts.
+    fn capacity(&self) -> usize {
+        let peak = self.earlier_peak.max(PEAK.load(Relaxed));
+        peak.min(self.stats.limit_bytes).saturating_sub(Block::total_slack())
+    }
+
+    /// The place of the idle block that serves a request best.
+    fn find(&self, size: usize) -> Option<usize> {
+        // The newest block is the likeliest to be in cache.
+        self.idle.iter().rposition(|block| block.size() == size).or_else(|| {
+            // A loop whose sizes take turns has no room for a block of each, so they share the
+            // larger ones. Other requests may be for long-lived arrays, which would tie those up.
+            self.evicted_sizes.contains(&size).then_some(())?;
+            let sizes = self.idle.iter().map(Block::size).enumerate().rev();
+            let larger = sizes.filter(|&(_, other)| other > size);
+            larger.min_by_key(|&(_, other)| other).map(|(place, _)| place)
+        })
+    }
 }
 
 static POOL: Mutex<Pool> = Mutex::new(Pool {
     idle: VecDeque::new(),
+    evicted_sizes: VecDeque::new(),
+    earlier_peak: 0,
     stats: Stats {
         live_bytes: 0,
         peak_bytes: 0,
@@ -70,7 +97,8 @@ static POOL: Mutex<Pool> = Mutex::new(Pool {
 static LIVE: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
 
-fn lock() -> MutexGuard<'static, Pool> {
+pub(crate) fn lock() -> MutexGuard<'static, Pool> {
+    crate::fork::register_handlers();
     POOL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -82,7 +110,8 @@ pub fn stats() -> Stats {
 
 /// Starts [`Stats::peak_bytes`] again from what is live now.
 pub fn reset_peak() {
-    PEAK.store(LIVE.load(Relaxed), Relaxed);
+    let mut pool = lock();
+    pool.earlier_peak = pool.earlier_peak.max(PEAK.swap(LIVE.load(Relaxed), Relaxed));
 }
 
 pub(super) fn count_gained(bytes: usize) {
@@ -93,11 +122,12 @@ pub(super) fn count_freed(bytes: usize) {
     LIVE.fetch_sub(bytes, Relaxed);
 }
 
-/// Sets how many bytes the pool may keep: 512 MiB at first, and 0 turns it off.
+/// Sets the most bytes that the pool may keep: 512 MiB at first, and 0 turns it off.
 pub fn set_limit(bytes: usize) {
     let mut pool = lock();
     pool.stats.limit_bytes = bytes;
-    shrink(pool, bytes);
+    let capacity = pool.capacity();
+    shrink(pool, capacity);
 }
 
 /// Returns every kept block to the system.
@@ -111,7 +141,15 @@ fn shrink(mut pool: MutexGuard<'_, Pool>, bytes: usize) {
         && let Some(oldest) = pool.idle.pop_front()
     {
         pool.stats.idle_bytes -= oldest.size();
+        if pool.evicted_sizes.len() == MAX_IDLE_BLOCKS {
+            pool.evicted_sizes.pop_front();
+        }
+        pool.evicted_sizes.push_back(oldest.size());
         evicted.push(oldest);
+    }
+    // After a trim, the next loop starts afresh.
+    if bytes == 0 {
+        pool.evicted_sizes.clear();
     }
     // Unmapping is slow, so other threads get the lock back first.
     drop(pool);
@@ -120,9 +158,7 @@ fn shrink(mut pool: MutexGuard<'_, Pool>, bytes: usize) {
 pub(crate) fn take(bytes: usize, zeroed: bool) -> Result<Block> {
     let size = Block::size_for(bytes)?;
     let mut pool = lock();
-    // The newest block is the likeliest to be in cache.
-    let newest = pool.idle.iter().rposition(|block| block.size() == size);
-    let Some(mut block) = newest.and_then(|index| pool.idle.remove(index)) else {
+    let Some(mut block) = pool.find(size).and_then(|index| pool.idle.remove(index)) else {
         pool.stats.misses += 1;
         drop(pool);
         return Block::zeroed(bytes).or_else(|_| {
@@ -131,7 +167,8 @@ pub(crate) fn take(bytes: usize, zeroed: bool) -> Result<Block> {
         });
     };
     pool.stats.hits += 1;
-    pool.stats.idle_bytes -= size;
+    pool.stats.idle_bytes -= block.size();
+    block.set_slack(block.size() - size);
     drop(pool);
     if zeroed {
         block.bytes_mut()[..bytes].fill(0);
@@ -139,12 +176,13 @@ pub(crate) fn take(bytes: usize, zeroed: bool) -> Result<Block> {
     Ok(block)
 }
 
-pub(super) fn give_back(block: Block) {
+pub(super) fn give_back(mut block: Block) {
+    block.set_slack(0);
     let mut pool = lock();
-    let limit = pool.stats.limit_bytes;
-    if block.size() <= limit {
+    let capacity = pool.capacity();
+    if block.size() <= capacity {
         pool.stats.idle_bytes += block.size();
         pool.idle.push_back(block);
-        shrink(pool, limit);
+        shrink(pool, capacity);
     }
 }

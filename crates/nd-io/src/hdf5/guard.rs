@@ -52,7 +52,9 @@ pub(super) fn run<T: Send>(
         let builder = thread::Builder::new().name("hdf5".into()).stack_size(STACK_BYTES);
         builder.spawn_scoped(scope, metered).map(|thread| thread.join())
     });
-    match outcome? {
+    match outcome
+        .map_err(|error| Error::from(error).within("starting the thread that reads HDF5"))?
+    {
         Ok(Some((left, result))) => {
             *total -= allowance - left;
             result

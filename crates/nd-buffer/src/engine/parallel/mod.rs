@@ -2,6 +2,7 @@
 
 mod job;
 mod seat;
+pub(crate) mod workers;
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -23,7 +24,8 @@ thread_local! {
 }
 
 /// How many threads a job deserves, given a guess at its time on one. A short job gets helpers only
-/// in a burst of such jobs, and a small one never.
+/// in a burst of such jobs, and a small one never. All parallel work, faer's too, asks here first,
+/// because the answer is 1 where the pool has no threads.
 #[inline]
 pub fn threads_for(nanoseconds: usize) -> usize {
     if nanoseconds < SHARING_NANOSECONDS {
@@ -31,7 +33,7 @@ pub fn threads_for(nanoseconds: usize) -> usize {
     }
     match extend_burst(nanoseconds) {
         ..WAKING_NANOSECONDS => 1,
-        burst => rayon::current_num_threads()
+        burst => workers::available()
             .min(burst / (WAKING_NANOSECONDS / 2))
             .min(nanoseconds / (SHARING_NANOSECONDS / 2)),
     }
