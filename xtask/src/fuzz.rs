@@ -33,8 +33,10 @@ const TARGETS: [(&str, usize); 12] = [
     ("zip", 8 << 10),
 ];
 /// Seeds for what no fixture shows.
-const TYPED_SEEDS: [(&str, &str); 9] = [
+const TYPED_SEEDS: [(&str, &str); 11] = [
     ("delimited", "\u{feff}Orchard 7\r\nheight;girth\r\n1.234,5;\u{2212}0,25 # low\r\n2;NaN;\r\n"),
+    ("delimited", ",0,1\n\"x\ny\",9007199254740993,2\n#z,,NA\n"),
+    ("delimited", "\"a\" \"b\"\n\"1\" 1.5 10\n\"2\" NA 20\n"),
     ("delimited", "a|b\n\"1,234.5\"|1\u{a0}234\n\n\u{221e}|true\n"),
     ("delimited", "\"a \"\"b\"\"\nc\"\t'=1\n#DIV/0!\tNA\n"),
     ("strings", "1:-1:2, ..., None, -1"),

@@ -3,8 +3,8 @@
 use nd_core::{Result, bail, error};
 
 use crate::{
-    Format, base64, binary, binary_serde, dataset, delimited, flat, json, normalizer, npy,
-    safetensors, text, txt,
+    Format, base64, binary, binary_serde, dataset, flat, json, normalizer, npy, safetensors, text,
+    txt,
 };
 
 /// Enough for the longest shape information, and a few lines of text.
@@ -82,8 +82,9 @@ fn unmarked_text(head: &[u8]) -> Option<Format> {
     match decoded.trim_ascii_start() {
         _ if json::sniff(head) => Some(Format::Json),
         [b'{', ..] => Some(Format::Json),
-        _ if delimited::sniff(head) => Some(Format::Csv),
         text if text.iter().any(is_binary) => None,
+        // A title such as `[Orchard]` starts no JSON.
+        [b'[', next, ..] if next.is_ascii_alphabetic() => Some(Format::Csv),
         [b'[', ..] => Some(Format::Json),
         _ => Some(Format::Csv),
     }

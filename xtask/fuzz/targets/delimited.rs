@@ -13,11 +13,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let dtype = choices.among(&[DType::Utf8, DType::F16, DType::F32, DType::I64, DType::U8]);
     let plain = Options::new().dtype(dtype);
     let options = plain.clone().limits(limits());
-    let options = match choices.below(5) {
+    let options = match choices.below(6) {
         0 => options.separator(choices.among(&[Separator::Semicolon, Separator::Spaces])),
         1 => options.decimal_mark(choices.among(&[DecimalMark::Point, DecimalMark::Comma])),
         2 => options.header(choices.among(&[false, true])),
         3 => options.skip_lines(1),
+        4 => options.columns(["b", "a"]),
         _ => options,
     };
     // Only a long text is cut into pieces.

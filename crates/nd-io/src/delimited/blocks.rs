@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use memchr::{memchr2, memchr2_iter};
+use memchr::{memchr_iter, memchr2, memchr2_iter};
 use nd_core::{Result, bail};
 
 const BLOCK_BYTES: usize = 2 << 20;
@@ -60,8 +60,10 @@ impl<'a> Blocks<'a> {
         Ok(())
     }
 
-    /// Drops the first `count` lines, and leaves some text ready if there is more.
-    pub(super) fn skip_lines(&mut self, mut count: usize) -> Result<()> {
+    /// Drops the first `count` lines, and leaves some text ready if there is more. Returns the number
+    /// of the next line.
+    pub(super) fn skip_lines(&mut self, mut count: usize) -> Result<u64> {
+        let next_line = (count as u64).saturating_add(1);
         loop {
             self.extend()?;
             let mut rest = self.lines();
@@ -70,10 +72,27 @@ impl<'a> Blocks<'a> {
             }
             self.consume(self.whole - rest.len());
             if count == 0 || self.is_at_end {
-                return Ok(());
+                return Ok(next_line);
             }
         }
     }
+
+    pub(super) fn read_to_end(&mut self) -> Result<()> {
+        while !self.is_at_end {
+            self.extend()?;
+        }
+        Ok(())
+    }
+}
+
+/// The start of `text`, up to the first line end after `bytes`.
+pub(super) fn lines_past(text: &[u8], bytes: usize) -> &[u8] {
+    &text[..text.len() - split_line(&text[bytes.min(text.len())..]).1.len()]
+}
+
+pub(super) fn count_breaks(text: &[u8]) -> u64 {
+    let lone_returns = memchr_iter(b'\r', text).filter(|at| text.get(at + 1) != Some(&b'\n'));
+    (memchr_iter(b'\n', text).count() + lone_returns.count()) as u64
 }
 
 /// The first line without its LF, CRLF or CR, and what follows that.

@@ -2,205 +2,186 @@
 
 use std::sync::{Mutex, OnceLock};
 
-use nd_buffer::internal::{for_each_task, threads_for};
+use nd_buffer::internal::{for_each_task, reserve, threads_for};
 use nd_buffer::{Buffer, HostArray};
-use nd_core::{DType, Order, Result, bail, error, with_type};
+use nd_core::{DType, Element, Error, ErrorKind, Order, Result, bail, error, with_type};
 
-use super::blocks::{Blocks, past_break, split_line};
-use super::findings::{Findings, first_rounded, is_wide};
-use super::marks::{Marks, plain};
-use super::record::{EMPTY_CELL, Records};
-use super::survey::{Survey, survey};
-use super::{DecimalMark, Options, Separator, Table};
-use crate::text::{Fault, Number, excerpt, push};
+use super::blocks::{Blocks, count_breaks, lines_past, past_break};
+use super::cell::is_missing;
+use super::decimal_marks::{check_agreement, plain};
+use super::header::Schema;
+use super::notices::{Kind, Notices};
+use super::record::{Content, Records, Row};
+use super::{DecimalMark, Options, Separator, Table, sniff};
+use crate::text::{Fault, LongIntegers, Number, is_long_integer, push};
 
 const PIECE_BYTES: usize = 64 << 10;
 const NANOSECONDS_PER_BYTE: usize = 2;
 
-pub(super) fn read(mut blocks: Blocks, dtype: DType, options: &Options) -> Result<Table> {
-    blocks.skip_lines(options.skip_lines)?;
-    let line = (options.skip_lines as u64).saturating_add(1);
-    // Wide rows make a survey slow, so it starts on a little of the text.
-    let mut wanted = PIECE_BYTES / 4;
-    let mut survey = loop {
-        let text = lines_past(blocks.lines(), wanted);
-        let is_all_read = text.len() == blocks.lines().len();
-        if let Some(survey) = survey(text, line, is_all_read && blocks.is_at_end(), options)? {
-            break survey;
-        }
-        options.limits.check_header(text.len() as u64)?;
-        wanted = 4 * text.len();
-        if is_all_read {
-            blocks.extend()?;
-        }
-    };
-    blocks.consume(survey.offset);
-
-    let parser = Parser { survey: &survey, options };
-    let (elements, findings) =
-        with_type!(element, dtype, T => parser.all::<T>(blocks)?, else unreachable!("not strings"));
-    survey.notices.extend(findings.marks.conclude(survey.separator)?);
-    survey.notices.extend(findings.notices());
-    let Survey { columns, column_names, notices, .. } = survey;
-    let shape = [elements.len() / columns, columns];
+pub(super) fn read(mut blocks: Blocks, options: &Options) -> Result<Table> {
+    let schema = sniff::schema(&mut blocks, options)?;
+    // Columns that are not read may hold anything.
+    let has_words = schema.places.len() < schema.width || !options.columns.is_empty();
+    let content = if has_words { Content::Mixed } else { Content::Numbers };
+    let parser = Parser { schema: &schema, options, content };
+    let (elements, seen) = with_type!(element, options.dtype.unwrap_or(DType::F64), T => parser.all::<T>(blocks)?,
+        else unreachable!("not strings"));
+    check_agreement(&seen, schema.may_group_with_points)?;
+    let Schema { places, column_names, mut notices, .. } = schema;
+    notices.extend(seen.sentences());
+    let shape = [elements.len() / places.len(), places.len()];
     Ok(Table { array: HostArray::from_buffer(elements, shape, Order::C)?, column_names, notices })
 }
 
-/// The values so far, and the pieces that are still to be appended to them.
-struct Gathered<T> {
-    values: Result<Vec<T>>,
-    waiting: Vec<Vec<T>>,
-}
-
-impl<T: Copy> Gathered<T> {
-    fn catch_up(&mut self) {
-        if let Ok(values) = &mut self.values
-            && let Err(error) = self.waiting.drain(..).try_for_each(|more| push(values, &more))
-        {
-            self.values = Err(error);
-        }
-    }
+/// What some whole lines hold.
+#[derive(Default)]
+struct Piece<T> {
+    values: Vec<T>,
+    long: LongIntegers,
+    notices: Notices,
 }
 
 struct Parser<'a> {
-    survey: &'a Survey,
+    schema: &'a Schema,
     options: &'a Options,
+    content: Content,
 }
 
 impl Parser<'_> {
-    fn all<T: Number>(&self, mut blocks: Blocks) -> Result<(Buffer, Findings)> {
-        let mut gathered = Gathered { values: Ok(Vec::new()), waiting: Vec::new() };
-        let mut findings = Findings::starting_at(self.survey.line, Marks::default());
+    fn all<T: Number + Default>(&self, mut blocks: Blocks) -> Result<(Buffer, Notices)> {
+        let (mut all, mut waiting) = (Piece::<T>::default(), Vec::<Vec<T>>::new());
+        let (mut line, mut count, mut piece_bytes) = (self.schema.line, 0, PIECE_BYTES);
         loop {
-            let pieces = pieces(blocks.lines());
-            let results: Vec<_> = pieces.iter().map(|_| OnceLock::new()).collect();
+            let (mut rest, mut pieces) = (blocks.lines(), Vec::new());
+            while !rest.is_empty() {
+                let text = lines_past(rest, piece_bytes);
+                pieces.push((rest.len(), text, line, OnceLock::new()));
+                (rest, line) = (&rest[text.len()..], line + count_breaks(text));
+            }
             let threads = threads_for(blocks.lines().len() * NANOSECONDS_PER_BYTE);
             // Fresh memory is slow to touch, so one thread gathers the last block meanwhile.
-            let shared = Mutex::new(&mut gathered);
-            for_each_task(1 + pieces.len(), threads, |task| match task.checked_sub(1) {
-                None => shared.lock().expect("one task locks it").catch_up(),
-                Some(index) => {
-                    let parse = || self.piece::<T>(pieces[index], 0, &findings.marks).ok();
-                    results[index].get_or_init(parse);
+            reserve(&mut all.values, waiting.iter().map(Vec::len).sum())?;
+            let gathered = Mutex::new(&mut all.values);
+            for_each_task(1 + pieces.len(), threads, |task| {
+                match task.checked_sub(1).map(|it| &pieces[it]) {
+                    None => waiting
+                        .iter()
+                        .for_each(|more| gathered.lock().expect("unshared").extend(more)),
+                    Some((_, text, line, result)) => {
+                        _ = result.set(self.piece(text, *line, &all.notices))
+                    }
                 }
             });
-            for (piece, result) in pieces.iter().zip(results) {
-                let Some((more, found)) = result.into_inner().flatten() else {
-                    // Only now is the piece's first line known, so its error is made again.
-                    let again = self.piece::<T>(piece, findings.next_line, &findings.marks);
-                    return Err(again.err().expect("parsing is deterministic"));
+            waiting.clear();
+            let mut left = 0;
+            for (rest, _, start, result) in pieces {
+                // A quoted word may span lines, and was cut. The rest is then parsed as one piece.
+                let may_retry = self.content == Content::Mixed && piece_bytes == PIECE_BYTES;
+                let piece: Piece<T> = match result.into_inner().expect("each task has run") {
+                    Err(error) if may_retry && error.kind() == ErrorKind::Truncated => {
+                        (left, line, piece_bytes) = (rest, start, usize::MAX);
+                        break;
+                    }
+                    piece => piece?,
                 };
-                gathered.waiting.push(more);
-                findings.merge(found);
+                all.notices.merge(piece.notices);
+                all.long.append(piece.long, count)?;
+                count += piece.values.len();
+                waiting.push(piece.values);
             }
-            if blocks.is_at_end() || gathered.values.is_err() {
-                gathered.catch_up();
-                let mut values = gathered.values?;
-                values.shrink_to_fit();
-                return Ok((Buffer::from_vec(values), findings));
+            blocks.consume(blocks.lines().len() - left);
+            match left {
+                0 if blocks.is_at_end() => break,
+                0 => blocks.extend()?,
+                _ => blocks.read_to_end()?,
             }
-            blocks.consume(blocks.lines().len());
-            blocks.extend()?;
         }
+        if count == 0 {
+            bail!(Truncated, "the text holds no rows");
+        }
+        waiting.iter().try_for_each(|more| push(&mut all.values, more))?;
+        all.values.shrink_to_fit();
+        Ok((all.long.restore(Buffer::from_vec(all.values))?, all.notices))
     }
 
-    fn piece<T: Number>(
+    /// Whether points are known to be decimal, so that more of them can change no conclusion.
+    fn has_points(&self, seen: &Notices) -> bool {
+        self.options.decimal_mark == Some(DecimalMark::Point)
+            || seen.first(Kind::Point).is_some()
+            || (seen.first(Kind::PointOrThousands).is_some() && !self.schema.may_group_with_points)
+    }
+
+    fn piece<T: Number + Default>(
         &self,
         text: &[u8],
         line: u64,
-        marks: &Marks,
-    ) -> Result<(Vec<T>, Findings)> {
-        let &Survey { separator, columns, .. } = self.survey;
-        let mut values = Vec::<T>::with_capacity(text.len() / 4);
-        let mut findings = Findings::starting_at(line, marks.clone());
-        let mut records = Records::of_numbers(text, line, separator);
+        seen: &Notices,
+    ) -> Result<Piece<T>> {
+        let Schema { separator, width, ref places, .. } = *self.schema;
+        let mut records = Records::new(text, line, separator, self.content);
+        let (mut piece, mut has_points) = (Piece::default(), self.has_points(seen));
+        piece.values.reserve(text.len().min(PIECE_BYTES) / 4);
         while !records.rest.is_empty() {
-            let (text, count) = (records.rest, values.len());
-            let row = |rest: &[u8]| &text[..text.len() - rest.len()];
-            // The short cut takes points as decimal.
-            match (plain_row(text, separator, columns, &mut values), self.options.decimal_mark) {
-                (Some(rest), mark)
-                    if mark != Some(DecimalMark::Comma) || !row(rest).contains(&b'.') =>
-                {
-                    if mark.is_none() {
-                        findings.marks.note_points(row(rest), records.next_line, separator);
-                    }
-                    (records.rest, records.next_line) = (rest, records.next_line + 1);
-                }
-                _ => {
-                    values.truncate(count);
-                    records.advance()?;
-                    self.row(&records, &mut values, &mut findings)?;
-                }
+            let count = piece.values.len();
+            if self.options.columns.is_empty()
+                && let Some(row) = past_labels(records.rest, separator, width - places.len())
+                && let Some(rest) = plain_row(row, separator, places.len(), &mut piece.values)
+                && (has_points || !row[..row.len() - rest.len()].contains(&b'.'))
+            {
+                (records.rest, records.line) = (rest, records.line + 1);
+                continue;
+            }
+            piece.values.truncate(count);
+            if records.advance()? && piece.notices.admit(&records.row) {
+                self.row(&records.row, &mut piece)?;
+                has_points |= self.has_points(&piece.notices);
             }
         }
-        findings.next_line = records.next_line;
-        // A fold vectorises, where a search would not.
-        let has_wide = || values.iter().fold(false, |seen, value| seen | is_wide(value.cast()));
-        if self.options.dtype.is_none() && has_wide() {
-            findings.rounded = first_rounded(Records::of_numbers(text, line, separator));
-        }
-        Ok((values, findings))
+        Ok(piece)
     }
 
-    fn row<T: Number>(
-        &self,
-        record: &Records,
-        values: &mut Vec<T>,
-        findings: &mut Findings,
-    ) -> Result<()> {
-        if let Some((what, text)) = record.skipped {
-            findings.skip(what, 1, || (record.line, excerpt(text)));
-        }
-        for (column, cell) in record.cells.iter().enumerate() {
-            let (text, evidence) = plain(cell.text, self.options.decimal_mark);
-            let value =
-                T::parse(&text).map_err(|fault| self.explain(fault, cell.text, record.line));
-            values.push(value.map_err(|error| record.blame(column, error))?);
-            if let Some(evidence) = evidence {
-                findings.marks.note(evidence, record.line, column, cell.text);
+    fn row<T: Number>(&self, row: &Row, piece: &mut Piece<T>) -> Result<()> {
+        for &place in self.schema.places.iter().take_while(|&&place| place < row.cells.len()) {
+            let cell = &*row.cells[place].text;
+            let (text, kind) = plain(cell, self.options.decimal_mark);
+            let (value, kind) = match T::parse(&text) {
+                Ok(value) => (value, kind),
+                _ if T::DTYPE.is_float() && is_missing(cell) => {
+                    (f64::NAN.cast(), Some(Kind::Missing))
+                }
+                Err(fault) => return Err(row.blame(place, self.explain(fault, cell, row.line))),
+            };
+            if self.options.dtype.is_none() {
+                let blame = |error| row.blame(place, error);
+                piece.long.note(piece.values.len(), &text, value.cast(), blame)?;
             }
+            push(&mut piece.values, &[value])?;
+            kind.into_iter().for_each(|kind| piece.notices.note(kind, row.line, place, cell));
         }
-        check_width(record, self.survey.columns, self.survey.line)
+        row.check_width(self.schema.width)
     }
 
-    fn explain(&self, fault: Fault, cell: &[u8], line: u64) -> nd_core::Error {
-        let error = match cell {
-            [] => error!(Format, "{EMPTY_CELL}"),
+    fn explain(&self, fault: Fault, cell: &[u8], line: u64) -> Error {
+        let is_first = line == self.schema.line && self.options.columns.is_empty();
+        let hint = "if it is no data, set the header, the lines to skip or the columns to take";
+        match fault {
+            _ if is_missing(cell) => error!(Value, "a missing value needs a float; set the dtype"),
+            Fault::NotANumber if is_first => error!(Format, "{}; {hint}", fault.about(cell)),
             _ => fault.about(cell),
-        };
-        if fault != Fault::NotANumber
-            || line != self.survey.line
-            || !self.options.columns.is_empty()
-        {
-            return error;
         }
-        let hint = "set the header, the lines to skip or the columns to take";
-        error!(Format, "{error}; if it is no data, {hint}")
     }
 }
 
-/// Refuses a record that has cells, but not as many as the first.
-pub(super) fn check_width(record: &Records, columns: usize, first_line: u64) -> Result<()> {
-    let (count, line) = (record.cells.len(), record.line);
-    if count != 0 && count != columns {
-        let column = count.min(columns) + 1;
-        let fault =
-            if count < columns { "a value is missing" } else { "there is a value too many" };
-        bail!(Format, "line {line}, column {column}: {fault}; line {first_line} has {columns}");
+/// What follows `count` row labels, unless those need the CSV reader.
+#[inline]
+fn past_labels(mut text: &[u8], separator: Separator, count: usize) -> Option<&[u8]> {
+    for _ in 0..count {
+        let len = memchr::memchr3(separator.byte(), b'\n', b'\r', text)?;
+        let ([b'"', inner @ .., b'"'] | inner) = &text[..len];
+        let is_plain = len > 0 && !inner.iter().any(|byte| b"\"\t".contains(byte));
+        text = text[len..].strip_prefix(&[separator.byte()]).filter(|_| is_plain)?;
     }
-    Ok(())
-}
-
-/// The start of `text`, up to the first line end after `bytes`.
-fn lines_past(text: &[u8], bytes: usize) -> &[u8] {
-    &text[..text.len() - split_line(&text[bytes.min(text.len())..]).1.len()]
-}
-
-fn pieces(mut text: &[u8]) -> Vec<&[u8]> {
-    let next =
-        || text.split_off(..lines_past(text, PIECE_BYTES).len()).filter(|piece| !piece.is_empty());
-    std::iter::from_fn(next).collect()
+    Some(text)
 }
 
 /// Takes a line of `columns` bare numbers in one pass, and returns what follows it. Declines any
@@ -221,6 +202,9 @@ fn plain_row<'a, T: Number>(
             return past_break(text);
         }
         let (value, len) = T::prefix(text)?;
+        if T::DTYPE == DType::F64 && is_long_integer(&text[..len]) {
+            return None;
+        }
         values.push(value);
         left -= 1;
         text = match &text[len..] {

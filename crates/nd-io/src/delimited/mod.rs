@@ -12,12 +12,14 @@
 
 mod blocks;
 mod body;
-mod chosen;
-mod findings;
-mod marks;
+mod cell;
+mod columns;
+mod decimal_marks;
+mod header;
+mod notices;
 mod record;
+mod sniff;
 mod strings;
-mod survey;
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -70,7 +72,7 @@ pub enum DecimalMark {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Table {
-    /// The rows. Always of rank 2.
+    /// The rows, without their labels. Always of rank 2.
     pub array: HostArray,
     /// One for each column if there was a header, and otherwise none.
     pub column_names: Vec<String>,
@@ -129,7 +131,8 @@ impl Options {
         self
     }
 
-    /// Parses straight into this dtype instead of f64. It must hold every value. With
+    /// Parses straight into this dtype, which must hold every value. Otherwise the dtype is f64, or
+    /// a 64-bit integer for integers that f64 would round. With
     /// [`DType::Utf8`] every cell is a value: no comment, title or header is looked for.
     pub fn dtype(mut self, dtype: DType) -> Self {
         self.dtype = Some(dtype);
@@ -151,20 +154,16 @@ impl Options {
     pub fn read(&self, mut reader: impl Read) -> Result<Table> {
         let mut input = text::decoded(&mut reader as &mut dyn Read);
         let blocks = blocks::Blocks::new(&mut input, self.limits.header_bytes);
-        if self.columns.is_empty() { self.parse(blocks) } else { chosen::read(blocks, self) }
+        match self.dtype {
+            Some(DType::Utf8) => strings::read(blocks, self),
+            _ => body::read(blocks, self),
+        }
     }
 
     /// As [`read`](Self::read), from a file, which errors name.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Table> {
         let table = File::open(&path).map_err(Into::into).and_then(|file| self.read(file));
         table.map_err(|error| error.within(path.as_ref().display()))
-    }
-
-    fn parse(&self, blocks: blocks::Blocks) -> Result<Table> {
-        match self.dtype.unwrap_or(DType::F64) {
-            DType::Utf8 => strings::read(blocks, self),
-            dtype => body::read(blocks, dtype, self),
-        }
     }
 
     /// Writes a matrix, a vector as a column, or a scalar. Every float reads back as the same f64.
@@ -209,13 +208,6 @@ pub fn read(reader: impl Read) -> Result<Table> {
 #[doc(alias = "writeNumpy", alias = "savetxt")]
 pub fn write(writer: impl Write, array: &impl AsRef<HostArray>) -> Result<()> {
     Options::new().write(writer, array)
-}
-
-/// Whether `head` is text with rows of numbers. Ask after every other format.
-pub(crate) fn sniff(head: &[u8]) -> bool {
-    let head = text::decoded_head(head);
-    let is_binary = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
-    !head.iter().any(is_binary) && survey::is_table(&head)
 }
 
 fn write_array(

@@ -1,209 +1,206 @@
-//! Cutting text into records, and records into cells.
+//! Cutting text into rows and cells. `csv_core` does that; this adds padding and comments.
 
-use memchr::{memchr, memchr3};
-use nd_core::{Error, Result, error};
+use std::borrow::Cow;
 
-use super::blocks::split_line;
-use super::marks::is_number;
-use super::{Separator, strings};
+use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
+use nd_core::{Error, Result, bail, error};
 
-/// What a spreadsheet shows for a failed formula. These are cells, not comments.
-const FAILED_FORMULAS: [&[u8]; 7] =
-    [b"#N/A", b"#DIV/0!", b"#VALUE!", b"#REF!", b"#NUM!", b"#NAME?", b"#NULL!"];
+use super::Separator;
+use super::blocks::{count_breaks, past_break, split_line};
+use super::cell::{Cell, is_error, is_missing, resembles_number, trimmed};
+use super::decimal_marks::is_number;
+use crate::text::excerpt;
 
-pub(super) const EMPTY_CELL: &str = "the cell is empty; put NaN for a missing value";
-
-#[derive(Clone, Copy)]
-pub(super) struct Cell<'a> {
-    /// Without its quotes, but with any inner ones still doubled.
-    pub(super) text: &'a [u8],
-    pub(super) is_quoted: bool,
+/// What the cells hold. Only strings keep their padding, and only numbers have comments.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Content {
+    Numbers,
+    Mixed,
+    Strings,
 }
 
-impl Cell<'_> {
-    pub(super) fn unescaped(&self) -> String {
-        let text = String::from_utf8_lossy(self.text);
-        if self.is_quoted { text.replace("\"\"", "\"") } else { text.into_owned() }
-    }
-
-    /// As the name of a column.
-    pub(super) fn name(&self) -> String {
-        let mut name = self.unescaped().trim().to_owned();
-        strings::unguard(&mut name);
-        name
-    }
-}
-
-/// A cursor over some text. After [`Records::advance`], its fields describe one record.
-pub(super) struct Records<'a> {
-    pub(super) rest: &'a [u8],
-    /// The number of the line that `rest` starts.
-    pub(super) next_line: u64,
-    /// The line that the record starts on.
+#[derive(Default)]
+pub(super) struct Row<'a> {
     pub(super) line: u64,
-    /// The text from the start of the record on.
+    /// The text from its start on.
     pub(super) start: &'a [u8],
+    /// How much text follows it, and from which line.
+    pub(super) end: (usize, u64),
     pub(super) cells: Vec<Cell<'a>>,
-    /// Whether empty cells followed those in `cells`.
-    pub(super) has_empty_tail: bool,
-    /// A comment, or a row of nothing but empty cells: what it is, and its text.
-    pub(super) skipped: Option<(&'static str, &'a [u8])>,
-    separator: Separator,
-    /// Numbers have comments, and lose their trailing empty cells.
-    holds_numbers: bool,
-    loses_padding: bool,
+    pub(super) comment: Option<&'a [u8]>,
 }
 
-impl<'a> Records<'a> {
-    pub(super) fn of_numbers(text: &'a [u8], line: u64, separator: Separator) -> Self {
-        Self { holds_numbers: true, ..Self::of_numbers_and_words(text, line, separator) }
+impl<'a> Row<'a> {
+    /// The number of cells, without the empty ones at the end.
+    pub(super) fn filled(&self) -> usize {
+        self.cells.iter().rposition(|cell| !cell.text.is_empty()).map_or(0, |last| last + 1)
     }
 
-    pub(super) fn of_numbers_and_words(text: &'a [u8], line: u64, separator: Separator) -> Self {
-        Self { loses_padding: true, ..Self::of_strings(text, line, separator) }
+    /// Whether it is blank or only separators. A lone `""` is how writers mark a missing value.
+    pub(super) fn is_empty(&self) -> bool {
+        self.cells.len() != 1 && self.filled() == 0
     }
 
-    pub(super) fn of_strings(text: &'a [u8], line: u64, separator: Separator) -> Self {
-        let (cells, skipped, holds_numbers) = (Vec::new(), None, false);
-        Self {
-            rest: text,
-            next_line: line,
-            line,
-            start: text,
-            cells,
-            has_empty_tail: false,
-            skipped,
-            separator,
-            holds_numbers,
-            loses_padding: false,
-        }
+    /// The cells that say what kind of row it is. A fault further on is found when it is parsed.
+    pub(super) fn judged(&self) -> &[Cell<'a>] {
+        &self.cells[..self.cells.len().min(4096)]
     }
 
-    /// Moves to the next record, if there is one. A blank line is a record without cells.
-    pub(super) fn advance(&mut self) -> Result<bool> {
-        (self.line, self.start, self.skipped) = (self.next_line, self.rest, None);
-        self.has_empty_tail = false;
-        self.cells.clear();
-        if self.rest.is_empty() {
-            return Ok(false);
-        }
-        let outcome = self.split();
-        self.rest = split_line(self.rest).1;
-        self.next_line += 1;
-        match self.cells[..] {
-            [Cell { text: [], is_quoted: false }] => self.cells.clear(),
-            // A lone `""` is how CSV writers tell a missing value from a blank line.
-            [_, _, ..] if self.holds_numbers => {
-                while self.cells.pop_if(|cell| cell.text.is_empty()).is_some() {
-                    self.has_empty_tail = self.separator != Separator::Spaces;
-                }
-                if self.cells.is_empty()
-                    && let (line, _) = split_line(self.start)
-                    && !line.trim_ascii().is_empty()
-                {
-                    self.skipped.get_or_insert(("empty row", line));
-                }
-            }
-            _ => {}
-        }
-        outcome.map(|()| true)
+    pub(super) fn numbers(&self) -> usize {
+        self.judged().iter().filter(|cell| is_number(&cell.text)).count()
     }
 
-    /// Puts this record's line, and a column counted from 0, in front of an error.
+    pub(super) fn is_clean(&self) -> bool {
+        self.judged().iter().all(|cell| is_missing(&cell.text) || is_number(&cell.text))
+    }
+
+    pub(super) fn excerpt(&self) -> String {
+        excerpt(split_line(self.start).0)
+    }
+
+    /// Puts the line, and a column counted from 0, in front of an error.
     pub(super) fn blame(&self, column: usize, error: Error) -> Error {
         error.within(format_args!("line {}, column {}", self.line, column + 1))
     }
 
-    fn skip_padding(&mut self) {
-        while let [b' ', rest @ ..] = self.rest {
-            self.rest = rest;
-        }
-        if self.separator != Separator::Tab {
-            let padding = self.rest.iter().take_while(|byte| b" \t".contains(byte)).count();
-            self.rest = &self.rest[padding..];
-        }
-    }
-
-    /// Stops on the record's last line.
-    fn split(&mut self) -> Result<()> {
-        loop {
-            if self.loses_padding || self.separator == Separator::Spaces {
-                self.skip_padding();
-            }
-            let cell = if self.rest.starts_with(b"\"") { self.quoted()? } else { self.bare() };
-            let text = if self.loses_padding { trimmed(cell.text) } else { cell.text };
-            self.cells.push(Cell { text, ..cell });
-            if cell.is_quoted || self.separator == Separator::Spaces {
-                self.skip_padding();
-            }
-            match self.rest {
-                [] | [b'\n' | b'\r', ..] => return Ok(()),
-                [b'#', ..] if self.is_comment(self.rest, text) => {
-                    self.skipped = Some(("comment", split_line(self.rest).0));
-                    return Ok(());
-                }
-                _ if self.separator == Separator::Spaces => {}
-                [byte, rest @ ..] if *byte == self.separator.byte() => self.rest = rest,
-                _ => {
-                    let error = error!(Format, "text follows the closing quote");
-                    return Err(self.blame(self.cells.len() - 1, error));
-                }
-            }
-        }
-    }
-
-    /// A `#` starts a comment at the start of a line or after a number; elsewhere it is part of a
-    /// name. `before` is what precedes it in its cell.
-    fn is_comment(&self, rest: &[u8], before: &[u8]) -> bool {
-        let earlier = self.cells.iter().rev().map(|cell| cell.text);
-        let previous = [before].into_iter().chain(earlier).find(|text| !text.is_empty());
-        self.holds_numbers
-            && !FAILED_FORMULAS.iter().any(|word| rest.starts_with(word))
-            && previous.is_none_or(is_number)
-    }
-
-    fn bare(&mut self) -> Cell<'a> {
-        let rest = self.rest;
-        let end = match self.separator {
-            Separator::Spaces => rest.iter().position(|byte| b" \t\n\r".contains(byte)),
-            separator => memchr3(separator.byte(), b'\n', b'\r', rest),
+    /// Refuses a row of another width, though it may end in further separators.
+    pub(super) fn check_width(&self, width: usize) -> Result<()> {
+        let fault = match self.cells.len() {
+            count if count < width => "a value is missing",
+            _ if self.filled() > width => "there is a value too many",
+            _ => return Ok(()),
         };
-        let cell = &rest[..end.unwrap_or(rest.len())];
-        let comment =
-            memchr(b'#', cell).filter(|&at| self.is_comment(&rest[at..], trimmed(&cell[..at])));
-        let text;
-        (text, self.rest) = rest.split_at(comment.unwrap_or(cell.len()));
-        Cell { text, is_quoted: false }
-    }
-
-    fn quoted(&mut self) -> Result<Cell<'a>> {
-        let inside = &self.rest[1..];
-        let (mut end, mut breaks) = (0, 0);
-        loop {
-            match inside[end..] {
-                [] => {
-                    return Err(
-                        self.blame(self.cells.len(), error!(Format, "a quote is never closed"))
-                    );
-                }
-                [b'"', b'"', ..] => end += 1,
-                [b'"', ..] => break,
-                [b'\r', b'\n', ..] => {}
-                [b'\n' | b'\r', ..] => breaks += 1,
-                _ => {}
-            }
-            end += 1;
-        }
-        self.next_line += breaks;
-        self.rest = &inside[end + 1..];
-        Ok(Cell { text: &inside[..end], is_quoted: true })
+        let error = error!(Format, "{fault}; the table has {width} columns");
+        Err(self.blame(self.cells.len().min(width), error))
     }
 }
 
-/// Without white space at its ends, no-break spaces included.
-pub(super) fn trimmed(text: &[u8]) -> &[u8] {
-    match text {
-        [first, .., last] if first.is_ascii_graphic() && last.is_ascii_graphic() => text,
-        _ => str::from_utf8(text).map_or(text, |text| text.trim().as_bytes()),
+/// A cursor over some text.
+pub(super) struct Records<'a> {
+    pub(super) rest: &'a [u8],
+    /// The number of the line that `rest` starts.
+    pub(super) line: u64,
+    /// What [`Records::advance`] has read last.
+    pub(super) row: Row<'a>,
+    separator: Separator,
+    content: Content,
+    /// Made on first use, because building its tables takes as long as many plain rows.
+    reader: Option<Reader>,
+    output: Vec<u8>,
+}
+
+impl<'a> Records<'a> {
+    pub(super) fn new(rest: &'a [u8], line: u64, separator: Separator, content: Content) -> Self {
+        Self { rest, line, row: Row::default(), separator, content, reader: None, output: vec![] }
+    }
+
+    /// Moves to the next row, if there is one. After an error, its first line is a single cell.
+    pub(super) fn advance(&mut self) -> Result<bool> {
+        let (start, line) = (self.rest, self.line);
+        (self.row.start, self.row.line, self.row.comment) = (start, line, None);
+        self.row.cells.clear();
+        let outcome = self.split().map_err(|error| self.row.blame(self.row.cells.len(), error));
+        if outcome.is_err() {
+            (self.rest, self.line, self.reader) = (start, line, None);
+            self.row.cells = vec![Cell { text: split_line(start).0.into(), is_quoted: false }];
+        }
+        (self.rest, self.line) = (split_line(self.rest).1, self.line + 1);
+        self.row.end = (self.rest.len(), self.line);
+        if self.row.cells.len() == 1 || self.separator == Separator::Spaces {
+            self.row.cells.pop_if(|cell| cell.text.is_empty() && !cell.is_quoted);
+        }
+        outcome.map(|()| !start.is_empty())
+    }
+
+    /// Stops on the row's last line.
+    fn split(&mut self) -> Result<()> {
+        let trims = self.content != Content::Strings;
+        let padding = if self.separator == Separator::Tab { " " } else { " \t" }.as_bytes();
+        loop {
+            while (trims || self.separator == Separator::Spaces)
+                && self.rest.first().is_some_and(|it| padding.contains(it))
+            {
+                self.rest = &self.rest[1..];
+            }
+            let (start, is_quoted) = (self.rest, self.rest.starts_with(b"\""));
+            let (mut len, written) = self.read_field(is_quoted);
+            // What is outside the quotes starts here.
+            let bare = if is_quoted {
+                memchr::memrchr(b'"', &start[..len]).map_or(0, |at| at + 1)
+            } else {
+                0
+            };
+            let quoted = is_quoted
+                .then(|| self.unquote(bare, written.saturating_sub(len - bare)))
+                .transpose()?;
+            if let Some(at) = memchr::memchr(b'#', &start[bare..len]).map(|at| bare + at)
+                && self.is_comment(quoted.as_deref().unwrap_or(&start[..at]), &start[at..])
+            {
+                (len, self.row.comment) = (at, Some(split_line(&start[at..]).0));
+            }
+            let text = match quoted.unwrap_or(start[..len].into()) {
+                _ if is_quoted && !trimmed(&start[bare..len]).is_empty() => {
+                    bail!(Format, "text follows the closing quote")
+                }
+                Cow::Borrowed(text) if trims => trimmed(text).into(),
+                text => text,
+            };
+            self.row.cells.push(Cell { text, is_quoted });
+            self.rest = &start[len..];
+            if self.row.comment.is_some() || past_break(self.rest).is_some() {
+                return Ok(());
+            }
+            self.rest = &self.rest[1..];
+        }
+    }
+
+    /// The length of the next field in the text, and in `output`.
+    fn read_field(&mut self, is_quoted: bool) -> (usize, usize) {
+        // CSV knows no runs of spaces and tabs, and its reader would pass over a blank line.
+        if past_break(self.rest).is_some() || (self.separator == Separator::Spaces && !is_quoted) {
+            return (self.rest.iter().take_while(|byte| !b" \t\n\r".contains(byte)).count(), 0);
+        }
+        let build = || ReaderBuilder::new().delimiter(self.separator.byte()).build();
+        let (reader, mut len, mut written) = (self.reader.get_or_insert_with(build), 0, 0);
+        while len < self.rest.len() {
+            let (end, read, more) =
+                reader.read_field(&self.rest[len..], &mut self.output[written..]);
+            (len, written) = (len + read, written + more);
+            match end {
+                // It has read the separator or the line end too.
+                ReadFieldResult::Field { .. } => return (len - 1, written),
+                _ => self.output.resize(2 * written + 64, 0),
+            }
+        }
+        (len, written)
+    }
+
+    /// What the reader made of the next `len` bytes. It forgives stray quotes, and would make 34 of
+    /// `"3"4`, so quoting its output again must give that length.
+    fn unquote(&mut self, len: usize, written: usize) -> Result<Cow<'a, [u8]>> {
+        let text = &self.output[..written];
+        let quotes = text.iter().filter(|&&byte| byte == b'"').count();
+        if len != written + quotes + 2 {
+            bail!(Truncated, "a quote is never closed, or not at the end of its cell");
+        }
+        self.line += count_breaks(text);
+        Ok(if quotes == 0 { self.rest[1..=written].into() } else { text.to_vec().into() })
+    }
+
+    /// A `#` starts a comment at the start of a line or after a number, unless it starts an error
+    /// cell among values. `before` is what precedes it in its cell.
+    fn is_comment(&self, before: &[u8], rest: &[u8]) -> bool {
+        let earlier = self.row.cells.iter().rev().map(|cell| &*cell.text);
+        let previous = [trimmed(before)].into_iter().chain(earlier).find(|text| !text.is_empty());
+        let mut cells = rest.split(|byte| [self.separator.byte(), b'\n', b'\r'].contains(byte));
+        let first = cells.next().unwrap_or_default();
+        let is_among_values =
+            match cells.next().filter(|_| past_break(&rest[first.len()..]).is_none()) {
+                Some(next) => is_number(trimmed(next)) || resembles_number(trimmed(next)),
+                // A line of nothing but `#` is a rule.
+                None => previous.is_some() || first.iter().any(|&byte| byte != b'#'),
+            };
+        let is_value = before.is_empty() && is_error(trimmed(first)) && is_among_values;
+        self.content == Content::Numbers && !is_value && previous.is_none_or(is_number)
     }
 }

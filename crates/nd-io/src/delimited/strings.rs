@@ -6,45 +6,49 @@ use nd_buffer::{Buffer, HostArray};
 use nd_core::{Order, Result, bail, error};
 
 use super::blocks::Blocks;
-use super::body::check_width;
-use super::record::Records;
-use super::{Options, Separator, Table};
+use super::record::{Content, Records, Row};
+use super::{Options, Separator, Table, sniff};
 use crate::text::excerpt;
 
 pub(super) fn read(mut blocks: Blocks, options: &Options) -> Result<Table> {
-    blocks.skip_lines(options.skip_lines)?;
+    let schema =
+        (!options.columns.is_empty()).then(|| sniff::schema(&mut blocks, options)).transpose()?;
+    let line =
+        schema.as_ref().map_or_else(|| blocks.skip_lines(options.skip_lines), |it| Ok(it.line))?;
     // A quoted cell may span any lines, so the text is not cut into blocks.
-    while !blocks.is_at_end() {
-        blocks.extend()?;
-    }
-    let (text, line) = (blocks.lines(), (options.skip_lines as u64).saturating_add(1));
-    let separator = options.separator.map_or_else(|| only_separator(text, line), Ok)?;
-    let mut records = Records::of_strings(text, line, separator);
-    let (mut strings, mut first, mut notices) = (Vec::new(), None, Vec::new());
+    blocks.read_to_end()?;
+    let separator = schema.as_ref().map(|schema| schema.separator).or(options.separator);
+    let separator = separator.map_or_else(|| only_separator(blocks.lines(), line), Ok)?;
+    let mut records = Records::new(blocks.lines(), line, separator, Content::Strings);
+    let (mut width, mut places, mut notices) =
+        schema.map(|it| (it.width, it.places, it.notices)).unwrap_or_default();
+    let (mut strings, mut guard) = (Vec::new(), None);
     while records.advance()? {
-        if !records.cells.is_empty() {
-            let (columns, line) = *first.get_or_insert((records.cells.len(), records.line));
-            check_width(&records, columns, line)?;
+        let row @ Row { cells, line, .. } = &records.row;
+        match cells.len() {
+            0 => continue,
+            count if width == 0 => (width, places) = (count, (0..count).collect()),
+            _ => row.check_width(width)?,
         }
-        for (column, cell) in records.cells.iter().enumerate() {
-            if str::from_utf8(cell.text).is_err() {
-                return Err(records.blame(column, error!(Format, "the cell is not UTF-8")));
-            }
-            let mut string = cell.unescaped();
-            if unguard(&mut string) && notices.is_empty() {
-                notices.push(format!(
-                    "line {}: removed the apostrophe that keeps {} and the like from being formulas",
-                    records.line,
-                    excerpt(cell.text)
+        for &place in &places {
+            let not_text = |_| row.blame(place, error!(Format, "the cell is not UTF-8"));
+            let mut string = String::from_utf8(cells[place].text.to_vec()).map_err(not_text)?;
+            if unguard(&mut string) && guard.is_none() {
+                let text = excerpt(&cells[place].text);
+                guard = Some(format!(
+                    "line {line}: removed the apostrophe that keeps {text} and the like from being formulas"
                 ));
             }
             strings.push(string);
         }
     }
-    let (columns, _) = first.ok_or_else(|| error!(Truncated, "the text holds no rows"))?;
-    let names = if options.header == Some(true) { columns } else { 0 };
-    let column_names = strings.drain(..names).collect();
-    let shape = [strings.len() / columns, columns];
+    if strings.is_empty() {
+        bail!(Truncated, "the text holds no rows");
+    }
+    notices.extend(guard);
+    let names = if options.header == Some(true) && options.columns.is_empty() { width } else { 0 };
+    let column_names = strings.drain(..names).chain(options.columns.clone()).collect();
+    let shape = [strings.len() / places.len(), places.len()];
     let array = HostArray::from_buffer(Buffer::from_strings(strings), shape, Order::C)?;
     Ok(Table { array, column_names, notices })
 }
@@ -52,8 +56,8 @@ pub(super) fn read(mut blocks: Blocks, options: &Options) -> Result<Table> {
 /// The one separator that parts the first row. Spaces are never assumed, since words have them.
 fn only_separator(text: &[u8], line: u64) -> Result<Separator> {
     let parts_the_row = |&separator: &Separator| {
-        let mut records = Records::of_strings(text.trim_ascii_start(), line, separator);
-        records.advance().is_ok() && records.cells.len() > 1
+        let mut records = Records::new(text.trim_ascii_start(), line, separator, Content::Strings);
+        records.advance().is_ok() && records.row.cells.len() > 1
     };
     let candidates = [Separator::Comma, Separator::Semicolon, Separator::Tab, Separator::Pipe];
     match candidates.into_iter().filter(parts_the_row).collect::<Vec<_>>()[..] {

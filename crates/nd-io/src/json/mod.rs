@@ -37,7 +37,7 @@ pub enum Form {
     /// `{"dataBuffer": .., "shapeField": .., ..}`, which has no dtype and loads as f64.
     #[doc(alias = "VectorSerializer")]
     Vector,
-    /// A bare list, which loads as an f64 vector.
+    /// A bare list, which loads as an f64 vector. Lists of lists load with their shape.
     #[doc(alias = "RowVectorSerializer")]
     Row,
 }
@@ -118,7 +118,7 @@ pub fn write(writer: impl Write, array: &impl AsRef<HostArray>) -> Result<()> {
     Options::new().write(writer, array)
 }
 
-/// Whether `head` starts an object with one of the forms' keys, or a flat list of numbers.
+/// Whether `head` starts an object with one of the forms' keys, or a list of numbers or of lists.
 pub(crate) fn sniff(head: &[u8]) -> bool {
     let mut head = text::decoded_head(head);
     head.retain(|byte| !byte.is_ascii_whitespace());
@@ -127,10 +127,12 @@ pub(crate) fn sniff(head: &[u8]) -> bool {
     };
     match &head[..] {
         [b'{', rest @ ..] => starts_with_key(rest),
-        [b'[', b'0'..=b'9' | b'-' | b']', ..] => true,
-        [b'[', b'"', rest @ ..] => ["NaN\"", "Infinity\"", "-Infinity\""]
-            .iter()
-            .any(|word| rest.starts_with(word.as_bytes())),
+        [b'[', b'0'..=b'9' | b'-' | b'[' | b']', ..] => true,
+        [b'[', rest @ ..] => {
+            ["\"NaN\"", "\"Infinity\"", "\"-Infinity\"", "null", "true", "false", "NaN"]
+                .iter()
+                .any(|word| rest.starts_with(word.as_bytes()))
+        }
         _ => false,
     }
 }

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use nd_buffer::{Buffer, HostArray};
 use nd_core::{DType, Error, Layout, Order, Result, bail, error};
-use serde::de::{SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
@@ -48,10 +48,10 @@ struct Fields<'a> {
 }
 
 pub(super) fn array(json: &[u8], options: &Options) -> Result<HostArray> {
-    let (limits, untyped) = (options.limits, options.dtype.unwrap_or(DType::F64));
+    let (limits, untyped) = (options.limits, options.dtype);
     check_nesting(json, limits.nesting)?;
     if json.trim_ascii_start().starts_with(b"[") {
-        return Ok(elements(serde_json::from_slice(json).map_err(invalid)?, untyped)?.into());
+        return nested_lists(json, options);
     }
     let fields: Fields = serde_json::from_slice(json).map_err(invalid)?;
     limits.check_rank(fields.shape.as_ref().map_or(0, Vec::len))?;
@@ -122,7 +122,7 @@ fn from_text(name: &str, shape: &[usize], data: &RawValue) -> Result<HostArray> 
         bail!(Unsupported, "unknown dataType {}", excerpt(name.as_bytes()));
     };
     let len = Layout::dense(shape, Order::C)?.len();
-    let elements = elements(data, dtype).map_err(|error| error.within("data"))?;
+    let elements = elements(data, Some(dtype)).map_err(|error| error.within("data"))?;
     match (elements.len(), dtype) {
         (count, _) if count == len => HostArray::from_buffer(elements, shape, Order::C),
         (0, DType::BF16 | DType::U16 | DType::U32 | DType::U64) => {
@@ -139,44 +139,100 @@ fn from_text(name: &str, shape: &[usize], data: &RawValue) -> Result<HostArray> 
     }
 }
 
-fn elements(list: &RawValue, dtype: DType) -> Result<Buffer> {
+/// Lists of lists, as `tolist` and pandas give them. Their depth is the rank.
+fn nested_lists(json: &[u8], options: &Options) -> Result<HostArray> {
+    let opening = json.iter().take_while(|&&byte| byte == b'[' || byte.is_ascii_whitespace());
+    let rank = opening.filter(|&&byte| byte == b'[').count();
+    options.limits.check_rank(rank)?;
+    let (elements, shape) =
+        Lists::read(serde_json::from_slice(json).map_err(invalid)?, rank, options.dtype)?;
+    HostArray::from_buffer(elements, &shape[..], Order::C)
+}
+
+fn elements(list: &RawValue, dtype: Option<DType>) -> Result<Buffer> {
     if !list.get().starts_with('[') {
         bail!(Format, "{} is not a list", excerpt(list.get().as_bytes()));
     }
-    if dtype == DType::Utf8 {
-        return Ok(Buffer::from_strings(Vec::<String>::deserialize(list).map_err(invalid)?));
-    }
-    let mut numbers = Numbers { values: <dyn Values>::of(dtype)?, fault: None };
-    let outcome = list.deserialize_seq(&mut numbers).map_err(invalid);
-    numbers.fault.map_or(outcome, Err).map(|()| numbers.values.into_buffer())
+    Ok(Lists::read(list, 1, dtype)?.0)
 }
 
-/// Takes the items of a list up to the first fault, which serde's own error could not carry.
-struct Numbers {
-    values: Box<dyn Values>,
+/// Takes the items of nested lists up to the first fault, which serde's own error could not carry.
+struct Lists {
+    /// `None` if the items are strings.
+    numbers: Option<Box<dyn Values>>,
+    strings: Vec<String>,
+    /// The length of the first list at each depth, once it has ended.
+    shape: Vec<Option<usize>>,
+    /// Where the present item is in each list that holds it.
+    place: Vec<usize>,
     fault: Option<Error>,
 }
 
-impl<'de> Visitor<'de> for &mut Numbers {
+impl Lists {
+    fn read(list: &RawValue, rank: usize, dtype: Option<DType>) -> Result<(Buffer, Vec<usize>)> {
+        let numbers = (dtype != Some(DType::Utf8)).then(|| <dyn Values>::of(dtype)).transpose()?;
+        let (strings, shape, place) = (Vec::new(), vec![None; rank], Vec::new());
+        let mut lists = Self { numbers, strings, shape, place, fault: None };
+        if let Err(error) = list.deserialize_seq(&mut lists) {
+            let place = Vec::from_iter(lists.place.iter().map(usize::to_string)).join(", ");
+            return Err(lists
+                .fault
+                .unwrap_or_else(|| invalid(error))
+                .within(format_args!("item {place}")));
+        }
+        let elements = lists
+            .numbers
+            .map_or_else(|| Ok(Buffer::from_strings(lists.strings)), Values::into_buffer)?;
+        Ok((elements, lists.shape.into_iter().flatten().collect()))
+    }
+
+    fn push(&mut self, item: &RawValue) -> Result<()> {
+        match (&mut self.numbers, item.get()) {
+            (None, _) => self.strings.push(String::deserialize(item).map_err(invalid)?),
+            (Some(numbers), "null") => {
+                numbers.push_text(b"NaN").map_err(|error| error.within("null"))?
+            }
+            (Some(numbers), text) => numbers.push_text(text.trim_matches('"').as_bytes())?,
+        }
+        Ok(())
+    }
+
+    fn stop<E: serde::de::Error>(&mut self, fault: Error) -> E {
+        self.fault = Some(fault);
+        E::custom("see the fault")
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Lists {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, item: D) -> Result<(), D::Error> {
+        if self.place.len() < self.shape.len() {
+            return item.deserialize_seq(self);
+        }
+        self.push(<&RawValue>::deserialize(item)?).map_err(|fault| self.stop(fault))
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Lists {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a list of numbers")
+        f.write_str("a list")
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        while let Some(item) = items.next_element::<&RawValue>()? {
-            let pushed = match item.get().trim_matches('"') {
-                text if text.starts_with('[') => {
-                    Err(error!(Format, "ND4J's JSON has no nested lists; save it as CSV or .npy"))
-                }
-                text => self.values.push_text(text.as_bytes()),
-            };
-            if let Err(error) = pushed {
-                self.fault = Some(error.within(format_args!("item {}", self.values.count())));
-                break;
+        let depth = self.place.len();
+        self.place.push(0);
+        while items.next_element_seed(&mut *self)?.is_some() {
+            self.place[depth] += 1;
+        }
+        let len = self.place.remove(depth);
+        match *self.shape[depth].get_or_insert(len) {
+            first if first == len => Ok(()),
+            first => {
+                Err(self.stop(error!(Format, "this list has {len} items, but the first {first}")))
             }
         }
-        Ok(())
     }
 }

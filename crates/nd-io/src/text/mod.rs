@@ -1,5 +1,6 @@
 //! What the text formats share: decoding, exact numbers, and quoting input in messages.
 
+mod long_integers;
 mod number;
 mod print;
 mod short;
@@ -9,6 +10,7 @@ use std::io::Read;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+pub(crate) use long_integers::{LongIntegers, is_long_integer};
 pub(crate) use number::{Fault, Number, ungrouped};
 pub(crate) use print::{buffered, for_each_scalar, write_number};
 pub(crate) use values::{Values, push};

@@ -3,16 +3,18 @@
 use nd_buffer::Buffer;
 use nd_core::{DType, Result, error, with_type};
 
-use super::Number;
+use super::{LongIntegers, Number};
 
 pub(crate) trait Values {
     fn push_text(&mut self, text: &[u8]) -> Result<()>;
     fn count(&self) -> usize;
-    fn into_buffer(self: Box<Self>) -> Buffer;
+    fn into_buffer(self: Box<Self>) -> Result<Buffer>;
 }
 
 impl dyn Values {
-    pub(crate) fn of(dtype: DType) -> Result<Box<Self>> {
+    /// Without a dtype they are f64, unless that would round an integer.
+    pub(crate) fn of(dtype: Option<DType>) -> Result<Box<Self>> {
+        let Some(dtype) = dtype else { return Ok(Box::new(Untyped::default())) };
         with_type!(element, dtype, T => Ok(Box::new(Vec::<T>::new())),
             else Err(error!(DType, "this format holds numbers, not strings")))
     }
@@ -27,9 +29,32 @@ impl<T: Number> Values for Vec<T> {
         self.len()
     }
 
-    fn into_buffer(mut self: Box<Self>) -> Buffer {
+    fn into_buffer(mut self: Box<Self>) -> Result<Buffer> {
         self.shrink_to_fit();
-        Buffer::from_vec(*self)
+        Ok(Buffer::from_vec(*self))
+    }
+}
+
+#[derive(Default)]
+struct Untyped {
+    floats: Vec<f64>,
+    long: LongIntegers,
+}
+
+impl Values for Untyped {
+    fn push_text(&mut self, text: &[u8]) -> Result<()> {
+        let index = self.floats.len();
+        self.floats.push_text(text)?;
+        self.long
+            .note(index, text, self.floats[index], |it| it.within(format_args!("value {index}")))
+    }
+
+    fn count(&self) -> usize {
+        self.floats.len()
+    }
+
+    fn into_buffer(self: Box<Self>) -> Result<Buffer> {
+        self.long.restore(Box::new(self.floats).into_buffer()?)
     }
 }
 

@@ -25,17 +25,11 @@ use crate::{Limits, text};
 const WIDTH: usize = 25;
 
 /// How to read. The text names no dtype, so it is f64 unless set here.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Options {
-    dtype: DType,
+    dtype: Option<DType>,
     limits: Limits,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { dtype: DType::F64, limits: Limits::default() }
-    }
 }
 
 impl Options {
@@ -46,7 +40,7 @@ impl Options {
 
     /// Parses straight into this dtype, which must hold every value.
     pub fn dtype(mut self, dtype: DType) -> Self {
-        self.dtype = dtype;
+        self.dtype = Some(dtype);
         self
     }
 

@@ -99,7 +99,7 @@ pub(super) fn array(input: &mut dyn Read, options: &Options) -> Result<HostArray
     });
     let header = header.map_err(|error| error.within(format_args!("line {}", tokens.line)))?;
     let shape = if values.count() < header.len { &[0] } else { &header.shape[..] };
-    HostArray::from_buffer(values.into_buffer(), shape, Order::C)?.to_contiguous(header.order)
+    HostArray::from_buffer(values.into_buffer()?, shape, Order::C)?.to_contiguous(header.order)
 }
 
 struct Header {

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 use insta::assert_snapshot;
-use nd_core::{DType, ErrorKind, Result, Scalar};
+use nd_core::{DType, ErrorKind, Result};
 use nd_io::Limits;
 use nd_io::delimited::{self, DecimalMark, Options, Separator, Table};
 
@@ -62,8 +62,7 @@ fn all_that_is_skipped_or_assumed_is_noted() {
         ",\n1.5,2",
         "sep=;\n1;2",
         "1,5\n2,25",
-        "1.234;5",
-        "4.000\t5\t\t",
+        ",a\n0,NA\n1,",
     ];
     let notices = texts.map(|text| read(text).unwrap().notices.join("\n"));
     assert_snapshot!(notices.join("\n\n"), @r##"
@@ -80,10 +79,9 @@ fn all_that_is_skipped_or_assumed_is_noted() {
 
     line 1: took rows like "1,5" as two columns; if the comma is decimal, set the decimal mark
 
-    line 1: took the point in "1.234" as decimal; if it groups thousands, set the decimal mark
-
-    line 1: skipped the empty cells from column 3 on
-    line 1: took the point in "4.000" as decimal; if it groups thousands, set the decimal mark
+    line 1: took column names from ",a"
+    skipped the row labels in column 1
+    line 2: took NaN for the missing value "NA", and 1 more below
     "##);
 }
 
@@ -94,45 +92,37 @@ fn faults_are_named_with_their_line_and_column() {
         "name,city\nAda,London",
         "1,2,3\n\n4,5\n",
         "1,2\n3,4,5",
-        "1,2,3\n4,,6",
-        "1.5\n\"\"\n2.5",
         "1,2\n3,four",
-        "1,NA\n3,4",
+        "1,?\n3,4",
         "1.O,2.O\n3,4",
         "1,2\n#DIV/0!,4",
         "1,2\n3,4\nTotal",
         "1,2\n\"3,4",
-        "1,2\n\"3\"x,4",
+        "1,2\n\"3\"4,4",
         "a,b,c\n1,2",
         "id,2023,2024\n1,2,3",
-        ",0,1\n0,2.5,3.5",
         "1.5;2\n3;4,5",
         "1,234;5\n6;7,890",
         "1,05\n2,5",
-        "a,b,c\n1.5,2,",
         "１．５\n2",
     ];
     assert_snapshot!(errors(texts.map(read)), @r##"
     the text holds no rows (Truncated)
     no row up to line 2 holds numbers: it is "Ada,London" (Format)
-    line 3, column 3: a value is missing; line 1 has 3 (Format)
-    line 2, column 3: there is a value too many; line 1 has 2 (Format)
-    line 2, column 2: the cell is empty; put NaN for a missing value (Format)
-    line 2, column 1: the cell is empty; put NaN for a missing value (Format)
+    line 3, column 3: a value is missing; the table has 3 columns (Format)
+    line 2, column 3: there is a value too many; the table has 2 columns (Format)
     line 2, column 2: "four" is not a number (Format)
-    line 1, column 2: "NA" is not a number; if it is no data, set the header, the lines to skip or the columns to take (Format)
+    line 1, column 2: "?" is not a number; if it is no data, set the header, the lines to skip or the columns to take (Format)
     line 1, column 1: "1.O" is not a number; if it is no data, set the header, the lines to skip or the columns to take (Format)
     line 2, column 1: "#DIV/0!" is not a number (Format)
     line 3, column 1: "Total" is not a number (Format)
-    line 2, column 1: a quote is never closed (Format)
+    line 2, column 1: a quote is never closed, or not at the end of its cell (Truncated)
     line 2, column 1: text follows the closing quote (Format)
-    line 1: the header has 3 names, but line 2 has 2 values; if it is a title, set the lines to skip (Format)
+    line 1: the header has 3 names, but line 2 has 2 values; set the header if rows have labels, or the lines to skip if it is a title (Format)
     line 1, column 1: "id" is not a number; if it is no data, set the header, the lines to skip or the columns to take (Format)
-    line 1, column 1: the cell is empty; put NaN for a missing value; if it is no data, set the header, the lines to skip or the columns to take (Format)
     line 2, column 2: "4,5" may have a decimal comma, but "1.5" on line 1 a decimal point; set the decimal mark (Format)
     line 1, column 1: the comma in "1,234" may be decimal or group thousands; set the decimal mark (Format)
-    line 1: the commas in rows like "1,05" may part columns or lie within numbers; set the separator or the decimal mark (Format)
-    line 2, column 3: the cell is empty; put NaN for a missing value (Format)
+    line 1: "1,05" may be one number or several; set the separator or the decimal mark (Format)
     line 1, column 1: "１．５" is not a number; if it is no data, set the header, the lines to skip or the columns to take (Format)
     "##);
 }
@@ -188,20 +178,6 @@ fn vectors_are_columns_and_higher_ranks_are_refused() {
 }
 
 #[test]
-fn an_integer_that_f64_rounds_is_told() {
-    let text = format!("{}1e17;9007199254740994\n7;-9007199254740993\n", "1;2\n".repeat(20_000));
-    assert_eq!(
-        read(&text).unwrap().notices,
-        [
-            r#"line 20002: rounded "-9007199254740993" and the like to f64; an integer dtype keeps them"#
-        ]
-    );
-    let exact = Options::new().dtype(DType::I64).read(text.as_bytes()).unwrap();
-    assert_eq!(exact.array.get([-1, -1]).unwrap(), Scalar::Int(-9_007_199_254_740_993));
-    assert!(exact.notices.is_empty());
-}
-
-#[test]
 fn a_very_long_row_is_checked_to_its_end() {
     const COLUMNS: usize = 400_000;
     let row = (0..COLUMNS).map(|column| format!("{column}.5")).collect::<Vec<_>>().join(";");
@@ -230,14 +206,7 @@ fn chosen_columns_are_read_whatever_the_others_hold() -> Result<()> {
     let kinds = Options::new().columns(["note"]).dtype(DType::Utf8).read(texts[1].as_bytes())?;
     assert_eq!(Vec::from_iter(kinds.array.strings()?), ["x;y", "", "5\" wide"]);
 
-    let faulty = [
-        "a,c\n1,2",
-        "a,b,b\n1,2,3",
-        "c,a,b\nx,1,2\nx,,4",
-        "c,a,b\nx,1",
-        "c,a,b\nx,1,2\n\nx,3,no",
-        "a,b",
-    ];
+    let faulty = ["a,c\n1,2", "a,b,b\n1,2,3", "c,a,b\nx,1", "c,a,b\nx,1,2\n\nx,3,no", "a,b"];
     let outcomes = faulty.map(|text| Options::new().columns(["a", "b"]).read(text.as_bytes()));
     assert_snapshot!(errors(outcomes));
     Ok(())

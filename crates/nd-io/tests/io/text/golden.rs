@@ -8,12 +8,15 @@ use super::written;
 use crate::manifest::{self, assert_same};
 
 #[test]
-fn txt_reads_as_its_writers_dtype_and_as_f64() {
+fn txt_reads_as_its_writers_dtype_and_as_f64_where_that_is_exact() {
     for fixture in manifest::of(&["txt"]) {
         let (bytes, expected) = (fixture.bytes(), fixture.arrays[0].array());
         let typed = txt::Options::new().dtype(expected.dtype()).read(&bytes[..]).unwrap();
         assert_same(&typed, &expected, &fixture.label());
-        let wide = expected.cast(DType::F64).unwrap();
+        let signed = expected.to_vec::<i64>().unwrap_or_default().into_iter().map(i128::from);
+        let unsigned = expected.to_vec::<u64>().unwrap_or_default().into_iter().map(i128::from);
+        let needs_integers = signed.chain(unsigned).any(|value| value as f64 as i128 != value);
+        let wide = if needs_integers { expected } else { expected.cast(DType::F64).unwrap() };
         assert_same(&txt::read(&bytes[..]).unwrap(), &wide, &fixture.label());
     }
 }

@@ -36,7 +36,7 @@ fn faults_are_named() {
     let texts = [
         r#"{"dataType":"UINT32","shape":[2],"data":[]}"#,
         r#"{"dataType":"FLOAT","shape":[1099511627776],"data":[1]}"#,
-        r#"{"dataType":"FLOAT","shape":[3],"data":[1,null,3]}"#,
+        r#"{"dataType":"FLOAT","shape":[3],"data":[1,"x",3]}"#,
         r#"{"dataType":"FLOAT","shape":[1,2],"data":[[1,2]]}"#,
         r#"{"dataType":"BYTE","shape":[1],"data":[128]}"#,
         r#"{"dataType":"COMPLEX","shape":[1],"data":[1]}"#,
@@ -51,8 +51,8 @@ fn faults_are_named() {
     assert_snapshot!(errors(texts.map(|text| json::read(text.as_bytes()))), @r#"
     ND4J left out the values, as it does for UINT32; save it in binary instead (Format)
     the shape [1099511627776] has 1099511627776 values, but 1 are present (Format)
-    data: item 1: "null" is not a number (Format)
-    data: item 0: ND4J's JSON has no nested lists; save it as CSV or .npy (Format)
+    data: item 1: "x" is not a number (Format)
+    data: item 0: "[1,2]" is not a number (Format)
     data: item 0: "128" does not fit i8 (Value)
     unknown dataType "COMPLEX" (Unsupported)
     the JSON ends early, on line 1 (Truncated)

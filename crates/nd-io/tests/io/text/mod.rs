@@ -7,6 +7,7 @@ mod json;
 mod mutation;
 mod strings;
 mod txt;
+mod writers;
 
 use std::fmt::Debug;
 

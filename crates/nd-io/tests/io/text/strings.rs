@@ -62,7 +62,7 @@ fn a_header_is_taken_only_on_request() {
 fn faults_are_named() {
     let texts: [&[u8]; 3] = [b"\"a\nb\",c\nd", b"a,caf\xe9", b"a,b;c"];
     assert_snapshot!(errors(texts.map(|text| strings().read(text))), @r#"
-    line 3, column 2: a value is missing; line 1 has 2 (Format)
+    line 3, column 2: a value is missing; the table has 2 columns (Format)
     line 1, column 2: the cell is not UTF-8 (Format)
     the first row can be parted at any of [Comma, Semicolon]; set the separator (Format)
     "#);
