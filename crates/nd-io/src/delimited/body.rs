@@ -51,6 +51,8 @@ impl Parser<'_> {
     fn all<T: Number + Default>(&self, mut blocks: Blocks) -> Result<(Buffer, Notices)> {
         let (mut all, mut waiting) = (Piece::<T>::default(), Vec::<Vec<T>>::new());
         let (mut line, mut count, mut piece_bytes) = (self.schema.line, 0, PIECE_BYTES);
+        let first = self.piece::<T>(lines_past(blocks.lines(), 0), line, false);
+        let starts_with_points = first.is_ok_and(|first| self.has_points(&first.notices));
         loop {
             let (mut rest, mut pieces) = (blocks.lines(), Vec::new());
             while !rest.is_empty() {
@@ -61,18 +63,21 @@ impl Parser<'_> {
             let threads = threads_for(blocks.lines().len() * NANOSECONDS_PER_BYTE);
             // Fresh memory is slow to touch, so one thread gathers the last block meanwhile.
             reserve(&mut all.values, waiting.iter().map(Vec::len).sum())?;
-            let gathered = Mutex::new(&mut all.values);
+            let gathered = Mutex::new((&mut all.values, &mut waiting));
             for_each_task(1 + pieces.len(), threads, |task| {
-                match task.checked_sub(1).map(|it| &pieces[it]) {
-                    None => waiting
-                        .iter()
-                        .for_each(|more| gathered.lock().expect("unshared").extend(more)),
-                    Some((_, text, line, result)) => {
-                        _ = result.set(self.piece(text, *line, &all.notices))
-                    }
+                if let Some((_, text, line, result)) = pieces.get(task.wrapping_sub(1)) {
+                    // The first piece is the one that notes what the first row says.
+                    let is_known = starts_with_points && *line != self.schema.line;
+                    let _ = result.set(self.piece(
+                        text,
+                        *line,
+                        is_known || self.has_points(&all.notices),
+                    ));
+                } else {
+                    let (values, waiting) = &mut *gathered.lock().expect("one task locks it");
+                    waiting.drain(..).for_each(|more| values.extend(more));
                 }
             });
-            waiting.clear();
             let mut left = 0;
             for (rest, _, start, result) in pieces {
                 // A quoted word may span lines, and was cut. The rest is then parsed as one piece.
@@ -115,18 +120,20 @@ impl Parser<'_> {
         &self,
         text: &[u8],
         line: u64,
-        seen: &Notices,
+        has_points: bool,
     ) -> Result<Piece<T>> {
         let Schema { separator, width, ref places, .. } = *self.schema;
         let mut records = Records::new(text, line, separator, self.content);
-        let (mut piece, mut has_points) = (Piece::default(), self.has_points(seen));
+        // The short cut takes points as decimal, and notes nothing.
+        let mut takes_any_row = has_points || memchr::memchr(b'.', text).is_none();
+        let mut piece = Piece::default();
         piece.values.reserve(text.len().min(PIECE_BYTES) / 4);
         while !records.rest.is_empty() {
             let count = piece.values.len();
             if self.options.columns.is_empty()
                 && let Some(row) = past_labels(records.rest, separator, width - places.len())
                 && let Some(rest) = plain_row(row, separator, places.len(), &mut piece.values)
-                && (has_points || !row[..row.len() - rest.len()].contains(&b'.'))
+                && (takes_any_row || !row[..row.len() - rest.len()].contains(&b'.'))
             {
                 (records.rest, records.line) = (rest, records.line + 1);
                 continue;
@@ -134,7 +141,7 @@ impl Parser<'_> {
             piece.values.truncate(count);
             if records.advance()? && piece.notices.admit(&records.row) {
                 self.row(&records.row, &mut piece)?;
-                has_points |= self.has_points(&piece.notices);
+                takes_any_row |= self.has_points(&piece.notices);
             }
         }
         Ok(piece)

@@ -53,6 +53,7 @@ pub(super) fn plain(cell: &[u8], known: Option<DecimalMark>) -> (Cow<'_, [u8]>, 
 /// `cell` without the spaces between its thousands, if it has such.
 fn without_spaces(cell: &[u8]) -> Option<Vec<u8>> {
     const SPACES: [char; 3] = [' ', '\u{a0}', '\u{202f}'];
+    cell.iter().find(|byte| !byte.is_ascii_graphic())?;
     let cell = str::from_utf8(cell).ok().filter(|cell| cell.contains(SPACES))?;
     ungrouped(cell.replace(SPACES, " ").as_bytes(), b' ')
 }

@@ -127,7 +127,7 @@ fn first_values(rows: &[Row]) -> Result<usize> {
     let (cells, labels) = (&row.cells[..row.filled()], unnamed(row).min(row.filled()));
     let fitting = cells.len().saturating_sub(1).max(2).min(row.cells.len())..=row.cells.len();
     let has_header = rows[..first].last().is_some_and(|row| fitting.contains(&row.filled()));
-    if has_header || below.is_empty() || cells.is_empty() {
+    if has_header || cells.is_empty() {
         return Ok(first);
     }
     let names = cells[labels..].iter().map(Cell::integer).collect::<Option<Vec<_>>>();

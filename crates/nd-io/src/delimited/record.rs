@@ -183,7 +183,7 @@ impl<'a> Records<'a> {
         if len != written + quotes + 2 {
             bail!(Truncated, "a quote is never closed, or not at the end of its cell");
         }
-        self.line += count_breaks(text);
+        self.line += if text.iter().any(u8::is_ascii_control) { count_breaks(text) } else { 0 };
         Ok(if quotes == 0 { self.rest[1..=written].into() } else { text.to_vec().into() })
     }
 
@@ -201,6 +201,8 @@ impl<'a> Records<'a> {
                 None => previous.is_some() || first.iter().any(|&byte| byte != b'#'),
             };
         let is_value = before.is_empty() && is_error(trimmed(first)) && is_among_values;
-        self.content == Content::Numbers && !is_value && previous.is_none_or(is_number)
+        self.content == Content::Numbers
+            && !is_value
+            && previous.map_or(self.row.cells.is_empty(), is_number)
     }
 }

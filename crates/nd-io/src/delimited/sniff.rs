@@ -61,15 +61,18 @@ fn best_sample<'a>(text: &'a [u8], line: u64, options: &Options) -> (Separator, 
     };
     let score = |(separator, rows): &(Separator, Vec<Row>)| {
         if content == Content::Mixed {
-            return (true, columns::best_header(rows, &options.columns).1, 0);
+            return (true, true, columns::best_header(rows, &options.columns).1, 0);
         }
         // Decimal commas can part cells too only if quotes keep the two uses apart.
         let mut cells = rows.iter().flat_map(Row::judged);
         let is_possible = (*separator, options.decimal_mark)
             != (Separator::Comma, Some(DecimalMark::Comma))
             || cells.any(|cell| cell.is_quoted && cell.text.contains(&b','));
+        // An empty corner above row labels tells the separator, whatever the labels hold.
+        let start = |row: &Row| (row.cells.len(), row.cells[0].text.is_empty());
+        let has_corner = matches!(rows.last().map(start), Some((len @ 2.., false)) if rows.iter().any(|row| start(row) == (len, true)));
         let clean = rows.iter().filter(|row| row.is_clean()).map(Row::numbers).sum();
-        (is_possible, clean, rows.iter().map(Row::numbers).sum::<usize>())
+        (is_possible, has_corner, clean, rows.iter().map(Row::numbers).sum::<usize>())
     };
     // Those that never occur all give one column, so the first of them stands for the rest.
     let occurs = |it: Separator| {

@@ -1,5 +1,5 @@
 //! Tables as other programs save them, through the reader that `load` uses, which has no notices.
-//! The texts marked so are the output of pandas 3.1 and R 4.6.
+//! The texts follow what pandas 3.1 and R 4.6 write.
 
 use nd_buffer::HostArray;
 use nd_core::{DType, Result};
@@ -50,6 +50,9 @@ fn row_labels_are_no_values() {
         ",x,x\n,p,q\nid,,\n0,1.5,10.0\n1,2.5,20.0\n",
         ",a,b\n#one,1.5,10.0\n\"two,\nlines\",2.5,20.0\n",
         "\ta\tb\n0\t1.5\t10.0\n1\t2.5\t20.0\n",
+        "\t0\t1\nrun 7\t1.5\t10.0\n1 2\t2.5\t20.0\n",
+        ",0,1\n#ff0000,1.5,10.0\n#00ff00,2.5,20.0\n",
+        ",# of trees,b\n0,1.5,10.0\n1,2.5,20.0\n",
         ";a;b\n0;1,5;10,0\n1;2,5;20,0\n",
     ];
     let r = [
@@ -180,6 +183,8 @@ fn separators_within_numbers_are_read_or_refused() {
     assert_refused(&["a;b\n1.234;5.678\n"], 2, "set the decimal mark");
     assert_loads(&["1.234;5.678\n", "1.234\t5.678\n", "a,b\n1.234,5.678\n"], &[[1.234, 5.678]]);
     assert_loads(&["a;b\n1 234,5;2\n"], &[[1234.5, 2.0]]);
+    let late = format!("1.5;2\n{}3;4,5\n", "1;2\n".repeat(600_000));
+    assert_refused(&[&late], 600_002, "on line 1 a decimal point");
     // The name says that there is one column.
     let chosen = Options::new().columns(["a"]).read(one_column[0].as_bytes()).unwrap();
     assert_eq!(chosen.array, array(&[1.5, 2.25], &[2, 1]));
