@@ -6,7 +6,7 @@ use hdf5_pure::{AttrValue, Datatype};
 use nd_buffer::{Buffer, HostArray};
 use nd_core::{DType, Order, Result, error};
 
-use super::element::Element;
+use super::element::{Element, check_text};
 use super::guard::Converted;
 
 /// Each with its value, or else with what is not supported.
@@ -25,7 +25,8 @@ pub(super) fn read_all(types: ByName<Datatype>, values: ByName<AttrValue>) -> Re
             Ok(element) => {
                 let damaged = || error!(Format, "the value of the attribute {name:?} is damaged");
                 let value = values.remove(&name).and_then(elements).ok_or_else(damaged)?;
-                Ok(array(value, element.dtype)?)
+                let checked = check_text(&datatype, value.0.as_strings().unwrap_or_default());
+                checked.and(Ok(array(value, element.dtype)?))
             }
             Err(reason) => Err(reason),
         };

@@ -6,7 +6,7 @@ use hdf5_pure::{ChunkIndex, Layout as Stored, MaxExtent};
 use nd_buffer::{Buffer, HostArray};
 use nd_core::{DType, Layout, Order, Result, bail, error};
 
-use super::element::Element;
+use super::element::{Element, check_text};
 use super::guard::{self, Converted};
 use crate::source::Source;
 use crate::{ArrayInfo, Limits};
@@ -144,7 +144,11 @@ impl Dataset {
             .map_err(|_| error!(OutOfMemory, "cannot allocate {needed} bytes"))?;
 
         if dtype == DType::Utf8 {
-            let strings = guard::run(most, total, || self.handle.read_string().converted())?;
+            let strings = guard::run(most, total, || {
+                let strings = self.handle.read_string().converted()?;
+                let checked = check_text(&self.handle.datatype().converted()?, &strings);
+                checked.map(|()| strings).map_err(|reason| error!(Unsupported, "{reason}"))
+            })?;
             source.expand(strings.iter().map(|string| string.len() as u64).sum())?;
             return Ok(Buffer::from_strings(strings));
         }

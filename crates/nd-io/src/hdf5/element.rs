@@ -1,6 +1,6 @@
 //! HDF5's datatypes as dtypes.
 
-use hdf5_pure::{Datatype, DatatypeByteOrder, FloatingPointLayout};
+use hdf5_pure::{CharacterSet, Datatype, DatatypeByteOrder, FloatingPointLayout};
 use nd_buffer::ByteOrder;
 use nd_core::DType::{self, *};
 
@@ -53,6 +53,17 @@ impl Element {
             DatatypeByteOrder::BigEndian => Ok(Self { dtype, order: ByteOrder::Big }),
             DatatypeByteOrder::Vax => Err(refused("VAX floats")),
         }
+    }
+}
+
+/// hdf5-pure puts U+FFFD for bytes that are not UTF-8, which would make different strings equal. It
+/// is taken for a character only in the type that h5py gives to text.
+pub(super) fn check_text(datatype: &Datatype, strings: &[String]) -> Result<(), String> {
+    let is_text =
+        matches!(datatype, Datatype::VariableLength { charset: Some(CharacterSet::Utf8), .. });
+    match strings.iter().position(|it| !is_text && it.contains(char::REPLACEMENT_CHARACTER)) {
+        Some(index) => Err(format!("string {index} is not UTF-8")),
+        None => Ok(()),
     }
 }
 

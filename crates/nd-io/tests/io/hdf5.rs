@@ -187,3 +187,14 @@ fn a_file_within_a_zip_is_read() -> Result<()> {
     assert_eq!(array.to_vec::<u8>()?, [1, 2]);
     Ok(())
 }
+
+#[test]
+fn strings_that_are_not_utf8_do_not_become_equal() {
+    let mut builder = hdf5_pure::FileBuilder::new();
+    builder.create_dataset("names").with_ascii_strings(&["tea", "cafX"]).unwrap();
+    let mut bytes = builder.finish().unwrap();
+    assert!(reader(&bytes).array().unwrap().strings().unwrap().eq(["tea", "cafX"]));
+    let at = bytes.windows(4).position(|window| window == b"cafX").unwrap();
+    bytes[at + 3] = 0xe9;
+    assert_eq!(reader(&bytes).array().unwrap_err().to_string(), "names: string 1 is not UTF-8");
+}
