@@ -92,7 +92,7 @@ pub(super) fn schema(separator: Separator, rows: &[Row], options: &Options) -> R
         }
     } else if header.is_none() || end < first {
         let is_promised = options.header == Some(true);
-        let is_short = last.is_some_and(|row| row.cells.len() + 1 == width);
+        let is_short = last.is_some_and(|row| row.filled() + 1 == width);
         labels = usize::from(
             width > 1
                 && options.header != Some(false)
@@ -182,7 +182,8 @@ pub(super) fn has_labels(
     values: &[Row],
     is_promised: bool,
 ) -> bool {
-    let names = header.map(|row| row.cells.len()).filter(|len| len + 1 == values[0].cells.len());
+    let names = header.filter(|row| row.filled() == row.cells.len()).map(Row::filled);
+    let names = names.filter(|count| count + 1 == values[0].cells.len());
     let is_label = |Row { cells, .. }: &Row| {
         let is_word = !is_number(&cells[0].text) && !is_missing(&cells[0].text);
         let is_set_apart = cells[0].is_quoted && cells.iter().any(|cell| !cell.is_quoted);

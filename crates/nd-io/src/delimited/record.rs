@@ -83,7 +83,7 @@ pub(super) struct Records<'a> {
     /// What [`Records::advance`] has read last.
     pub(super) row: Row<'a>,
     separator: Separator,
-    content: Content,
+    pub(super) content: Content,
     /// Made on first use, because building its tables takes as long as many plain rows.
     reader: Option<Reader>,
     output: Vec<u8>,

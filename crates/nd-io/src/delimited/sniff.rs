@@ -56,6 +56,10 @@ fn best_sample<'a>(text: &'a [u8], line: u64, options: &Options) -> (Separator, 
         let (mut records, mut rows) = (Records::new(text, line, separator, content), Vec::new());
         while rows.len() < SAMPLE_ROWS && !matches!(records.advance(), Ok(false)) {
             rows.extend(Some(std::mem::take(&mut records.row)).filter(|row| !row.is_empty()));
+            // Labels follow an empty corner, and may start with `#`.
+            if matches!(&rows[..], [row] if row.cells[0].text.is_empty() && row.filled() > 1) {
+                records.content = Content::Mixed;
+            }
         }
         (separator, rows)
     };
