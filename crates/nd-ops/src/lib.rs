@@ -25,6 +25,7 @@ mod backend;
 pub mod base;
 pub mod bitwise;
 pub mod blas;
+mod cast;
 pub mod cnn;
 mod compare;
 mod create;

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod blas;
+mod checked_cast;
 mod checker;
 #[cfg(feature = "io")]
 mod data;
