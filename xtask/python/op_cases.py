@@ -147,6 +147,11 @@ def float_or(name: str, otherwise: str) -> str:
     return name if name in FLOATS else otherwise
 
 
+def as_float(name: str) -> str:
+    """The dtype of a real function of this one."""
+    return float_or(name, "f64" if name in ["i64", "i32", "u64", "u32"] else "f32")
+
+
 def promote(a: str, b: str) -> str | None:
     """The published promotion table. NumPy's own serves within a kind."""
     if a == b:
@@ -171,7 +176,7 @@ def add_real(
 
     Halves are computed in f32 and rounded once, so they get one unit.
     """
-    name, (ulps, floor) = float_or(dtype_name(inputs[0]), "f32"), tolerance
+    name, (ulps, floor) = as_float(dtype_name(inputs[0])), tolerance
     if name in ["f16", "bf16"] and ulps:
         ulps, floor = 1, floor / 256
     results = [exact] if isinstance(exact, np.ndarray | np.generic) else exact

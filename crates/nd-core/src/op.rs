@@ -146,7 +146,7 @@ impl UnaryOp {
                 (operand.is_numeric(), operand)
             }
             IsNan | IsInfinite | IsFinite => (true, DType::Bool),
-            _ => (true, float_or(operand, DType::F32)),
+            _ => (true, operand.as_float()),
         };
         defined_if(is_defined, operand, result)
     }
@@ -160,7 +160,7 @@ impl BinaryOp {
         let (is_defined, result) = match self {
             And | Or | Xor => (!operands.is_float(), operands),
             Minimum | Maximum => (true, operands),
-            Atan2 => (true, float_or(operands, DType::F32)),
+            Atan2 => (true, operands.as_float()),
             _ => (operands.is_numeric(), operands),
         };
         defined_if(is_defined, operands, result)

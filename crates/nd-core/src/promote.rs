@@ -14,6 +14,10 @@ impl DType {
     /// | a signed and an unsigned integer | the narrowest signed type that holds both |
     /// | `bool` and a number | the number's |
     ///
+    /// A Rust number takes the type of the array that it meets. With a float number, or in a real
+    /// function such as `sqrt`, integers of 32 or 64 bits become `f64`, and narrower ones and bools
+    /// `f32`.
+    ///
     /// # Errors
     /// For `u64` with a signed integer, and for strings with anything else.
     #[inline]
@@ -24,15 +28,28 @@ impl DType {
     /// The type in which an array of this type combines with a Rust number.
     ///
     /// The number takes the array's type, unless it is of a higher kind: a float with an integer
-    /// or `bool` array gives `f32`, and an integer with a `bool` array gives `i64`.
+    /// or `bool` array gives that type's [float](Self::as_float), and an integer with a `bool` array
+    /// gives `i64`.
     #[inline]
     #[doc(hidden)]
     pub fn promote_scalar(self, scalar: Scalar) -> DType {
         match (self, scalar) {
             (Utf8, _) => Utf8,
-            (_, Scalar::Float(_)) if !self.is_float() => F32,
+            (_, Scalar::Float(_)) => self.as_float(),
             (Bool, Scalar::Int(_)) => I64,
             _ => self,
+        }
+    }
+
+    /// The type of a real function of this one. A float stays as it is. Integers of 32 or 64 bits
+    /// give `f64`, since `f32` would round them, and the rest `f32`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn as_float(self) -> DType {
+        match self {
+            F64 | F32 | F16 | BF16 => self,
+            I64 | I32 | U64 | U32 => F64,
+            _ => F32,
         }
     }
 

@@ -160,7 +160,7 @@ macro_rules! in_place {
 /// # use nd_ops::array;
 /// let x = array![[1, 2], [3, 4]];
 /// assert_eq!(&x * array![10, 100], array![[10, 200], [30, 400]]);
-/// assert_eq!(&x / 2.0, array![[0.5f32, 1.0], [1.5, 2.0]]);
+/// assert_eq!(&x / 2.0, array![[0.5, 1.0], [1.5, 2.0]]);
 /// assert!(x.try_add(array![1, 2, 3]).is_err());
 /// ```
 impl NdArray {
@@ -207,7 +207,7 @@ impl NdArray {
         /// The larger of each pair, or NaN if either is.
         #[doc(alias = "scalarMax")]
         maximum: Maximum;
-        /// The angle of each point `(other, self)`. Integers give `f32`.
+        /// The angle of each point `(other, self)`. Integers are [promoted](DType::promote) to a float.
         atan2: Atan2;
     }
 

@@ -10,7 +10,8 @@ use crate::{NdArray, NdArrayMut};
 /// `NdArray` by value, whose memory may then be reused for the result.
 ///
 /// Two arrays broadcast, and combine in the dtype that [`DType::promote`] gives. A number takes the
-/// array's dtype ([`DType::promote_scalar`]), and is an error if it does not fit.
+/// array's dtype, and is an error if it does not fit. A float number makes `f64` of integers of 32
+/// or 64 bits, and `f32` of narrower ones and bools.
 pub trait Operand: sealed::ToArgument {}
 
 pub(crate) use sealed::Argument;

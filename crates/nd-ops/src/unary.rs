@@ -78,14 +78,14 @@ impl NdArray {
 
 /// # Real functions
 ///
-/// Floats keep their dtype, with halves computed in `f32`; integers and bools give `f32`. Outside
-/// a function's domain the result is NaN. Error bounds are in units in the last place (ULP), and
-/// hold for `f32` and `f64` at every SIMD level. Functions without one are as accurate as the
-/// platform's maths library.
+/// Floats keep their dtype, with halves computed in `f32`. Integers of 32 or 64 bits give `f64`,
+/// and narrower ones and bools `f32`. Outside a function's domain the result is NaN. Error bounds
+/// are in units in the last place (ULP), and hold for `f32` and `f64` at every SIMD level.
+/// Functions without one are as accurate as the platform's maths library.
 ///
 /// ```
 /// # use nd_ops::array;
-/// assert_eq!(array![1, 4, 9].sqrt()?, array![1.0f32, 2.0, 3.0]);
+/// assert_eq!(array![1, 4, 9].sqrt()?, array![1.0, 2.0, 3.0]);
 /// assert!(array![0.5, 2.0].ln()?.exp()?.all_close(array![0.5, 2.0], 1e-15, 0.0)?);
 /// # Ok::<(), nd_core::Error>(())
 /// ```

@@ -11,8 +11,8 @@ from op_cases import (
     Cases,
     Function,
     Shape,
+    as_float,
     edges,
-    float_or,
     promote,
     repeated,
     rounded,
@@ -91,7 +91,7 @@ def compute(op: str, a: Array, b: Array) -> Array | None:
         return None
     if op in COMPARISONS:
         return np.asarray(COMPARISONS[op](wide(a), wide(b)))
-    name = float_or(name, "f32") if op == "atan2" else name
+    name = as_float(name) if op == "atan2" else name
     a, b = a.astype(DTYPES[name]), b.astype(DTYPES[name])
     if name == "f64" and op in ["add", "sub", "mul", "div"]:
         # These are exact in f64 itself, and would be rounded twice on the way back from wider.

@@ -5,7 +5,17 @@ import math
 import numpy as np
 
 from golden import Array, dtype_name
-from op_cases import FLOATS, Cases, Shape, add_real, float_or, rounded, sample, whole, wide
+from op_cases import (
+    FLOATS,
+    Cases,
+    Shape,
+    add_real,
+    as_float,
+    rounded,
+    sample,
+    whole,
+    wide,
+)
 from op_windows import GEOMETRIES, Window
 
 SAME = Window((2, 3), (1, 2), padding="Same")
@@ -53,7 +63,7 @@ def add_pooling(cases: Cases, x: Array, window: Window) -> None:
     for at in np.ndindex(indices.shape):
         if (inside := numbers[at] >= 0).any():
             indices[at] = numbers[at][inside][lowest[at][inside].argmax()]
-    greatest = rounded(lowest.max(axes), float_or(dtype_name(x), "f32"))
+    greatest = rounded(lowest.max(axes), as_float(dtype_name(x)))
     both = [window.arranged(greatest), window.arranged(indices)]
     cases.add("max_pool_with_indices", [given], both, **args)
 

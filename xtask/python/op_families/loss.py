@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from golden import Array, dtype_name
-from op_cases import Cases, add_real, float_or, repeated, rounded, sample, wide
+from op_cases import Cases, add_real, as_float, repeated, rounded, sample, wide
 
 ZERO: Array = np.zeros((), np.longdouble)
 
@@ -78,7 +78,7 @@ def add(cases: Cases, how: str, y: Array, p: Array, weights: Array | None, reduc
     if reduction != "None":
         exact = exact.sum() / divisor.get(reduction, 1) if divisor.get(reduction, 1) else ZERO
     inputs = [y, p] if weights is None else [y, p, weights]
-    result = rounded(exact, float_or(dtype_name(p), "f32"))
+    result = rounded(exact, as_float(dtype_name(p)))
     ulps = 1 if dtype_name(p) == "f16" else 4
     cases.add("loss", inputs, result, ulps=ulps, floor=ulps**2 / 4, how=how, reduction=reduction)
 

@@ -7,7 +7,18 @@ from functools import partial
 import numpy as np
 
 from golden import DTYPES, Array, dtype_name
-from op_cases import FLOATS, Cases, Function, Shape, float_or, repeated, rounded, sample, wide
+from op_cases import (
+    FLOATS,
+    Cases,
+    Function,
+    Shape,
+    as_float,
+    float_or,
+    repeated,
+    rounded,
+    sample,
+    wide,
+)
 
 
 def norm(x: Array, axis: Shape, *, keep: bool = False) -> Array:
@@ -155,8 +166,8 @@ def add_searches(cases: Cases, x: Array, axis: Shape) -> None:
 
 def add_elementwise(cases: Cases, x: Array) -> None:
     name, b = dtype_name(x), sample(dtype_name(x), (4, 5), 1, 3)
-    add_real(cases, "rational_tanh", [x], rational_tanh, "f32")
-    add_real(cases, "rectified_tanh", [x], lambda x: np.maximum(np.tanh(x), 0), "f32")
+    add_real(cases, "rational_tanh", [x], rational_tanh, as_float(name))
+    add_real(cases, "rectified_tanh", [x], lambda x: np.maximum(np.tanh(x), 0), as_float(name))
     remainder = np.vectorize(math.remainder)
     add_real(cases, "ieee_remainder", [x, b], remainder, "f64")
     add_real(cases, "merge_mean", [x, b, x], lambda a, b, c: (a + b + c) / 3, "f64")

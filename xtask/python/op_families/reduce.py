@@ -13,6 +13,7 @@ from op_cases import (
     UNSIGNED,
     Cases,
     Function,
+    as_float,
     edges,
     float_or,
     repeated,
@@ -105,7 +106,7 @@ def add_reductions(cases: Cases, x: Array, axes: list[int] | None, *, keep: bool
 
 def add_softmax(cases: Cases, x: Array, axis: int) -> None:
     powers = np.exp(wide(x) - wide(x).max(axis, keepdims=True, initial=-np.inf))
-    name = float_or(dtype_name(x), "f32")
+    name = as_float(dtype_name(x))
     result = rounded(powers / powers.sum(axis, keepdims=True), name)
     # Rounding `x - max`, of up to 18, costs up to 16 ULP of the power.
     cases.add("softmax", [x], result, ulps=1 if name in ["f16", "bf16"] else 20, axis=axis)

@@ -11,8 +11,8 @@ from op_cases import (
     INTEGERS,
     Cases,
     Function,
+    as_float,
     edges,
-    float_or,
     repeated,
     rounded,
     sample,
@@ -85,7 +85,7 @@ def add_functions(cases: Cases, name: str, x: Array) -> None:
             cases.add(op, [x], rounded(function(wide(x)), name))
         else:
             cases.add(op, [x], None if name == "bool" else function(x))
-    result = float_or(name, "f32")
+    result = as_float(name)
     for op, (function, ulps) in REAL.items():
         # A correctly rounded function would be rounded twice on its way back from long doubles.
         operand = x if ulps == 0 and name == "f64" else wide(x.astype(DTYPES[result]))

@@ -60,7 +60,8 @@ fn folded(fold: Fold<'_>, x: &NdArray, slides: &[Slide]) -> Result<NdArray> {
     Ok(out)
 }
 
-/// Pools windows of `kernel` cells. Floats keep their dtype, and others give `f32`. NaN propagates.
+/// Pools windows of `kernel` cells. Floats keep their dtype, and others are
+/// [promoted](DType::promote) to a float. NaN propagates.
 ///
 /// # Errors
 /// If the window does not fit, or a norm's `p` is not positive.

@@ -106,7 +106,8 @@ fn merge(parts: &[&Part]) -> Result<Part> {
         None if parts.iter().all(|part| missing(part) == 0) => {
             return Ok(Part { array, mask: None });
         }
-        None => (vec![0; 2], float_for(&array)),
+        None if array.dtype().is_float() => (vec![0; 2], array.dtype()),
+        None => (vec![0; 2], DType::F32),
     };
     let masks = parts.iter().map(|part| match &part.mask {
         Some(mask) => lengthened(mask, part),
@@ -121,16 +122,8 @@ fn merge(parts: &[&Part]) -> Result<Part> {
     Ok(Part { array, mask: Some(NdArray::concat(masks.collect::<Result<Vec<_>>>()?, 0)?) })
 }
 
-/// The array's own dtype if that is a float, and otherwise `f32`.
-pub(super) fn float_for(x: &NdArray) -> DType {
-    if x.dtype().is_float() { x.dtype() } else { DType::F32 }
-}
-
 /// The float that holds the array's values while they are scaled: halves need the digits of `f32`,
 /// and wide integers, such as timestamps, those of `f64`.
 pub(super) fn scaled_as(x: &NdArray) -> DType {
-    match x.dtype() {
-        dtype if dtype.is_integer() && dtype.size() >= 4 => DType::F64,
-        _ => float_for(x).computed_as(),
-    }
+    x.dtype().as_float().computed_as()
 }

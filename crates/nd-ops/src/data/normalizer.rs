@@ -8,7 +8,7 @@ use nd_io::normalizer::{Extremes, HostNormalizer, Interval, Moments, Stats, Stra
 use nd_io::{Format, Reader, Writer};
 
 use super::Examples;
-use super::examples::{Part, Parts, float_for, scaled_as};
+use super::examples::{Part, Parts, scaled_as};
 use crate::debug::op;
 use crate::{NdArray, array};
 
@@ -19,8 +19,8 @@ pub(super) const SIDES: [&str; 2] = ["input", "output"];
 /// Scales features, and perhaps labels, by statistics that apply along axis 1. Start from
 /// [`standardize`](Self::standardize), [`min_max`](Self::min_max) or [`load`](Self::load).
 ///
-/// Floats keep their dtype, and other arrays give `f32`. The masked steps of a time series are left
-/// out of fitting, and come out as 0.
+/// Floats keep their dtype. Integers of 32 or 64 bits give `f64`, and other arrays `f32`. The masked
+/// steps of a time series are left out of fitting, and come out as 0.
 #[derive(Clone, Debug, PartialEq)]
 #[doc(alias = "DataNormalization", alias = "MultiDataNormalization")]
 pub struct Normalizer(Kind);
@@ -238,7 +238,7 @@ impl Step<'_> {
             }
             _ => result.eval()?,
         }
-        .cast(float_for(x))
+        .cast(x.dtype().as_float())
     }
 }
 

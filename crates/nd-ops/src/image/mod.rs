@@ -12,8 +12,9 @@
 //! # Ok::<(), nd_core::Error>(())
 //! ```
 //!
-//! Floats keep their dtype, with halves computed in `f32`. Other dtypes give `f32`, except where
-//! pixels are only moved. For patches, see [`cnn::patches`](crate::cnn::patches).
+//! Floats keep their dtype, with halves computed in `f32`. Integers of 32 or 64 bits give `f64`
+//! and other dtypes `f32`, except where pixels are only moved. For patches, see
+//! [`cnn::patches`](crate::cnn::patches).
 
 mod color;
 mod crop;

@@ -11,7 +11,8 @@
 //! # Ok::<(), nd_core::Error>(())
 //! ```
 //!
-//! Floats keep their dtype, with halves computed in `f32`, and other dtypes give `f32`.
+//! Floats keep their dtype, with halves computed in `f32`. Integers of 32 or 64 bits give `f64`,
+//! and other dtypes `f32`.
 
 mod ctc;
 mod formulas;

@@ -1,13 +1,13 @@
 //! Element-wise functions that are built from simpler ones.
 
-use nd_core::{DType, Ellipsis, Result, Scalar, bail, s};
+use nd_core::{Ellipsis, Result, Scalar, bail, s};
 
 use crate::debug::op;
 use crate::{Expr, NdArray, Operand};
 
 fn real_function(name: &str, x: &NdArray, f: impl FnOnce(Expr) -> Expr) -> Result<NdArray> {
     op(name, &[x], || {
-        let dtype = super::real_dtype(&[x], DType::F32)?;
+        let dtype = super::real_dtype(&[x], x.dtype().as_float())?;
         f(x.cast(dtype.computed_as())?.lazy()).eval()?.cast(dtype)
     })
 }

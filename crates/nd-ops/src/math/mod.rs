@@ -2,7 +2,8 @@
 //!
 //! Axes are given as for the [reductions](NdArray::sum). Where the result is real, floats keep
 //! their dtype, with halves computed in `f32`; other dtypes give `f64` from what reduces, and
-//! `f32` from what works element by element. Two operands broadcast and are promoted.
+//! are [promoted](DType::promote) by what works element by element. Two operands broadcast and are
+//! promoted.
 
 mod distance;
 mod elementwise;

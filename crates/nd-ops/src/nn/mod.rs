@@ -1,6 +1,7 @@
 //! ND4J's `nn` namespace: activations, dense layers, normalisation and attention.
 //!
-//! Floats keep their dtype, with halves computed in `f32`, and other dtypes give `f32`.
+//! Floats keep their dtype, with halves computed in `f32`. Integers of 32 or 64 bits give `f64`,
+//! and other dtypes `f32`.
 
 mod activation;
 mod attention;

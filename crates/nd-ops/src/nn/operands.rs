@@ -6,7 +6,7 @@ use crate::debug::op;
 use crate::join::common_dtype;
 use crate::{Device, NdArray};
 
-/// The promoted dtype if that is a float, and otherwise `f32`.
+/// The dtype of a real function of the operands.
 pub(crate) fn float_dtype(operands: &[&NdArray]) -> Result<DType> {
     Device::shared_by(operands)?;
     UnaryOp::Exp.result_dtype(common_dtype(operands)?)

@@ -9,8 +9,7 @@ use crate::debug::op;
 use crate::{Expr, NdArray, backend};
 
 /// `e^x` divided by its sum along `axis`. Large inputs do not overflow, and a share too small
-/// for a normal number is 0. Floats keep their dtype,
-/// and others give `f32`.
+/// for a normal number is 0.
 ///
 /// ```
 /// # use nd_ops::{array, nn};

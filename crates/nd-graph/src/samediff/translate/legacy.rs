@@ -19,7 +19,7 @@ pub(super) fn rule(code: Code) -> Option<Rule> {
         table.iter().find(|row| row.0 == code).map(|row| row.2.clone())
     }
     if let Some(op) = find(UNARY, code) {
-        return Some(fixed(Op::Unary(op)));
+        return Some(Box::new(move |call| unary(call, op)));
     } else if let Some(function) = find(ACTIVATIONS, code) {
         return Some(fixed(Op::Activation(function)));
     } else if let Some(how) = find(REDUCTIONS, code) {
@@ -60,6 +60,16 @@ pub(super) fn rule(code: Code) -> Option<Rule> {
         _ => return None,
     };
     Some(Box::new(rule))
+}
+
+/// In SameDiff a real function of any integers is `f32`.
+fn unary(call: &mut Call<'_>, op: UnaryOp) -> Result<Value> {
+    let [mut x] = call.take()?;
+    let is_widened = |dtype: DType| dtype.is_integer() && op.result_dtype(dtype).ok() == Some(DType::F64);
+    if call.network.nodes[x].dtype.is_some_and(is_widened) {
+        x = call.add(Op::Cast(DType::F32), &[x])?;
+    }
+    call.add(Op::Unary(op), &[x])
 }
 
 fn scalar(call: &Call<'_>) -> Result<NdArray> {
