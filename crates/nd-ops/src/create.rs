@@ -218,7 +218,12 @@ fn linspace(ends: [Scalar; 2], count: usize, dtype: DType) -> Result<NdArray> {
     let scale = if (stop - start).is_finite() { 1.0 } else { 2.0 };
     let step = (stop / scale - start / scale) / gaps as f64;
     sequence(count, dtype, |i| {
-        let value = if i == gaps { stop } else { (start / scale + i as f64 * step) * scale };
+        let value = match step.is_normal() {
+            _ if i == gaps => stop,
+            true => (start / scale + i as f64 * step) * scale,
+            // A subnormal step has lost digits, or all of them.
+            false => start + i as f64 / gaps as f64 * (stop - start),
+        };
         Scalar::Float(if dtype.is_float() { value } else { value.floor() })
     })
 }

@@ -57,6 +57,7 @@ mod operators;
 mod percentile;
 pub mod random;
 mod reduce;
+mod rescale;
 pub mod rnn;
 mod scan;
 mod sort;

@@ -5,6 +5,7 @@ use nd_core::internal::AxisSet;
 use nd_core::internal::ReduceOp::{self, *};
 use nd_core::{Axes, Result};
 
+use crate::rescale::{are_finite_from, least_trusted, repaired};
 use crate::{Device, NdArray, backend, debug};
 
 #[inline]
@@ -17,25 +18,26 @@ fn reduce(op: ReduceOp, ddof: usize, x: &NdArray, axes: impl Axes) -> Result<NdA
 }
 
 fn reduce_whole(op: ReduceOp, ddof: usize, x: &NdArray, axes: AxisSet) -> Result<NdArray> {
-    match nd_cpu::reduce_small(op, ddof, &x.0) {
-        Some(result) => Ok(NdArray(result)),
-        None => reduce_set(op, ddof, x, axes),
+    match (nd_cpu::reduce_small(op, ddof, &x.0).map(NdArray), least_trusted(op, x)) {
+        (Some(result), None) => Ok(result),
+        (Some(result), Some(least)) if are_finite_from(least, &result)? => Ok(result),
+        _ => reduce_set(op, ddof, x, axes),
     }
 }
 
 #[inline(never)]
 fn reduce_set(op: ReduceOp, ddof: usize, x: &NdArray, axes: AxisSet) -> Result<NdArray> {
-    debug::op(op, &[x], || compute(op, ddof, &x.0, axes))
+    debug::op(op, &[x], || repaired(compute(op, ddof, &x.0, axes)?, op, ddof, x, axes))
 }
 
-fn compute(op: ReduceOp, ddof: usize, x: &HostArray, axes: AxisSet) -> Result<NdArray> {
+pub(crate) fn compute(op: ReduceOp, ddof: usize, x: &HostArray, axes: AxisSet) -> Result<NdArray> {
     let mut result = Device(x.place())
         .for_overwrite(axes.reduced_shape(x.shape()), op.result_dtype(x.dtype())?)?;
     backend::reduce(op, ddof, x, axes, result.0.target()?)?;
     Ok(result)
 }
 
-fn of_all(op: ReduceOp, x: &HostArray) -> Result<NdArray> {
+pub(crate) fn of_all(op: ReduceOp, x: &HostArray) -> Result<NdArray> {
     match nd_cpu::reduce_small(op, 0, x) {
         Some(result) => Ok(NdArray(result)),
         None => compute(op, 0, x, AxisSet::new(.., x.rank())?),
@@ -67,7 +69,8 @@ macro_rules! reductions {
 ///
 /// NaN propagates. Sums are taken in blocks along every axis and joined in 64 bits, so their error
 /// hardly grows with the count. Floats keep their dtype; for other dtypes, the mean, variance and
-/// norms are `f64`.
+/// norms are `f64`. Means, variances, deviations and norms do not overflow or underflow on the way
+/// to an answer that fits the dtype.
 ///
 /// ```
 /// # use {nd_core::KeepDims, nd_ops::array};
@@ -104,8 +107,7 @@ impl NdArray {
         /// The sum of the absolute values.
         #[doc(alias = "norm1Number")]
         norm1: Norm1;
-        /// The square root of the sum of the squares. As in NumPy, a square can overflow or
-        /// underflow; [`Blas::nrm2`](crate::blas::Blas::nrm2) is safe from that.
+        /// The square root of the sum of the squares.
         #[doc(alias = "norm2Number")]
         norm2: Norm2;
         /// The greatest absolute value, or 0 of nothing.

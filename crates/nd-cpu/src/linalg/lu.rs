@@ -31,18 +31,24 @@ pub fn lu(a: &mut HostArray, pivots: &mut HostArray) -> Result<()> {
 }
 
 /// From what [`lu`] gives, writes three numbers: the determinant, its sign, and the logarithm of
-/// its magnitude.
-pub fn determinant(factors: &HostArray, pivots: &HostArray, out: &mut HostArray) -> Result<()> {
+/// its magnitude. `scales` has the power of two that each matrix was multiplied by, or is empty.
+pub fn determinant(
+    factors: &HostArray,
+    pivots: &HostArray,
+    scales: &[f64],
+    out: &mut HostArray,
+) -> Result<()> {
     for_each_matrix([out], 1, |[out], worker| {
         let (factors, pivots) =
             (matrix_at(factors, worker.index)?, matrix_at(pivots, worker.index)?);
         // The exponent is kept apart, so that only the answer itself can overflow.
         let (mut product, mut exponent) = (1.0, 0);
+        let shift = scales.get(worker.index).map_or(0, |&scale| libm::ilogb(scale));
         for i in 0..factors.nrows() {
             let (factor, own) = libm::frexp(factors[(i, i)]);
             let sign = if pivots[(i, 0)] == i as f64 { 1.0 } else { -1.0 };
             let (mantissa, carry) = libm::frexp(product * factor * sign);
-            (product, exponent) = (mantissa, exponent + own + carry);
+            (product, exponent) = (mantissa, exponent + own + carry - shift);
         }
         let (product, sign) = if product == 0.0 { (0.0, 0.0) } else { (product, product.signum()) };
         let logarithm = (2.0 * product.abs()).ln() + f64::from(exponent - 1) * LN_2;
@@ -61,7 +67,7 @@ pub fn lu_solve(factors: &HostArray, pivots: &HostArray, b: &mut HostArray) -> R
         let factors = regular(matrix_at(factors, worker.index)?)?;
         swap_rows(b.rb_mut(), matrix_at(pivots, worker.index)?.col(0).iter());
         solve_unit_lower_triangular_in_place(factors, b.rb_mut(), worker.par);
-        solve_upper_triangular_in_place(factors, b, worker.par);
+        substitute(factors, Triangle::Upper, b, worker.par);
         Ok(())
     })
 }
@@ -70,12 +76,30 @@ pub fn lu_solve(factors: &HostArray, pivots: &HostArray, b: &mut HostArray) -> R
 pub fn solve_triangular(a: &HostArray, triangle: Triangle, b: &mut HostArray) -> Result<()> {
     for_each_matrix([b], 1, |[b], worker| {
         let a = regular(matrix_at(a, worker.index)?)?;
-        match triangle {
-            Triangle::Lower => solve_lower_triangular_in_place(a, b, worker.par),
-            _ => solve_upper_triangular_in_place(a, b, worker.par),
-        }
+        substitute(a, triangle, b, worker.par);
         Ok(())
     })
+}
+
+fn substitute(mut a: MatRef<'_, f64>, triangle: Triangle, mut b: MatMut<'_, f64>, par: Par) {
+    // faer multiplies by the reciprocals of the diagonal, which a subnormal number does not have.
+    if !a.diagonal().column_vector().iter().any(|x| x.is_subnormal()) {
+        return match triangle {
+            Triangle::Lower => solve_lower_triangular_in_place(a, b, par),
+            _ => solve_upper_triangular_in_place(a, b, par),
+        };
+    }
+    if triangle != Triangle::Lower {
+        (a, b) = (a.reverse_rows_and_cols(), b.reverse_rows_mut());
+    }
+    for mut x in b.col_iter_mut() {
+        for j in 0..a.ncols() {
+            x[j] /= a[(j, j)];
+            for i in j + 1..a.nrows() {
+                x[i] -= a[(i, j)] * x[j];
+            }
+        }
+    }
 }
 
 fn regular(triangle: MatRef<'_, f64>) -> Result<MatRef<'_, f64>> {

@@ -44,17 +44,23 @@ fn slice_of(column: ColMut<'_, f64>) -> &mut [f64] {
 
 /// Brings the largest element near 1, where an iteration neither overflows nor underflows.
 /// Returns the power of two that undoes it.
-fn normalize(mut a: MatMut<'_, f64>) -> Result<f64> {
-    let mut largest = 0;
-    for column in a.rb_mut().col_iter_mut() {
-        largest = slice_of(column).iter().map(|x| x.abs().to_bits()).fold(largest, u64::max);
-    }
-    if !f64::from_bits(largest).is_finite() {
+fn normalize(a: MatMut<'_, f64>) -> Result<f64> {
+    let largest = largest(a.rb());
+    if !largest.is_finite() {
         bail!(Value, "the matrix holds NaN or an infinity");
     }
-    let scale = f64::from_bits((largest >> 52).clamp(1, 2045) << 52);
+    let scale = f64::from_bits((largest.to_bits() >> 52).clamp(1, 2045) << 52);
     multiply(a, scale.recip());
     Ok(scale)
+}
+
+/// The greatest magnitude, or NaN if there is one.
+fn largest(a: MatRef<'_, f64>) -> f64 {
+    let in_column = |column: ColRef<'_, f64>| {
+        let values = column.try_as_col_major().expect("columns are contiguous").as_slice();
+        values.iter().map(|x| x.abs().to_bits()).fold(0, u64::max)
+    };
+    f64::from_bits(a.col_iter().map(in_column).fold(0, u64::max))
 }
 
 fn multiply(a: MatMut<'_, f64>, factor: f64) {

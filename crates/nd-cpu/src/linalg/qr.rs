@@ -18,19 +18,38 @@ use faer::{Accum, Conj, unzip, zip};
 use nd_buffer::HostArray;
 use nd_core::Result;
 
-use super::set_identity;
 use super::stack::{Worker, for_each_matrix};
+use super::{largest, multiply, set_identity};
 
 /// Up to this many columns are reflected one by one.
 const PANEL: usize = 8;
 
 /// Spends `a`, and writes as many columns of `q` and rows of `r` as they have.
 pub fn qr(a: &mut HostArray, q: &mut HostArray, r: &mut HostArray) -> Result<()> {
-    for_each_matrix([a, q, r], 4, |[a, mut q, r], worker| {
-        let reflectors = Reflectors::new(a, r, worker)?;
+    for_each_matrix([a, q, r], 4, |[mut a, mut q, mut r], worker| {
+        // Scaling a column of `a` scales that of `r`, and leaves `q` as it is.
+        let columns = a.rb_mut().col_iter_mut().enumerate();
+        let scales: Vec<_> = columns.filter_map(|(j, col)| Some((j, rescale(col)?))).collect();
+        let reflectors = Reflectors::new(a, r.rb_mut(), worker)?;
+        for (j, scale) in scales {
+            multiply(r.rb_mut().subcols_mut(j, 1), scale.recip());
+        }
         set_identity(q.rb_mut());
         reflectors.apply(q, worker)
     })
+}
+
+/// Multiplies a column that is near an end of the range by a power of two, which it returns. A large
+/// one shrinks only as far as its sums need, so that its small elements keep their digits.
+fn rescale(column: ColMut<'_, f64>) -> Option<f64> {
+    let scale = match largest(column.rb().as_mat()) {
+        0.0 => return None,
+        ..1e-200 => 2f64.powi(512),
+        1e300..=f64::MAX => 2f64.powi(-32),
+        _ => return None,
+    };
+    multiply(column.as_mat_mut(), scale);
+    Some(scale)
 }
 
 /// The `q` of a decomposition, as a product of reflections.

@@ -12,7 +12,7 @@ use nd_core::{DType, Result, bail};
 
 use super::{Finish, Partials, RUN_LEN, Reducer};
 
-/// As many partial results as a slot holds.
+/// As many partial results of two words as a slot holds.
 const MOST_KEPT: usize = SLOT_BYTES / 16;
 /// The most rows that a column sums in its own type.
 const MOST_ROWS: usize = 64;
@@ -95,7 +95,7 @@ impl<'a> Job<'a> {
         };
         // The nearer axis gets first call on the tile's room, so that memory is read in order.
         let most_reduced = reduced.len.min(if by_columns { MOST_ROWS } else { RUN_LEN });
-        let most_kept = kept.len.min(MOST_KEPT);
+        let most_kept = kept.len.min(MOST_KEPT / reducer.words.div_ceil(2));
         let (tile_kept, tile_reduced) = if kept_is_nearer {
             let tile_kept = most_kept.min(capacity / 8);
             (tile_kept, most_reduced.min(capacity / tile_kept))
@@ -131,7 +131,7 @@ impl<'a> Job<'a> {
                 with_scratch(|[results, slots @ ..]| {
                     for unit in task * share..units.min((task + 1) * share) {
                         let unit = self.unit(unit);
-                        let mut partials = Partials::in_words(results.as_slice_mut(), unit.len);
+                        let mut partials = self.reducer.partials(results.as_slice_mut(), unit.len);
                         self.accumulate(&unit, 0..steps, &mut partials, slots);
                         self.write(&unit, partials, &mut slots[0]);
                     }
@@ -142,13 +142,14 @@ impl<'a> Job<'a> {
 
         let segments = steps.div_ceil(steps_a_segment);
         // One block from the pool: fresh pages for each task would take a third of the time.
-        let mut words = Buffer::for_overwrite(units * segments * 2 * self.tile_kept, DType::U64)?;
-        let parts = words.as_slice_mut()?.chunks_mut(2 * self.tile_kept);
+        let part_len = self.reducer.words * self.tile_kept;
+        let mut words = Buffer::for_overwrite(units * segments * part_len, DType::U64)?;
+        let parts = words.as_slice_mut()?.chunks_mut(part_len);
         let mut parts: Vec<_> = parts.map(|words| Mutex::new((words, 0))).collect();
         for_each_task(parts.len(), threads, |task| {
             let (unit, first) = (self.unit(task % units), task / units * steps_a_segment);
             let (words, count) = &mut *parts[task].lock().expect("only this task takes it");
-            let mut partials = Partials::in_words(words, unit.len);
+            let mut partials = self.reducer.partials(words, unit.len);
             let steps = first..steps.min(first + steps_a_segment);
             *count =
                 with_scratch(|[_, slots @ ..]| self.accumulate(&unit, steps, &mut partials, slots));
@@ -157,9 +158,9 @@ impl<'a> Job<'a> {
             let unit = self.unit(index);
             let mut parts = parts[index..].iter_mut().step_by(units).flat_map(Mutex::get_mut);
             let (words, count) = parts.next().expect("there is a segment");
-            let mut partials = Partials::in_words(words, unit.len);
+            let mut partials = self.reducer.partials(words, unit.len);
             for (later, later_count) in parts {
-                let later = &mut Partials::in_words(later, unit.len);
+                let later = &mut self.reducer.partials(later, unit.len);
                 (self.reducer.merge)(&mut partials, later, [*count, *later_count]);
                 *count += *later_count;
             }
@@ -185,7 +186,7 @@ impl<'a> Job<'a> {
         [staged, spare, latest, scratch @ ..]: &mut [Slot; 5],
     ) -> usize {
         let along = self.reduced.len.div_ceil(self.tile_reduced);
-        let latest = &mut Partials::in_words(latest.as_slice_mut(), unit.len);
+        let latest = &mut self.reducer.partials(latest.as_slice_mut(), unit.len);
         let mut count = 0;
         for step in steps {
             let first = step % along * self.tile_reduced;

@@ -60,8 +60,8 @@ pub fn reduce_small(op: ReduceOp, ddof: usize, x: &HostArray) -> Option<HostArra
     if !is_one_run || x.dtype() != reducer.reads || !x.place().is_host() {
         return None;
     }
-    let mut words = [0; 2];
-    let mut partials = Partials::in_words(&mut words, 1);
+    let mut words = [0; 3];
+    let mut partials = reducer.partials(&mut words, 1);
     // SAFETY: the input is this one run of the type that is read.
     unsafe { (reducer.of_rows)(&Operand::from(x).tile(0, [1, len], [0, 1]), &mut partials) };
     let (&mut [bits], wide) = Finish::of(op, len, ddof).apply(partials, reducer.yields) else {
@@ -107,7 +107,8 @@ fn select(op: ReduceOp, dtype: DType) -> Option<Reducer> {
         Op::Norm1 => by_float!(T => Folded<T, T, Sum, Abs>),
         Op::Norm2 => by_float!(T => Folded<T, T, Sum, Square>),
         Op::NormMax => by_float!(T => Folded<T, T, Max, Abs>),
-        Op::Var | Op::Std => by_float!(T => Moments<T>),
+        Op::Var | Op::Std if float == F64 => Reducer::of::<Moments<f64, [f64; 2]>>(),
+        Op::Var | Op::Std => Reducer::of::<Moments<f32, f64>>(),
         Op::ArgMin => by_exact!(T => Position<T, Min>),
         Op::ArgMax => by_exact!(T => Position<T, Max>),
         // A bool is a valid `u8`.
@@ -116,19 +117,14 @@ fn select(op: ReduceOp, dtype: DType) -> Option<Reducer> {
     })
 }
 
-/// One partial result for each of some kept elements: a value, and a second word that is a mean
+/// One partial result for each of some kept elements: a value, and a word or two that are a mean
 /// or an index. The words are untyped so that the driver is compiled once.
 struct Partials<'a> {
     values: &'a mut [u64],
     extras: &'a mut [u64],
 }
 
-impl<'a> Partials<'a> {
-    fn in_words(words: &'a mut [u64], len: usize) -> Self {
-        let (values, extras) = words[..2 * len].split_at_mut(len);
-        Self { values, extras }
-    }
-
+impl Partials<'_> {
     #[inline(always)]
     fn typed<V: Pod, E: Pod>(&mut self) -> (&mut [V], &mut [E]) {
         (bytemuck::cast_slice_mut(self.values), bytemuck::cast_slice_mut(self.extras))
@@ -187,12 +183,20 @@ trait Reduction {
 struct Reducer {
     reads: DType,
     yields: DType,
+    /// The size of one partial result, in `u64`s.
+    words: usize,
     of_rows: unsafe fn(&Tile, &mut Partials<'_>),
     of_columns: unsafe fn(&Tile, &mut Partials<'_>, &mut [Slot; 2]),
     merge: fn(&mut Partials<'_>, &mut Partials<'_>, [usize; 2]),
 }
 
 impl Reducer {
+    #[inline]
+    fn partials<'a>(&self, words: &'a mut [u64], len: usize) -> Partials<'a> {
+        let (values, extras) = words[..self.words * len].split_at_mut(len);
+        Partials { values, extras }
+    }
+
     fn of<R: Reduction>() -> Self {
         use nd_buffer::vectorized;
         fn rows<T>(tile: &Tile) -> Rows<'_, T> {
@@ -201,6 +205,7 @@ impl Reducer {
         Self {
             reads: R::Input::DTYPE,
             yields: R::Value::DTYPE,
+            words: 1 + size_of::<R::Extra>() / 8,
             of_rows: |tile, partials| {
                 let (values, extras) = partials.typed();
                 vectorized!(simd => for row in 0..tile.rows {

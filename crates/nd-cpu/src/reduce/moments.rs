@@ -3,6 +3,7 @@
 
 use std::marker::PhantomData;
 
+use bytemuck::Pod;
 use fearless_simd::prelude::*;
 use nd_buffer::internal::{Isa, Slot, prefetch_beyond};
 
@@ -13,15 +14,58 @@ use crate::number::Float;
 const SAMPLE_LEN: usize = 64;
 
 /// The partial result is the sum of squared deviations, and the mean.
-pub(super) struct Moments<T>(PhantomData<T>);
+pub(super) struct Moments<T, M>(PhantomData<(T, M)>);
+
+/// A mean with more digits than the data. Joining tiles takes the differences of their means, which
+/// would otherwise be mostly rounding where the mean is far larger than the deviation.
+pub(super) trait Mean: Pod {
+    fn new(guess: f64, error: f64) -> Self;
+    fn minus(self, other: Self) -> f64;
+    fn plus(self, step: f64) -> Self;
+}
+
+impl Mean for f64 {
+    #[inline(always)]
+    fn new(guess: f64, error: f64) -> Self {
+        guess + error
+    }
+
+    #[inline(always)]
+    fn minus(self, other: Self) -> f64 {
+        self - other
+    }
+
+    #[inline(always)]
+    fn plus(self, step: f64) -> Self {
+        self + step
+    }
+}
+
+/// The guess and its error, which are never added.
+impl Mean for [f64; 2] {
+    #[inline(always)]
+    fn new(guess: f64, error: f64) -> Self {
+        [guess, error]
+    }
+
+    #[inline(always)]
+    fn minus(self, other: Self) -> f64 {
+        (self[0] - other[0]) + (self[1] - other[1])
+    }
+
+    #[inline(always)]
+    fn plus(self, step: f64) -> Self {
+        [self[0], self[1] + step]
+    }
+}
 
 /// Corrects sums taken around `guess`, which is the mean only up to rounding.
 #[inline(always)]
-fn corrected<T: Float>(guess: T, deviations: T, squares: T, count: usize) -> (f64, f64) {
+fn corrected<T: Float, M: Mean>(guess: T, deviations: T, squares: T, count: usize) -> (f64, M) {
     let (deviations, squares) = (deviations.cast::<f64>(), squares.cast::<f64>());
     let error = deviations / count as f64;
     let spread = squares - deviations * error;
-    (if spread < 0.0 { 0.0 } else { spread }, guess.cast::<f64>() + error)
+    (if spread < 0.0 { 0.0 } else { spread }, M::new(guess.cast(), error))
 }
 
 /// The sum of the differences from `guess`, and of their squares.
@@ -47,13 +91,13 @@ fn sums_around<S: Isa, T: Float>(simd: S, run: &[T], guess: T) -> (T, T) {
     sums
 }
 
-impl<T: Float> Reduction for Moments<T> {
+impl<T: Float, M: Mean> Reduction for Moments<T, M> {
     type Input = T;
     type Value = f64;
-    type Extra = f64;
+    type Extra = M;
 
     #[inline(always)]
-    fn of_run<S: Isa>(simd: S, run: &[T]) -> (f64, f64) {
+    fn of_run<S: Isa>(simd: S, run: &[T]) -> (f64, M) {
         let sample = &run[..run.len().min(SAMPLE_LEN)];
         let mut guess = fold_run::<_, T, T, Sum, Same>(simd, sample) / T::of(sample.len() as f64);
         let (mut deviations, mut squares) = sums_around(simd, run, guess);
@@ -69,7 +113,7 @@ impl<T: Float> Reduction for Moments<T> {
     fn of_columns<S: Isa>(
         _: S,
         rows: Rows<'_, T>,
-        (spreads, means): (&mut [f64], &mut [f64]),
+        (spreads, means): (&mut [f64], &mut [M]),
         [first, second]: &mut [Slot; 2],
     ) {
         let len = spreads.len();
@@ -95,10 +139,10 @@ impl<T: Float> Reduction for Moments<T> {
     }
 
     #[inline(always)]
-    fn merge(earlier: (f64, f64), later: (f64, f64), counts: [usize; 2]) -> (f64, f64) {
+    fn merge(earlier: (f64, M), later: (f64, M), counts: [usize; 2]) -> (f64, M) {
         let later_share = counts[1] as f64 / (counts[0] + counts[1]) as f64;
-        let gap = later.1 - earlier.1;
+        let gap = later.1.minus(earlier.1);
         let between = gap * gap * (counts[0] as f64 * later_share);
-        (earlier.0 + later.0 + between, earlier.1 + gap * later_share)
+        (earlier.0 + (later.0 + between), earlier.1.plus(gap * later_share))
     }
 }

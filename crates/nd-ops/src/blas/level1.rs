@@ -5,6 +5,7 @@ use nd_core::{DType, Result, bail};
 
 use super::{Blas, try_library, try_system, update, widened};
 use crate::debug::{Outcome, is_watched, op};
+use crate::rescale::has_extreme;
 use crate::{NdArray, NdArrayMut};
 
 /// # Level 1
@@ -51,7 +52,12 @@ impl Blas {
         let norm = op("nrm2", &[x], || {
             let dtype = computed_as(x.dtype())?;
             try_library!(self, x, nrm2(&x.0, dtype).map(NdArray::scalar));
-            scaled_norm(&x.cast(dtype)?).map(NdArray::scalar)
+            let norm = x.cast(dtype)?.norm2(..)?;
+            // The result is an `f64`, so it need not be one that `f32` holds.
+            match dtype == DType::F32 && has_extreme(&norm)? {
+                true => x.cast(DType::F64)?.norm2(..),
+                false => Ok(norm),
+            }
         });
         norm?.item()
     }
@@ -191,19 +197,4 @@ fn transform(mut x: NdArrayMut<'_>, mut y: NdArrayMut<'_>, h: [[f64; 2]; 2]) -> 
     add_scaled(h[0][1], &y, &mut x)?;
     y.mul_in_place(h[1][1])?;
     add_scaled(h[1][0], &old, &mut y)
-}
-
-/// Takes the plain norm, and only if that is near the ends of the dtype's range, a slower one.
-fn scaled_norm(x: &NdArray) -> Result<f64> {
-    // From here up, squares that underflowed were too small to matter.
-    let least_trusted = if x.dtype() == DType::F32 { 1e-10 } else { 1e-130 };
-    let plain = x.norm2(..)?.item()?;
-    if (least_trusted..f64::INFINITY).contains(&plain) {
-        return Ok(plain);
-    }
-    let largest: f64 = x.norm_max(..)?.item()?;
-    if largest == 0.0 || !largest.is_finite() {
-        return Ok(largest);
-    }
-    Ok(largest * x.try_div(largest)?.norm2(..)?.item::<f64>()?)
 }

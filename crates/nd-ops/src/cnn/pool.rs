@@ -7,6 +7,7 @@ use nd_cpu::Fold;
 use super::frames::{at_cell, cells, framed, space_of, windows};
 use super::{Channels, Padding, Window};
 use crate::debug::op;
+use crate::rescale::{are_finite_from, safe_sizes};
 use crate::{Device, NdArray};
 
 /// What [`pool`] makes of a window.
@@ -60,6 +61,27 @@ fn folded(fold: Fold<'_>, x: &NdArray, slides: &[Slide]) -> Result<NdArray> {
     Ok(out)
 }
 
+/// The `p`-norm of each window.
+fn norms(x: &NdArray, p: f64, slides: &[Slide]) -> Result<NdArray> {
+    let sums = folded(Fold::Sum, &x.lazy().abs().pow(p).eval()?, slides)?;
+    let least = safe_sizes(x.dtype()).start().powi(2);
+    if are_finite_from(least, &sums)? {
+        return sums.pow(1.0 / p);
+    }
+    // A power may have left the range. Those of a window over its greatest cell cannot.
+    let peaks = folded(Fold::Max, &x.abs()?, slides)?;
+    let is_doubtful = sums.less(least)?.try_or(sums.is_infinite()?)?;
+    let is_spoiled = is_doubtful.try_and(peaks.greater(0)?)?.try_and(peaks.is_finite()?)?;
+    if !is_spoiled.any(..)?.item::<bool>()? {
+        return sums.pow(1.0 / p);
+    }
+    let (windows, mut shares) = (windows(x, slides, 0)?, peaks.zeros_like()?.lazy());
+    for cell in cells(slides) {
+        shares = shares + (at_cell(&windows, &cell)?.lazy().abs() / &peaks).pow(p);
+    }
+    is_spoiled.select((shares.pow(1.0 / p) * peaks).eval()?, sums.pow(1.0 / p)?)
+}
+
 /// Pools windows of `kernel` cells. Floats keep their dtype, and others are
 /// [promoted](DType::promote) to a float. NaN propagates.
 ///
@@ -84,9 +106,7 @@ pub fn pool(x: &NdArray, how: Pool, kernel: &[usize], window: &Window) -> Result
             Pool::Mean | Pool::MeanWithPadding => {
                 folded(Fold::Sum, &x, &slides)?.try_div(cell_count)?
             }
-            Pool::PNorm(p) if p > 0.0 => {
-                folded(Fold::Sum, &x.lazy().abs().pow(p).eval()?, &slides)?.pow(1.0 / p)?
-            }
+            Pool::PNorm(p) if p > 0.0 => norms(&x, p, &slides)?,
             Pool::PNorm(p) => bail!(Value, "the power of a norm must be positive, not {p:?}"),
         };
         window.channels.restore(pooled.cast(dtype)?)

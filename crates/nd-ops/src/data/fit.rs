@@ -171,7 +171,7 @@ impl Fit {
 /// What has been seen of one array's columns, in `f64`.
 struct Tally {
     count: f64,
-    /// The mean and the variance, or the least and the greatest.
+    /// The mean and the deviation, or the least and the greatest.
     pair: [NdArray; 2],
     stored_as: DType,
 }
@@ -190,7 +190,7 @@ impl Tally {
         let samples = samples.cast(samples.dtype().computed_as())?;
         let axes: Vec<_> = (0..samples.rank() - 1).collect();
         let [a, b] = match strategy {
-            Strategy::Standardize => [samples.mean(&axes)?, samples.var_ddof(0, &axes)?],
+            Strategy::Standardize => [samples.mean(&axes)?, samples.std_ddof(0, &axes)?],
             _ => [samples.min(&axes)?, samples.max(&axes)?],
         };
         let (count, a, b) = (
@@ -212,9 +212,12 @@ impl Tally {
         tally.count += count;
         tally.pair = match strategy {
             Strategy::Standardize => {
-                let (share, gap) = (count / tally.count, a - known_a);
-                let variance = (known_b + gap.square()? * share) * (1.0 - share) + b * share;
-                [known_a + gap * share, variance]
+                // The variance is the sum of three squares, which may not fit where its root does.
+                let (share, half_gap) = (count / tally.count, a / 2.0 - known_a / 2.0);
+                let (old, new) = ((1.0 - share).sqrt(), share.sqrt());
+                let sides = [known_b * old, b * new, &half_gap * (2.0 * old * new)];
+                let step = half_gap * share;
+                [known_a + &step + step, NdArray::stack(sides, 0)?.norm2(0)?]
             }
             _ => [known_a.minimum(a)?, known_b.maximum(b)?],
         };
@@ -234,7 +237,7 @@ impl Tally {
                 bail!(Value, "the range from {low} to {high} is empty")
             }
             _ => {
-                let std = stored(&b.sqrt()?.maximum(LEAST_SPREAD)?)?.0;
+                let std = stored(&b.maximum(LEAST_SPREAD)?)?.0;
                 Stats::Moments(Moments { mean: stored(a)?.0, std })
             }
         })

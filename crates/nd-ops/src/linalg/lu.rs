@@ -5,7 +5,7 @@ use nd_core::{DType, Ellipsis, NewAxis, Result, s};
 use super::host::Movable;
 use super::host::on_host;
 use super::solve::{identity_like, solve_columns};
-use super::stack::{Sizes, Stack, result_dtype};
+use super::stack::{Sizes, Stack, result_dtype, with_headroom};
 use crate::debug::{Outcome, op};
 use crate::{Device, NdArray};
 
@@ -26,6 +26,8 @@ pub struct Lu {
     factors: NdArray,
     /// One `f64` column for each matrix.
     pivots: NdArray,
+    /// What each matrix was multiplied by first, if any was; see [`with_headroom`].
+    scales: Option<NdArray>,
     dtype: DType,
     /// Where results go. The factors stay on the processor.
     device: Device,
@@ -52,12 +54,13 @@ pub fn lu(a: &NdArray) -> Result<Lu> {
 
 impl Lu {
     pub(super) fn new(a: &NdArray) -> Result<Self> {
-        let sizes = Sizes::of(a)?;
-        let (mut factors, mut pivots) = (Stack::copy_of(a)?, sizes.room(sizes.least(), 1)?);
+        let (sizes, (scaled, scales)) = (Sizes::of(a)?, with_headroom(a)?);
+        let (mut factors, mut pivots) = (Stack::copy_of(&scaled)?, sizes.room(sizes.least(), 1)?);
         nd_cpu::linalg::lu(&mut factors.0, &mut pivots.0)?;
         Ok(Self {
             factors: factors.into_view()?,
             pivots: pivots.into_view()?,
+            scales,
             dtype: a.dtype(),
             device: Device::CPU,
         })
@@ -65,7 +68,8 @@ impl Lu {
 
     /// `u`, with `l` below its diagonal: what ND4J's `lu` returns.
     pub fn packed(&self) -> Result<NdArray> {
-        self.rounded(&self.factors)
+        let Some(scales) = &self.scales else { return self.rounded(&self.factors) };
+        self.rounded(&self.factors.triu(0)?.try_div(scales)?.try_add(self.factors.tril(-1)?)?)
     }
 
     /// `k` row numbers, as `i64`: row `i` was swapped with row `pivots[i]`, for each `i` in turn.
@@ -101,7 +105,7 @@ impl Lu {
     #[doc(alias = "getUFactor")]
     pub fn u(&self) -> Result<NdArray> {
         let size = Sizes::of(&self.factors)?.least();
-        self.rounded(&self.factors.slice(s![Ellipsis, ..size, ..])?.triu(0)?)
+        self.packed()?.slice(s![Ellipsis, ..size, ..])?.triu(0)
     }
 
     /// As [`solve`](super::solve), without decomposing again.
@@ -124,7 +128,10 @@ impl Lu {
     pub(super) fn substitute(&self, b: &NdArray) -> Result<NdArray> {
         let (factors, pivots) = (Stack::view_of(&self.factors)?, Stack::view_of(&self.pivots)?);
         solve_columns(Sizes::of_square(&self.factors)?, self.dtype, b, |columns| {
-            nd_cpu::linalg::lu_solve(&factors.0, &pivots.0, columns)
+            if let Some(scales) = &self.scales {
+                columns.view_mut()?.mul_in_place(scales)?;
+            }
+            nd_cpu::linalg::lu_solve(&factors.0, &pivots.0, &mut columns.0)
         })
     }
 
@@ -161,6 +168,7 @@ pub fn slogdet(a: &NdArray) -> Result<(NdArray, NdArray)> {
 fn determinants(a: &NdArray) -> Result<NdArray> {
     let (mut forms, lu) = (Sizes::of_square(a)?.room(3, 1)?, Lu::new(a)?);
     let (factors, pivots) = (Stack::view_of(&lu.factors)?, Stack::view_of(&lu.pivots)?);
-    nd_cpu::linalg::determinant(&factors.0, &pivots.0, &mut forms.0)?;
+    let scales = lu.scales.as_ref().map_or(Ok(Vec::new()), NdArray::to_vec)?;
+    nd_cpu::linalg::determinant(&factors.0, &pivots.0, &scales, &mut forms.0)?;
     forms.into_vectors(result_dtype(a.dtype()))
 }

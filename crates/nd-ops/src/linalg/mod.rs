@@ -15,6 +15,8 @@
 //!   shared between threads. An error names the first matrix at fault, counting in row-major order.
 //! - **Dtypes.** As in NumPy, the work is done in `f64`. Floats are then rounded to their own dtype,
 //!   and integers and bools give `f64`.
+//! - **Range.** A matrix of subnormal numbers, or of numbers near the largest, gives the answer if
+//!   that fits.
 //! - **NaN and infinity** spread through [`lu`], [`qr`], the determinants, [`inverse`] and the
 //!   `solve` functions. They are an error in a matrix given to any other.
 //! - **On a GPU**, the arrays are fetched, and the results sent back.

@@ -1,6 +1,5 @@
 //! Square systems of equations.
 
-use nd_buffer::HostArray;
 use nd_core::{DType, Result, Shape, error};
 
 use super::host::on_host;
@@ -33,7 +32,7 @@ pub fn solve(a: &NdArray, b: &NdArray) -> Result<NdArray> {
 pub fn solve_triangular(a: &NdArray, b: &NdArray, triangle: Triangle) -> Result<NdArray> {
     on_host("solve_triangular", [a, b], |[a, b]| {
         solve_columns(Sizes::of_square(a)?, a.dtype(), b, |columns| {
-            nd_cpu::linalg::solve_triangular(&Stack::view_of(a)?.0, triangle, columns)
+            nd_cpu::linalg::solve_triangular(&Stack::view_of(a)?.0, triangle, &mut columns.0)
         })
     })
 }
@@ -74,7 +73,7 @@ pub(super) fn solve_columns(
     a: Sizes<'_>,
     a_dtype: DType,
     b: &NdArray,
-    solve: impl FnOnce(&mut HostArray) -> Result<()>,
+    solve: impl FnOnce(&mut NdArray) -> Result<()>,
 ) -> Result<NdArray> {
     let (batch, dtype) = (batch_of_solutions(a, b)?, result_dtype(a_dtype.promote(b.dtype())?));
     let sides = if b.rank() == 1 { b.expand_dims(-1)? } else { b.clone() };
@@ -88,7 +87,7 @@ pub(super) fn solve_columns(
     let order = [own, shared, vec![rank + 1, rank]].concat();
     let permuted = sides.permute(&order[..])?;
     let mut columns = permuted.dup_as(DType::F64)?.reshape([a.batch, &[count, a.rows]].concat())?;
-    solve(&mut columns.0)?;
+    solve(&mut columns)?;
 
     let mut back = vec![0; order.len()];
     order.iter().enumerate().for_each(|(place, &axis)| back[axis] = place);

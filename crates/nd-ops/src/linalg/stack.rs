@@ -1,7 +1,7 @@
 //! Moving matrices into and out of the form that the kernels work on.
 
 use nd_buffer::HostArray;
-use nd_core::{DType, Result, bail};
+use nd_core::{DType, KeepDims, Result, bail};
 
 use crate::{Device, NdArray};
 
@@ -69,6 +69,18 @@ impl Stack {
     pub(super) fn into_vectors(self, dtype: DType) -> Result<NdArray> {
         NdArray(self.0).squeeze(-2)?.cast(dtype)
     }
+}
+
+/// `a` with room above its elements for the sums of a decomposition. If any matrix had to shrink for
+/// that, there is also the power of two that each was multiplied by, as `[.., 1, 1]`.
+pub(super) fn with_headroom(a: &NdArray) -> Result<(NdArray, Option<NdArray>)> {
+    const LARGE: f64 = 1e300;
+    Sizes::of(a)?;
+    if a.dtype() != DType::F64 || a.norm_max(..)?.item::<f64>()? <= LARGE {
+        return Ok((a.clone(), None));
+    }
+    let scales = a.norm_max(KeepDims([-2, -1]))?.greater(LARGE)?.select(2f64.powi(-32), 1.0)?;
+    Ok((a.try_mul(&scales)?, Some(scales)))
 }
 
 /// The dtype of what is computed from an array of `dtype`.

@@ -4,7 +4,7 @@ use nd_core::{DType, Ellipsis, Result, bail, s};
 
 use super::host::on_host;
 use super::solve::batch_of_solutions;
-use super::stack::{Sizes, Stack, result_dtype};
+use super::stack::{Sizes, Stack, result_dtype, with_headroom};
 use crate::NdArray;
 use crate::debug::Outcome;
 
@@ -83,15 +83,15 @@ fn decompose(a: &NdArray, vectors: Vectors, dtype: DType) -> Result<Factors> {
 pub fn matrix_rank(a: &NdArray, rtol: Option<f64>) -> Result<NdArray> {
     on_host("matrix_rank", [a], |[a]| {
         let rtol = tolerance(a, rtol)?;
-        significant(&decompose(a, Vectors::None, DType::F64)?.1, rtol)?.sum(-1)
+        significant(&decompose(&with_headroom(a)?.0, Vectors::None, DType::F64)?.1, rtol)?.sum(-1)
     })
 }
 
 /// The Moore-Penrose pseudo-inverse, which leaves out the singular values that [`matrix_rank`] does.
 pub fn pinv(a: &NdArray, rtol: Option<f64>) -> Result<NdArray> {
     on_host("pinv", [a], |[a]| {
-        let (scaled_v, ut) = inverse_factors(a, LstsqOptions { rtol, l2: 0.0 })?;
-        scaled_v.matmul(&ut)?.cast(result_dtype(a.dtype()))
+        let (v, divisors, ut) = inverse_factors(a, LstsqOptions { rtol, l2: 0.0 })?;
+        v.matmul(&ut.try_div(divisors)?)?.cast(result_dtype(a.dtype()))
     })
 }
 
@@ -140,23 +140,26 @@ pub fn lstsq_with(a: &NdArray, b: &NdArray, options: LstsqOptions) -> Result<NdA
     on_host("lstsq", [a, b], |[a, b]| {
         batch_of_solutions(Sizes::of(a)?, b)?;
         let dtype = result_dtype(a.dtype().promote(b.dtype())?);
-        let (scaled_v, ut) = inverse_factors(a, options)?;
-        let x = match b.rank() {
-            1 => scaled_v.matmul(&ut.matmul(&b.expand_dims(-1)?)?)?.squeeze(-1)?,
-            _ => scaled_v.matmul(&ut.matmul(b)?)?,
-        };
-        x.cast(dtype)
+        let (v, divisors, ut) = inverse_factors(a, options)?;
+        let sides = if b.rank() == 1 { &b.expand_dims(-1)? } else { b };
+        // The reciprocal of a singular value need not fit for the solution to.
+        let x = v.matmul(&ut.matmul(sides)?.try_div(divisors)?)?.cast(dtype)?;
+        if b.rank() == 1 { x.squeeze(-1) } else { Ok(x) }
     })
 }
 
-/// Two `f64` matrices whose product takes a right side to its solution.
-fn inverse_factors(a: &NdArray, options: LstsqOptions) -> Result<(NdArray, NdArray)> {
+/// `(v, divisors, ut)` in `f64`, such that `v (ut b / divisors)` is the solution for a right side `b`.
+fn inverse_factors(a: &NdArray, options: LstsqOptions) -> Result<Factors> {
     let (rtol, l2) = (tolerance(a, options.rtol)?, not_negative("l2", options.l2)?);
-    let (u, s, vt) = decompose(a, Vectors::Reduced, DType::F64)?;
+    let (a, scales) = with_headroom(a)?;
+    let (mut u, s, vt) = decompose(&a, Vectors::Reduced, DType::F64)?;
+    let mut l2 = NdArray::scalar(l2);
+    if let Some(scales) = scales {
+        (u, l2) = (u.try_mul(&scales)?, l2.try_mul(scales.square()?.squeeze(-1)?)?);
+    }
     // `(s² + l2) / s`, without the square that could overflow.
-    let divisors = s.map(|s: f64| s + l2 / s)?;
-    let divisors = significant(&s, rtol)?.select(divisors, f64::INFINITY)?;
-    Ok((vt.try_div(divisors.expand_dims(-1)?)?.swap_axes(-1, -2)?, u.swap_axes(-1, -2)?))
+    let divisors = significant(&s, rtol)?.select((l2.lazy() / &s + &s).eval()?, f64::INFINITY)?;
+    Ok((vt.swap_axes(-1, -2)?, divisors.expand_dims(-1)?, u.swap_axes(-1, -2)?))
 }
 
 fn significant(s: &NdArray, rtol: f64) -> Result<NdArray> {

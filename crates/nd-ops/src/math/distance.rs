@@ -5,6 +5,7 @@ use nd_core::{Axes, DType, Result};
 use super::real_op;
 use crate::NdArray;
 use crate::debug::op;
+use crate::rescale::{are_finite_from, has_extreme, rescaled};
 
 /// The sum of the products over `axes`, in the dtype that [`NdArray::sum`] gives.
 ///
@@ -49,8 +50,15 @@ pub fn manhattan_distance(a: &NdArray, b: &NdArray, axes: impl Axes) -> Result<N
 /// The cosine of the angle between the two, or NaN if either is all zeros.
 #[doc(alias = "cosineSimilarity", alias = "cosineSim")]
 pub fn cosine_similarity(a: &NdArray, b: &NdArray, axes: impl Axes) -> Result<NdArray> {
-    real_op("cosine_similarity", [a, b], axes, |[a, b], axes| {
-        (dot(&a, &b, axes)?.lazy() / a.norm2(axes)? / b.norm2(axes)?).eval()
+    real_op("cosine_similarity", [a, b], axes, |mut pair, axes| {
+        let mut norms = [pair[0].norm2(axes)?, pair[1].norm2(axes)?];
+        for (x, norm) in pair.iter_mut().zip(&mut norms) {
+            if has_extreme(norm)? {
+                *x = rescaled(x, axes)?.0;
+                *norm = x.norm2(axes)?;
+            }
+        }
+        (dot(&pair[0], &pair[1], axes)?.lazy() / &norms[0] / &norms[1]).eval()
     })
 }
 
@@ -75,6 +83,11 @@ pub fn hamming_distance(a: &NdArray, b: &NdArray, axes: impl Axes) -> Result<NdA
 #[doc(alias = "jaccardDistance")]
 pub fn jaccard_distance(a: &NdArray, b: &NdArray, axes: impl Axes) -> Result<NdArray> {
     real_op("jaccard_distance", [a, b], axes, |[a, b], axes| {
-        (1.0 - a.minimum(&b)?.sum(axes)?.lazy() / a.maximum(&b)?.sum(axes)?).eval()
+        let mut sums = [a.minimum(&b)?.sum(axes)?, a.maximum(&b)?.sum(axes)?];
+        if !(are_finite_from(0.0, &sums[0])? && are_finite_from(0.0, &sums[1])?) {
+            // Means have the same ratio, and do not overflow.
+            sums = [a.minimum(&b)?.mean(axes)?, a.maximum(&b)?.mean(axes)?];
+        }
+        (1.0 - sums[0].lazy() / &sums[1]).eval()
     })
 }

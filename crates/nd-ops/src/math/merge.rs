@@ -3,6 +3,7 @@
 use nd_core::{DType, Result, bail};
 
 use crate::join::{common_dtype, op_on_list};
+use crate::rescale::are_finite_from;
 use crate::{Expr, NdArray, NdArrayMut};
 
 fn fold(arrays: &[&NdArray], dtype: DType, join: impl Fn(Expr, &NdArray) -> Expr) -> Result<Expr> {
@@ -31,7 +32,15 @@ pub fn merge_sum(arrays: impl IntoIterator<Item = impl AsRef<NdArray>>) -> Resul
 pub fn merge_mean(arrays: impl IntoIterator<Item = impl AsRef<NdArray>>) -> Result<NdArray> {
     op_on_list("merge_mean", arrays, |arrays| {
         let dtype = super::real_dtype(arrays, DType::F64)?;
-        (fold(arrays, dtype.computed_as(), |all, x| all + x)? / arrays.len()).eval()?.cast(dtype)
+        let mean = (fold(arrays, dtype.computed_as(), |all, x| all + x)? / arrays.len()).eval()?;
+        if are_finite_from(0.0, &mean)? {
+            return mean.cast(dtype);
+        }
+        // The sum may have overflowed, which that of the shares cannot.
+        let share = |x: &NdArray| x.cast(DType::F64).map(|x| x.lazy() / arrays.len());
+        let shares: Result<_> =
+            arrays[1..].iter().try_fold(share(arrays[0])?, |all, x| Ok(all + share(x)?));
+        mean.is_finite()?.select(mean, shares?.eval()?)?.cast(dtype)
     })
 }
 

@@ -6,6 +6,7 @@ use nd_core::{Axes, DType, KeepDims, Result, bail};
 use super::real_op;
 use crate::debug::op;
 use crate::index::Positions;
+use crate::rescale::{has_extreme, rescaled};
 use crate::{Device, NdArray, Scatter};
 
 /// The mean of the absolute values. Their greatest is [`NdArray::norm_max`].
@@ -93,8 +94,13 @@ pub fn moments_from_sums(
 /// `(x - mean) / std` over `axes`, with the deviation that divides by `n`. What is constant
 /// becomes 0.
 pub fn standardize(x: &NdArray, axes: impl Axes) -> Result<NdArray> {
-    real_op("standardize", [x], axes, |[x], axes| {
-        let (mean, std) = (x.mean(KeepDims(axes))?, x.std_ddof(0, KeepDims(axes))?);
+    real_op("standardize", [x], axes, |[mut x], axes| {
+        let mut std = x.std_ddof(0, KeepDims(axes))?;
+        if has_extreme(&std)? {
+            x = rescaled(&x, axes)?.0;
+            std = x.std_ddof(0, KeepDims(axes))?;
+        }
+        let mean = x.mean(KeepDims(axes))?;
         ((x.lazy() - mean) / std.equal(0)?.select(f64::INFINITY, std)?).eval()
     })
 }
@@ -118,9 +124,12 @@ fn clip_norm(x: &NdArray, limit: f64, axes: AxisSet) -> Result<NdArray> {
         bail!(Value, "a norm cannot be limited to {limit}");
     }
     let norms = x.norm2(KeepDims(axes))?;
-    // The gradients that most need clipping are those whose squares overflow.
-    if x.dtype() == DType::F32 && norms.is_infinite()?.any(..)?.item()? {
-        return clip_norm(&x.cast(DType::F64)?, limit, axes);
+    // A norm, or the limit over it, need not fit the dtype for the result to.
+    if has_extreme(&norms)? {
+        let (scaled, scales) = rescaled(x, axes)?;
+        let norms = scaled.norm2(KeepDims(axes))?;
+        let clipped = (scaled.lazy() / &norms * limit).eval()?;
+        return norms.less_equal(scales.try_mul(limit)?)?.select(x, clipped);
     }
     x.try_mul(norms.less_equal(limit)?.select(1, (limit / norms.lazy()).eval()?)?)
 }

@@ -5,6 +5,7 @@ use nd_core::{Axes, KeepDims, Result, bail};
 
 use super::{expect_spreads, float_op, or_number};
 use crate::NdArray;
+use crate::rescale::{are_finite_from, rescaled, safe_sizes};
 
 fn expect_epsilon(epsilon: f64) -> Result<()> {
     if epsilon.is_nan() || epsilon < 0.0 {
@@ -75,13 +76,22 @@ pub fn layer_norm(
     epsilon: f64,
     axes: impl Axes,
 ) -> Result<NdArray> {
-    float_op("layer_norm", [x, &or_number(gain, 1), &or_number(bias, 0)], |[x, gain, bias]| {
+    float_op("layer_norm", [x, &or_number(gain, 1), &or_number(bias, 0)], |[mut x, gain, bias]| {
         expect_epsilon(epsilon)?;
         expect_spreads("gain", &gain, x.shape())?;
         expect_spreads("bias", &bias, x.shape())?;
-        let axes = KeepDims(AxisSet::new(axes, x.rank())?);
-        let (mean, variance) = (x.mean(axes)?, x.var_ddof(0, axes)?.try_add(epsilon)?);
-        let scale = variance.equal(0)?.select(0, variance.rsqrt()?)?;
-        ((x.lazy() - mean) * scale * gain + bias).eval()
+        let axes = AxisSet::new(axes, x.rank())?;
+        let variance = x.var_ddof(0, KeepDims(axes))?.try_add(epsilon)?;
+        let scale = if are_finite_from(safe_sizes(x.dtype()).start().powi(2), &variance)? {
+            variance.rsqrt()?
+        } else {
+            // The deviation may fit where its square does not.
+            let scales;
+            (x, scales) = rescaled(&x, axes)?;
+            let sides = [x.std_ddof(0, KeepDims(axes))?, scales.try_mul(epsilon.sqrt())?];
+            let deviation = NdArray::stack(sides, 0)?.norm2(0)?;
+            deviation.equal(0)?.select(0, deviation.recip()?)?
+        };
+        ((x.lazy() - x.mean(KeepDims(axes))?) * scale * gain + bias).eval()
     })
 }

@@ -150,7 +150,7 @@ fn normalizers_scale_bare_arrays_and_survive_a_file() -> Result<()> {
     let folder = tempfile::tempdir()?;
     Normalizer::standardize().all_labels(range).fit(&data)?.save(folder.path().join("n.bin"))?;
     let normalizer = Normalizer::load(folder.path().join("n.bin"))?;
-    assert_eq!(normalizer.transform_features(&array![[20]])?, array![[3.0f32]]);
+    assert_eq!(normalizer.transform_features(&array![[20]])?, array![[3.0]]);
     assert_eq!(normalizer.revert_features(&array![-1.0])?, array![0.0]);
     assert_eq!(normalizer.transform_labels(&array![[200.0]])?, array![[0.5]]);
     assert_eq!(normalizer.revert_labels(&array![[0.25]])?, array![[150.0]]);
@@ -270,7 +270,7 @@ fn a_normalizer_is_saved_whole_under_any_extension() -> Result<()> {
 fn wide_integers_keep_their_small_steps() -> Result<()> {
     let times = DataSet::new(array![[1_700_000_001i64], [1_700_000_003]], None);
     for fit in [Normalizer::standardize(), Normalizer::min_max(-1.0, 1.0)] {
-        assert_eq!(fit.fit(&times)?.transform(&times)?.features, array![[-1.0f32], [1.0]]);
+        assert_eq!(fit.fit(&times)?.transform(&times)?.features, array![[-1.0], [1.0]]);
     }
     Ok(())
 }

@@ -18,6 +18,7 @@ mod networks;
 mod odd_shapes;
 mod printing;
 mod random;
+mod range;
 mod reported_faults;
 mod strings;
 mod watching;

@@ -42,6 +42,7 @@ fn large_convolutions_are_products_with_their_patches() -> Result<()> {
             einsum("pgt,got->pgo", [&rows, &columns])?.reshape([pixels, &kernels[..1]].concat())?;
         let added = whole(sums.shape())?;
         let expected = (sums + &bias + &added).maximum(0)?.cast(DType::F32)?;
+        let weights = weights.cast(DType::F32)?;
         at_every_level(|level| {
             let conv = Conv::grouped(&weights, Some(&bias), groups, &window).unwrap();
             assert!(

@@ -79,7 +79,7 @@ fn a_spent_operand_lends_its_memory_and_the_vec_comes_back() -> Result<()> {
 fn numbers_take_the_arrays_type_but_compare_exactly() -> Result<()> {
     assert_eq!(array![250u8] + 10, array![4u8]);
     assert_eq!(1 - array![3i8], array![-2i8]);
-    assert_eq!(array![1i64] * 0.5, array![0.5f32]);
+    assert_eq!(array![1i64] * 0.5, array![0.5f64]);
     assert_eq!(array![255u8].less(256)?, array![true]);
     assert_eq!(array![0u8].greater(-1)?, array![true]);
     assert_eq!(array![1, 2].less_equal(1.5)?, array![true, false]);
