@@ -5,6 +5,8 @@ import json
 import sys
 import tempfile
 import zipfile
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,8 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 import contest
-from tensorflow_cases import cases
+import tensorflow_regressions
+from tensorflow_cases import Case, cases
 
 v1 = tf.compat.v1
 Arrays = dict[str, NDArray[Any]]
@@ -31,14 +34,17 @@ def npy(array: NDArray[Any]) -> bytes:
     return stream.getvalue()
 
 
-def write_cases(archive: zipfile.ZipFile) -> None:
-    def add(name: str, content: bytes | str) -> None:
-        archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+def add_entry(archive: zipfile.ZipFile, name: str, content: bytes | str) -> None:
+    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
 
+
+def write_graphs(archive: zipfile.ZipFile, graphs: Iterable[Case]) -> str:
+    """Returns their manifest."""
+    add = partial(add_entry, archive)
     # Its optimizer folds a bias into a convolution even if that is along another axis.
     plain = v1.ConfigProto(graph_options={"rewrite_options": {"disable_meta_optimizer": True}})
     manifest = {}
-    for name, build, arrays in cases():
+    for name, build, arrays in graphs:
         with tf.Graph().as_default() as graph, v1.Session(config=plain) as session:
             is_fixed = [False] + [True] * (len(arrays) - 1)
             shapes = [
@@ -53,7 +59,7 @@ def write_cases(archive: zipfile.ZipFile) -> None:
         add(f"{name}/graph.pb", graph.as_graph_def().SerializeToString(deterministic=True))
         for tensor, array in zip(inputs + outputs, arrays + results, strict=True):
             # The last bits depend on the processor.
-            is_inexact = tensor.dtype == tf.float32
+            is_inexact = tensor.dtype == tf.float32 and tensor.op.type != "Placeholder"
             add(
                 f"{name}/{tensor.name}",
                 npy(np.round(array * 2**20) / 2**20 if is_inexact else array),
@@ -62,6 +68,11 @@ def write_cases(archive: zipfile.ZipFile) -> None:
             "inputs": [tensor.name for tensor in inputs],
             "outputs": {t.name: None if t.shape.rank is None else list(t.shape) for t in outputs},
         }
+    return json.dumps(manifest)
+
+
+def write_cases(archive: zipfile.ZipFile) -> None:
+    add, manifest = partial(add_entry, archive), write_graphs(archive, cases())
     for dtype in ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?"]:
         array = np.array([[0, 1, 100], [3 if dtype[0] == "u" else -3, 5, 5]]).astype(dtype)
         add(f"tensors/{array.dtype}.npy", npy(array))
@@ -70,7 +81,7 @@ def write_cases(archive: zipfile.ZipFile) -> None:
         add(f"tensors/{array.dtype}.listed", listed.SerializeToString())
     add("tensors/bf16", tf.make_tensor_proto([1.5, -2.0], tf.bfloat16, [3]).SerializeToString())
     add("tensors/strings", tf.io.serialize_tensor([["a", ""], ["grün", "z"]]).numpy())
-    add("manifest.json", json.dumps(manifest))
+    add("manifest.json", manifest)
 
 
 def write_events(file: Path) -> None:
@@ -104,6 +115,8 @@ def plugin(name: str) -> tf.compat.v1.SummaryMetadata:
 def fixtures(folder: Path) -> None:
     with zipfile.ZipFile(folder / "cases.zip", "w") as archive:
         write_cases(archive)
+    with zipfile.ZipFile(folder / "regressions.zip", "w") as archive:
+        add_entry(archive, "manifest.json", write_graphs(archive, tensorflow_regressions.cases()))
     write_events(folder / "events.tfevents")
 
 

@@ -5,6 +5,7 @@ mod bench;
 mod corpus;
 mod coverage;
 mod cuda;
+mod differential;
 mod files;
 mod fixtures;
 mod fuzz;
@@ -38,6 +39,8 @@ enum Step {
     Coverage,
     /// Run the tests on emulated GPUs, and compile their kernels with NVRTC
     Cuda(cuda::emulated::Args),
+    /// Compare our TensorFlow ops with the real ones on random cases
+    Differential(differential::Args),
     /// Fuzz the parsers, starting from fixtures/
     Fuzz(fuzz::Args),
     /// Pack the tests and the benchmark for a machine with a GPU
@@ -66,6 +69,7 @@ fn main() -> anyhow::Result<()> {
         Step::Corpus(args) => corpus::run(&args),
         Step::Coverage => coverage::run(),
         Step::Cuda(args) => cuda::emulated::run(&args),
+        Step::Differential(args) => differential::run(&args),
         Step::Fuzz(args) => fuzz::run(&args),
         Step::GpuBundle => cuda::bundle::run(),
         Step::Interop => interop::run().and_then(|()| tensorflow::check_edited()),

@@ -17,12 +17,19 @@ const PACKAGE: &str = "tensorflow-cpu==2.22.0";
 
 pub type Arrays = Vec<(String, NdArray)>;
 
-/// A job of `tensorflow_oracle.py`, ready for its paths. TensorFlow has an environment of its own,
-/// since it is large and pins its own NumPy and h5py.
-pub fn oracle(job: &str) -> Result<Command> {
+/// The program `xtask/python/{name}.py`, ready for its arguments. TensorFlow has an environment of
+/// its own, since it is large and pins its own NumPy and h5py.
+pub fn program(name: &str) -> Result<Command> {
     let mut command = tools::python_with("tensorflow", PACKAGE)?;
     command.env("TF_CPP_MIN_LOG_LEVEL", "2").env("TF_ENABLE_ONEDNN_OPTS", "1");
-    command.arg(files::root().join("xtask/python/tensorflow_oracle.py")).arg(job);
+    command.arg(files::root().join(format!("xtask/python/{name}.py")));
+    Ok(command)
+}
+
+/// A job of `tensorflow_oracle.py`, ready for its paths.
+pub fn oracle(job: &str) -> Result<Command> {
+    let mut command = program("tensorflow_oracle")?;
+    command.arg(job);
     Ok(command)
 }
 

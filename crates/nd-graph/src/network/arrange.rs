@@ -1,5 +1,6 @@
 //! The ops that only move elements, and reading the axes and sizes that they are given.
 
+use nd_buffer::HostArray;
 use nd_core::{DType, INFER, MAX_RANK, Result, SliceItem, SliceRange, bail, error};
 use nd_ops::{NdArray, PadMode};
 
@@ -23,13 +24,10 @@ impl Op {
             (Self::Shape, [x]) => {
                 Ok(x.shape().iter().map(|&size| size as i64).collect::<Vec<_>>().into())
             }
-            (Self::Reshape, [x, shape]) => {
-                let size = |size| if size == -1 { Ok(INFER) } else { size_of(size) };
-                x.reshape(axes(shape)?.into_iter().map(size).collect::<Result<Vec<_>>>()?)
-            }
+            (Self::Reshape, [x, shape]) => reshape(x, &axes(shape)?),
             (Self::ExpandDims, [x, axis]) => x.expand_dims(one_axis(axis)?),
             (Self::Squeeze(axes), [x]) if axes.is_empty() => x.squeeze_all(),
-            (Self::Squeeze(axes), [x]) => x.squeeze(axes),
+            (Self::Squeeze(axes), [x]) => x.squeeze(distinct(axes, x.rank())?),
             (Self::Permute, [x]) => Ok(x.transpose()),
             (Self::Permute, [x, order]) => x.permute(axes(order)?),
             (Self::Reverse, [x, list]) => x.flip(axes(list)?),
@@ -55,11 +53,7 @@ impl Op {
             }
             (Self::Pad(mode), [x, widths]) => x.pad(&pairs(widths)?, *mode),
             (Self::Pad(_), [x, widths, value]) => {
-                let mode = match value.dtype().is_float() {
-                    true => PadMode::constant(value.cast(DType::F64)?.item::<f64>()?),
-                    false => PadMode::constant(value.cast(DType::I64)?.item::<i64>()?),
-                };
-                x.pad(&pairs(widths)?, mode)
+                x.pad(&pairs(widths)?, PadMode::Constant(HostArray::from(value.clone()).item()?))
             }
             (Self::Gather, [x, indices, axis]) => {
                 // `take` would count these from the end.
@@ -86,7 +80,7 @@ pub(crate) fn axes(list: &NdArray) -> Result<Vec<isize>> {
     if !list.dtype().is_integer() || list.len() > LONGEST_LIST {
         bail!(Value, "expected a few integers, but got {} {:?}", list.dtype(), list.shape());
     }
-    Ok(list.cast(DType::I64)?.iter::<i64>()?.map(|value| value as isize).collect())
+    Ok(list.cast_checked(DType::I64)?.iter::<i64>()?.map(|value| value as isize).collect())
 }
 
 pub(crate) fn one_axis(axis: &NdArray) -> Result<isize> {
@@ -103,6 +97,14 @@ pub(crate) fn axis_of(axis: isize, rank: usize) -> Result<usize> {
         .ok_or_else(|| error!(Index, "rank {rank} has no axis {axis}"))
 }
 
+/// The axes in ascending order, each once.
+pub(super) fn distinct(axes: &[isize], rank: usize) -> Result<Vec<usize>> {
+    let mut axes = axes.iter().map(|&axis| axis_of(axis, rank)).collect::<Result<Vec<_>>>()?;
+    axes.sort_unstable();
+    axes.dedup();
+    Ok(axes)
+}
+
 fn size_of(size: isize) -> Result<usize> {
     usize::try_from(size).map_err(|_| error!(Value, "the size {size} is negative"))
 }
@@ -116,6 +118,20 @@ pub(super) fn pairs(list: &NdArray) -> Result<Vec<(usize, usize)>> {
         bail!(Shape, "widths of shape {:?} are not pairs", list.shape());
     }
     Ok(sizes(list)?.chunks(2).map(|pair| (pair[0], pair[1])).collect())
+}
+
+fn reshape(x: &NdArray, shape: &[isize]) -> Result<NdArray> {
+    // Beside a 0, TensorFlow works out the open size from the sizes that are not 0.
+    let open = match shape.contains(&0) && shape.iter().filter(|&&size| size == -1).count() == 1 {
+        true => {
+            let given = shape.iter().filter(|&&size| size > 0).map(|&size| size as usize);
+            let own = x.shape().iter().copied().filter(|&size| size > 0);
+            own.fold(1, usize::saturating_mul) / given.fold(1, usize::saturating_mul)
+        }
+        false => INFER,
+    };
+    let size = |&size: &isize| if size == -1 { Ok(open) } else { size_of(size) };
+    x.reshape(shape.iter().map(size).collect::<Result<Vec<_>>>()?)
 }
 
 fn slice(x: &NdArray, begin: &[usize], size: &[isize]) -> Result<NdArray> {

@@ -1,8 +1,8 @@
 //! Translating just the part of a graph that lies between some inputs and some outputs.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use nd_core::{Result, bail};
+use nd_core::{ErrorKind, Result, bail};
 
 use super::op::Op;
 use super::room::Room;
@@ -34,13 +34,25 @@ pub(crate) trait Source {
     /// The name of the node's op, if it is one that `translate` does not know.
     fn unsupported(&self, wire: Wire) -> Option<String>;
 
+    /// The nodes that check a value and must run before `outputs`, though nothing reads them.
+    fn checks(&self, _outputs: &[Wire], _is_fed: &dyn Fn(Wire) -> bool) -> Vec<Wire> {
+        Vec::new()
+    }
+
     /// Adds the ops that compute a tensor from its inputs.
     fn translate(&self, wire: Wire, inputs: &[Value], network: &mut Network) -> Result<Value>;
 }
 
-/// The ops that give `outputs` from `inputs`, with constants folded.
-pub(crate) fn extract(source: &impl Source, inputs: &[&str], outputs: &[&str]) -> Result<Network> {
-    let mut network = Network { room: Room::for_file(source.bytes()), ..Network::default() };
+/// The ops that give `outputs` from `inputs`, with constants folded. A network that `will_run` has
+/// the graph's checks too.
+pub(crate) fn extract(
+    source: &impl Source,
+    inputs: &[&str],
+    outputs: &[&str],
+    will_run: bool,
+) -> Result<Network> {
+    let mut network =
+        Network { will_run, room: Room::for_file(source.bytes()), ..Network::default() };
     let mut values = HashMap::new();
     for &name in inputs {
         let wire = source.find(name)?;
@@ -52,17 +64,46 @@ pub(crate) fn extract(source: &impl Source, inputs: &[&str], outputs: &[&str]) -
         }
     }
     let wanted = outputs.iter().map(|name| source.find(name)).collect::<Result<Vec<_>>>()?;
-    let order = Order::of(source, &wanted, |wire| values.contains_key(&wire))?;
+    let is_fed = |wire| values.contains_key(&wire);
+    let checks = if will_run { source.checks(&wanted, &is_fed) } else { Vec::new() };
+    let order = Order::of(source, &wanted, is_fed)?;
     order.expect_runnable(source)?;
     for (wire, inputs) in order.steps {
         let inputs: Vec<_> = inputs.iter().map(|input| values[input]).collect();
-        network.naming = source.name(wire).into();
-        let value = source.translate(wire, &inputs, &mut network);
-        let value = value.and_then(|value| network.room.expect(0.0).map(|()| value));
-        values.insert(wire, value.map_err(|error| error.within(source.name(wire).escape_debug()))?);
+        values.insert(wire, translate(source, wire, &inputs, &mut network)?);
     }
     network.outputs = wanted.iter().map(|wire| values[wire]).collect();
+
+    // A check that needs an op that we lack, or an input that is not fed, is left out.
+    let is_check: HashSet<_> = checks.iter().collect();
+    for (wire, inputs) in Order::of(source, &checks, |wire| values.contains_key(&wire))?.steps {
+        let inputs: Option<Vec<_>> =
+            inputs.iter().map(|input| values.get(input).copied()).collect();
+        let Some(inputs) = inputs else { continue };
+        match translate(source, wire, &inputs, &mut network) {
+            Ok(value) => {
+                network.checks.extend(is_check.contains(&wire).then_some(value));
+                values.insert(wire, value);
+            }
+            Err(error) if is_check.contains(&wire) || error.kind() == ErrorKind::Limit => {
+                return Err(error);
+            }
+            Err(_) => {}
+        }
+    }
     Ok(network)
+}
+
+fn translate(
+    source: &impl Source,
+    wire: Wire,
+    inputs: &[Value],
+    network: &mut Network,
+) -> Result<Value> {
+    network.naming = source.name(wire).into();
+    let value = source.translate(wire, inputs, network);
+    let value = value.and_then(|value| network.room.expect(0.0).map(|()| value));
+    value.map_err(|error| error.within(source.name(wire).escape_debug()))
 }
 
 pub(super) struct Order {

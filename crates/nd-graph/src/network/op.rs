@@ -7,6 +7,8 @@ use nd_ops::nn::Activation;
 use nd_ops::{NdArray, PadMode};
 
 use super::TensorInfo;
+use super::check::Check;
+use super::pool::max_pool;
 
 /// The comments list the inputs. Those that are axes or sizes may be computed, as in TensorFlow.
 #[derive(Clone, Debug)]
@@ -19,6 +21,12 @@ pub(crate) enum Op {
     Activation(Activation),
     Binary(Binary),
     Cast(DType),
+    /// A cast of sizes or indices, which must fit.
+    Narrow(DType),
+    /// A cast between floats that rounds toward zero, for the pairs that [`dropped_bits`] knows.
+    Truncate(DType),
+    /// x, which is also the result.
+    Check(Check),
     /// Condition, chosen, otherwise. With `by_rows`, a vector of conditions chooses whole rows.
     Select {
         by_rows: bool,
@@ -63,13 +71,20 @@ pub(crate) enum Op {
         slide: Slide,
         is_depthwise: bool,
     },
-    /// x, weights of `[kernel.., outputs, inputs]`, the result's shape.
+    /// x, weights of `[kernel.., outputs, inputs]`, the result's shape or its spatial part.
     ConvTransposed(Slide),
     Pool {
         how: Pool,
         kernel: Vec<usize>,
         slide: Slide,
     },
+    /// x, kernel, strides; the lists have an item for each axis of x.
+    MaxPool {
+        padding: Padding,
+        channels: Channels,
+    },
+    /// x, with its channels last, of which so many make one.
+    MaxOfChannels(usize),
     /// x, with its channels last; the new sizes.
     Resize {
         filter: Filter,
@@ -149,6 +164,10 @@ pub(crate) enum Binary {
     Or,
     Equal,
     NotEqual,
+    /// Shapes that do not broadcast give one `false`.
+    EqualOrFalse,
+    /// Shapes that do not broadcast give one `true`.
+    NotEqualOrTrue,
     Less,
     LessEqual,
     Greater,
@@ -212,22 +231,50 @@ impl Slide {
             }
             _ => (0, 0),
         };
-        let room = size.checked_add_signed(before.checked_add(after)?)?.checked_sub(reach)?;
-        Some((before, room / stride + 1))
+        let padded = size.checked_add_signed(before.checked_add(after)?)?;
+        match padded.checked_sub(reach) {
+            Some(room) => Some((before, room / stride + 1)),
+            // TensorFlow rounds the count toward zero, so a kernel that nearly fits has no place.
+            None => ((reach - padded) / 2 < stride).then_some((before, 0)),
+        }
+    }
+}
+
+/// How many bits of the significand a truncating cast clears. TensorFlow rounds other pairs.
+pub(crate) fn dropped_bits(from: DType, to: DType) -> Option<u32> {
+    match (from, to) {
+        (DType::F64, DType::F32) => Some(52 - 23),
+        (DType::F64, DType::F16) => Some(52 - 10),
+        (DType::F32, DType::F16) => Some(23 - 10),
+        (DType::F32, DType::BF16) => Some(23 - 7),
+        _ => None,
     }
 }
 
 impl Op {
+    /// The op on the first input alone that a [`MaxPool`](Self::MaxPool) is, given the `value` of its lists.
+    pub(crate) fn with_window<'a>(
+        &self,
+        value: impl Fn(usize) -> Option<&'a NdArray>,
+    ) -> Option<Self> {
+        let Self::MaxPool { padding, channels } = self else { return None };
+        max_pool([value(1)?, value(2)?], padding, *channels).ok()
+    }
+
     /// The result's dtype, given those of the inputs.
     pub(crate) fn dtype(&self, inputs: &[Option<DType>]) -> Option<DType> {
         use Binary::{Equal, Greater, GreaterEqual, Less, LessEqual, NotEqual};
         match self {
             Self::Input(info) => info.dtype,
             Self::Constant(value) => Some(value.dtype()),
-            Self::Cast(dtype) | Self::ArgReduce { dtype, .. } => Some(*dtype),
+            Self::Cast(dtype)
+            | Self::Narrow(dtype)
+            | Self::Truncate(dtype)
+            | Self::ArgReduce { dtype, .. } => Some(*dtype),
             Self::Shape => Some(DType::I64),
             Self::Unary(op) => op.result_dtype((*inputs.first()?)?).ok(),
             Self::Binary(Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual)
+            | Self::Binary(Binary::EqualOrFalse | Binary::NotEqualOrTrue)
             | Self::Reduce { how: Reduction::Any | Reduction::All, .. } => Some(DType::Bool),
             Self::Binary(_) => (*inputs.first()?)?.promote((*inputs.get(1)?)?).ok(),
             Self::Select { .. } => *inputs.get(1)?,

@@ -4,9 +4,9 @@ use nd_core::DType;
 use nd_ops::NdArray;
 use nd_ops::cnn::Channels;
 
-use super::apply::reduced_axes;
-use super::arrange::{axis_of, one_axis, pairs, sizes};
-use super::op::{Op, Slide};
+use super::arrange::{axes, axis_of, distinct, one_axis, pairs, sizes};
+use super::op::{Binary, Op, Slide};
+use super::windows::transposed_shape;
 
 /// From the shapes of the `inputs`, and the `value` of those that are known. A size that cannot be
 /// told is `open`. An op that makes a view is taken to keep its input's shape.
@@ -22,13 +22,16 @@ pub(super) fn result_shape<'a>(
     let axis_in = |index: usize| axis_of(one_axis(value(index)?).ok()?, rank).ok();
     match op {
         Op::Shape => x = vec![rank],
+        Op::Binary(Binary::EqualOrFalse | Binary::NotEqualOrTrue) => {
+            x = broadcast(&x, shape(1)?, open).unwrap_or_default()
+        }
         Op::Binary(_) => x = broadcast(&x, shape(1)?, open)?,
         Op::Select { by_rows: true } if rank == 1 && shape(1)?.len() > 1 => {
             x = broadcast(shape(1)?, shape(2)?, open)?
         }
         Op::Select { .. } => x = broadcast(&broadcast(&x, shape(1)?, open)?, shape(2)?, open)?,
         Op::Reduce { keeps_axes, .. } => {
-            for axis in reduced_axes(value(1)?, rank).ok()?.into_iter().rev() {
+            for axis in distinct(&axes(value(1)?).ok()?, rank).ok()?.into_iter().rev() {
                 x.splice(axis..=axis, keeps_axes.then_some(1));
             }
         }
@@ -48,8 +51,15 @@ pub(super) fn result_shape<'a>(
                 Some(if *is_depthwise { inputs * outputs } else { outputs }),
             )?;
         }
-        Op::ConvTransposed(_) => x = sizes(value(2)?).ok()?,
+        Op::ConvTransposed(slide) => {
+            x = transposed_shape(&x, shape(1)?, sizes(value(2)?).ok()?, slide)
+        }
         Op::Pool { kernel, slide, .. } => x = slid(&x, slide, kernel, None)?,
+        Op::MaxPool { .. } => {
+            let pool = op.with_window(&value)?;
+            x = result_shape(&pool, inputs, no_value, open)?;
+        }
+        Op::MaxOfChannels(width) => *x.last_mut()? /= width,
         Op::Resize { .. } => {
             x = [&[*x.first()?], &sizes(value(1)?).ok()?[..], &[*x.last()?]].concat()
         }
@@ -105,6 +115,16 @@ pub(super) fn result_shape<'a>(
         _ => {}
     }
     Some(x)
+}
+
+fn no_value<'a>(_: usize) -> Option<&'a NdArray> {
+    None
+}
+
+/// The result's shape of a product or a convolution with `weights`. A second input is added to it.
+pub(crate) fn layer_shape(op: &Op, weights: &[usize], inputs: &[NdArray]) -> Option<Vec<usize>> {
+    let result = result_shape(op, &[inputs[0].shape(), weights], no_value, 1)?;
+    Some(inputs.get(1).and_then(|added| broadcast(&result, added.shape(), 1)).unwrap_or(result))
 }
 
 /// An open size that meets a known one must be that, or 1.

@@ -7,7 +7,7 @@ use nd_core::{Result, bail};
 use nd_ops::NdArray;
 
 use super::op::{Op, Slide};
-use super::result_shape::{broadcast, result_shape};
+use super::result_shape::{layer_shape, result_shape};
 
 // A fuzzer can tell what gets past the bounds only if all that is within them is quick.
 const LEAST_ROOM: f64 = if cfg!(fuzzing) { 1 << 14 } else { 1 << 28 } as f64;
@@ -22,6 +22,21 @@ pub(crate) struct Room {
     held: f64,
     /// What the caller allows, whatever is given.
     pub(crate) allowed: usize,
+}
+
+/// What one op takes.
+#[derive(Clone, Copy)]
+pub(crate) struct Need {
+    /// At once, with those that are held already.
+    elements: f64,
+    work: f64,
+}
+
+impl Need {
+    /// The least count of allowed elements that meets it.
+    pub(crate) fn allowance(self) -> f64 {
+        self.elements.max((self.work / MOST_WORK).ceil())
+    }
 }
 
 /// The elements of a shape. An empty array counts as its other axes do, since ops loop over those.
@@ -62,37 +77,53 @@ impl Room {
 
     /// Refuses so many elements besides those that are held.
     pub(crate) fn expect(self, more: f64) -> Result<()> {
-        let (needed, most) = (self.held + more, self.most());
-        if needed > most {
+        self.check(self.need_of(more))
+    }
+
+    pub(crate) fn check(self, Need { elements, work }: Need) -> Result<()> {
+        let (most, most_work) = (self.most(), MOST_WORK * self.most());
+        if elements > most {
             bail!(
                 Limit,
-                "it would need {needed:.3e} elements at once, but the graph and its inputs allow \
+                "it would need {elements:.3e} elements at once, but the graph and its inputs allow \
                  {most:.3e}"
+            );
+        } else if work > most_work {
+            bail!(
+                Limit,
+                "it would take {work:.3e} operations, but the graph and its inputs allow \
+                 {most_work:.3e}"
             );
         }
         Ok(())
     }
 
-    /// Refuses an op on these inputs, which are held, if it would take too much.
-    pub(crate) fn expect_op(self, op: &Op, inputs: &[NdArray]) -> Result<()> {
+    fn need_of(self, more: f64) -> Need {
+        Need { elements: self.held + more, work: 0.0 }
+    }
+
+    /// What an op takes on these inputs, which are held.
+    pub(crate) fn need_of_op(self, op: &Op, inputs: &[NdArray]) -> Need {
+        if let Some(pool) = op.with_window(|index| inputs.get(index)) {
+            return self.need_of_op(&pool, &inputs[..1]);
+        }
         let shapes: Vec<_> = inputs.iter().map(NdArray::shape).collect();
         // Inputs that give no shape do not fit, which the op can say better.
         match result_shape(op, &shapes, |index| inputs.get(index), 1) {
-            Some(result) if !op.is_view() => self.expect_result(op, &shapes, &result),
-            _ => self.expect(0.0),
+            Some(result) if !op.is_view() => self.need_of_result(op, &shapes, &result),
+            _ => self.need_of(0.0),
         }
     }
 
-    /// As [`expect_op`](Self::expect_op), for a product or a convolution whose weights are packed.
-    /// A second input is added to its result.
-    pub(crate) fn expect_layer(self, op: &Op, weights: &[usize], inputs: &[NdArray]) -> Result<()> {
-        let shapes = [inputs[0].shape(), weights];
-        let Some(result) = result_shape(op, &shapes, |_| None, 1) else { return self.expect(0.0) };
-        let sum = inputs.get(1).and_then(|added| broadcast(&result, added.shape(), 1));
-        self.expect_result(op, &shapes, sum.as_ref().unwrap_or(&result))
+    /// As [`need_of_op`](Self::need_of_op), for a product or a convolution whose weights are packed.
+    pub(crate) fn need_of_layer(self, op: &Op, weights: &[usize], inputs: &[NdArray]) -> Need {
+        match layer_shape(op, weights, inputs) {
+            Some(result) => self.need_of_result(op, &[inputs[0].shape(), weights], &result),
+            None => self.need_of(0.0),
+        }
     }
 
-    fn expect_result(self, op: &Op, inputs: &[&[usize]], result: &[usize]) -> Result<()> {
+    fn need_of_result(self, op: &Op, inputs: &[&[usize]], result: &[usize]) -> Need {
         let (x, len) = (inputs[0], bulk(result));
         let weights = inputs.get(1).and_then(|weights| weights.split_last_chunk());
         let (scratch, work) = match (op, weights) {
@@ -116,15 +147,7 @@ impl Room {
             }
             _ => (0.0, len),
         };
-        self.expect(len + scratch)?;
-        let most = MOST_WORK * self.most();
-        if work > most {
-            bail!(
-                Limit,
-                "it would take {work:.3e} operations, but the graph and its inputs allow {most:.3e}"
-            );
-        }
-        Ok(())
+        Need { work, ..self.need_of(len + scratch) }
     }
 }
 

@@ -1,16 +1,15 @@
 //! The shapes of a graph's tensors, without running it.
 //!
 //! The graph is followed with several numbers in the place of the sizes that are open. A size that
-//! comes out differently is open too. Only shapes and small lists of integers are computed.
+//! comes out differently is open too.
 
 use std::collections::HashMap;
 
-use nd_core::{MAX_RANK, Result};
-use nd_ops::NdArray;
+use nd_core::Result;
 
 use super::extract::Order;
+use super::known::{Known, follow};
 use super::op::Op;
-use super::result_shape::result_shape;
 use super::{Network, Source, TensorInfo, Wire};
 
 /// Large enough for any window, and divisible by any usual block. The last, where the graph takes
@@ -54,61 +53,4 @@ pub(crate) fn infer(source: &impl Source, wires: &[Wire]) -> Result<Vec<TensorIn
         TensorInfo { dtype: network.nodes[value].dtype.or(source.declared(*wire).dtype), shape }
     };
     Ok(wires.iter().map(info).collect())
-}
-
-struct Known {
-    /// Only its shape counts, unless it is exact.
-    array: NdArray,
-    is_exact: bool,
-}
-
-impl Known {
-    fn shaped(shape: &[usize]) -> Option<Self> {
-        Some(Self { array: NdArray::scalar(false).broadcast_to(shape).ok()?, is_exact: false })
-    }
-
-    fn value(&self) -> Option<&NdArray> {
-        self.is_exact.then_some(&self.array)
-    }
-
-    fn is_list(&self) -> bool {
-        self.is_exact && is_short(&self.array) && self.array.dtype().is_integer()
-    }
-}
-
-fn is_short(array: &NdArray) -> bool {
-    array.len() <= 2 * MAX_RANK
-}
-
-fn follow(op: &Op, inputs: &[&Known], open: usize) -> Option<Known> {
-    let apply = |is_exact| {
-        let array = op.apply(inputs.iter().map(|input| input.array.clone()).collect()).ok()?;
-        Some(Known { array, is_exact })
-    };
-    match op {
-        Op::Input(info) => {
-            let shape = info.shape.as_ref()?.iter().map(|size| size.unwrap_or(open));
-            Known::shaped(&shape.collect::<Vec<_>>())
-        }
-        Op::Constant(_) | Op::Shape => apply(true),
-        _ if op.is_view() => {
-            let (x, settings) = inputs.split_first()?;
-            let mut arrays = vec![if x.is_list() {
-                x.array.clone()
-            } else {
-                Known::shaped(x.array.shape())?.array
-            }];
-            for setting in settings {
-                arrays.push(setting.value()?.clone());
-            }
-            Some(Known { array: op.apply(arrays).ok()?, is_exact: x.is_list() })
-        }
-        _ => {
-            let shapes: Vec<_> = inputs.iter().map(|input| input.array.shape()).collect();
-            let value = |index: usize| inputs.get(index)?.value();
-            let shaped = Known::shaped(&result_shape(op, &shapes, value, open)?)?;
-            let is_list = inputs.iter().all(|input| input.is_list()) && is_short(&shaped.array);
-            is_list.then(|| apply(true)).flatten().or(Some(shaped))
-        }
-    }
 }

@@ -29,16 +29,38 @@ impl Filters {
     }
 }
 
+/// The shape of a transposed convolution's result, which may be `given` by its spatial sizes alone.
+pub(super) fn transposed_shape(
+    x: &[usize],
+    weights: &[usize],
+    given: Vec<usize>,
+    slide: &Slide,
+) -> Vec<usize> {
+    match (x.first(), weights) {
+        (Some(&batch), &[.., depth, _]) if given.len() == slide.stride.len() => {
+            match slide.channels {
+                Channels::First => [&[batch, depth], &given[..]].concat(),
+                _ => [&[batch], &given[..], &[depth]].concat(),
+            }
+        }
+        _ => given,
+    }
+}
+
 /// The transpose of the convolution that takes an array of `shape` to one like `x`.
 pub(super) fn conv_transposed(
     x: &NdArray,
     weights: &NdArray,
-    shape: &[usize],
+    sizes: Vec<usize>,
     slide: &Slide,
 ) -> Result<NdArray> {
+    let shape = &transposed_shape(x.shape(), weights.shape(), sizes, slide)[..];
     let misfit = || error!(Shape, "no such convolution takes {shape:?} to {:?}", x.shape());
     let Filters(weights) = Filters::new(weights, false)?;
     let (sizes, counts) = slide.space(shape).zip(slide.space(x.shape())).ok_or_else(misfit)?;
+    if x.is_empty() {
+        return NdArray::zeros(shape, x.dtype());
+    }
     let crop = |axis: usize| {
         let kernel = *weights.shape().get(2 + axis)?;
         let (before, count) = slide.fit(axis, sizes[axis], kernel)?;

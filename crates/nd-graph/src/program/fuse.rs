@@ -7,6 +7,7 @@ use nd_ops::nn::Activation;
 use super::layer::{Draft, Tail};
 use super::{Step, Work};
 use crate::network::op::{Binary, Op};
+use crate::network::room::bulk;
 use crate::network::{Network, Node, Value, normalizing};
 
 pub(super) fn steps(network: &Network) -> Result<Vec<Step>> {
@@ -30,15 +31,16 @@ pub(super) fn steps(network: &Network) -> Result<Vec<Step>> {
         }
         let (name, within) =
             (node.name.clone(), |error: nd_core::Error| error.within(node.name.escape_debug()));
-        let Some(mut draft) = start(network, node).map_err(within)? else {
+        // Each layer packs its weights, even those that it shares with others. Without room for
+        // that, the op runs as it is.
+        let weights = node.inputs.get(1).and_then(|&weights| network.constant_of(weights));
+        let weights = weights.filter(|weights| room.expect(bulk(weights.shape())).is_ok());
+        let Some((mut draft, weights)) = start(network, node).map_err(within)?.zip(weights) else {
             let work = Work::Op(node.op.clone());
             steps[value] = Some(Step { work, inputs: node.inputs.clone(), result: value, name });
             continue;
         };
-        // Each layer packs its weights, even those that it shares with others.
-        let weights = network.constant_of(node.inputs[1]).expect("a layer's weights are constant");
         room.hold(weights);
-        room.expect(0.0).map_err(within)?;
         let (mut last, mut inputs) = (value, vec![node.inputs[0]]);
         while let Some(next) = only_reader[last].filter(|&next| !is_taken[next])
             && absorb(network, &network.nodes[next], last, &mut draft, &mut inputs)
@@ -53,7 +55,12 @@ pub(super) fn steps(network: &Network) -> Result<Vec<Step>> {
 
     // Weights that a layer has packed are not kept a second time.
     let mut is_read = vec![false; reads.len()];
-    let read = steps.iter().flatten().flat_map(|step| &step.inputs).chain(&network.outputs);
+    let read = steps
+        .iter()
+        .flatten()
+        .flat_map(|step| &step.inputs)
+        .chain(&network.outputs)
+        .chain(&network.checks);
     read.for_each(|&value| is_read[value] = true);
     Ok(steps.into_iter().flatten().filter(|step| is_read[step.result]).collect())
 }

@@ -2,6 +2,7 @@
 
 mod fuse;
 mod layer;
+mod need;
 
 use std::fmt;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use nd_ops::NdArray;
 use self::layer::Layer;
 use crate::network::op::Op;
 use crate::network::room::Room;
-use crate::network::{Network, Source, TensorInfo, Value, extract};
+use crate::network::{Network, Source, TensorInfo, Value, extract, layer_shape};
 
 /// The part of a graph that gives some outputs from some inputs, ready to run on the CPU.
 ///
@@ -65,7 +66,7 @@ impl Program {
             (inputs.into_iter().collect(), outputs.into_iter().collect());
         let inputs: Vec<_> = inputs.iter().map(AsRef::as_ref).collect();
         let outputs: Vec<_> = outputs.iter().map(AsRef::as_ref).collect();
-        Self::of(extract(source, &inputs, &outputs)?)
+        Self::of(extract(source, &inputs, &outputs, true)?)
     }
 
     /// Prepares a program and runs it once.
@@ -105,10 +106,12 @@ impl Program {
     }
 
     /// Takes an array for each input, and gives one for each output, both in the order in which they
-    /// were named. Inputs are cast to the dtypes that the graph declares.
+    /// were named. Inputs are cast to the dtypes that the graph declares. A float may be rounded, but no
+    /// other value may change.
     ///
     /// # Errors
-    /// If an input has another shape than the graph declares, or an op fails. It names the node.
+    /// If an input has another shape than the graph declares or a value that does not fit its dtype,
+    /// or an op or a check fails. It names the node.
     pub fn run(
         &self,
         inputs: impl IntoIterator<Item = impl AsRef<NdArray>>,
@@ -124,17 +127,24 @@ impl Program {
             let array = admit(array.as_ref(), info);
             values.store(*value, array.map_err(|error| error.within(name.escape_debug()))?);
         }
-        for Step { work, inputs, result, name } in &self.steps {
+        for (index, step) in self.steps.iter().enumerate() {
+            let name = step.name.escape_debug();
             // Inputs that are read for the last time are still held while the op runs.
-            let room = values.room;
-            let inputs: Vec<_> = inputs.iter().map(|&input| values.read(input)).collect();
-            let array = match work {
-                Work::Op(op) => room.expect_op(op, &inputs).and_then(|()| op.apply(inputs)),
-                Work::Layer { layer, op, weights } => {
-                    room.expect_layer(op, weights, &inputs).and_then(|()| layer.apply(&inputs))
-                }
+            let (room, inputs) = (values.room, values.peek(&step.inputs));
+            if let Err(refusal) = room.check(step.need(room, &inputs)) {
+                return Err(self.with_advice(refusal, index, values).within(name));
+            }
+            step.inputs.iter().for_each(|&input| drop(values.read(input)));
+            let array = match &step.work {
+                Work::Op(op) => op.apply(inputs),
+                Work::Layer { layer, op, weights } => layer.apply(&inputs).or_else(|error| {
+                    let empty =
+                        layer_shape(op, weights, &inputs).filter(|shape| shape.contains(&0));
+                    let empty = empty.filter(|_| matches!(op, Op::Conv { .. }));
+                    NdArray::zeros(empty.ok_or(error)?, inputs[0].dtype())
+                }),
             };
-            values.store(*result, array.map_err(|error| error.within(name.escape_debug()))?);
+            values.store(step.result, array.map_err(|error| error.within(name))?);
         }
         Ok(self.outputs.iter().map(|&output| values.read(output)).collect())
     }
@@ -152,6 +162,12 @@ impl Values {
         self.arrays[value] = Some(array);
     }
 
+    fn peek(&self, values: &[Value]) -> Vec<NdArray> {
+        let array =
+            |&value: &Value| self.arrays[value].clone().expect("steps come after their inputs");
+        values.iter().map(array).collect()
+    }
+
     fn read(&mut self, value: Value) -> NdArray {
         self.reads[value] -= 1;
         let array = &mut self.arrays[value];
@@ -164,13 +180,6 @@ impl Values {
 }
 
 fn admit(array: &NdArray, info: &TensorInfo) -> Result<NdArray> {
-    let fits = |shape: &Vec<Option<usize>>| {
-        let agrees =
-            |(declared, size): (&Option<usize>, &usize)| declared.is_none_or(|it| it == *size);
-        shape.len() == array.rank() && shape.iter().zip(array.shape()).all(agrees)
-    };
-    if !info.shape.as_ref().is_none_or(fits) {
-        bail!(Shape, "expected {info}, but got the shape {:?}", array.shape());
-    }
-    array.to(nd_ops::Device::CPU)?.cast(info.dtype.unwrap_or(array.dtype()))
+    info.check_shape(array.shape())?;
+    array.to(nd_ops::Device::CPU)?.cast_checked(info.dtype.unwrap_or(array.dtype()))
 }

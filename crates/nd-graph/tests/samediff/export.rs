@@ -62,6 +62,8 @@ fn the_ends_keep_their_names_and_constants_are_folded() -> Result<()> {
     let expected = [-6.0f32, -6.0, 3.0, 3.0, 2.0, -6.0].map(|value| array![value]);
     assert_eq!(graph.run([("x", array![3])], outputs)?, expected);
     assert_eq!(graph.run([("x", array![3])], ["doubled"])?, [array![6.0f32]]);
+    let too_large = graph.run([("x", array![1e39])], ["doubled"]).unwrap_err();
+    assert_eq!(too_large.to_string(), "x: 1e39 does not fit f32");
     Ok(())
 }
 

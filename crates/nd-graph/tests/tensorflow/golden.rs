@@ -14,7 +14,6 @@ type Shapes = BTreeMap<String, Option<Vec<Option<usize>>>>;
 pub fn manifest(cases: &mut Cases) -> Vec<(String, Vec<String>, Shapes)> {
     let all: BTreeMap<String, serde_json::Value> =
         serde_json::from_slice(&cases.bytes("manifest.json")).unwrap();
-    assert!(all.len() > 200);
     let case = |(name, mut case): (_, serde_json::Value)| {
         let inputs = serde_json::from_value(case["inputs"].take()).unwrap();
         (name, inputs, serde_json::from_value(case["outputs"].take()).unwrap())
@@ -23,16 +22,32 @@ pub fn manifest(cases: &mut Cases) -> Vec<(String, Vec<String>, Shapes)> {
 }
 
 fn agrees(ours: &NdArray, theirs: &NdArray) -> Result<bool> {
+    if !theirs.dtype().is_float() {
+        return Ok(ours == theirs);
+    }
     let [a, b] = [ours, theirs].map(|array| array.cast(DType::F64)?.into_vec::<f64>());
-    let is_close = |(a, b): (f64, f64)| (a - b).abs() <= 1e-5 * b.abs().max(1.0);
+    let is_close = |(a, b): (f64, f64)| match b.is_finite() {
+        true => (a - b).abs() <= 1e-5 * b.abs().max(1.0),
+        false => a == b || (a.is_nan() && b.is_nan()),
+    };
     Ok((ours.dtype(), ours.shape()) == (theirs.dtype(), theirs.shape())
         && a?.into_iter().zip(b?).all(is_close))
 }
 
 #[test]
 fn each_graph_gives_tensorflows_results_and_shapes() -> Result<()> {
-    let (mut cases, mut faults) = (Cases::open(), Vec::new());
-    for (case, inputs, outputs) in manifest(&mut cases) {
+    check_graphs(Cases::open(), 200)
+}
+
+#[test]
+fn the_corners_of_ops_are_as_in_tensorflow() -> Result<()> {
+    check_graphs(Cases::named("regressions.zip"), 60)
+}
+
+fn check_graphs(mut cases: Cases, least_count: usize) -> Result<()> {
+    let (all, mut faults) = (manifest(&mut cases), Vec::new());
+    assert!(all.len() > least_count);
+    for (case, inputs, outputs) in all {
         let graph = cases.graph(&case);
         let arrays: Vec<_> =
             inputs.iter().map(|name| cases.array(&format!("{case}/{name}"))).collect();

@@ -1,5 +1,6 @@
 //! Against the files in `fixtures/tensorflow`, which the real TensorFlow wrote.
 
+mod checks;
 mod damage;
 mod editing;
 mod events;
@@ -20,7 +21,11 @@ struct Cases(Archive);
 
 impl Cases {
     fn open() -> Self {
-        Self(Archive::open(fixture("cases.zip")).unwrap())
+        Self::named("cases.zip")
+    }
+
+    fn named(file: &str) -> Self {
+        Self(Archive::open(fixture(file)).unwrap())
     }
 
     fn bytes(&mut self, entry: &str) -> Vec<u8> {

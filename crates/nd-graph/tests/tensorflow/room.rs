@@ -1,6 +1,7 @@
 //! A small graph cannot ask for any amount of memory or work.
 
 use nd_core::{DType, ErrorKind, Result};
+use nd_graph::Program;
 use nd_graph::tensorflow::events::Events;
 use nd_graph::tensorflow::{Attribute, Graph, Operation, decode_tensor};
 use nd_ops::{NdArray, array};
@@ -69,6 +70,49 @@ fn a_caller_can_allow_more() -> Result<()> {
     assert_eq!(measuring(16_000)?.run(&x)?, [array![16_000, 16_000]]);
     assert_refused(measuring(17_000)?.run(&x), "it would need 2.890e8");
     assert_eq!(measuring(17_000)?.allow_elements(1 << 29).run(&x)?, [array![17_000, 17_000]]);
+    Ok(())
+}
+
+/// The count that ends the error of a run.
+fn advised(program: &Program, x: &NdArray) -> usize {
+    let error = program.run([x]).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Limit);
+    let message = error.to_string();
+    let start = message.strip_suffix(" to allow_elements").expect(&message);
+    start.rsplit(' ').next().unwrap().parse().unwrap()
+}
+
+#[test]
+fn a_refusal_names_the_least_count_that_does_for_the_whole_run() -> Result<()> {
+    // Also where only constants are read, which would otherwise be folded.
+    for source in ["one", "x"] {
+        let mut graph = broadcasting(source, &[17_000, 17_000])?;
+        graph.add(Operation::new("turned", "Transpose", ["wide"]))?;
+        graph.add(Operation::constant("more", &array![2, 17_000, 17_000])?)?;
+        graph.add(Operation::new("wider", "BroadcastTo", ["turned", "more"]))?;
+        graph.add(Operation::new("y", "Shape", ["wider"]))?;
+        let (program, x) = (graph.prepare(["x"], ["y"])?, array![1f32]);
+        let count = advised(&program, &x);
+        let program = program.allow_elements(count - 1);
+        assert_eq!(advised(&program, &x), count);
+        assert_eq!(program.allow_elements(count).run([x])?, [array![2, 17_000, 17_000]]);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_bound_on_work_is_raised_with_that_on_elements() -> Result<()> {
+    // It fails at once for its inner sizes when it is allowed to start.
+    let mut graph = broadcasting("x", &[4000, 1])?;
+    graph.add(Operation::constant("tall", &array![40_000, 4000])?)?;
+    graph.add(Operation::constant("deep", &array![4, 4000, 1])?)?;
+    graph.add(Operation::new("a", "BroadcastTo", ["wide", "deep"]))?;
+    graph.add(Operation::new("b", "BroadcastTo", ["x", "tall"]))?;
+    graph.add(Operation::new("y", "BatchMatMulV2", ["a", "b"]))?;
+    let (program, x) = (graph.prepare(["x"], ["y"])?, array![1f32]);
+    let count = advised(&program, &x);
+    assert_eq!(count, 4 * 4000 * 4000 * 40_000 / 4096);
+    assert_eq!(program.allow_elements(count).run([x]).unwrap_err().kind(), ErrorKind::Shape);
     Ok(())
 }
 

@@ -30,6 +30,7 @@ pub(super) fn find(graph: &Graph, network: &Network) -> Result<HashMap<Value, Re
         let form = match &network.nodes[value].op {
             Op::MatMul { .. } if broadcasts(first?, second?)? => "with broadcasting",
             Op::Conv { slide, .. } if has_groups(slide, first?, second?)? => "with groups",
+            Op::ConvTransposed(_) if first == Some(&[Some(2)]) => "with only the spatial sizes",
             Op::ConvTransposed(slide) if is_uneven(slide, result?, second?)? => {
                 "with sizes that its strides do not divide"
             }

@@ -19,7 +19,7 @@ use crate::network::{Network, Value, extract};
 use crate::{TensorInfo, tensorflow};
 
 pub(super) fn contents(graph: &tensorflow::Graph, outputs: &[&str]) -> Result<Contents> {
-    let network = extract(graph, &graph.inputs(), outputs)?;
+    let network = extract(graph, &graph.inputs(), outputs, false)?;
     let reads = network.read_counts();
     let mut export = Export {
         network: &network,

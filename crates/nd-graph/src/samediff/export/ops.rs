@@ -28,8 +28,12 @@ impl Export<'_> {
             (Op::Unary(op), [_]) => (find(UNARY, |it| it == op)?, inputs),
             (Op::Activation(function), [_]) => (activation(function, node.dtype)?, inputs),
             (Op::Binary(Binary::FloorDiv), &[a, b]) if !is_float => return self.floor_div(a, b),
+            (Op::Binary(Binary::EqualOrFalse), [_, _]) => (binary(Binary::Equal)?, inputs),
+            (Op::Binary(Binary::NotEqualOrTrue), [_, _]) => (binary(Binary::NotEqual)?, inputs),
             (&Op::Binary(op), [_, _]) => (binary(op)?, inputs),
-            (&Op::Cast(dtype), [_]) => (cast(dtype), inputs),
+            (&Op::Cast(dtype) | &Op::Narrow(dtype), [_]) => (cast(dtype), inputs),
+            (Op::Truncate(_), _) => return Err(Refusal("with truncation")),
+            (Op::Check(_), [_]) => (custom("identity"), inputs),
             (Op::Select { by_rows: true }, [_, _, _]) => (custom("select"), inputs),
             (Op::Select { .. }, _) => return Err(Refusal("with broadcasting")),
             (&Op::Reduce { how, keeps_axes }, &[x, list]) => {

@@ -74,7 +74,7 @@ const RULES: &[(&str, Compose)] = &[
     ("select", |call| call.add(Op::Select { by_rows: true }, call.inputs)),
     ("shape_of", |call| {
         let shape = call.add(Op::Shape, call.inputs)?;
-        call.add(Op::Cast(call.index_dtype()), &[shape])
+        call.add(Op::Narrow(call.index_dtype()), &[shape])
     }),
     ("slice", |call| with_lists::<2>(call, Op::Slice, 0)),
     ("softmax", |call| softmax(call, false)),

@@ -65,7 +65,8 @@ pub(super) fn rule(code: Code) -> Option<Rule> {
 /// In SameDiff a real function of any integers is `f32`.
 fn unary(call: &mut Call<'_>, op: UnaryOp) -> Result<Value> {
     let [mut x] = call.take()?;
-    let is_widened = |dtype: DType| dtype.is_integer() && op.result_dtype(dtype).ok() == Some(DType::F64);
+    let is_widened =
+        |dtype: DType| dtype.is_integer() && op.result_dtype(dtype).ok() == Some(DType::F64);
     if call.network.nodes[x].dtype.is_some_and(is_widened) {
         x = call.add(Op::Cast(DType::F32), &[x])?;
     }

@@ -4,6 +4,7 @@ use nd_core::{DType, Result, UnaryOp, bail, error};
 use nd_ops::NdArray;
 
 use super::settings::Settings;
+use super::table::batch_matmul;
 use crate::network::op::{Binary, Op, Reduction};
 use crate::network::{Network, Value};
 
@@ -22,13 +23,16 @@ pub(super) fn rule(kind: &str) -> Option<fn(Call<'_>) -> Result<Value>> {
         | "StopGradient"
         | "PreventGradient"
         | "Snapshot"
-        | "CheckNumerics"
-        | "EnsureShape"
         | "ReadVariableOp" => |call| call.take().map(|[x]| x),
         "AddN" => |mut call| {
             let (&first, rest) =
                 call.inputs.split_first().ok_or_else(|| error!(Format, "it has no inputs"))?;
             rest.iter().try_fold(first, |sum, &term| call.binary(Binary::Add, sum, term))
+        },
+        "BatchMatMulV3" => |mut call| {
+            let ([a, b], dtype) = (call.take()?, call.settings.dtype("Tout", None).ok());
+            let operands = [call.cast(a, dtype)?, call.cast(b, dtype)?];
+            call.network.add(batch_matmul(call.settings)?, &operands)
         },
         "Concat" => |call| {
             let (axis, arrays) = call.inputs.split_at(call.inputs.len().min(1));
@@ -47,6 +51,18 @@ pub(super) fn rule(kind: &str) -> Option<fn(Call<'_>) -> Result<Value>> {
             let ([x, indices], axis) = (call.take()?, call.network.integers(&[0]));
             call.network.add(Op::Gather, &[x, indices, axis])
         },
+        "MaxPoolV2" => |call| {
+            let (inputs, network) = (call.take::<3>()?, call.network);
+            let pool = Op::MaxPool {
+                padding: call.settings.padding()?,
+                channels: call.settings.channels()?,
+            };
+            match pool.with_window(|index| network.constant_of(inputs[index])) {
+                Some(pool) => network.add(pool, &inputs[..1]),
+                None => network.add(pool, &inputs),
+            }
+        },
+        "Range" => range,
         "Shape" => |mut call| {
             call.take()
                 .and_then(|[x]| call.network.add(Op::Shape, &[x]))
@@ -72,8 +88,8 @@ pub(super) fn rule(kind: &str) -> Option<fn(Call<'_>) -> Result<Value>> {
                 inputs,
             )
         },
-        "ZerosLike" => |call| filled_like(call, 0),
-        "OnesLike" => |call| filled_like(call, 1),
+        "ZerosLike" => |mut call| call.take().and_then(|[x]| filled_like(&mut call, x, 0)),
+        "OnesLike" => |mut call| call.take().and_then(|[x]| filled_like(&mut call, x, 1)),
         _ => return None,
     })
 }
@@ -89,6 +105,14 @@ impl Call<'_> {
         self.network.add(Op::Binary(op), &[a, b])
     }
 
+    /// Adds nothing if the value is known to have the dtype, or none is given.
+    fn cast(&mut self, x: Value, dtype: Option<DType>) -> Result<Value> {
+        match dtype.filter(|&dtype| self.network.nodes[x].dtype != Some(dtype)) {
+            Some(dtype) => self.network.add(Op::Cast(dtype), &[x]),
+            None => Ok(x),
+        }
+    }
+
     fn reduce(
         &mut self,
         how: Reduction,
@@ -101,7 +125,7 @@ impl Call<'_> {
     }
 
     fn as_index(&mut self, x: Value) -> Result<Value> {
-        self.network.add(Op::Cast(self.settings.dtype("out_type", Some(DType::I32))?), &[x])
+        self.network.add(Op::Narrow(self.settings.dtype("out_type", Some(DType::I32))?), &[x])
     }
 }
 
@@ -112,8 +136,24 @@ fn split(call: Call<'_>, inputs: &[Value]) -> Result<Value> {
     )
 }
 
-fn filled_like(call: Call<'_>, value: i32) -> Result<Value> {
-    let [x] = call.take()?;
+/// Floats are counted and stepped in their own dtype, whose rounding decides how many there are.
+fn range(mut call: Call<'_>) -> Result<Value> {
+    let [start, limit, step] = call.take()?;
+    let dtype = call.network.nodes[start].dtype.or(call.settings.dtype("Tidx", None).ok());
+    let Some(dtype) = dtype.filter(|dtype| dtype.is_float()) else {
+        return call.network.add(Op::Range, call.inputs);
+    };
+    let span = call.binary(Binary::Sub, limit, start)?;
+    let steps = call.binary(Binary::Div, span, step)?;
+    let count = call.network.add(Op::Unary(UnaryOp::Ceil), &[steps])?;
+    let [zero, one] = [0, 1].map(|number| NdArray::scalar(number).cast(dtype));
+    let [zero, one] = [zero?, one?].map(|number| call.network.constant(number));
+    let numbers = call.network.add(Op::Range, &[zero, count, one])?;
+    let offsets = call.binary(Binary::Mul, numbers, step)?;
+    call.binary(Binary::Add, start, offsets)
+}
+
+fn filled_like(call: &mut Call<'_>, x: Value, value: i32) -> Result<Value> {
     let dtype = call.settings.dtype("T", call.network.nodes[x].dtype)?;
     let value = call.network.constant(NdArray::scalar(value).cast(dtype)?);
     let shape = call.network.add(Op::Shape, &[x])?;
@@ -124,21 +164,29 @@ fn filled_like(call: Call<'_>, value: i32) -> Result<Value> {
 fn batch_norm(mut call: Call<'_>) -> Result<Value> {
     let ([x, gain, bias, mut mean, mut variance], settings) = (call.take()?, call.settings);
     let (axis, trains) = (settings.channel_axis()?, settings.boolean("is_training", Some(true))?);
-    let is_averaged = trains && settings.number("exponential_avg_factor", 1.0)? != 1.0;
-    if call.output > 2 || (call.output > 0 && is_averaged) {
+    if call.output > 2 {
         bail!(Unsupported, "its output {} is only for training", call.output);
     }
     if trains {
-        let rank = settings.text("data_format", Some("NHWC".into()))?.len() as i64;
+        let (rank, kept) =
+            (settings.text("data_format", Some("NHWC".into()))?.len() as i64, [mean, variance]);
         let others: Vec<_> =
             (0..rank).filter(|&other| other != (axis as i64).rem_euclid(rank)).collect();
-        mean = call.reduce(Reduction::Mean, x, &others, true)?;
-        let squares = call.binary(Binary::SquaredDifference, x, mean)?;
+        // The statistics have the dtype of the gain, which is `f32` for halves.
+        let dtype = call.network.nodes[gain].dtype;
+        let wide = call.cast(x, dtype)?;
+        mean = call.reduce(Reduction::Mean, wide, &others, true)?;
+        let squares = call.binary(Binary::SquaredDifference, wide, mean)?;
         mean = call.reduce(Reduction::Sum, mean, &others, false)?;
-        if call.output == 2 {
-            return unbiased_mean(call, squares, &others);
-        }
         variance = call.reduce(Reduction::Mean, squares, &others, false)?;
+        match call.output {
+            1 => return running_average(call, kept[0], mean),
+            2 => {
+                let variance = unbiased(&mut call, variance, x, &others)?;
+                return running_average(call, kept[1], variance);
+            }
+            _ => {}
+        }
     }
     let epsilon = settings.number("epsilon", 1e-4)?;
     match call.output {
@@ -148,21 +196,34 @@ fn batch_norm(mut call: Call<'_>) -> Result<Value> {
     }
 }
 
-/// The sum along `axes` over one less than its count of terms, but at least over 1.
-fn unbiased_mean(mut call: Call<'_>, squares: Value, axes: &[i64]) -> Result<Value> {
+/// The `variance` of `x` along `axes`, as if divided by one less than its count, but at least by 1.
+fn unbiased(call: &mut Call<'_>, variance: Value, x: Value, axes: &[i64]) -> Result<Value> {
     let [list, zero, one] = [axes, &[0], &[1]].map(|values| call.network.integers(values));
-    let shape = call.network.add(Op::Shape, &[squares])?;
+    let shape = call.network.add(Op::Shape, &[x])?;
     let sizes = call.network.add(Op::Gather, &[shape, list, zero])?;
     let count = call.reduce(Reduction::Prod, sizes, &[0], false)?;
     let degrees = call.binary(Binary::Sub, count, one)?;
     let degrees = call.binary(Binary::Maximum, degrees, one)?;
-    let sums = call.reduce(Reduction::Sum, squares, axes, false)?;
+    let sums = call.binary(Binary::Mul, variance, count)?;
     call.binary(Binary::Div, sums, degrees)
+}
+
+fn running_average(mut call: Call<'_>, old: Value, new: Value) -> Result<Value> {
+    let share = call.settings.float("exponential_avg_factor", Some(1.0))?;
+    if share == 1.0 {
+        return Ok(new);
+    }
+    let [kept, added] = [1.0 - share, share].map(|it| call.network.constant(NdArray::scalar(it)));
+    let [old, new] = [call.binary(Binary::Mul, old, kept)?, call.binary(Binary::Mul, new, added)?];
+    call.binary(Binary::Add, old, new)
 }
 
 /// The loss of each row, or as a second output its gradient.
 fn cross_entropy(mut call: Call<'_>) -> Result<Value> {
     let [logits, labels] = call.take()?;
+    // The labels may have more classes than logits that broadcast to them.
+    let zeros = filled_like(&mut call, labels, 0)?;
+    let logits = call.binary(Binary::Add, logits, zeros)?;
     let shares = call.network.add(Op::Softmax { axis: -1, is_log: call.output == 0 }, &[logits])?;
     if call.output == 1 {
         return call.binary(Binary::Sub, shares, labels);

@@ -28,7 +28,7 @@ pub(super) fn output_count(operation: &Operation) -> Option<usize> {
     }
 }
 
-/// Those that only have to run first have no effect on a result. They come last.
+/// Those that only have to run first come last.
 fn data_inputs(operation: &Operation) -> &[String] {
     let inputs = operation.inputs();
     &inputs[..inputs.partition_point(|input| !input.starts_with('^'))]
@@ -41,6 +41,7 @@ fn declared_dtype(settings: Settings<'_>, output: usize) -> Option<DType> {
     let kind = settings.0.kind();
     match (kind, table::rule(kind)) {
         (_, Some(Rule::Fixed(op))) if stated.is_some() => op.dtype(&[stated; 2]).or(stated),
+        ("Equal" | "NotEqual", _) => Some(DType::Bool),
         ("Rank" | "Shape" | "Size" | "ShapeN", _) => first(&["out_type"]).or(Some(DType::I32)),
         ("ArgMax" | "ArgMin" | "Where", _) => first(&["output_type"]).or(Some(DType::I64)),
         ("ResizeBilinear" | "ResizeBicubic" | "ResizeArea" | "CropAndResize", _) => {
@@ -83,8 +84,12 @@ impl Source for Graph {
 
     fn inputs(&self, wire: Wire) -> Result<Vec<Wire>> {
         let operation = &self.operations()[wire.node];
-        let (first, count) =
-            if operation.kind() == "IdentityN" { (wire.output, 1) } else { (0, usize::MAX) };
+        let (first, count) = match operation.kind() {
+            "IdentityN" => (wire.output, 1),
+            // The rest is what TensorFlow prints.
+            "Assert" => (0, 1),
+            _ => (0, usize::MAX),
+        };
         data_inputs(operation)
             .iter()
             .skip(first)
@@ -98,12 +103,35 @@ impl Source for Graph {
         table::rule(kind).is_none().then(|| kind.into())
     }
 
+    fn checks(&self, outputs: &[Wire], is_fed: &dyn Fn(Wire) -> bool) -> Vec<Wire> {
+        let (mut checks, mut is_seen) = (Vec::new(), vec![false; self.operations().len()]);
+        let mut stack = outputs.to_vec();
+        while let Some(wire @ Wire { node, .. }) = stack.pop() {
+            if is_fed(wire) || std::mem::replace(&mut is_seen[node], true) {
+                continue;
+            }
+            let operation = &self.operations()[node];
+            match operation.kind() {
+                "Assert" | "CheckNumerics" | "EnsureShape" => checks.push(Wire { node, output: 0 }),
+                // Behind control flow, a check may be in a branch that is not taken.
+                kind if kind != "NoOp" && table::rule(kind).is_none() => continue,
+                _ => {}
+            }
+            stack.extend(operation.inputs().iter().filter_map(|input| {
+                let (name, output) = parse_input(input);
+                Some(Wire { node: self.position(name).ok()?, output: output.unwrap_or(0) })
+            }));
+        }
+        checks
+    }
+
     fn translate(&self, wire: Wire, inputs: &[Value], network: &mut Network) -> Result<Value> {
         let operation = &self.operations()[wire.node];
         let Some(rule) = table::rule(operation.kind()) else {
             bail!(Unsupported, "it is not supported")
         };
-        if output_count(operation).is_some_and(|count| wire.output >= count) {
+        // An assertion has no output, but stands for its condition.
+        if output_count(operation).is_some_and(|count| wire.output >= count.max(1)) {
             bail!(Index, "it has no output {}", wire.output);
         }
         match rule {

@@ -26,6 +26,7 @@ macro_rules! getters {
 impl Settings<'_> {
     getters!(int Int i64, float Float f32, text Text String, dtype DType DType, boolean Bool bool);
     getters!(tensor Tensor nd_ops::NdArray, list List Vec<Attribute>);
+    getters!(shape Shape Option<Vec<Option<usize>>>);
 
     pub(super) fn flag(self, name: &str) -> Result<bool> {
         self.boolean(name, Some(false))
@@ -95,7 +96,11 @@ impl Settings<'_> {
         let stride = self.extents("strides")?;
         let is_dilated = !self.ints("dilations")?.is_empty();
         let dilation = if is_dilated { self.extents("dilations")? } else { vec![1; stride.len()] };
-        let padding = match &*self.text("padding", None)? {
+        Ok(Slide { stride, dilation, padding: self.padding()?, channels: self.channels()? })
+    }
+
+    pub(super) fn padding(self) -> Result<Padding> {
+        Ok(match &*self.text("padding", None)? {
             "VALID" => Padding::Valid,
             "SAME" => Padding::Same,
             "EXPLICIT" => {
@@ -104,7 +109,6 @@ impl Settings<'_> {
                 Padding::Explicit(self.spatial("explicit_paddings", pairs, (0, 0))?)
             }
             other => bail!(Format, "its padding cannot be {other:?}"),
-        };
-        Ok(Slide { stride, dilation, padding, channels: self.channels()? })
+        })
     }
 }

@@ -8,8 +8,11 @@ use nd_ops::nn::Activation;
 
 use super::compose::{self, Call};
 use super::settings::Settings;
+use crate::TensorInfo;
 use crate::network::Value;
-use crate::network::op::{Binary, Masks, Op, Reduction};
+use crate::network::check::Check;
+use crate::network::op::{Binary, Masks, Op, Reduction, dropped_bits};
+use crate::network::pool::max_pool;
 
 pub(super) enum Rule {
     /// One op, on the same inputs.
@@ -84,8 +87,6 @@ fn binary(kind: &str) -> Option<Binary> {
         "SquaredDifference" => SquaredDifference,
         "LogicalAnd" => And,
         "LogicalOr" => Or,
-        "Equal" => Equal,
-        "NotEqual" => NotEqual,
         "Less" => Less,
         "LessEqual" => LessEqual,
         "Greater" => Greater,
@@ -114,7 +115,6 @@ fn plain(kind: &str) -> Option<Op> {
         "ExpandDims" => Op::ExpandDims,
         "LogSoftmax" => Op::Softmax { axis: -1, is_log: true },
         "Pad" | "PadV2" => Op::Pad(PadMode::constant(0)),
-        "Range" => Op::Range,
         "Reshape" => Op::Reshape,
         "ReverseV2" => Op::Reverse,
         "Select" => Op::Select { by_rows: true },
@@ -134,7 +134,22 @@ fn with_settings(kind: &str) -> Option<fn(Settings<'_>) -> Result<Op>> {
         "Placeholder" | "PlaceholderV2" => {
             |_| bail!(Value, "this placeholder is needed, but not fed")
         }
-        "Cast" => |it| it.dtype("DstT", None).map(Op::Cast),
+        "Cast" => |it| {
+            let (from, to) = (it.dtype("SrcT", None).ok(), it.dtype("DstT", None)?);
+            let truncates =
+                it.flag("Truncate")? && from.is_none_or(|from| dropped_bits(from, to).is_some());
+            Ok(if truncates { Op::Truncate(to) } else { Op::Cast(to) })
+        },
+        "Equal" => |it| equality(it, Binary::Equal, Binary::EqualOrFalse),
+        "NotEqual" => |it| equality(it, Binary::NotEqual, Binary::NotEqualOrTrue),
+        "Assert" => |_| Ok(Op::Check(Check::True)),
+        "CheckNumerics" => {
+            |it| Ok(Op::Check(Check::Finite(it.text("message", Some(String::new()))?)))
+        }
+        "EnsureShape" => |it| {
+            let (dtype, shape) = (it.dtype("T", None).ok(), it.shape("shape", Some(None))?);
+            Ok(Op::Check(Check::Shape(TensorInfo { dtype, shape })))
+        },
         "LeakyRelu" => |it| Ok(Op::Activation(Activation::LeakyRelu(it.number("alpha", 0.2)?))),
         "Sum" => |it| reduce(it, Reduction::Sum),
         "Prod" => |it| reduce(it, Reduction::Prod),
@@ -152,9 +167,7 @@ fn with_settings(kind: &str) -> Option<fn(Settings<'_>) -> Result<Op>> {
         "MatMul" => {
             |it| Ok(Op::MatMul { transposes: [it.flag("transpose_a")?, it.flag("transpose_b")?] })
         }
-        "BatchMatMul" | "BatchMatMulV2" | "BatchMatMulV3" => {
-            |it| Ok(Op::MatMul { transposes: [it.flag("adj_x")?, it.flag("adj_y")?] })
-        }
+        "BatchMatMul" | "BatchMatMulV2" => batch_matmul,
         "BiasAdd" | "BiasAddV1" => |it| Ok(Op::BiasAdd { axis: it.channel_axis()? }),
         "LRN" => |it| {
             let (radius, bias) = (it.size("depth_radius", Some(5))?, it.number("bias", 1.0)?);
@@ -167,7 +180,11 @@ fn with_settings(kind: &str) -> Option<fn(Settings<'_>) -> Result<Op>> {
         },
         "Conv2D" | "Conv3D" => |it| Ok(Op::Conv { slide: it.slide()?, is_depthwise: false }),
         "DepthwiseConv2dNative" => |it| Ok(Op::Conv { slide: it.slide()?, is_depthwise: true }),
-        "MaxPool" | "MaxPool3D" => |it| pool(it, Pool::Max),
+        "MaxPool" => |it| {
+            let list = |name| it.ints(name).map(|list| list.iter().map(|&it| it as i64).collect());
+            max_pool([&list("ksize")?, &list("strides")?], &it.padding()?, it.channels()?)
+        },
+        "MaxPool3D" => |it| pool(it, Pool::Max),
         "AvgPool" | "AvgPool3D" => |it| pool(it, Pool::Mean),
         "ResizeBilinear" => |it| resize(it, Filter::Linear),
         "ResizeNearestNeighbor" => |it| resize(it, Filter::Nearest),
@@ -202,6 +219,15 @@ fn with_settings(kind: &str) -> Option<fn(Settings<'_>) -> Result<Op>> {
         },
         _ => return None,
     })
+}
+
+fn equality(settings: Settings<'_>, strict: Binary, lenient: Binary) -> Result<Op> {
+    let is_strict = settings.boolean("incompatible_shape_error", Some(true))?;
+    Ok(Op::Binary(if is_strict { strict } else { lenient }))
+}
+
+pub(super) fn batch_matmul(settings: Settings<'_>) -> Result<Op> {
+    Ok(Op::MatMul { transposes: [settings.flag("adj_x")?, settings.flag("adj_y")?] })
 }
 
 fn reduce(settings: Settings<'_>, how: Reduction) -> Result<Op> {

@@ -1,0 +1,79 @@
+//! A run stops at an input that would change, and where the graph's own checks fail.
+
+use nd_core::{DType, ErrorKind, Result};
+use nd_graph::tensorflow::{Graph, Operation};
+use nd_ops::{NdArray, array};
+
+use crate::Cases;
+
+fn refusal(graph: &Graph, x: NdArray, output: &str) -> String {
+    graph.run([("x", x)], [output]).unwrap_err().to_string()
+}
+
+#[test]
+fn an_input_must_fit_the_declared_dtype() -> Result<()> {
+    let refused = |dtype, x| {
+        let mut graph = Graph::new();
+        graph.add(Operation::placeholder("x", dtype, None)).unwrap();
+        refusal(&graph, x, "x")
+    };
+    assert_eq!(refused(DType::U8, array![0.0, 300.0, -1.0]), "x: 300.0 does not fit u8");
+    assert_eq!(refused(DType::I32, array![(1i64 << 32) + 5]), "x: 4294967301 does not fit i32");
+    assert_eq!(refused(DType::I64, array![1.9]), "x: 1.9 does not fit i64");
+    assert_eq!(refused(DType::F32, array![0.1, 1e39]), "x: 1e39 does not fit f32");
+    assert_eq!(refused(DType::Bool, array![2]), "x: 2 does not fit bool");
+    Ok(())
+}
+
+#[test]
+fn indices_and_sizes_are_not_wrapped() -> Result<()> {
+    let mut graph = Graph::new();
+    graph.add(Operation::placeholder("x", DType::U64, None))?;
+    graph.add(Operation::constant("row", &array![[1, 2]])?)?;
+    graph.add(Operation::new("sum", "Sum", ["row", "x"]))?;
+    assert_eq!(
+        refusal(&graph, array![u64::MAX], "sum"),
+        "sum: 18446744073709551615 does not fit i64"
+    );
+
+    graph.add(Operation::new("wide", "BroadcastTo", ["row", "x"]))?;
+    graph.add(Operation::new("size", "Size", ["wide"]))?;
+    let program = graph.prepare(["x"], ["size"])?.allow_elements(usize::MAX);
+    let error = program.run([array![1u64 << 31, 2]]).unwrap_err();
+    assert_eq!(error.to_string(), "size: 4294967296 does not fit i32");
+    Ok(())
+}
+
+#[test]
+fn checks_fail_where_tensorflows_do() {
+    let mut cases = Cases::named("regressions.zip");
+    let mut refused = |case, x, output| refusal(&cases.graph(case), x, output);
+    assert_eq!(refused("Assert", array![-1, 4], "Sqrt"), "Assert: the assertion failed");
+    assert_eq!(
+        refused("CheckNumerics", array![-1, 4], "CheckNumerics"),
+        "CheckNumerics: the check \"root\" found NaN"
+    );
+    assert_eq!(
+        refused("EnsureShape", array![1, 2, 3], "EnsureShape"),
+        "EnsureShape: expected f32 [2], but got the shape [3]"
+    );
+}
+
+#[test]
+fn an_assertion_that_cannot_be_worked_out_does_not_stop_a_run() -> Result<()> {
+    let mut graph = Graph::new();
+    graph.add(Operation::placeholder("x", DType::F32, None))?;
+    graph.add(Operation::placeholder("unfed", DType::Bool, None))?;
+    graph.add(Operation::constant("never", &NdArray::scalar(false))?)?;
+    graph.add(Operation::new("unknown", "Mystery", ["x"]))?;
+    for condition in ["unfed", "unknown", "never"] {
+        graph.add(Operation::new(&format!("if_{condition}"), "Assert", [condition, "x"]))?;
+    }
+    graph.add(Operation::new("branches", "Merge", ["x", "^if_never"]))?;
+    graph.add(Operation::new("y", "Neg", ["x", "^if_unfed", "^if_unknown", "^branches"]))?;
+    assert_eq!(graph.run([("x", array![1])], ["y"])?, [array![-1f32]]);
+
+    let fed = [("x", array![1]), ("unfed", NdArray::scalar(false))];
+    assert_eq!(graph.run(fed, ["y"]).unwrap_err().kind(), ErrorKind::Value);
+    Ok(())
+}

@@ -1,0 +1,1 @@
+"""Random cases for `cargo xtask differential`. Each module maps op names to their `GENERATORS`."""
