@@ -64,6 +64,11 @@ def conv(d: Draw) -> Outputs:
     if 0 in [batch, inputs, outputs, *window.sizes, *window.counts()]:
         # oneDNN's kernels, which take the other floats, give wrong shapes for empty arrays.
         dtype = tf.float64
+    skips = any(s > reach + 1 for s, reach in zip(window.strides, window.reaches, strict=True))
+    if d.op == "Conv3D" and window.padding == "SAME" and skips:
+        # TensorFlow's own kernel then pads by less than nothing, and oneDNN's does not.
+        dtype, batch, inputs, outputs = tf.float32, batch or 1, inputs or 1, outputs or 1
+        window.sizes = [size or 1 for size in window.sizes]
     groups = 2 if d.op == "Conv2D" and d.chance(0.2) else 1
     weights = d.values(dtype, [*window.kernel, inputs, outputs * groups])
     shape = window.framed(batch, window.sizes, inputs * groups)
