@@ -6,6 +6,7 @@ use nd_ops::NdArray;
 use super::TensorInfo;
 
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "tensorflow"), allow(dead_code, reason = "only TensorFlow has checks"))]
 pub(crate) enum Check {
     /// No element is false.
     True,

@@ -12,6 +12,7 @@ use super::pool::max_pool;
 
 /// The comments list the inputs. Those that are axes or sizes may be computed, as in TensorFlow.
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "tensorflow"), allow(dead_code, reason = "some are TensorFlow's alone"))]
 pub(crate) enum Op {
     /// Fed by the caller.
     Input(TensorInfo),
@@ -149,6 +150,7 @@ pub(crate) enum Op {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "tensorflow"), allow(dead_code, reason = "some are TensorFlow's alone"))]
 pub(crate) enum Binary {
     Add,
     Sub,

@@ -20,9 +20,10 @@ pub(super) fn pool(x: &NdArray, how: Pool, kernel: &[usize], slide: &Slide) -> R
         let (Some((before, count)), 1..) = (slide.fit(axis, size, kernel), size) else {
             return pooled.cast(x.dtype());
         };
-        let starts = NdArray::arange(0, count, 1, DType::I64)? * slide.stride[axis] - before;
-        let (firsts, lasts) = (starts.maximum(0)?, (starts + (kernel - 1)).clip(0, size - 1)?);
-        let cells = |step: usize| x.take(&(&firsts + step).minimum(&lasts)?, first + axis);
+        let starts = NdArray::arange(0, count, 1, DType::I64)?.lazy() * slide.stride[axis] - before;
+        let lasts = (starts.clone() + (kernel - 1)).maximum(0).minimum(size - 1).eval()?;
+        let firsts = starts.maximum(0).eval()?;
+        let cells = |step: usize| x.take(&firsts.try_add(step)?.minimum(&lasts)?, first + axis);
         x = (1..kernel.min(size)).try_fold(cells(0)?, |most, step| most.maximum(cells(step)?))?;
     }
     Ok(x)

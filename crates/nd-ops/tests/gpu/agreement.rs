@@ -6,7 +6,7 @@ use nd_buffer::codec::{Bitmap, Threshold, decode_into};
 use nd_core::{DType, NewAxis, Result, UnaryOp, s};
 use nd_ops::data::{DataSet, Normalizer};
 use nd_ops::random::Rng;
-use nd_ops::{Device, NdArray, Scatter, array, linalg, nn};
+use nd_ops::{Device, NdArray, Scatter, array, linalg, math, nn};
 
 use crate::gpu;
 
@@ -35,6 +35,24 @@ fn assert_agree(
     let close = if rtol == 0.0 { got.equal(&want) } else { got.is_close(&want, rtol, 0.0) };
     let same = close.unwrap() | (got.is_nan().unwrap() & want.is_nan().unwrap());
     assert!(same.all(..).unwrap().item::<bool>().unwrap(), "{got:?} is not {want:?}");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn norms_and_deviations_span_the_range() {
+    let (gpu, _turn) = gpu();
+    let single = array![[3e20f32, 4e20], [3e-25, 4e-25], [3.0, 4.0]];
+    for x in [single, array![[1.2e308, 0.9e308], [3e-200, 4e-200], [3.0, 4.0]]] {
+        let ops: [fn(&NdArray) -> Result<NdArray>; 6] = [
+            |x| x.norm2(1),
+            |x| x.mean(1),
+            |x| x.std(1),
+            |x| math::cosine_similarity(x, &x.flip([1])?, 1),
+            |x| math::clip_by_norm(x, 1.0, 1),
+            |x| nn::layer_norm(x, None, None, 0.0, 1),
+        ];
+        ops.iter().for_each(|op| assert_agree(gpu, 1e-6, &[&x], |x| op(&x[0])));
+    }
 }
 
 #[test]
