@@ -13,7 +13,7 @@ pub(crate) const RUN_LEN: usize = 32;
 /// Up to here, floats are multiplied in their own order, which decides whether a product overflows.
 const LONGEST_ORDERED_PRODUCT: usize = 4096;
 /// The largest state of `reductions.cu`, in `u64`s.
-const STATE_WORDS: usize = 2;
+const STATE_WORDS: usize = 3;
 
 /// Reduces `x` over `axes` into `out`, which is row-major.
 pub fn reduce(
@@ -125,6 +125,9 @@ fn reduction(op: ReduceOp, dtype: DType) -> Result<String> {
         ArgMax => format!("Position<{}>", fold(Max, dtype)?.0),
         NormMax => format!("OfMagnitudes<{}>", fold(Max, op.result_dtype(dtype)?)?.0),
         Norm1 => "OfMagnitudes<Sum<f64>>".into(),
+        Norm2 | Mean if dtype == DType::F64 => format!("Rescaled<{op:?}>"),
+        Var if dtype == DType::F64 => "Rescaled<Spread<false>, true>".into(),
+        Std if dtype == DType::F64 => "Rescaled<Spread<true>>".into(),
         Norm2 => "Norm2".into(),
         Mean => "Mean".into(),
         Var => "Spread<false>".into(),

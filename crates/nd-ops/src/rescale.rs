@@ -2,7 +2,7 @@
 //!
 //! An op first computes the plain way. Only if that result is near an end of its dtype's range does
 //! it look at the data, and compute again in `f64` on values that a power of two has brought nearer
-//! to 1. This happens above the back ends, so every device gets it.
+//! to 1. The reductions of a GPU scale as they go instead, since a look at a result would wait for it.
 
 use std::ops::RangeInclusive;
 
@@ -68,12 +68,9 @@ pub(crate) fn least_trusted(op: ReduceOp, x: &NdArray) -> Option<f64> {
         ReduceOp::Mean | ReduceOp::Var => 0.0,
         _ => return None,
     };
-    // Integers and `f16` are summed in a type of far wider range, and on a GPU so is `f32`.
-    match x.dtype() {
-        DType::F64 => Some(least),
-        DType::F32 | DType::BF16 if x.place().is_host() => Some(least),
-        _ => None,
-    }
+    // Integers and `f16` are summed in a type of far wider range.
+    (matches!(x.dtype(), DType::F64 | DType::F32 | DType::BF16) && x.place().is_host())
+        .then_some(least)
 }
 
 /// The `plain` result of a reduction, with what overflow or underflow spoiled computed again.

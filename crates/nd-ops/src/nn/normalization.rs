@@ -81,17 +81,21 @@ pub fn layer_norm(
         expect_spreads("gain", &gain, x.shape())?;
         expect_spreads("bias", &bias, x.shape())?;
         let axes = AxisSet::new(axes, x.rank())?;
-        let variance = x.var_ddof(0, KeepDims(axes))?.try_add(epsilon)?;
-        let scale = if are_finite_from(safe_sizes(x.dtype()).start().powi(2), &variance)? {
-            variance.rsqrt()?
-        } else {
-            // The deviation may fit where its square does not.
-            let scales;
+        let (kept, mut scales) = (KeepDims(axes), NdArray::scalar(1u8));
+        // On a GPU a look at the variance would wait for it.
+        if x.place().is_host() {
+            let variance = x.var_ddof(0, kept)?.try_add(epsilon)?;
+            if are_finite_from(safe_sizes(x.dtype()).start().powi(2), &variance)? {
+                return ((x.lazy() - x.mean(kept)?) * variance.rsqrt()? * gain + bias).eval();
+            }
             (x, scales) = rescaled(&x, axes)?;
-            let sides = [x.std_ddof(0, KeepDims(axes))?, scales.try_mul(epsilon.sqrt())?];
-            let deviation = NdArray::stack(sides, 0)?.norm2(0)?;
-            deviation.equal(0)?.select(0, deviation.recip()?)?
-        };
-        ((x.lazy() - x.mean(KeepDims(axes))?) * scale * gain + bias).eval()
+        }
+        // The deviation may fit where its square does not, and half a difference where that does not.
+        let std = x.std_ddof(0, kept)?;
+        let root = x.device().full(std.shape(), epsilon.sqrt(), std.dtype())?.try_mul(scales)?;
+        let deviation = NdArray::stack([std, root], 0)?.norm2(0)?;
+        let half = deviation.greater(1)?.select(0.5, deviation.ones_like()?)?;
+        let divisor = deviation.equal(0)?.select(f64::INFINITY, deviation.try_mul(&half)?)?;
+        ((x.lazy() * &half - x.mean(kept)?.lazy() * &half) / divisor * gain + bias).eval()
     })
 }

@@ -41,12 +41,24 @@ fn assert_agree(
 #[ignore = "needs a GPU"]
 fn norms_and_deviations_span_the_range() {
     let (gpu, _turn) = gpu();
-    let single = array![[3e20f32, 4e20], [3e-25, 4e-25], [3.0, 4.0]];
-    for x in [single, array![[1.2e308, 0.9e308], [3e-200, 4e-200], [3.0, 4.0]]] {
-        let ops: [fn(&NdArray) -> Result<NdArray>; 6] = [
+    let single = array![[3e20f32, 4e20], [3e-25, 4e-25], [3.0, 4.0], [-3e38, 1e38]];
+    for x in [
+        single,
+        array![
+            [1.2e308, 0.9e308],
+            [3e-200, 4e-200],
+            [3.0, 4.0],
+            [2e-121, 1e-120],
+            [2e119, 1e120],
+            [1e-300, 1e300]
+        ],
+    ] {
+        let ops: [fn(&NdArray) -> Result<NdArray>; 8] = [
             |x| x.norm2(1),
             |x| x.mean(1),
             |x| x.std(1),
+            |x| x.var(1),
+            |x| x.tile([1, 40_000])?.std(1),
             |x| math::cosine_similarity(x, &x.flip([1])?, 1),
             |x| math::clip_by_norm(x, 1.0, 1),
             |x| nn::layer_norm(x, None, None, 0.0, 1),
