@@ -123,6 +123,9 @@ def empties() -> Iterator[Case]:
         return [sums, ops.AvgPool(value=x, ksize=[1, 3, 3, 1], **valid)]
 
     yield "windows-without-place", without_place, [small]
+    widths = {"padding": "EXPLICIT", "explicit_paddings": [0, 0, 0, 0, 1, 1, 0, 0]}
+    padded = call("MaxPool", "input", ksize=[1, 1, 2, 1], strides=[1] * 4, **widths)
+    yield "MaxPool-only-padding", padded, [values(1, 2, 0, 2).astype(np.float16)]
     yield "Gather-empty", partial(tf.gather, indices=[0], axis=1), [values(0, 0)]
 
 

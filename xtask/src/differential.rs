@@ -92,7 +92,7 @@ pub fn run(args: &Args) -> Result<()> {
         [Outcome::Agrees, Outcome::BothRefuse, Outcome::OnlyWeRun, Outcome::Differs]
             .map(|outcome| counts.get(&outcome).copied().unwrap_or(0));
     println!(
-        "{} ops: {agree} cases agree, both refuse {refused}, only we run {lenient}, and {differ} differ",
+        "{} ops: {agree} cases agree, both refuse {refused}, only we run {lenient}, {differ} differ",
         compared.len()
     );
     ensure!(differ == 0, "the graphs that differ are in {}", folder.display());

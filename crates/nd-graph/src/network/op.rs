@@ -254,7 +254,8 @@ pub(crate) fn dropped_bits(from: DType, to: DType) -> Option<u32> {
 }
 
 impl Op {
-    /// The op on the first input alone that a [`MaxPool`](Self::MaxPool) is, given the `value` of its lists.
+    /// A [`MaxPool`](Self::MaxPool) as an op on its first input alone, given the `value` of the
+    /// others.
     pub(crate) fn with_window<'a>(
         &self,
         value: impl Fn(usize) -> Option<&'a NdArray>,

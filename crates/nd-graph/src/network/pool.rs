@@ -9,6 +9,10 @@ use super::op::{Op, Slide};
 
 pub(super) fn pool(x: &NdArray, how: Pool, kernel: &[usize], slide: &Slide) -> Result<NdArray> {
     let pooled = cnn::pool(x, how, kernel, &slide.window())?;
+    if how == Pool::Max && x.is_empty() {
+        // Any window holds only padding, for which TensorFlow gives the lowest finite value.
+        return NdArray::full(pooled.shape(), *x.dtype().limits()?.start(), x.dtype());
+    }
     let is_long = matches!(x.dtype(), DType::I64 | DType::U64);
     if how != Pool::Max || !is_long || slide.dilation.iter().any(|&step| step > 1) {
         return pooled.cast(x.dtype());
@@ -17,7 +21,7 @@ pub(super) fn pool(x: &NdArray, how: Pool, kernel: &[usize], slide: &Slide) -> R
     let (mut x, first) = (x.clone(), if slide.channels == Channels::First { 2 } else { 1 });
     for (axis, &kernel) in kernel.iter().enumerate() {
         let size = x.shape()[first + axis];
-        let (Some((before, count)), 1..) = (slide.fit(axis, size, kernel), size) else {
+        let Some((before, count)) = slide.fit(axis, size, kernel) else {
             return pooled.cast(x.dtype());
         };
         let starts = NdArray::arange(0, count, 1, DType::I64)?.lazy() * slide.stride[axis] - before;

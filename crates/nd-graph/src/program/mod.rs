@@ -106,8 +106,8 @@ impl Program {
     }
 
     /// Takes an array for each input, and gives one for each output, both in the order in which they
-    /// were named. Inputs are cast to the dtypes that the graph declares. A float may be rounded, but no
-    /// other value may change.
+    /// were named. Inputs are cast to the dtypes that the graph declares. A float may be rounded,
+    /// but no other value may change.
     ///
     /// # Errors
     /// If an input has another shape than the graph declares or a value that does not fit its dtype,
