@@ -5,6 +5,7 @@ use nd_core::{Axes, KeepDims, Result, bail};
 
 use super::{expect_spreads, float_op, or_number};
 use crate::NdArray;
+use crate::rescale::{are_finite_from, rescaled, safe_sizes};
 
 fn expect_epsilon(epsilon: f64) -> Result<()> {
     if epsilon.is_nan() || epsilon < 0.0 {
@@ -75,13 +76,26 @@ pub fn layer_norm(
     epsilon: f64,
     axes: impl Axes,
 ) -> Result<NdArray> {
-    float_op("layer_norm", [x, &or_number(gain, 1), &or_number(bias, 0)], |[x, gain, bias]| {
+    float_op("layer_norm", [x, &or_number(gain, 1), &or_number(bias, 0)], |[mut x, gain, bias]| {
         expect_epsilon(epsilon)?;
         expect_spreads("gain", &gain, x.shape())?;
         expect_spreads("bias", &bias, x.shape())?;
-        let axes = KeepDims(AxisSet::new(axes, x.rank())?);
-        let (mean, variance) = (x.mean(axes)?, x.var_ddof(0, axes)?.try_add(epsilon)?);
-        let scale = variance.equal(0)?.select(0, variance.rsqrt()?)?;
-        ((x.lazy() - mean) * scale * gain + bias).eval()
+        let axes = AxisSet::new(axes, x.rank())?;
+        let (kept, mut scales) = (KeepDims(axes), NdArray::scalar(1u8));
+        // On a GPU a look at the variance would wait for it.
+        if x.place().is_host() {
+            let variance = x.var_ddof(0, kept)?.try_add(epsilon)?;
+            if are_finite_from(safe_sizes(x.dtype()).start().powi(2), &variance)? {
+                return ((x.lazy() - x.mean(kept)?) * variance.rsqrt()? * gain + bias).eval();
+            }
+            (x, scales) = rescaled(&x, axes)?;
+        }
+        // The deviation may fit where its square does not, and half a difference where that does not.
+        let std = x.std_ddof(0, kept)?;
+        let root = x.device().full(std.shape(), epsilon.sqrt(), std.dtype())?.try_mul(scales)?;
+        let deviation = NdArray::stack([std, root], 0)?.norm2(0)?;
+        let half = deviation.greater(1)?.select(0.5, deviation.ones_like()?)?;
+        let divisor = deviation.equal(0)?.select(f64::INFINITY, deviation.try_mul(&half)?)?;
+        ((x.lazy() * &half - x.mean(kept)?.lazy() * &half) / divisor * gain + bias).eval()
     })
 }
