@@ -26,7 +26,8 @@ pub fn during<T>(label: &str, total: Option<u64>, job: impl FnOnce(&ProgressBar)
     bar.set_message(terminal::line(label));
     thread::scope(|scope| {
         let (_running, ended) = mpsc::channel::<()>();
-        scope.spawn(move || {
+        // Without a thread to draw it there is no bar, and the job goes on.
+        let _ = thread::Builder::new().spawn_scoped(scope, move || {
             let outlasts = |time| ended.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
             if outlasts(DELAY) {
                 bar.set_draw_target(ProgressDrawTarget::stderr());

@@ -149,15 +149,18 @@ pub fn hint(error: &anyhow::Error) -> Option<&'static str> {
         _ if message.ends_with("saved_by") => {
             Some("the flag is --saved-by RELEASE, as in --saved-by beta7")
         }
-        _ if message.ends_with("allow_elements") => Some("the flag is --max-elements N"),
+        _ if message.ends_with("allow_elements") => {
+            Some("the flag for allow_elements is --max-elements N")
+        }
         _ if message.contains(" it would ") => None,
         ErrorKind::Limit => Some(
             "limits are set by --max-rank, --max-header, --max-nesting, --max-entries and \
              --max-decompressed",
         ),
-        _ if message.contains(" set the ") => {
-            Some("the flags are --separator, --decimal-mark, --header, --columns and --skip-lines")
-        }
+        _ if message.contains(" set the ") => Some(
+            "the flags are --separator, --decimal-mark, --header, --columns, --skip-lines and \
+                  --text-dtype",
+        ),
         _ => None,
     }
 }

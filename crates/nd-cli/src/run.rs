@@ -112,7 +112,8 @@ fn run_graph(args: &Args, graph: &Graph) -> Result<Arrays> {
         Input { path, reading: &args.reading }.tell([notice]);
         Ok(array.reshape(shape)?)
     });
-    let results = program.run(inputs.collect::<Result<Vec<_>>>()?)?;
+    let inputs = inputs.collect::<Result<Vec<_>>>()?;
+    let results = program.run_in_batches(inputs, args.batch_size.map(usize::from))?;
     Ok(outputs.into_iter().zip(results).collect())
 }
 

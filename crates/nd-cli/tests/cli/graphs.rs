@@ -91,3 +91,21 @@ fn a_column_of_values_fills_the_declared_shape() {
         assert!(outcome.stderr.contains("but got the shape"), "{outcome}");
     }
 }
+
+#[test]
+fn a_bound_names_the_flag_that_raises_it() -> nd4rs::Result<()> {
+    use nd4rs::graph::tensorflow::{Graph, Operation};
+
+    let (folder, mut graph) = (Folder::with(&[]), Graph::new());
+    graph.add(Operation::placeholder("x", nd4rs::DType::F32, None))?;
+    graph.add(Operation::constant("shape", &nd4rs::array![1 << 15, 1 << 14])?)?;
+    graph.add(Operation::new("wide", "BroadcastTo", ["x", "shape"]))?;
+    graph.add(Operation::new("y", "Shape", ["wide"]))?;
+    graph.save(folder.path("wide.pb"))?;
+    folder.save("x.npy", nd4rs::array![1f32]);
+    let refusal = folder.run("run wide.pb -i x.npy -o - --to csv");
+    assert!(refusal.code == 2 && refusal.stderr.contains("--max-elements"), "{refusal}");
+    let line = "run wide.pb -i x.npy --no-normalize --max-elements 600000000 -o - --to csv";
+    assert_eq!(folder.ok(line), b"32768\n16384\n");
+    Ok(())
+}

@@ -76,5 +76,5 @@ fn expect_within(len: f64, times: f64, room: f64) -> Result<()> {
 }
 
 fn remedy(elements: f64) -> String {
-    format!("allow {} with the option allow_elements", elements.ceil() as usize)
+    format!("to run it, pass at least {} to allow_elements", elements.ceil() as usize)
 }

@@ -86,7 +86,7 @@ fn a_bound_says_what_raises_it() -> Result<()> {
     let error = model.fetch([&x], ["0"]).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Limit);
     assert!(
-        error.to_string().ends_with("allow 67108865 with the option allow_elements"),
+        error.to_string().ends_with("to run it, pass at least 67108865 to allow_elements"),
         "{error}"
     );
     assert_eq!(model.allow_elements(67108865).fetch([&x], ["0"])?[0].len(), 67108865);

@@ -114,9 +114,9 @@ fn what_is_enlarged_is_not_multiplied_again() {
         case.load()?.output(NdArray::ones([1, 1], DType::F32)?)
     };
     insta::assert_snapshot!(errors(seconds.map(run)), @r"
-    layer 1 (RnnOutputLayer): it would need 5.000e10 elements, but this input allows 6.711e7; allow 50000000000 with the option allow_elements (Limit)
-    layer 1 (SelfAttentionLayer): it would need 1.000e12 elements, but this input allows 6.711e7; allow 1000000000000 with the option allow_elements (Limit)
-    layer 1 (Subsampling1DLayer): it would take 5.000e11 operations, but this input allows 2.749e11; allow 122070313 with the option allow_elements (Limit)
+    layer 1 (RnnOutputLayer): it would need 5.000e10 elements, but this input allows 6.711e7; to run it, pass at least 50000000000 to allow_elements (Limit)
+    layer 1 (SelfAttentionLayer): it would need 1.000e12 elements, but this input allows 6.711e7; to run it, pass at least 1000000000000 to allow_elements (Limit)
+    layer 1 (Subsampling1DLayer): it would take 5.000e11 operations, but this input allows 2.749e11; to run it, pass at least 122070313 to allow_elements (Limit)
     ");
 }
 

@@ -25,7 +25,7 @@ impl Known {
         self.is_exact.then_some(&self.array)
     }
 
-    fn is_list(&self) -> bool {
+    pub(crate) fn is_list(&self) -> bool {
         self.is_exact && is_short(&self.array) && self.array.dtype().is_numeric()
     }
 }

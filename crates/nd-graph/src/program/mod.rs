@@ -1,5 +1,6 @@
 //! Running a network.
 
+mod batches;
 mod fuse;
 mod layer;
 mod need;

@@ -21,7 +21,7 @@ pub fn manifest(cases: &mut Cases) -> Vec<(String, Vec<String>, Shapes)> {
     all.into_iter().map(case).collect()
 }
 
-fn agrees(ours: &NdArray, theirs: &NdArray) -> Result<bool> {
+pub fn agrees(ours: &NdArray, theirs: &NdArray) -> Result<bool> {
     if !theirs.dtype().is_float() {
         return Ok(ours == theirs);
     }

@@ -1,5 +1,6 @@
 //! Against the files in `fixtures/tensorflow`, which the real TensorFlow wrote.
 
+mod batches;
 mod checks;
 mod damage;
 mod editing;

@@ -1,0 +1,95 @@
+//! Batches give the result of the whole, or are refused.
+
+use nd_core::{DType, ErrorKind, Result};
+use nd_graph::tensorflow::{Graph, Operation};
+use nd_ops::{NdArray, array};
+
+use crate::Cases;
+use crate::golden::{agrees, manifest};
+
+#[test]
+fn batches_give_tensorflows_results() -> Result<()> {
+    let mut split = 0;
+    for mut cases in [Cases::open(), Cases::named("regressions.zip")] {
+        for (case, inputs, outputs) in manifest(&mut cases) {
+            let mut graph = cases.graph(&case);
+            let arrays: Vec<_> =
+                inputs.iter().map(|name| cases.array(&format!("{case}/{name}"))).collect();
+            // Without a declared shape, any first axis may be taken for the examples.
+            for (name, array) in inputs.iter().zip(&arrays) {
+                if graph.operation(name).is_ok_and(|it| it.kind() == "Placeholder") {
+                    graph.replace(Operation::placeholder(name, array.dtype(), None))?;
+                }
+            }
+            let has_many = arrays.iter().any(|array| array.shape().first() > Some(&1));
+            for (name, size) in outputs.keys().flat_map(|name| [(name, 1), (name, 2)]) {
+                match graph.prepare(&inputs, [name])?.run_in_batches(&arrays, Some(size)) {
+                    Ok(results) => {
+                        let expected = cases.array(&format!("{case}/{name}"));
+                        assert!(agrees(&results[0], &expected)?, "{case}/{name} by {size}");
+                        split += usize::from(has_many && size == 1);
+                    }
+                    Err(error) => {
+                        assert_eq!(error.kind(), ErrorKind::Unsupported, "{case}: {error}")
+                    }
+                }
+            }
+        }
+    }
+    assert!(split > 100, "only {split} results came from batches");
+    Ok(())
+}
+
+/// `x` is rows of 2. `n` is their number as a list, and the other constants are named by value.
+fn graph_of(operations: Vec<Operation>, rows: Option<usize>) -> Result<Graph> {
+    let mut graph = Graph::new();
+    graph.add(Operation::placeholder("x", DType::F32, Some(&[rows, Some(2)])))?;
+    for (name, value) in [("zero", 0), ("one", 1), ("rest", -1)] {
+        graph.add(Operation::constant(name, &array![value])?)?;
+    }
+    graph.add(Operation::constant("axis", &NdArray::scalar(0))?)?;
+    graph.add(Operation::new("shape", "Shape", ["x"]))?;
+    graph.add(Operation::new("n", "Slice", ["shape", "zero", "one"]))?;
+    operations.into_iter().try_for_each(|operation| graph.add(operation))?;
+    Ok(graph)
+}
+
+#[test]
+fn examples_are_split_only_if_nothing_mixes_them() -> Result<()> {
+    let op = |name, kind, inputs: &[&str]| Operation::new(name, kind, inputs.iter().copied());
+    let flat = || op("flat", "Reshape", &["x", "rest"]);
+    let back = |from| op("y", "Reshape", &[from, "shape"]);
+    let count = op("count", "Cast", &["n"]).with("DstT", DType::F32)?;
+    let graphs = [
+        (true, vec![op("y", "Softmax", &["x"])]),
+        (true, vec![flat(), op("r", "Relu", &["flat"]), back("r")]),
+        (true, vec![op("y", "ReverseV2", &["x", "one"])]),
+        (false, vec![op("y", "ReverseV2", &["x", "zero"])]),
+        (false, vec![flat(), op("r", "Softmax", &["flat"]), back("r")]),
+        (false, vec![op("mean", "Mean", &["x", "zero"]), op("y", "Sub", &["x", "mean"])]),
+        (false, vec![count, op("y", "RealDiv", &["x", "count"])]),
+        (false, vec![op("y", "MatMul", &["x", "x"]).with("transpose_b", true)?]),
+        (false, vec![op("y", "ConcatV2", &["x", "x", "axis"])]),
+    ];
+    let x =
+        NdArray::from((0..1200).map(|i| (i as f32).sin()).collect::<Vec<_>>()).reshape([600, 2])?;
+    for (index, (splits, operations)) in graphs.into_iter().enumerate() {
+        let program = graph_of(operations, None)?.prepare(["x"], ["y"])?;
+        let whole = program.run([&x])?;
+        assert_eq!(program.run_in_batches([&x], None)?, whole, "graph {index}");
+        let by_seven = program.run_in_batches([&x], Some(7)).ok();
+        assert_eq!(by_seven, splits.then_some(whole), "graph {index}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_fixed_batch_runs_on_its_multiples_when_asked() -> Result<()> {
+    let reversed = Operation::new("y", "ReverseV2", ["x", "zero"]);
+    let program = graph_of(vec![reversed], Some(2))?.prepare(["x"], ["y"])?;
+    let x = array![[1f32, 1.0], [2.0, 2.0], [3.0, 3.0], [4.0, 4.0]];
+    let by_twos = array![[2f32, 2.0], [1.0, 1.0], [4.0, 4.0], [3.0, 3.0]];
+    assert_eq!(program.run_in_batches([&x], Some(2))?, [by_twos]);
+    assert_eq!(program.run_in_batches([&x], None).unwrap_err().kind(), ErrorKind::Shape);
+    Ok(())
+}
