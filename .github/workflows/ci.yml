@@ -4,6 +4,9 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 3 * * *"
+  workflow_dispatch:
 
 permissions:
   contents: read
@@ -11,7 +14,7 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: ${{ contains(fromJSON('["push", "pull_request"]'), github.event_name) && 25 || 120 }}
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-java@v4
@@ -22,6 +25,9 @@ jobs:
         with:
           python-version: "3.11"
       - run: .ci/run
+        if: github.event_name == 'push' || github.event_name == 'pull_request'
+      - run: .ci/run --all
+        if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
 
   test:
     strategy:

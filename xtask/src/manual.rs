@@ -21,7 +21,7 @@ pub fn run() -> Result<()> {
             let words = words.map(|word| word.trim_matches(['[', ']']));
             let words: Vec<_> = words.map(|word| if word == "N" { "1" } else { word }).collect();
             match words[0] {
-                _ if ci.lines().any(|line| line.strip_prefix("step ") == Some(command)) => {}
+                _ if ci.lines().any(|line| matches!(line.split_once(' '), Some(("step" | "slow", run)) if run == command)) => {}
                 _ if [package::INSTALL, package::ADD].contains(&command) => {}
                 _ if SLOW.iter().any(|slow| command.starts_with(slow)) => {}
                 "xtask" => drop(Step::try_parse_from(words)?),
