@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from tensorflow_cases import Case, call, ops, values, whole
 
@@ -138,8 +139,26 @@ def checks() -> Iterator[Case]:
         ):
             return tf.sqrt(x)
 
+    def guarded(x: tf.Tensor) -> tf.Tensor:
+        with tf.control_dependencies([tf.debugging.assert_non_negative(x)]):
+            return tf.sqrt(x)
+
+    def switched(x: tf.Tensor) -> tf.Tensor:
+        tf.compat.v1.disable_control_flow_v2()
+        root = guarded(x)
+        tf.compat.v1.enable_control_flow_v2()
+        return root
+
+    def frozen(x: tf.Tensor) -> tf.Tensor:
+        function = tf.function(guarded).get_concrete_function(tf.TensorSpec([None]))
+        graph = convert_variables_to_constants_v2(function).graph.as_graph_def()
+        return tf.graph_util.import_graph_def(graph, {"x": x}, ["Identity:0"], name="f")[0]
+
     x = np.array([1, 4], np.float32)
+    yield "Assert-frozen", frozen, [x]
     yield "Assert", asserted, [x]
+    yield "Assert-in-If", guarded, [x]
+    yield "Assert-in-Switch", switched, [x]
     yield "CheckNumerics", lambda x: tf.debugging.check_numerics(tf.sqrt(x), "root"), [x]
     yield "EnsureShape", lambda x: tf.ensure_shape(x, [2]), [x]
 

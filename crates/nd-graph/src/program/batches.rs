@@ -10,9 +10,10 @@ use nd_ops::batching::{batch_size, in_batches};
 
 use super::{Program, Step, Work};
 use crate::network::arrange::axes;
+use crate::network::check::Check;
 use crate::network::known::{Known, follow};
 use crate::network::layer_shape;
-use crate::network::op::Op;
+use crate::network::op::{Op, Reduction};
 
 /// How a value depends on the examples of a run.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,6 +24,16 @@ enum Role {
     Sizes,
     /// It has so many rows for each, one example after another.
     Rows(usize),
+    /// It has so many blocks of a row for each, as between the two halves of a dilated convolution.
+    Blocks(usize),
+    /// It tells whether something holds for all of them, which an assertion can ask of each batch.
+    Verdict,
+}
+
+impl Role {
+    fn has_examples(self) -> bool {
+        matches!(self, Self::Rows(_) | Self::Blocks(_))
+    }
 }
 
 /// A value's role, and what is known of it at each of the three counts of examples.
@@ -120,16 +131,30 @@ impl Step {
             }
         }))?;
         let roles: Vec<_> = inputs.iter().map(|(role, _)| *role).collect();
-        let has_rows = roles.iter().any(|role| matches!(role, Role::Rows(_)));
+        let has_rows = roles.iter().any(|role| role.has_examples());
         let role = match (&self.work, &roles[..]) {
             // Results are joined as numbers.
             _ if known[0].array.dtype() == DType::Utf8 => return None,
             _ if roles.iter().all(|&role| role == Role::Fixed) => Role::Fixed,
             (Work::Op(Op::Reshape), [Role::Rows(_), Role::Fixed | Role::Sizes])
-            | (Work::Op(Op::BroadcastTo), [Role::Fixed, Role::Sizes])
+            | (Work::Op(Op::BroadcastTo | Op::Tile), [Role::Fixed, Role::Sizes])
                 if let Some(rows) = rows_each(&known, counts) =>
             {
                 Role::Rows(rows)
+            }
+            (Work::Op(Op::Reduce { how: Reduction::All, .. }), [Role::Rows(_), Role::Fixed])
+            | (Work::Op(Op::Check(Check::True)), [Role::Verdict])
+                if known[0].array.rank() == 0 =>
+            {
+                Role::Verdict
+            }
+            (Work::Op(Op::SpaceToBatch), [Role::Rows(1), Role::Fixed, Role::Fixed]) => {
+                Role::Blocks(rows_each(&known, counts)?)
+            }
+            (Work::Op(Op::BatchToSpace), [Role::Blocks(_), Role::Fixed, Role::Fixed])
+                if rows_each(&known, counts)? == 1 =>
+            {
+                Role::Rows(1)
             }
             (Work::Op(op), _) if matches!(op, Op::Shape) || !has_rows => {
                 known.iter().all(Known::is_list).then_some(())?;
@@ -137,7 +162,9 @@ impl Step {
                 if varies { Role::Sizes } else { Role::Fixed }
             }
             (work, _) => {
-                let rows = Role::Rows(rows_each(&known, counts)?);
+                let in_blocks = roles.iter().any(|role| matches!(role, Role::Blocks(_)));
+                let rows =
+                    if in_blocks { Role::Blocks } else { Role::Rows }(rows_each(&known, counts)?);
                 let keeps_apart = match work {
                     Work::Op(op) => keeps_rows_apart(op, inputs, rows)?,
                     // The second input is a residual.
@@ -170,9 +197,9 @@ fn keeps_rows_apart(op: &Op, inputs: &[&Traced], rows: Role) -> Option<bool> {
         Op::Gather => {
             is_plain || (role(0)? == Role::Fixed && role(1)? == rows && are_fixed_from(2))
         }
-        Op::BroadcastTo => are_rows_until(1) && !matches!(role(1)?, Role::Rows(_)),
+        Op::BroadcastTo => are_rows_until(1) && !role(1)?.has_examples(),
         Op::ConvTransposed(_) => {
-            are_rows_until(1) && role(1)? == Role::Fixed && !matches!(role(2)?, Role::Rows(_))
+            are_rows_until(1) && role(1)? == Role::Fixed && !role(2)?.has_examples()
         }
         Op::Softmax { axis, .. } | Op::BiasAdd { axis } | Op::BatchNorm { axis, .. } => {
             is_plain && !is_first(*axis)

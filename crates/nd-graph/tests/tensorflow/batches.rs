@@ -60,7 +60,26 @@ fn examples_are_split_only_if_nothing_mixes_them() -> Result<()> {
     let flat = || op("flat", "Reshape", &["x", "rest"]);
     let back = |from| op("y", "Reshape", &[from, "shape"]);
     let count = op("count", "Cast", &["n"]).with("DstT", DType::F32)?;
+    let constant = |name, value: NdArray| Operation::constant(name, &value);
+    let in_blocks = |between: Operation| {
+        Ok::<_, nd_core::Error>(vec![
+            constant("block", array![2])?,
+            constant("edges", array![[0, 0]])?,
+            op("blocks", "SpaceToBatchND", &["x", "block", "edges"]),
+            between,
+            op("y", "BatchToSpaceND", &["r", "block", "edges"]),
+        ])
+    };
+    let token = vec![
+        constant("token", array![[5f32, 7.0]])?,
+        op("counts", "ConcatV2", &["n", "one", "axis"]),
+        op("tokens", "Tile", &["token", "counts"]),
+        op("y", "Add", &["x", "tokens"]),
+    ];
     let graphs = [
+        (true, token),
+        (true, in_blocks(op("r", "Relu", &["blocks"]))?),
+        (false, in_blocks(op("r", "ReverseV2", &["blocks", "zero"]))?),
         (true, vec![op("y", "Softmax", &["x"])]),
         (true, vec![flat(), op("r", "Relu", &["flat"]), back("r")]),
         (true, vec![op("y", "ReverseV2", &["x", "one"])]),

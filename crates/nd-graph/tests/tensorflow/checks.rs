@@ -49,6 +49,15 @@ fn checks_fail_where_tensorflows_do() {
     let mut cases = Cases::named("regressions.zip");
     let mut refused = |case, x, output| refusal(&cases.graph(case), x, output);
     assert_eq!(refused("Assert", array![-1, 4], "Sqrt"), "Assert: the assertion failed");
+    for (case, output) in
+        [("Assert-in-If", "Sqrt"), ("Assert-in-Switch", "Sqrt"), ("Assert-frozen", "f/Identity")]
+    {
+        let error = refused(case, array![-1, 4], output);
+        assert!(
+            error.contains("AssertGuard") && error.ends_with("the assertion failed"),
+            "{error}"
+        );
+    }
     assert_eq!(
         refused("CheckNumerics", array![-1, 4], "CheckNumerics"),
         "CheckNumerics: the check \"root\" found NaN"
@@ -57,6 +66,15 @@ fn checks_fail_where_tensorflows_do() {
         refused("EnsureShape", array![1, 2, 3], "EnsureShape"),
         "EnsureShape: expected f32 [2], but got the shape [3]"
     );
+}
+
+#[test]
+fn an_assertion_is_asked_of_each_batch() -> Result<()> {
+    let program = Cases::named("regressions.zip").graph("Assert-in-If").prepare(["x"], ["Sqrt"])?;
+    assert_eq!(program.run_in_batches([array![1, 4, 9]], Some(2))?, [array![1f32, 2.0, 3.0]]);
+    let error = program.run_in_batches([array![1, 4, -9]], Some(2)).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Value);
+    Ok(())
 }
 
 #[test]

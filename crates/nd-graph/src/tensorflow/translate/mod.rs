@@ -12,6 +12,8 @@ use self::table::Rule;
 use super::operation::parse_input;
 use super::{Attribute, Graph, Operation};
 use crate::TensorInfo;
+use crate::network::check::Check;
+use crate::network::op::Op;
 use crate::network::{Network, Source, Value, Wire};
 
 /// How many outputs an operation has, if its kind is known.
@@ -56,6 +58,35 @@ fn declared_dtype(settings: Settings<'_>, output: usize) -> Option<DType> {
     }
 }
 
+impl Graph {
+    /// The condition of an assertion, if `wire` ends the branch that `tf.Assert` puts around it so as
+    /// to build its message only on failure.
+    fn guarded_condition(&self, wire: Wire) -> Option<Wire> {
+        let mut operation = &self.operations()[wire.node];
+        let input = |operation: &Operation, index: usize| {
+            self.find(data_inputs(operation).get(index)?).ok()
+        };
+        let mut scopes = operation.name().rsplit('/');
+        match operation.kind() {
+            _ if wire.output > 0 => None,
+            "If" | "StatelessIf" if scopes.next()?.starts_with("AssertGuard") => {
+                input(operation, 0)
+            }
+            "Merge" if scopes.take(3).any(|scope| scope.starts_with("AssertGuard")) => {
+                // Either branch starts at a switch on the condition, a few identities back.
+                for _ in 0..4 {
+                    operation = &self.operations()[input(operation, 0)?.node];
+                    if operation.kind() == "Switch" {
+                        return input(operation, 1);
+                    }
+                }
+                None
+            }
+            _ => None,
+        }
+    }
+}
+
 impl Source for Graph {
     fn bytes(&self) -> usize {
         self.operations().iter().map(|operation| operation.def.encoded_len()).sum()
@@ -83,6 +114,9 @@ impl Source for Graph {
     }
 
     fn inputs(&self, wire: Wire) -> Result<Vec<Wire>> {
+        if let Some(condition) = self.guarded_condition(wire) {
+            return Ok(vec![condition]);
+        }
         let operation = &self.operations()[wire.node];
         let (first, count) = match operation.kind() {
             "IdentityN" => (wire.output, 1),
@@ -113,7 +147,11 @@ impl Source for Graph {
             let operation = &self.operations()[node];
             match operation.kind() {
                 "Assert" | "CheckNumerics" | "EnsureShape" => checks.push(Wire { node, output: 0 }),
-                // Behind control flow, a check may be in a branch that is not taken.
+                _ if self.guarded_condition(Wire { node, output: 0 }).is_some() => {
+                    checks.push(Wire { node, output: 0 });
+                    continue;
+                }
+                // Behind other control flow, a check may be in a branch that is not taken.
                 kind if kind != "NoOp" && table::rule(kind).is_none() => continue,
                 _ => {}
             }
@@ -127,6 +165,9 @@ impl Source for Graph {
 
     fn translate(&self, wire: Wire, inputs: &[Value], network: &mut Network) -> Result<Value> {
         let operation = &self.operations()[wire.node];
+        if self.guarded_condition(wire).is_some() {
+            return network.add(Op::Check(Check::True), inputs);
+        }
         let Some(rule) = table::rule(operation.kind()) else {
             bail!(Unsupported, "it is not supported")
         };
