@@ -25,6 +25,11 @@ impl Cell<'_> {
         str::from_utf8(&self.text).ok()?.parse().ok()
     }
 
+    /// Whether it is a value that is not written as an integer, such as `1.0`, `1e-05` or `inf`.
+    pub(super) fn is_float(&self) -> bool {
+        self.integer().is_none() && is_number(&self.text)
+    }
+
     /// Whether it is a number that is written with a decimal mark, even if only as in `1.0`.
     pub(super) fn has_fraction(&self) -> bool {
         self.text.iter().any(|byte| b".,".contains(byte)) && is_number(&self.text)
@@ -46,7 +51,8 @@ pub(super) fn is_error(text: &[u8]) -> bool {
     let is_capitals = !word.contains(char::is_lowercase)
         && word.contains(|c: char| c.is_alphabetic() || c == '#');
     // Two of the three signs are enough, since some languages lack each.
-    let signs = [is_capitals, word.ends_with(['!', '?']), !word.contains(' ')];
+    let is_marked = word.ends_with(['!', '?']) || word.starts_with("N/A");
+    let signs = [is_capitals, is_marked, !word.contains(' ')];
     word.len() > 1 && !word.starts_with(' ') && signs.iter().filter(|&&sign| sign).count() > 1
 }
 

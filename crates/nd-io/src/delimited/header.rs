@@ -1,5 +1,7 @@
 //! Telling titles, column names and row labels from values.
 
+use std::collections::HashSet;
+
 use nd_core::{Result, bail};
 
 use super::cell::{Cell, is_missing, resembles_number};
@@ -102,7 +104,8 @@ pub(super) fn schema(separator: Separator, rows: &[Row], options: &Options) -> R
         // A faulty first row has its own error to come.
         if let Some(row) = last.filter(|_| header.is_none() && values[0].is_clean())
             && (is_promised
-                || if has_units { row.filled() > 1 } else { is_short && counts_up(values) })
+                || (has_units && row.filled() > 1)
+                || (is_short && are_labels(values) && (!has_units || counts_from_one(values))))
         {
             let (line, count, below) = (row.line, row.filled(), values[0].line);
             bail!(
@@ -135,18 +138,18 @@ fn first_values(rows: &[Row]) -> Result<usize> {
     let is_numbered = names.as_ref().is_some_and(|it| it.iter().copied().eq(0..it.len() as i128));
     let numbers = || below.iter().flat_map(Row::judged).filter(|cell| is_number(&cell.text));
     // R and nd4rs quote names and not numbers, and pandas leaves the corner above its labels empty.
-    let is_quoted = cells.iter().all(|cell| cell.is_quoted && !cell.has_fraction());
+    let is_quoted = cells.iter().all(|cell| cell.is_quoted && !cell.text.contains(&b','));
     if (is_quoted && numbers().any(|cell| !cell.is_quoted)) || (labels > 0 && is_numbered) {
         return Ok(first + 1);
     }
     // Rising integers above floats: a program that writes 10.0 would not write 1 for a float.
     let is_likely = names.is_some_and(|names| {
         let is_usual = is_numbered || names.iter().all(|year| (1800..2200).contains(year));
-        let (are_all_floats, are_many) = (numbers().all(Cell::has_fraction), names.len() > 1);
+        let (are_all_floats, are_many) = (numbers().all(Cell::is_float), names.len() > 1);
         (is_usual && (are_many || are_all_floats))
             || (are_many && are_all_floats && below.len() > 1)
     });
-    if labels > 0 || (is_likely && numbers().any(Cell::has_fraction)) {
+    if labels > 0 || (is_likely && numbers().any(Cell::is_float)) {
         let (line, text) = (row.line, row.excerpt());
         bail!(Format, "line {line}: {text} may be column names or values; set the header");
     }
@@ -170,9 +173,16 @@ fn unnamed(row: &Row) -> usize {
     row.cells.iter().take_while(is_unnamed).count()
 }
 
-fn counts_up(values: &[Row]) -> bool {
-    let labels = values.iter().map(|row| row.cells[0].integer());
-    labels.clone().all(|label| label.is_some()) && labels.is_sorted_by(|a, b| a < b)
+/// Whether the first cells could be the numbers of the rows: integers, none of them twice.
+fn are_labels(values: &[Row]) -> bool {
+    let mut seen = HashSet::new();
+    values.iter().all(|row| row.cells[0].integer().is_some_and(|label| seen.insert(label)))
+}
+
+/// A title is as short as the one name of a labelled column, so only R's own numbering casts doubt.
+fn counts_from_one(values: &[Row]) -> bool {
+    values.len() > 1
+        && values.iter().zip(1..).all(|(row, number)| row.cells[0].integer() == Some(number))
 }
 
 /// Whether rows start with a label that has no cell in the header, as R's `write.table` has them.
@@ -191,6 +201,10 @@ pub(super) fn has_labels(
             || names.is_some_and(|count| is_word && (is_set_apart || count > 1))
     };
     // Below one name, `1,5` is rather a number than a label and a value.
-    let is_plausible = names.is_some_and(|count| count > 1 || separator != Separator::Comma);
-    values.iter().all(is_label) || (is_promised && is_plausible && counts_up(values))
+    let is_plausible = names.is_some_and(|count| {
+        count > 1
+            || separator != Separator::Comma
+            || values.iter().any(|row| row.cells.iter().any(Cell::is_float))
+    });
+    values.iter().all(is_label) || (is_promised && is_plausible && are_labels(values))
 }

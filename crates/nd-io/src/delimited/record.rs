@@ -196,11 +196,19 @@ impl<'a> Records<'a> {
         let first = cells.next().unwrap_or_default();
         let is_among_values =
             match cells.next().filter(|_| past_break(&rest[first.len()..]).is_none()) {
-                Some(next) => is_number(trimmed(next)) || resembles_number(trimmed(next)),
+                Some(next) => {
+                    // `#X,Y` names columns, and words follow any `#` between spaces.
+                    (self.separator != Separator::Spaces && first.len() > "#X".len())
+                        || is_number(trimmed(next))
+                        || resembles_number(trimmed(next))
+                }
                 // A line of nothing but `#` is a rule.
                 None => previous.is_some() || first.iter().any(|&byte| byte != b'#'),
             };
-        let is_value = before.is_empty() && is_error(trimmed(first)) && is_among_values;
+        // The C library of Windows writes infinity as `1.#INF`.
+        let is_value = (before.is_empty() || before.ends_with(b"."))
+            && is_error(trimmed(first))
+            && is_among_values;
         self.content == Content::Numbers
             && !is_value
             && previous.map_or(self.row.cells.is_empty(), is_number)

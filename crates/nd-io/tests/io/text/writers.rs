@@ -89,6 +89,7 @@ fn a_first_row_in_doubt_needs_the_header_option() {
         "id,0\n1.5,10\n2.5,20\n",
         "a,b\n0,1.5,10.0\n1,2.5,20.0\n",
         " a b\n0 1.5 10.0\n1 2.5 20.0\n",
+        "a b\n3 1.5 10\n1 2.5 20\n",
     ];
     assert_refused(&texts, 1, "set the header");
     for text in texts {
@@ -96,6 +97,14 @@ fn a_first_row_in_doubt_needs_the_header_option() {
         assert_eq!(table.array, array(&[1.5, 10.0, 2.5, 20.0], &[2, 2]), "{text:?}");
     }
     assert_refused(&["0\n18.25\n7.0\n", "0\n\"\"\n18.25\n", ",1.5\n2,3\n"], 1, "set the header");
+    let unusual = ["0\n0.5\n1e-05\n", "0\n0.5\ninf\n", "0,1\n1e-05,2e-05\n", "0,1\nTrue,False\n"];
+    assert_refused(&unusual, 1, "set the header");
+    for text in ["x\n1\t1.5\n2\t2.5\n", "x\n1,1.5\n2,2.5\n"] {
+        assert_refused(&[text], 1, "set the header");
+        let table = Options::new().header(true).read(text.as_bytes()).unwrap();
+        assert_eq!(table.array, array(&[1.5, 2.5], &[2, 1]), "{text:?}");
+    }
+    assert_loads(&["\"0.25\",\"0.5\"\n1.5,2.5\n"], &[[1.5, 2.5]]);
     let table = Options::new().header(false).read(&b",1.5\n2,3\n"[..]).unwrap();
     assert_same(&table.array, &array(&[NAN, 1.5, 2.0, 3.0], &[2, 2]), "no header");
 
@@ -142,6 +151,7 @@ fn error_cells_are_neither_comments_nor_headers() {
     let cells = [
         "#NV",
         "#N/A",
+        "#N/A N/A",
         "#SPILL!",
         "#¡DIV/0!",
         "#ЗНАЧ!",
@@ -164,7 +174,11 @@ fn error_cells_are_neither_comments_nor_headers() {
             assert_refused(&[&text], 3, "is not a number");
         }
     }
-    assert_refused(&["1;2\n###;5\n", "1\t2\n#NV\t\n"], 2, "is not a number");
+    assert_refused(
+        &["1;2\n###;5\n", "1\t2\n#NV\t\n", "1;2\n#NV;WAHR\n", "1,2\n3,1.#INF\n"],
+        2,
+        "is not a number",
+    );
     let comments = ["#X,Y", "#note", "# NV", "#TODO fix this", "########", "#5,6", "#", "## Title"];
     let texts = comments.map(|comment| format!("{comment}\n1.5,2\n{comment}\n3,4 #5\n"));
     assert_loads(&texts.each_ref().map(String::as_str), &[[1.5, 2.0], [3.0, 4.0]]);
