@@ -79,7 +79,10 @@ pub(super) fn with_headroom(a: &NdArray) -> Result<(NdArray, Option<NdArray>)> {
     if a.dtype() != DType::F64 || a.norm_max(..)?.item::<f64>()? <= LARGE {
         return Ok((a.clone(), None));
     }
-    let scales = a.norm_max(KeepDims([-2, -1]))?.greater(LARGE)?.select(2f64.powi(-32), 1.0)?;
+    let (matrices, shrink) = (KeepDims([-2, -1]), 2f64.powi(-32));
+    // A matrix that also has elements which shrinking would round stays as it is.
+    let is_exact = a.try_mul(shrink)?.try_div(shrink)?.equal(a)?.all(matrices)?;
+    let scales = a.norm_max(matrices)?.greater(LARGE)?.try_and(is_exact)?.select(shrink, 1.0)?;
     Ok((a.try_mul(&scales)?, Some(scales)))
 }
 

@@ -167,5 +167,5 @@ fn pairwise(errors: &NdArray) -> Result<NdArray> {
 /// Half the sum of the squares.
 #[doc(alias = "l2Loss")]
 pub fn l2(x: &NdArray) -> Result<NdArray> {
-    float_op("l2", [x], |[x]| x.square()?.sum(..)?.try_div(2))
+    float_op("l2", [x], |[x]| (x.lazy() / 2 * x).eval()?.sum(..))
 }

@@ -205,3 +205,15 @@ fn factorizations_span_the_range() -> Result<()> {
     assert_near(&r, array![[-5e-310, -2.2e300], [0.0, 4e299]], 1e-12);
     Ok(())
 }
+
+#[cfg(feature = "linalg")]
+#[test]
+fn making_room_for_large_values_loses_no_small_ones() -> Result<()> {
+    use nd_ops::linalg;
+
+    let [large, small] = [2f64.powi(1000), f64::from_bits(1 << 14)];
+    assert_eq!(linalg::det(&array![[large, 0.0], [0.0, small]])?.item::<f64>()?, 2f64.powi(-60));
+    let half_square = nd_ops::loss::l2(&array![2f32.powi(64)])?;
+    assert_eq!(half_square.item::<f32>()?, 2f32.powi(127));
+    Ok(())
+}
