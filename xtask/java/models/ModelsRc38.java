@@ -46,6 +46,8 @@ public final class ModelsRc38 {
                 new AutoEncoder.Builder().nIn(5).nOut(4).activation("sigmoid").build(), output(4, 2));
         add("lstm", new int[] {3, 2, 5}, Map.of(), new GravesLSTM.Builder().nIn(2).nOut(4).activation("tanh").build(),
                 new RnnOutputLayer.Builder(LossFunction.MCXENT).nIn(4).nOut(3).activation("softmax").build());
+        add("images-as-steps", new int[] {3, 2, 3, 4}, Map.of(1, new CnnToRnnPreProcessor(2, 3, 3)), conv(2, 3, 2, 2).build(),
+                new RnnOutputLayer.Builder(LossFunction.MSE).nIn(18).nOut(2).activation("identity").build());
         Zips.write(Path.of(args[0], "0.4-rc3.8.zip"), CASES);
     }
 
@@ -66,8 +68,9 @@ public final class ModelsRc38 {
         NeuralNetConfiguration.ListBuilder list = new NeuralNetConfiguration.Builder().seed(1).list(layers.length);
         for (int i = 0; i < layers.length; i++) list.layer(i, layers[i]);
         preprocessors.forEach(list::inputPreProcessor);
-        String json = list.pretrain(false).backprop(true).build().toJson();
-        MultiLayerNetwork network = new MultiLayerNetwork(MultiLayerConfiguration.fromJson(json));
+        MultiLayerConfiguration configuration = list.pretrain(false).backprop(true).build();
+        String json = configuration.toJson();
+        MultiLayerNetwork network = new MultiLayerNetwork(configuration);
         network.init();
         Random random = new Random(name.hashCode());
         INDArray parameters = values(random, 0.75, 1, network.params().length());

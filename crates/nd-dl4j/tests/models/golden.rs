@@ -106,5 +106,5 @@ fn v0_9_1() {
 
 #[test]
 fn v0_4_rc3_8() {
-    check("0.4-rc3.8", &loader(), 8);
+    check("0.4-rc3.8", &loader(), 9);
 }
