@@ -7,11 +7,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use nd4rs::DType;
-use nd4rs::data::Normalizer;
 use nd4rs::dl4j::Loader;
 use nd4rs::io::Format;
 
-use crate::input::{self, Arrays, Input, Selection};
+use crate::input::{self, Arrays, Input, Loaded, Selection};
 use crate::output::{self, Content, Output, Target};
 use crate::reading::Reading;
 use crate::{events, graph, model, overwrite, values};
@@ -51,7 +50,9 @@ impl Args {
     /// Fails, saying why, unless the content may take the place of the input.
     fn check_overwrite(&self, content: &Content, format: Option<Format>) -> Result<()> {
         let old = Input { path: &self.output.path, reading: &self.reading };
-        ensure!(!input::is_standard(old.path), "the output would be added to it");
+        let is_redirected =
+            input::is_standard(old.path) || overwrite::is_same_file(old.path, "-".as_ref());
+        ensure!(!is_redirected, "the output would be added to it");
         if old.graph_format() == Some(Format::TensorFlow) && format == Some(Format::TensorFlow) {
             ensure!(self.fetch.is_empty(), "the output would be only a part of its graph");
             return Ok(());
@@ -66,8 +67,7 @@ impl Args {
         reading.text_dtype = reading.text_dtype.or(self.dtype);
         let input = Input { path: &self.input, reading: &reading };
         let entry = self.selection.entry.as_deref();
-        let is_untouched =
-            entry.is_none() && self.selection.slice.is_none() && self.dtype.is_none();
+        let is_untouched = self.selection.is_all() && self.dtype.is_none();
         let mut format = self.output.format(target);
         if let Some(bytes) = self.whole_file(&input, target, is_untouched)? {
             return Ok((Content::Bytes(bytes), format));
@@ -86,6 +86,10 @@ impl Args {
             }
             if is_untouched && source == Format::Normalizer && format == Some(source) {
                 return Ok(Break(Content::Normalizer(Box::new(reader.normalizer()?))));
+            }
+            let has_names = matches!(format, Some(Format::Npz | Format::Zip | Format::Safetensors));
+            if source == Format::Normalizer && has_names && self.selection.is_all() {
+                return Loaded::normalizer(reader).map(Continue);
             }
             self.selection.read(reader).map(Continue)
         })?;
@@ -115,8 +119,17 @@ impl Args {
                 let saved = input.model()?;
                 let mut arrays = self.cast(self.selection.sliced(model::parameters(&saved))?)?;
                 // These are not cast: they are small, and a mean may be too large for a half.
-                let normalizer = saved.normalizer().ok().flatten().and_then(Normalizer::statistics);
-                arrays.extend(normalizer.into_iter().flat_map(model::normalizer_arrays));
+                arrays.extend(input.normalizer()?);
+                let mut left_out = input.further_entries();
+                left_out.retain(|name| !saved.notices().iter().any(|notice| notice.contains(name)));
+                if let Some(first) = left_out.first() {
+                    let more = if left_out.len() > 1 {
+                        format!(" and {} more", left_out.len() - 1)
+                    } else {
+                        String::new()
+                    };
+                    input.tell([format!("skipped {first}{more}; a .zip keeps every entry")]);
+                }
                 arrays
             }
             _ => {

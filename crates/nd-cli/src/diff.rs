@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use nd4rs::io::Format;
 
 use crate::compare::{self, Outcome, Tolerance};
-use crate::input::{self, Arrays, Input};
+use crate::input::{self, Arrays, Input, Loaded, Selection};
 use crate::model::{CONFIGURATION, Parts};
 use crate::reading::Reading;
 use crate::terminal;
@@ -98,15 +99,27 @@ fn by_name<T>(
 }
 
 fn load(input: &Input, args: &Args) -> Result<Arrays> {
+    let entry = args.entry.as_deref();
+    if input.is_model() {
+        return input.arrays(entry);
+    }
     // A file's other arrays may be large or unreadable, but a pipe allows no second try.
-    if args.entry.is_some()
-        && (input.is_model() || !input::is_standard(input.path) && input.path.is_file())
-        && let Ok(arrays) = input.arrays(args.entry.as_deref())
+    if entry.is_some()
+        && !input::is_standard(input.path)
+        && input.path.is_file()
+        && let Ok(arrays) = input.arrays(entry)
     {
         return Ok(arrays);
     }
-    let mut arrays = input.arrays(None)?;
-    if let Some(entry) = args.entry.as_ref().filter(|_| arrays.len() != 1) {
+    let all = Selection::default();
+    let mut arrays = match all.of_model_or_graph(input)? {
+        Some(arrays) => arrays,
+        None => input.accept(input.read(|reader, format| match format {
+            Format::Normalizer => Loaded::normalizer(reader),
+            _ => all.read(reader),
+        })?),
+    };
+    if let Some(entry) = entry.filter(|_| arrays.len() != 1) {
         arrays.retain(|(name, _)| name == entry);
         ensure!(!arrays.is_empty(), "{}: no array is named {entry:?}", input.name());
     }

@@ -134,8 +134,16 @@ pub struct Loaded {
     pub metadata: BTreeMap<String, String>,
 }
 
+impl Loaded {
+    /// A normalizer's statistics, and its settings as arrays too.
+    pub fn normalizer(reader: Reader) -> nd4rs::Result<Self> {
+        let arrays = reader.normalizer()?.to_arrays();
+        Ok(Self { arrays, notices: Vec::new(), metadata: BTreeMap::new() })
+    }
+}
+
 /// The part of a file that a command works on.
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct Selection {
     /// Take only the array that `info` lists under this name, or a model's parameter: 0_W
     #[arg(long, value_name = "NAME")]
@@ -154,6 +162,10 @@ fn parse_slice(text: &str) -> nd4rs::Result<Slice> {
 }
 
 impl Selection {
+    pub fn is_all(&self) -> bool {
+        self.entry.is_none() && self.slice.is_none()
+    }
+
     /// At least one array.
     pub fn load(&self, input: &Input) -> Result<Arrays> {
         let arrays = self.arrays(input)?;

@@ -7,7 +7,6 @@ use nd4rs::NdArray;
 use nd4rs::dl4j::config::Config;
 use nd4rs::dl4j::source::{self, Archive, Stream};
 use nd4rs::dl4j::{Loader, SavedModel};
-use nd4rs::io::normalizer::HostNormalizer;
 use nd4rs::io::{Format, Reader};
 
 use crate::input::{self, Arrays, Input};
@@ -88,7 +87,10 @@ impl Input<'_> {
         let is_entry = |name: &str| {
             archive.names().any(|entry| name.starts_with(entry.trim_end_matches(".npy")))
         };
-        let array = if is_entry(name) {
+        let array = if name.starts_with(NORMALIZER) && is_entry(name) {
+            let found = self.normalizer()?.into_iter().find(|(own, _)| own == name);
+            found.with_context(|| format!("{}: no array is named {name:?}", self.name()))?.1
+        } else if is_entry(name) {
             archive.entry(name).with_context(|| self.name())?.into()
         } else if name.match_indices('/').any(|(at, _)| is_entry(&name[at + 1..])) {
             // As `info` lists it, with the folder that the model was zipped in.
@@ -97,6 +99,26 @@ impl Input<'_> {
             self.model()?.parameter(name).with_context(|| self.name())?.clone()
         };
         Ok(Some(vec![(name.into(), array)]))
+    }
+
+    /// A model's normalizer as arrays. One that only Java can read is kept as its bytes.
+    pub fn normalizer(&self) -> Result<Arrays> {
+        let archive = self.model_archive().filter(|zip| zip.names().any(|name| name == NORMALIZER));
+        let Some(mut archive) = archive else { return Ok(Vec::new()) };
+        let bytes = archive.bytes(NORMALIZER).with_context(|| self.name())?;
+        let saved = Reader::new(&bytes[..]).limits(self.reading.limits()).normalizer();
+        let Ok(saved) = saved else { return Ok(vec![(NORMALIZER.into(), bytes.into())]) };
+        let named = |(name, array)| (format!("{NORMALIZER}/{name}"), NdArray::from(array));
+        Ok(saved.to_arrays().into_iter().map(named).collect())
+    }
+
+    /// The entries of a model's zip besides its configuration, parameters and normalizer.
+    pub fn further_entries(&self) -> Vec<String> {
+        let is_further = |name: &&str| {
+            ![CONFIGURATION, COEFFICIENTS, NORMALIZER].contains(name) && !source::is_clutter(name)
+        };
+        let names = |zip: Archive| zip.names().filter(is_further).map(String::from).collect();
+        self.model_archive().map(names).unwrap_or_default()
     }
 
     /// The parts, if the input is a model.
@@ -110,35 +132,23 @@ impl Input<'_> {
                 self.coefficients()?
             }
         };
-        let (normalizer, arrays, others) = Default::default();
-        let mut parts = Parts { configuration: Vec::new(), parameters, normalizer, arrays, others };
-        let names =
-            archive.names().filter(|name| *name != COEFFICIENTS && !source::is_clutter(name));
-        for name in names.map(String::from).collect::<Vec<_>>() {
-            let bytes = archive.bytes(&name).with_context(|| self.name())?;
-            let reader = || Reader::new(&bytes[..]).limits(self.reading.limits());
+        let mut bytes = |name: &str| archive.bytes(name).with_context(|| self.name());
+        let (configuration, normalizer) = (bytes(CONFIGURATION)?, self.normalizer()?);
+        let (mut arrays, mut others) = (Vec::new(), Vec::new());
+        for name in self.further_entries() {
+            let bytes = bytes(&name)?;
+            let array = || Reader::new(&bytes[..]).limits(self.reading.limits()).array();
             match Format::detect(&bytes) {
-                _ if name == CONFIGURATION => parts.configuration = bytes,
-                _ if name == NORMALIZER => match reader().normalizer() {
-                    Ok(saved) => parts.normalizer = normalizer_arrays(&saved),
-                    Err(_) => parts.others.push((name, bytes)),
-                },
-                Ok(Format::Binary | Format::Npy) if let Ok(array) = reader().array() => {
-                    parts.arrays.push((name, array.into()));
+                Ok(Format::Binary | Format::Npy) if let Ok(array) = array() => {
+                    arrays.push((name, array.into()));
                 }
-                _ => parts.others.push((name, bytes)),
+                _ => others.push((name, bytes)),
             }
         }
-        Ok(Some(parts))
+        Ok(Some(Parts { configuration, parameters, normalizer, arrays, others }))
     }
 }
 
 pub fn parameters(saved: &SavedModel) -> Arrays {
     saved.parameters().map(|(name, array)| (name, array.clone())).collect()
-}
-
-/// The normalizer's arrays, under the names that they have in an export.
-pub fn normalizer_arrays(saved: &HostNormalizer) -> Arrays {
-    let named = |(name, array)| (format!("{NORMALIZER}/{name}"), NdArray::from(array));
-    saved.to_arrays().into_iter().map(named).collect()
 }

@@ -41,13 +41,8 @@ pub fn check_keeps_all(path: &Path, new: &[u8], limits: Limits) -> Result<()> {
     if let Some(other) = old.others.iter().find(|other| !kept.others.contains(other)) {
         bail!("the output would lack {}", other.name);
     }
-    if old.format == Format::Zip {
-        // An entry that is a data set would become one entry for each of its arrays.
-        let (old, new) = (Archive::open(path)?, Archive::new(Cursor::new(new)));
-        ensure!(
-            new.is_ok_and(|new| new.names().eq(old.names())),
-            "the output would have other entries"
-        );
+    if matches!(old.format, Format::Zip | Format::Npz) {
+        check_entries(Archive::open(path)?.limits(limits), new, limits)?;
     }
     let new_arrays: HashMap<_, _> = new_arrays.into_iter().collect();
     for (name, array) in old_arrays {
@@ -55,6 +50,19 @@ pub fn check_keeps_all(path: &Path, new: &[u8], limits: Limits) -> Result<()> {
         let (line, differ) =
             compare::arrays(&array.into(), &kept.clone().into(), Tolerance::default())?;
         ensure!(!differ, "array {name} would change ({line})");
+    }
+    Ok(())
+}
+
+/// Other programs find an entry by its name and read it in its format, so both must stay.
+fn check_entries(mut old: Archive, new: &[u8], limits: Limits) -> Result<()> {
+    let Ok(new) = Archive::new(Cursor::new(new)) else { bail!("the output would be no archive") };
+    let mut new = new.limits(limits);
+    for name in old.names().map(String::from).collect::<Vec<_>>() {
+        let (before, after) = (old.bytes(&name)?, new.bytes(&name).unwrap_or_default());
+        let [was, is] = [&before, &after].map(|bytes| Format::detect(bytes).ok());
+        let is_same_array = was == is && matches!(was, Some(Format::Binary | Format::Npy));
+        ensure!(is_same_array || before == after, "the entry {name} would not stay what it is");
     }
     Ok(())
 }

@@ -105,7 +105,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Takes only this part of each array. Of elements that are stored uncompressed, no more is
-    /// read than it needs, so the checksum of such a zip entry is not tested.
+    /// read than it needs. So a zip entry's checksum is not tested for a small part of a large one.
     pub fn slice(mut self, items: &[SliceItem]) -> Self {
         self.source.state.settings.slice = Some(items.into());
         self

@@ -45,6 +45,11 @@ fn an_input_is_not_replaced_by_less_than_it_holds() {
     folder.save("x.npy", array![[0.1, 2.0]]);
     folder.write("trees.csv", "height,girth\n21.5,0.75\n");
     fs::hard_link(folder.path("prices.zip"), folder.path("link.zip")).unwrap();
+    fs::copy(folder.path("stored.npz"), folder.path("numpy.zip")).unwrap();
+    let mut tables = zip::ZipWriter::new(File::create(folder.path("tables.zip")).unwrap());
+    tables.start_file("a.csv", zip::write::SimpleFileOptions::default()).unwrap();
+    std::io::Write::write_all(&mut tables, b"1.5,2\n").unwrap();
+    tables.finish().unwrap();
     let before = files(&folder);
     assert_snapshot!(folder.session(&[
         "run prices.zip -i houses.bin --normalize -o prices.zip",
@@ -62,6 +67,8 @@ fn an_input_is_not_replaced_by_less_than_it_holds() {
         "convert x.npy x.npy --to png",
         "convert houses.bin houses.bin --codec float8",
         "convert trees.csv trees.csv",
+        "convert numpy.zip numpy.zip",
+        "convert tables.zip tables.zip",
     ]));
     let mut redirected = folder.command("convert - x.npy --dtype f32");
     let status = redirected.stdin(File::open(folder.path("x.npy")).unwrap()).status().unwrap();
@@ -134,10 +141,32 @@ fn models_are_compared_and_summarised_by_their_parts() {
     edit(&folder, ["lenet.zip", "pixels.zip"], "normalizer.bin", |bytes| {
         bytes.splice(bytes.len() - 8.., 15f64.to_be_bytes());
     });
-    assert_snapshot!(folder.session(&["diff prices.zip sigmoid.zip", "diff lenet.zip pixels.zip"]));
+    assert_snapshot!(folder.session(&[
+        "diff prices.zip sigmoid.zip",
+        "diff lenet.zip pixels.zip",
+        "diff lenet.zip pixels.zip --entry normalizer.bin/max_pixel",
+        "diff lenet.zip pixels.zip --entry 9_W"
+    ]));
     let stats = String::from_utf8(folder.ok("stats prices.zip")).unwrap();
     let names = stats.lines().filter_map(|line| line.split_once(": f32")).map(|(name, _)| name);
     assert_eq!(names.take(5).collect::<Vec<_>>(), ["0_W", "0_b", "1_W", "1_b", "updaterState.bin"]);
+}
+
+#[test]
+fn a_normalizer_keeps_its_settings_and_one_of_javas_its_bytes() {
+    let folder = Folder::with(&[PRICES[0], "nd4j-M2.1/normalizer/image-10-bit.bin"]);
+    folder.ok("convert image-10-bit.bin image.npz");
+    folder.ok("diff image-10-bit.bin image.npz");
+    let greatest = NdArray::load_entry(folder.path("image.npz"), "max_pixel").unwrap();
+    assert_eq!(greatest.item::<f64>().unwrap(), 1023.0);
+    nd4rs::data::Normalizer::image(-1.0, 1.0, 8).save(folder.path("image-8-bit.bin")).unwrap();
+    assert_eq!(folder.run("diff image-10-bit.bin image-8-bit.bin").code, 1);
+
+    let object = b"\xac\xed\x00\x05\x70";
+    edit(&folder, ["prices.zip", "old.zip"], "normalizer.bin", |bytes| *bytes = object.into());
+    folder.ok("convert old.zip old.npz");
+    let kept = NdArray::load_entry(folder.path("old.npz"), "normalizer.bin").unwrap();
+    assert_eq!(kept.to_vec::<u8>().unwrap(), object);
 }
 
 #[cfg(unix)]

@@ -11,6 +11,9 @@ use crate::catalog::{Catalog, Wanted};
 use crate::source::Source;
 use crate::{Format, detect, dispatch};
 
+/// Reading a few times this much takes no time to speak of.
+const SMALL_BYTES: u64 = 256 << 10;
+
 pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
     let mut archive = over(source)?;
     if archive.names().len() > 0 {
@@ -92,7 +95,6 @@ impl<R: Read + Seek> Archive<R> {
         let entry = self.zip.by_index(index).map_err(convert)?;
         let (size, is_deflated) = (entry.size(), entry.compression() != CompressionMethod::Stored);
         let name = entry.name().map_err(convert)?.into_owned();
-        // The checksum is of the whole entry, so a slice has to do without it.
         let is_partial =
             self.state.settings.slice.is_some() && !is_deflated && entry.compressed_size() == size;
         drop(entry);
@@ -125,6 +127,16 @@ impl<R: Read + Seek> Archive<R> {
             io::copy(&mut source, &mut io::sink())?;
         }
         self.state.expanded = source.state.expanded;
+        drop(source);
+        // The checksum is of the whole entry, so only a slice that is a good part of it pays for that.
+        let loaded = inner.iter().flat_map(|inner| &inner.loaded);
+        let taken = loaded
+            .map(|(_, array)| (array.len() * array.dtype().size()) as u64)
+            .reduce(u64::saturating_add);
+        if is_partial && taken.is_some_and(|taken| size / 4 <= taken.max(SMALL_BYTES)) {
+            let entry = self.zip.by_index(index).map_err(convert)?;
+            io::copy(&mut Checked { entry, left: size }, &mut io::sink())?;
+        }
         if is_deflated && let Ok(inner) = &mut inner {
             for array in &mut inner.info.arrays {
                 array.codec.get_or_insert_with(|| "DEFLATE".to_owned());

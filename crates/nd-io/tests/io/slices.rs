@@ -87,3 +87,13 @@ fn a_file_that_is_cut_short_gives_no_slice() {
     assert_eq!(error.kind(), ErrorKind::Truncated);
     assert_eq!(reader(&bytes).slice(&items("4")).array().unwrap_err().kind(), ErrorKind::Index);
 }
+
+#[test]
+fn a_large_part_of_a_stored_entry_is_held_to_its_checksum() {
+    for (rows, slice) in [(10, "0"), (1000, "::2")] {
+        let mut bytes = bytes_of(&counting(&[rows, 1000]), Format::Npz);
+        bytes[1000] ^= 1;
+        let error = reader(&bytes).slice(&items(slice)).array().unwrap_err();
+        assert!(error.to_string().contains("checksum"), "{error}");
+    }
+}
