@@ -11,17 +11,21 @@ use crate::{Device, NdArray, backend, debug};
 #[inline]
 fn reduce(op: ReduceOp, ddof: usize, x: &NdArray, axes: impl Axes) -> Result<NdArray> {
     let axes = AxisSet::new(axes, x.rank()).map_err(|error| error.within(op))?;
-    match axes.leaves_a_scalar(x.rank()) && !debug::is_watched() {
-        true => reduce_whole(op, ddof, x, axes),
-        false => reduce_set(op, ddof, x, axes),
+    if !axes.leaves_a_scalar(x.rank()) || debug::is_watched() {
+        return reduce_set(op, ddof, x, axes);
+    }
+    // `op` is a constant here, so a sum pays nothing for the look at the result.
+    let Some(least) = least_trusted(op, x) else { return reduce_whole(op, ddof, x, axes) };
+    match nd_cpu::reduce_small(op, ddof, &x.0).map(NdArray) {
+        Some(result) if are_finite_from(least, &result)? => Ok(result),
+        _ => reduce_set(op, ddof, x, axes),
     }
 }
 
 fn reduce_whole(op: ReduceOp, ddof: usize, x: &NdArray, axes: AxisSet) -> Result<NdArray> {
-    match (nd_cpu::reduce_small(op, ddof, &x.0).map(NdArray), least_trusted(op, x)) {
-        (Some(result), None) => Ok(result),
-        (Some(result), Some(least)) if are_finite_from(least, &result)? => Ok(result),
-        _ => reduce_set(op, ddof, x, axes),
+    match nd_cpu::reduce_small(op, ddof, &x.0) {
+        Some(result) => Ok(NdArray(result)),
+        None => reduce_set(op, ddof, x, axes),
     }
 }
 
