@@ -95,7 +95,9 @@ impl Args {
         })?;
         let (metadata, arrays) = match found {
             Break(whole) => return Ok((whole, format)),
-            Continue(mut loaded) => (mem::take(&mut loaded.metadata), input.accept(loaded)),
+            Continue(mut loaded) => {
+                (mem::take(&mut loaded.metadata), input.accept(loaded.check_is_no_model(&input)?))
+            }
         };
         ensure!(!arrays.is_empty(), "{}: holds no array", input.name());
         let arrays = self.cast(arrays)?;

@@ -114,10 +114,13 @@ fn load(input: &Input, args: &Args) -> Result<Arrays> {
     let all = Selection::default();
     let mut arrays = match all.of_model_or_graph(input)? {
         Some(arrays) => arrays,
-        None => input.accept(input.read(|reader, format| match format {
-            Format::Normalizer => Loaded::normalizer(reader),
-            _ => all.read(reader),
-        })?),
+        None => {
+            let loaded = input.read(|reader, format| match format {
+                Format::Normalizer => Loaded::normalizer(reader),
+                _ => all.read(reader),
+            })?;
+            input.accept(loaded.check_is_no_model(input)?)
+        }
     };
     if let Some(entry) = entry.filter(|_| arrays.len() != 1) {
         arrays.retain(|(name, _)| name == entry);

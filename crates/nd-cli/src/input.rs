@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use nd4rs::io::{Format, Info, Reader};
 use nd4rs::{HostArray, NdArray, SliceItem};
 
+use crate::model::{COEFFICIENTS, CONFIGURATION};
 use crate::reading::Reading;
 use crate::{events, progress, terminal};
 
@@ -135,6 +136,20 @@ pub struct Loaded {
 }
 
 impl Loaded {
+    /// A named pipe can be read only once, too late to learn that it holds a model. Its arrays alone
+    /// must not pass for one.
+    pub fn check_is_no_model(self, input: &Input) -> Result<Self> {
+        let is_model = self.arrays.iter().any(|(name, _)| name.ends_with(COEFFICIENTS))
+            && self.notices.iter().any(|notice| notice.contains(CONFIGURATION));
+        let is_pipe = !is_standard(input.path) && !input.path.is_file();
+        ensure!(
+            !(is_model && is_pipe),
+            "{}: give a model as a file, or as - for standard input",
+            input.name()
+        );
+        Ok(self)
+    }
+
     /// A normalizer's statistics, and its settings as arrays too.
     pub fn normalizer(reader: Reader) -> nd4rs::Result<Self> {
         let arrays = reader.normalizer()?.to_arrays();

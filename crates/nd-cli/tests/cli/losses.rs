@@ -186,3 +186,18 @@ fn a_redirected_stream_keeps_what_comes_before_and_after() {
         assert_eq!(folder.bytes("log"), b"before\n1,2\nafter\n", "{output}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_model_in_a_named_pipe_is_not_taken_for_its_arrays() {
+    let folder = Folder::with(&PRICES);
+    for line in ["convert /dev/stdin copy.zip", "diff /dev/stdin prices.zip"] {
+        let outcome = folder.pipe(&folder.bytes("prices.zip"), line);
+        assert!(
+            outcome.code == 2 && outcome.stderr.contains("give a model as a file"),
+            "{outcome}"
+        );
+    }
+    assert_eq!(folder.pipe(&folder.bytes("prices.zip"), "convert - copy.zip").code, 0);
+    folder.ok("diff copy.zip prices.zip");
+}
