@@ -8,6 +8,7 @@ use super::TensorInfo;
 use super::check::Check;
 use super::op::Op;
 use super::result_shape::result_shape;
+use super::room::bulk;
 
 #[derive(Clone)]
 pub(crate) struct Known {
@@ -30,8 +31,9 @@ impl Known {
     }
 }
 
+/// An empty array with a long axis is not short, since ops loop over that axis.
 fn is_short(array: &NdArray) -> bool {
-    array.len() <= 2 * MAX_RANK
+    bulk(array.shape()) <= (2 * MAX_RANK) as f64
 }
 
 /// What is known of an op's result, where `open` stands for the sizes that are not.

@@ -165,3 +165,14 @@ fn a_tensor_is_not_filled_up_to_gigabytes() {
     let tensor = b"\x08\x04\x12\x08\x12\x06\x08\x80\x80\x80\x80\x04\x3a\x02\x01\x02";
     assert_refused(decode_tensor(tensor), "it would need 1.074e9");
 }
+
+#[test]
+fn working_out_what_a_refused_run_needs_computes_nothing_large() -> Result<()> {
+    let mut graph = Graph::new();
+    graph.add(Operation::placeholder("x", DType::F32, None))?;
+    graph.add(Operation::constant("size", &array![i32::MAX, 1])?)?;
+    graph.add(Operation::new("y", "ResizeNearestNeighbor", ["x", "size"]))?;
+    let empty = NdArray::zeros([0, 4, 1, 1], DType::F32)?;
+    assert_refused(graph.run([("x", empty)], ["y"]), "allow_elements");
+    Ok(())
+}
