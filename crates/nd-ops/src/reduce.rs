@@ -8,18 +8,24 @@ use nd_core::{Axes, Result};
 use crate::rescale::{are_finite_from, least_trusted, repaired};
 use crate::{Device, NdArray, backend, debug};
 
+/// `MAY_LEAVE_RANGE` is a constant so that a program which only sums or compares neither looks at its
+/// results nor links the kernels that repair them.
 #[inline]
-fn reduce(op: ReduceOp, ddof: usize, x: &NdArray, axes: impl Axes) -> Result<NdArray> {
+fn reduce<const MAY_LEAVE_RANGE: bool>(
+    op: ReduceOp,
+    ddof: usize,
+    x: &NdArray,
+    axes: impl Axes,
+) -> Result<NdArray> {
     let axes = AxisSet::new(axes, x.rank()).map_err(|error| error.within(op))?;
-    if !axes.leaves_a_scalar(x.rank()) || debug::is_watched() {
-        return reduce_set(op, ddof, x, axes);
+    let is_whole = axes.leaves_a_scalar(x.rank()) && !debug::is_watched();
+    if MAY_LEAVE_RANGE && let Some(least) = least_trusted(op, x) {
+        return match is_whole.then(|| nd_cpu::reduce_small(op, ddof, &x.0)).flatten().map(NdArray) {
+            Some(result) if are_finite_from(least, &result)? => Ok(result),
+            _ => reduce_in_range(op, ddof, x, axes),
+        };
     }
-    // `op` is a constant here, so a sum pays nothing for the look at the result.
-    let Some(least) = least_trusted(op, x) else { return reduce_whole(op, ddof, x, axes) };
-    match nd_cpu::reduce_small(op, ddof, &x.0).map(NdArray) {
-        Some(result) if are_finite_from(least, &result)? => Ok(result),
-        _ => reduce_set(op, ddof, x, axes),
-    }
+    if is_whole { reduce_whole(op, ddof, x, axes) } else { reduce_set(op, ddof, x, axes) }
 }
 
 fn reduce_whole(op: ReduceOp, ddof: usize, x: &NdArray, axes: AxisSet) -> Result<NdArray> {
@@ -31,6 +37,11 @@ fn reduce_whole(op: ReduceOp, ddof: usize, x: &NdArray, axes: AxisSet) -> Result
 
 #[inline(never)]
 fn reduce_set(op: ReduceOp, ddof: usize, x: &NdArray, axes: AxisSet) -> Result<NdArray> {
+    debug::op(op, &[x], || compute(op, ddof, &x.0, axes))
+}
+
+#[inline(never)]
+fn reduce_in_range(op: ReduceOp, ddof: usize, x: &NdArray, axes: AxisSet) -> Result<NdArray> {
     debug::op(op, &[x], || repaired(compute(op, ddof, &x.0, axes)?, op, ddof, x, axes))
 }
 
@@ -61,7 +72,7 @@ macro_rules! reductions {
         $(#[$doc])*
         #[inline]
         pub fn $method(&self, axes: impl Axes) -> Result<NdArray> {
-            reduce($op, 1, self, axes)
+            reduce::<{ matches!($op, Mean | Var | Std | Norm2) }>($op, 1, self, axes)
         }
     )+};
 }
@@ -134,11 +145,11 @@ impl NdArray {
 
     /// The variance that divides by `n - ddof`. NumPy's default is 0.
     pub fn var_ddof(&self, ddof: usize, axes: impl Axes) -> Result<NdArray> {
-        reduce(Var, ddof, self, axes)
+        reduce::<true>(Var, ddof, self, axes)
     }
 
     /// The square root of [`var_ddof`](Self::var_ddof).
     pub fn std_ddof(&self, ddof: usize, axes: impl Axes) -> Result<NdArray> {
-        reduce(Std, ddof, self, axes)
+        reduce::<true>(Std, ddof, self, axes)
     }
 }
