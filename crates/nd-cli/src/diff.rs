@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use nd4rs::dl4j::source::CONFIGURATION;
 use nd4rs::io::Format;
 
 use crate::compare::{self, Outcome, Tolerance};
 use crate::input::{self, Arrays, Input, Loaded, Selection};
-use crate::model::{CONFIGURATION, Parts};
+use crate::model::Parts;
 use crate::reading::Reading;
 use crate::terminal;
 

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use nd4rs::Order;
 use nd4rs::dl4j::config::Config;
+use nd4rs::dl4j::source::COEFFICIENTS;
 use nd4rs::io::{ArrayInfo, Format, Info};
 use serde_json::json;
 
 use crate::input::Input;
-use crate::model::COEFFICIENTS;
 use crate::reading::Reading;
 use crate::{events, graph, layers, terminal};
 

@@ -7,10 +7,10 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
+use nd4rs::dl4j::source::{COEFFICIENTS, CONFIGURATION};
 use nd4rs::io::{Format, Info, Reader};
 use nd4rs::{HostArray, NdArray, SliceItem};
 
-use crate::model::{COEFFICIENTS, CONFIGURATION};
 use crate::reading::Reading;
 use crate::{events, progress, terminal};
 

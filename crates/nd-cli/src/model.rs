@@ -5,16 +5,12 @@ use std::io::{self, BufRead};
 use anyhow::{Context, Result};
 use nd4rs::NdArray;
 use nd4rs::dl4j::config::Config;
-use nd4rs::dl4j::source::{self, Archive, Stream};
+use nd4rs::dl4j::source::{self, Archive, COEFFICIENTS, CONFIGURATION, NORMALIZER, Stream};
 use nd4rs::dl4j::{Loader, SavedModel};
 use nd4rs::io::{Format, Reader};
 
 use crate::input::{self, Arrays, Input};
 use crate::{progress, terminal};
-
-pub const CONFIGURATION: &str = "configuration.json";
-pub const COEFFICIENTS: &str = "coefficients.bin";
-const NORMALIZER: &str = "normalizer.bin";
 
 /// All that a model's zip holds.
 pub struct Parts {

@@ -15,12 +15,9 @@ use crate::config::Config;
 use crate::custom::Customs;
 use crate::parameters::{self, Parameters};
 use crate::release::Era;
-use crate::source::{Archive, Source};
+use crate::source::{Archive, COEFFICIENTS, CONFIGURATION, NORMALIZER, Source};
 
-pub(crate) const CONFIGURATION: &str = "configuration.json";
-const COEFFICIENTS: &str = "coefficients.bin";
 const UPDATER_STATE: &str = "updaterState.bin";
-const NORMALIZER: &str = "normalizer.bin";
 const NO_PARAMETERS: &str = "noParams.marker";
 const JAVA_STREAM_MAGIC: [u8; 2] = [0xac, 0xed];
 

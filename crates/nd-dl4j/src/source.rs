@@ -9,7 +9,12 @@ use std::time::SystemTime;
 use nd_core::{Result, bail};
 use nd_io::{Format, Limits, Reader};
 
-use crate::saved::CONFIGURATION;
+/// The entry with the layers and their settings.
+pub const CONFIGURATION: &str = "configuration.json";
+/// The entry with all parameters as one vector.
+pub const COEFFICIENTS: &str = "coefficients.bin";
+/// The entry with the normalizer.
+pub const NORMALIZER: &str = "normalizer.bin";
 
 /// What a zip is read from.
 pub trait Stream: Read + Seek {}
