@@ -46,7 +46,7 @@ pub mod internal {
     pub use crate::bytes::{fill_from, swap_bytes};
     pub use crate::device::{Accelerator, Encoding, Place};
     pub use crate::engine::cast::copy;
-    pub use crate::engine::kernel::{Body, Kernel, Run};
+    pub use crate::engine::kernel::{Body, Kernel};
     pub use crate::engine::map::{map, map_small};
     pub use crate::engine::operand::{Input, Operand, Target};
     pub use crate::engine::parallel::{for_each_task, threads_for};

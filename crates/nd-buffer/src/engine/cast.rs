@@ -1,11 +1,12 @@
 //! Copies and casts: the only kernels that exist for each pair of dtypes.
 
+use std::marker::PhantomData;
 use std::slice;
 
 use nd_core::{DType, Element, Result, bail, with_type};
 
 use super::halves::{narrow, widen};
-use super::kernel::{Kernel, Run};
+use super::kernel::{Kernel, Run, Written};
 use super::map::map;
 use super::operand::{Input, Target};
 use crate::{HostArray, vectorized};
@@ -42,7 +43,8 @@ pub(super) fn cast_kernel(from: DType, to: DType) -> Kernel<2> {
     Kernel::new(from, to, 0, |run| {
         let Run { pointers: [to, from], len, reads, writes } = *run;
         // SAFETY: a run's pointers are to `len` elements, and this one is not in place.
-        unsafe { cast_run(from, reads, to, writes, len) }
+        unsafe { cast_run(from, reads, to, writes, len) };
+        Written(PhantomData)
     })
 }
 

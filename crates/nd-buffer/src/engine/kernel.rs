@@ -1,5 +1,7 @@
 //! Element-wise kernels: plain loops over contiguous elements of one type.
 
+use std::marker::PhantomData;
+
 use nd_core::{DType, Element};
 
 /// `len` contiguous elements of each operand. The output comes first, and may be the first input.
@@ -10,12 +12,16 @@ pub struct Run<const N: usize> {
     pub(crate) writes: DType,
 }
 
-// In place, the loops name one pointer: with two equal ones the compiler's overlap check would
-// send them down its scalar path.
+/// Proof that every output element of a [`Run`] has been written. A kernel must return it, because
+/// its output may be scratch memory, whose old bytes are not valid bools.
+pub struct Written<'run>(pub(super) PhantomData<&'run ()>);
+
+// An op in place has a loop of its own with one pointer. Given two equal pointers, the compiler's
+// overlap check would choose its scalar loop.
 impl Run<2> {
     /// Writes `f` of each input element.
     #[inline(always)]
-    pub fn map<T: Element, U: Element>(&self, f: impl Fn(T) -> U) {
+    pub fn map<T: Element, U: Element>(&self, f: impl Fn(T) -> U) -> Written<'_> {
         assert!(self.reads == T::DTYPE && self.writes == U::DTYPE);
         let (out, a, len) = (self.pointers[0].cast::<U>(), self.pointers[1].cast::<T>(), self.len);
         // SAFETY: the types have been checked, and each pointer is to `len` elements.
@@ -30,13 +36,14 @@ impl Run<2> {
                 }
             }
         }
+        Written(PhantomData)
     }
 }
 
 impl Run<3> {
     /// Writes `f` of each pair of input elements.
     #[inline(always)]
-    pub fn map<T: Element, U: Element>(&self, f: impl Fn(T, T) -> U) {
+    pub fn map<T: Element, U: Element>(&self, f: impl Fn(T, T) -> U) -> Written<'_> {
         assert!(self.reads == T::DTYPE && self.writes == U::DTYPE);
         let ([out, a, b], len) = (self.pointers.map(<*mut u8>::cast::<T>), self.len);
         // SAFETY: the types have been checked, and each pointer is to `len` elements.
@@ -51,13 +58,14 @@ impl Run<3> {
                 }
             }
         }
+        Written(PhantomData)
     }
 }
 
 impl Run<4> {
     /// Writes `f` of each three input elements.
     #[inline(always)]
-    pub fn map<T: Element, U: Element>(&self, f: impl Fn(T, T, T) -> U) {
+    pub fn map<T: Element, U: Element>(&self, f: impl Fn(T, T, T) -> U) -> Written<'_> {
         assert!(self.reads == T::DTYPE && self.writes == U::DTYPE);
         let ([out, a, b, c], len) = (self.pointers.map(<*mut u8>::cast::<T>), self.len);
         // SAFETY: the types have been checked, and each pointer is to `len` elements.
@@ -72,11 +80,19 @@ impl Run<4> {
                 }
             }
         }
+        Written(PhantomData)
     }
 }
 
-/// What the tiling runs on each tile: one kernel, or a program of them.
-pub trait Body<const N: usize>: Sync {
+/// What the tiling runs on each tile: one kernel, or several that are fused.
+///
+/// # Safety
+/// - Each method must give the same answer every time.
+/// - [`Body::call`] must write a valid value to every element of the output, and write nothing else.
+///   It may read only the operands that it uses.
+/// - [`Body::is_copy`] may be true only with two operands, which it wants in the dtypes that their
+///   arrays have. They must have one dtype, and the input must not be the output.
+pub unsafe trait Body<const N: usize>: Sync {
     /// How many of the `N` operands it uses. The first is the output.
     fn operands(&self) -> usize {
         N
@@ -110,7 +126,7 @@ pub trait Body<const N: usize>: Sync {
 /// An element-wise loop over `N` operands, the output included.
 #[derive(Clone, Copy)]
 pub struct Kernel<const N: usize> {
-    body: fn(&Run<N>),
+    body: fn(&Run<N>) -> Written<'_>,
     reads: DType,
     writes: DType,
     picoseconds: u32,
@@ -120,8 +136,25 @@ pub struct Kernel<const N: usize> {
 impl<const N: usize> Kernel<N> {
     /// A kernel that reads and writes these dtypes, and takes about `picoseconds` an element on
     /// top of its memory traffic.
+    ///
+    /// ```
+    /// # use {nd_buffer::internal::Kernel, nd_core::DType};
+    /// Kernel::<2>::new(DType::U8, DType::Bool, 0, |run| run.map(|x: u8| x > 0));
+    /// ```
+    ///
+    /// A body that writes nothing does not compile:
+    ///
+    /// ```compile_fail,E0308
+    /// # use {nd_buffer::internal::Kernel, nd_core::DType};
+    /// Kernel::<2>::new(DType::U8, DType::Bool, 0, |_| ());
+    /// ```
     #[inline]
-    pub fn new(reads: DType, writes: DType, picoseconds: u32, body: fn(&Run<N>)) -> Self {
+    pub fn new(
+        reads: DType,
+        writes: DType,
+        picoseconds: u32,
+        body: fn(&Run<N>) -> Written<'_>,
+    ) -> Self {
         Self { body, reads, writes, picoseconds, is_copy: false }
     }
 
@@ -130,7 +163,9 @@ impl<const N: usize> Kernel<N> {
     }
 }
 
-impl<const N: usize> Body<N> for Kernel<N> {
+// SAFETY: only a function that writes the whole run can return `Written`, and only `cast::copy` marks
+// a kernel as a copy.
+unsafe impl<const N: usize> Body<N> for Kernel<N> {
     #[inline]
     fn dtype_of(&self, operand: usize) -> DType {
         if operand == 0 { self.writes } else { self.reads }

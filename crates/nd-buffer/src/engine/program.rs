@@ -134,7 +134,8 @@ impl<'a> Program<'a> {
     }
 }
 
-impl Body<{ MOST_INPUTS + 1 }> for Program<'_> {
+// SAFETY: `run` has the last step write the output, and all other steps write registers.
+unsafe impl Body<{ MOST_INPUTS + 1 }> for Program<'_> {
     fn operands(&self) -> usize {
         1 + self.inputs.len()
     }
