@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-/// All of these are below 2^62, and so are the places that a window reaches.
+/// Sums and differences of a few numbers below this cannot overflow.
+const LIMIT: usize = 1 << (usize::BITS - 2);
+
+/// The other methods give right answers only if [`Slide::is_valid`] holds.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Slide {
     /// The size of the input.
@@ -20,6 +23,14 @@ pub struct Slide {
 }
 
 impl Slide {
+    /// Whether the kernel and both steps are at least 1, and no index can overflow.
+    pub fn is_valid(self) -> bool {
+        let Self { size, kernel, stride, dilation, before, count } = self;
+        let extent = |count: usize, step| count.saturating_sub(1).saturating_mul(step);
+        let last = extent(count, stride).saturating_add(extent(kernel, dilation));
+        kernel.min(stride).min(dilation) > 0 && size.max(last).max(before.unsigned_abs()) < LIMIT
+    }
+
     /// From a window's first cell to its last, both included.
     #[inline]
     pub fn reach(self) -> usize {

@@ -45,25 +45,29 @@ pub fn fold_windows(
     let (Some((&last, outer)), &[batch, .., channels]) = (slides.split_last(), x.shape()) else {
         bail!(Shape, "the shape {:?} has no spatial axis", x.shape());
     };
-    let count = |size: fn(&Slide) -> usize| {
-        slides.iter().fold(channels, |all, slide| all.saturating_mul(size(slide)))
+    let has_shape = |array: &HostArray, size: fn(&Slide) -> usize| {
+        let shape = [batch].into_iter().chain(slides.iter().map(size)).chain([channels]);
+        shape.eq(array.shape().iter().copied())
     };
-    if x.len() != batch * count(|slide| slide.size)
-        || out.len() != batch * count(|slide| slide.count)
+    if !slides.iter().all(|slide| slide.is_valid())
+        || !has_shape(x, |slide| slide.size)
+        || !has_shape(&out, |slide| slide.count)
     {
-        bail!(Shape, "{:?} does not give {:?}", x.shape(), out.shape());
+        bail!(Shape, "the windows over {:?} do not give {:?}", x.shape(), out.shape());
     }
     if out.is_empty() {
         return Ok(());
     }
-    let (row_len, cells) = (last.count * channels, count(|slide| slide.kernel) / channels);
+    let cells = slides.iter().fold(1usize, |cells, slide| cells.saturating_mul(slide.kernel));
+    let (row_len, weight_count) =
+        (last.count * channels, cells.saturating_add(1).saturating_mul(channels));
     let (rows, threads) = (
         LEAST_TASK_LEN.div_ceil(row_len),
         threads_for(out.len().saturating_mul(cells.saturating_add(4)) / 16),
     );
     with_type!(float, x.dtype(), T => {
         let weights: &[T] = match fold {
-            Fold::Weighted { weights, .. } if weights.len() == (cells + 1) * channels => weights.as_slice()?,
+            Fold::Weighted { weights, .. } if weights.len() == weight_count => weights.as_slice()?,
             Fold::Weighted { .. } => bail!(Shape, "the weights do not fit the window"),
             _ => &[],
         };
@@ -209,7 +213,7 @@ impl<T: Float> Row<'_, T> {
     ) {
         let Self { x, weights, lines, slide, channels } = self;
         let load = |values: &[T], at: usize| -> [T; N] {
-            // SAFETY: `fold_windows` checked the lengths, and cells are only those inside the input.
+            // SAFETY: `fold_windows` checked the windows and the shapes, and no cell is padding.
             unsafe { values.as_ptr().add(at).cast::<[T; N]>().read() }
         };
         for first in (0..channels).step_by(N) {
@@ -245,5 +249,42 @@ impl<T: Float> Row<'_, T> {
                 out[nth * channels + first..][..N].copy_from_slice(&sums[nth]);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nd_core::DType;
+
+    use super::*;
+
+    const PAIR: Slide = Slide { size: 2, kernel: 2, stride: 1, dilation: 1, before: 0, count: 1 };
+
+    /// Folds 8 examples of 2 x 2 pixels into one pixel each.
+    fn folded(fold: Fold<'_>, slides: [Slide; 2]) -> Result<()> {
+        let mut out = HostArray::zeros([8, 1, 1, 1], DType::F32)?;
+        fold_windows(fold, &HostArray::zeros([8, 2, 2, 1], DType::F32)?, &slides, out.view_mut()?)
+    }
+
+    #[test]
+    fn windows_whose_indices_overflow_are_errors() {
+        folded(Fold::Sum, [PAIR; 2]).unwrap();
+        for slide in [
+            Slide { dilation: usize::MAX, ..PAIR },
+            Slide { dilation: 0, ..PAIR },
+            Slide { kernel: 0, ..PAIR },
+            Slide { before: isize::MIN, ..PAIR },
+            Slide { size: (1 << 60) + 2, kernel: 3, ..PAIR },
+        ] {
+            assert!(folded(Fold::Sum, [PAIR, slide]).is_err(), "{slide:?}");
+            assert!(folded(Fold::Max, [slide, PAIR]).is_err(), "{slide:?}");
+        }
+    }
+
+    #[test]
+    fn a_window_whose_number_of_weights_overflows_is_an_error() {
+        let weights = &HostArray::zeros(0, DType::F32).unwrap();
+        let slides = [Slide { kernel: 1 << 32, ..PAIR }; 2];
+        assert!(folded(Fold::Weighted { weights, rectifies: false }, slides).is_err());
     }
 }
