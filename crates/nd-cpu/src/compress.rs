@@ -1,11 +1,15 @@
 //! Keeping the elements that a mask marks. Every element is written and only a marked one is kept,
 //! so there is no branch to mispredict.
 
+use std::slice;
+
 use nd_buffer::internal::{Operand, for_each_task, threads_for};
 use nd_buffer::{Buffer, HostArray, vectorized};
 use nd_core::{DType, Order, Result, bail};
 
 const CHUNK_LEN: usize = 64 << 10;
+/// The space that is left in the result is checked once for so many elements.
+const BLOCK_LEN: usize = 64;
 
 /// The `i64` positions of the true elements.
 pub fn true_positions(mask: &[bool]) -> Result<HostArray> {
@@ -18,7 +22,7 @@ pub fn compress(x: &HostArray, mask: &[bool]) -> Result<HostArray> {
     if !x.layout().is_contiguous(Order::C) || x.len() != mask.len() || x.dtype() == DType::Utf8 {
         bail!(Shape, "the elements must be row-major numbers, one for each of the mask's");
     }
-    unsafe fn by_width<T: Copy>(x: Operand<'_>, mask: &[bool]) -> Result<HostArray> {
+    unsafe fn by_width<T: Copy + Default>(x: Operand<'_>, mask: &[bool]) -> Result<HostArray> {
         let x = &x;
         // SAFETY: as the caller vouches.
         unsafe { keep(mask, x.dtype(), move |position| x.first().cast::<T>().add(position).read()) }
@@ -46,7 +50,7 @@ fn count_true(mask: &[bool]) -> usize {
 
 /// # Safety
 /// Each `element` must be a valid value of `dtype`, and of its width.
-unsafe fn keep<T>(
+unsafe fn keep<T: Copy + Default>(
     mask: &[bool],
     dtype: DType,
     element: impl Fn(usize) -> T + Sync,
@@ -59,17 +63,55 @@ unsafe fn keep<T>(
     let mut kept = HostArray::from(Buffer::for_overwrite(starts[chunks], dtype)?);
     let out = kept.target()?.operand();
     for_each_task(chunks, threads_for(mask.len() / 2), |task| {
-        let (first, mut at) = (out.first().cast::<T>(), starts[task]);
-        let chunk = &mask[task * CHUNK_LEN..mask.len().min((task + 1) * CHUNK_LEN)];
-        let marked =
-            if starts[task + 1] > at { chunk.iter().rposition(|&is_set| is_set) } else { None };
-        for (position, &is_set) in
-            (task * CHUNK_LEN..).zip(&chunk[..marked.map_or(0, |last| last + 1)])
-        {
-            // SAFETY: a true element is still to come, so `at` is within this task's part.
-            unsafe { first.add(at).write(element(position)) };
-            at += usize::from(is_set);
-        }
+        let (start, len) = (task * CHUNK_LEN, starts[task + 1] - starts[task]);
+        // SAFETY: `T` has the elements' width, and this part of the result is this task's alone.
+        let part =
+            unsafe { slice::from_raw_parts_mut(out.first().cast::<T>().add(starts[task]), len) };
+        let chunk = &mask[start..mask.len().min(start + CHUNK_LEN)];
+        fill_with_marked(part, chunk, |position| element(start + position));
     });
     Ok(kept)
+}
+
+/// Fills `out` with the elements at which `mask` is true. It does not trust the two to agree, since
+/// another process may have changed a mapped mask after it was counted.
+#[inline]
+fn fill_with_marked<T: Copy + Default>(
+    mut out: &mut [T],
+    mask: &[bool],
+    element: impl Fn(usize) -> T,
+) {
+    let mut spare = [T::default(); BLOCK_LEN];
+    for (start, block) in (0..).step_by(BLOCK_LEN).zip(mask.chunks(BLOCK_LEN)) {
+        if out.is_empty() {
+            return;
+        }
+        let fits = block.len() <= out.len();
+        let (to, mut count) = (if fits { out.as_mut_ptr() } else { spare.as_mut_ptr() }, 0);
+        for (position, &is_set) in (start..).zip(block) {
+            // SAFETY: `count` is below the block's length, and `to` has at least so many elements.
+            unsafe { to.add(count).write(element(position)) };
+            count += usize::from(is_set);
+        }
+        if !fits && count > 0 {
+            count = count.min(out.len());
+            out[..count].copy_from_slice(&spare[..count]);
+        }
+        out = &mut out[count..];
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mask_with_more_marks_than_were_counted_does_not_overrun_the_result() {
+        let mask: Vec<_> = (0..500).map(|position| position % 2 == 1).collect();
+        for len in 0..200 {
+            let mut memory = [0; 300];
+            fill_with_marked(&mut memory[..len], &mask, |position| position);
+            assert_eq!(memory, std::array::from_fn(|i| if i < len { 2 * i + 1 } else { 0 }));
+        }
+    }
 }
