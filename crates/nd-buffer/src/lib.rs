@@ -45,12 +45,11 @@ pub use memory::pool;
 pub mod internal {
     pub use crate::bytes::{fill_from, swap_bytes};
     pub use crate::device::{Accelerator, Encoding, Place};
-    pub use crate::engine::cast::copy;
+    pub use crate::engine::cast::{cast_between, copy};
     pub use crate::engine::kernel::{Body, Kernel};
     pub use crate::engine::map::{map, map_small};
     pub use crate::engine::operand::{Input, Operand, Target};
     pub use crate::engine::parallel::{for_each_task, threads_for};
-    pub use crate::engine::program::{MOST_INPUTS, MOST_PENDING, Program};
     pub use crate::engine::scratch::{SLOT_BYTES, Slot, with_scratch};
     pub use crate::engine::simd::{Isa, Token, cap_simd_level, token};
     pub use crate::engine::stream::prefetch_beyond;

@@ -52,7 +52,7 @@ pub mod internal {
     pub use crate::axes::{AxisSet, resolve_axes, resolve_axis};
     pub use crate::blas::Triangular;
     pub use crate::dims::Dims;
-    pub use crate::op::{BinaryOp, CompareOp, ReduceOp, Term};
+    pub use crate::op::{BinaryOp, CompareOp, MOST_INPUTS, MOST_PENDING, ReduceOp, Term};
     pub use crate::plan::{Loop, Plan};
     pub use crate::random::{Distribution, Stream};
     pub use crate::slide::Slide;

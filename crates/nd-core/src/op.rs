@@ -108,7 +108,13 @@ ops! {
     }
 }
 
+/// The most arrays that a fused expression reads.
+pub const MOST_INPUTS: usize = 8;
+/// The most values that may be on a fused expression's stack at once.
+pub const MOST_PENDING: usize = 20;
+
 /// One step of a fused expression, in postfix order. The dtype is that of the step's result.
+/// An expression keeps to [`MOST_INPUTS`] and [`MOST_PENDING`].
 #[derive(Clone, Copy, Debug)]
 pub enum Term {
     /// The input with this number.

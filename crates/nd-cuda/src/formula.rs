@@ -4,8 +4,8 @@ use std::array;
 use std::fmt::{self, Display, Write};
 
 use nd_buffer::HostArray;
-use nd_buffer::internal::{Input, MOST_INPUTS, Operand};
-use nd_core::internal::{Loop, Plan};
+use nd_buffer::internal::{Input, Operand};
+use nd_core::internal::{Loop, MOST_INPUTS, Plan};
 use nd_core::{DType, Order, Result, bail};
 
 use crate::Gpu;

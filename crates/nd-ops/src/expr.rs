@@ -3,8 +3,8 @@
 use std::ops;
 
 use nd_buffer::HostArray;
-use nd_buffer::internal::{MOST_INPUTS, MOST_PENDING, Operand as Elements, Place};
-use nd_core::internal::{BinaryOp, Term};
+use nd_buffer::internal::{Operand as Elements, Place};
+use nd_core::internal::{BinaryOp, MOST_INPUTS, MOST_PENDING, Term};
 use nd_core::{DType, Layout, Order, Result, Scalar, Shape, UnaryOp, bf16, f16};
 
 use crate::array_mut::check_storable;

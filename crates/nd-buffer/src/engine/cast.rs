@@ -38,8 +38,13 @@ pub fn copy(source: &HostArray, target: Target<'_>) -> Result<()> {
     Ok(())
 }
 
-/// It must not be run in place.
-pub(super) fn cast_kernel(from: DType, to: DType) -> Kernel<2> {
+/// The kernel that casts from one dtype to another, or `None` if they are the same.
+pub fn cast_between(from: DType, to: DType) -> Option<Kernel<2>> {
+    (from != to).then(|| cast_kernel(from, to))
+}
+
+/// It must not be run in place. With two different dtypes it never is, since one side is staged.
+fn cast_kernel(from: DType, to: DType) -> Kernel<2> {
     Kernel::new(from, to, 0, |run| {
         let Run { pointers: [to, from], len, reads, writes } = *run;
         // SAFETY: a run's pointers are to `len` elements, and this one is not in place.

@@ -10,7 +10,6 @@ pub(crate) mod kernel;
 pub(crate) mod map;
 pub(crate) mod operand;
 pub(crate) mod parallel;
-pub(crate) mod program;
 pub(crate) mod scratch;
 pub(crate) mod simd;
 pub(crate) mod stream;

@@ -6,8 +6,8 @@ use std::thread::LocalKey;
 /// The size of one slot: a 64 x 64 tile of `f32`.
 pub const SLOT_BYTES: usize = 16 << 10;
 const SLOTS: usize = 6;
-/// One for each operand of the largest program, and a spare.
-pub(crate) const TILE_SLOTS: usize = super::program::MOST_INPUTS + 2;
+/// One for each operand of the largest fused expression, and a spare.
+pub(crate) const TILE_SLOTS: usize = nd_core::internal::MOST_INPUTS + 2;
 
 /// Room for one staged tile.
 #[repr(C, align(64))]
