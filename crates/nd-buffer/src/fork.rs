@@ -7,8 +7,8 @@ pub(crate) fn register_handlers() {
     use std::sync::MutexGuard;
     use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-    use crate::engine::parallel::workers;
     use crate::memory::pool::{self, Pool};
+    use crate::runtime::parallel::thread_pool;
 
     // A `Once` would never finish in a child that was forked while another thread ran it.
     static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
@@ -24,7 +24,7 @@ pub(crate) fn register_handlers() {
     }
     extern "C" fn in_child() {
         in_parent();
-        workers::note_fork();
+        thread_pool::note_fork();
     }
 
     if !IS_REGISTERED.load(Relaxed) && !IS_REGISTERED.swap(true, Relaxed) {

@@ -26,6 +26,7 @@ mod fork;
 mod memory;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+mod runtime;
 #[cfg(feature = "serde")]
 mod serde;
 #[cfg(unix)]
@@ -37,8 +38,8 @@ pub use buffer::Buffer;
 pub use bytes::ByteOrder;
 pub use device::DeviceStats;
 pub use elements::Iter;
-pub use engine::simd::SimdLevel;
 pub use memory::pool;
+pub use runtime::simd::SimdLevel;
 
 /// Plumbing for the other nd4rs crates, outside the promise of compatibility.
 #[doc(hidden)]
@@ -49,12 +50,12 @@ pub mod internal {
     pub use crate::engine::kernel::{Body, Kernel};
     pub use crate::engine::map::{map, map_small};
     pub use crate::engine::operand::{Input, Operand, Target};
-    pub use crate::engine::parallel::{for_each_task, threads_for};
-    pub use crate::engine::scratch::{SLOT_BYTES, Slot, with_scratch};
-    pub use crate::engine::simd::{Isa, Token, cap_simd_level, token};
-    pub use crate::engine::stream::prefetch_beyond;
     pub use crate::engine::tile::Tile;
     pub use crate::memory::reserve;
+    pub use crate::runtime::parallel::{for_each_task, threads_for};
+    pub use crate::runtime::scratch::{SLOT_BYTES, Slot, with_scratch};
+    pub use crate::runtime::simd::{Isa, Token, cap_simd_level, token};
+    pub use crate::runtime::stream::prefetch_beyond;
     #[cfg(unix)]
     pub use crate::unix::{RemoveOnSignal, close, duplicate};
     pub use fearless_simd;

@@ -26,7 +26,7 @@ use std::sync::{Arc, Mutex};
 use nd_core::{DType, Result, error};
 
 use crate::Buffer;
-use crate::engine::parallel::{for_each_task, threads_for};
+use crate::runtime::parallel::{for_each_task, threads_for};
 
 pub use bitmap::Bitmap;
 pub use compressed::CompressedArray;

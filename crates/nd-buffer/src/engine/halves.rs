@@ -28,7 +28,7 @@ mod x86 {
     use half::f16;
 
     use crate::SimdLevel;
-    use crate::engine::stream::prefetch_beyond;
+    use crate::runtime::stream::prefetch_beyond;
 
     const BLOCK: usize = 16;
     const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT;

@@ -7,9 +7,9 @@ use nd_core::{DType, Order, Result};
 
 use super::kernel::{Body, Kernel};
 use super::operand::{Input, Operand, Target};
-use super::parallel::{for_each_task, threads_for};
-use super::scratch::with_tile_slots;
 use super::tiling::Tiling;
+use crate::runtime::parallel::{for_each_task, threads_for};
+use crate::runtime::scratch::with_tile_slots;
 use crate::{Buffer, HostArray};
 
 /// No kernel is slow enough for threads to pay on this many elements.

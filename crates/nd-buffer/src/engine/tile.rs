@@ -3,9 +3,9 @@
 use nd_core::DType;
 
 use super::cast::cast_run;
-use super::scratch::{SLOT_BYTES, Slot};
-use super::stream::{Lookahead, stream_bytes};
 use super::strided::copy_strided;
+use crate::runtime::scratch::{SLOT_BYTES, Slot};
+use crate::runtime::stream::{Lookahead, stream_bytes};
 
 /// Rows and columns of elements somewhere in memory. Steps count elements.
 ///

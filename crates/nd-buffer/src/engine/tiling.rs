@@ -7,9 +7,9 @@ use nd_core::internal::{Loop, Plan};
 
 use super::kernel::Body;
 use super::operand::Operand;
-use super::scratch::{SLOT_BYTES, Slot, TILE_SLOTS};
-use super::stream::{CAN_STREAM, LINE, Lookahead, finish_streaming, stream_bytes};
 use super::tile::{Tile, for_each_run};
+use crate::runtime::scratch::{SLOT_BYTES, Slot, TILE_SLOTS};
+use crate::runtime::stream::{CAN_STREAM, LINE, Lookahead, finish_streaming, stream_bytes};
 
 /// Staged tiles this small leave room in the L1 cache for the operands that stream through it.
 const STAGED_BYTES: usize = 4096;

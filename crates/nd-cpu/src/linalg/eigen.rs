@@ -10,7 +10,7 @@ use nd_buffer::{Buffer, HostArray};
 use nd_core::{DType, Result};
 
 use super::hessenberg::Hessenberg;
-use super::stack::{Worker, for_each_matrix};
+use super::stack::{Workspace, for_each_matrix};
 use super::{if_wanted, multiply, no_convergence, normalize, slice_of};
 
 fn asked_by(vectors: MatRef<'_, f64>) -> ComputeEigenvectors {
@@ -20,9 +20,9 @@ fn asked_by(vectors: MatRef<'_, f64>) -> ComputeEigenvectors {
 /// Spends `a`, which is symmetric and read from its lower triangle. Writes the values in ascending
 /// order, and the vectors unless those have no columns.
 pub fn eigh(a: &mut HostArray, values: &mut HostArray, vectors: &mut HostArray) -> Result<()> {
-    for_each_matrix([a, values, vectors], 8, |[mut a, mut values, vectors], worker| {
+    for_each_matrix([a, values, vectors], 8, |[mut a, mut values, vectors], workspace| {
         a.rb_mut().col_iter_mut().enumerate().for_each(|(j, col)| slice_of(col)[..j].fill(0.0));
-        let (scale, par, defaults) = (normalize(a.rb_mut())?, worker.par, Default::default());
+        let (scale, par, defaults) = (normalize(a.rb_mut())?, workspace.par, Default::default());
         let need =
             self_adjoint_evd_scratch::<f64>(a.nrows(), asked_by(vectors.rb()), par, defaults);
         let diagonal = values.rb_mut().col_mut(0).as_diagonal_mut();
@@ -31,7 +31,7 @@ pub fn eigh(a: &mut HostArray, values: &mut HostArray, vectors: &mut HostArray) 
             diagonal,
             if_wanted(vectors),
             par,
-            worker.scratch(need)?,
+            workspace.scratch(need)?,
             defaults,
         )
         .map_err(no_convergence)?;
@@ -43,9 +43,9 @@ pub fn eigh(a: &mut HostArray, values: &mut HostArray, vectors: &mut HostArray) 
 /// Spends `a`, and writes the values as two rows, real and imaginary, in ascending order. The
 /// columns of `vectors`, if it has any, are twice as long as `a`'s, with those parts alternating.
 pub fn eig(a: &mut HostArray, values: &mut HostArray, vectors: &mut HostArray) -> Result<()> {
-    for_each_matrix([a, values, vectors], 60, |[mut a, mut values, vectors], worker| {
+    for_each_matrix([a, values, vectors], 60, |[mut a, mut values, vectors], workspace| {
         let (size, count, par, defaults) =
-            (a.nrows(), vectors.ncols(), worker.par, Default::default());
+            (a.nrows(), vectors.ncols(), workspace.par, Default::default());
         let width = size + count + 2;
         let mut memory = Buffer::zeros(size * width, DType::F64)?;
         let room = MatMut::from_column_major_slice_mut(memory.as_slice_mut()?, size, width);
@@ -66,7 +66,7 @@ pub fn eig(a: &mut HostArray, values: &mut HostArray, vectors: &mut HostArray) -
             defaults,
         );
         let (re_out, im_out) = (re.rb_mut().as_diagonal_mut(), im.rb_mut().as_diagonal_mut());
-        let (right, scratch) = (if_wanted(packed.rb_mut()), worker.scratch(need)?);
+        let (right, scratch) = (if_wanted(packed.rb_mut()), workspace.scratch(need)?);
         evd_real(balanced.rb(), re_out, im_out, None, right, par, scratch, defaults)
             .map_err(no_convergence)?;
 
@@ -85,7 +85,7 @@ pub fn eig(a: &mut HostArray, values: &mut HostArray, vectors: &mut HostArray) -
         }
         let mut images = balanced;
         matmul(images.rb_mut(), Accum::Replace, a.rb(), packed.rb(), 1.0, par);
-        write_vectors(a, &found, [packed.rb(), images.rb()], vectors, worker)
+        write_vectors(a, &found, [packed.rb(), images.rb()], vectors, workspace)
     })
 }
 
@@ -95,7 +95,7 @@ fn write_vectors(
     found: &[Eigenvalue],
     [packed, images]: [MatRef<'_, f64>; 2],
     mut vectors: MatMut<'_, f64>,
-    worker: &mut Worker,
+    workspace: &mut Workspace,
 ) -> Result<()> {
     let tolerance = 8.0 * a.nrows() as f64 * f64::EPSILON * a.norm_max();
     let mut wrong = Vec::new();
@@ -107,9 +107,9 @@ fn write_vectors(
         wrong.extend((!is_right).then_some(j));
     }
     if !wrong.is_empty() {
-        let form = Hessenberg::new(a, worker)?;
+        let form = Hessenberg::new(a, workspace)?;
         for j in wrong {
-            let vector = form.eigenvector(found[j].value, found[j].column, worker)?;
+            let vector = form.eigenvector(found[j].value, found[j].column, workspace)?;
             write_unit(vector.into_iter(), vectors.rb_mut().col_mut(j));
         }
     }

@@ -13,7 +13,7 @@ use faer::linalg::qr::no_pivoting::factor::recommended_block_size;
 use faer::prelude::*;
 use nd_core::Result;
 
-use super::stack::Worker;
+use super::stack::Workspace;
 
 /// A matrix `q h qᵀ`, where `h` has only one diagonal below the main one.
 pub(super) struct Hessenberg<'a> {
@@ -24,11 +24,11 @@ pub(super) struct Hessenberg<'a> {
 
 impl<'a> Hessenberg<'a> {
     /// Spends `a`, which has at least two rows, and elements of about 1.
-    pub(super) fn new(mut a: MatMut<'a, f64>, worker: &mut Worker) -> Result<Self> {
-        let (size, par, defaults) = (a.nrows(), worker.par, Default::default());
+    pub(super) fn new(mut a: MatMut<'a, f64>, workspace: &mut Workspace) -> Result<Self> {
+        let (size, par, defaults) = (a.nrows(), workspace.par, Default::default());
         let mut factors = Mat::zeros(recommended_block_size::<f64>(size - 1, size - 1), size - 1);
         let need = hessenberg_in_place_scratch::<f64>(size, factors.nrows(), par, defaults);
-        hessenberg_in_place(a.rb_mut(), factors.as_mut(), par, worker.scratch(need)?, defaults);
+        hessenberg_in_place(a.rb_mut(), factors.as_mut(), par, workspace.scratch(need)?, defaults);
         Ok(Self { packed: a.into_const(), factors })
     }
 
@@ -37,14 +37,14 @@ impl<'a> Hessenberg<'a> {
         &self,
         value: c64,
         seed: usize,
-        worker: &mut Worker,
+        workspace: &mut Workspace,
     ) -> Result<Vec<c64>> {
         let size = self.packed.nrows();
         let mut x: Vec<c64> = (1..=size).map(|i| ((i * (seed + 1)) as f64).sin().into()).collect();
         self.solve_shifted(value, &mut x);
 
         let mut parts = Mat::from_fn(size, 2, |i, part| [x[i].re, x[i].im][part]);
-        let scratch = worker.scratch(apply_scratch::<f64>(size - 1, self.factors.nrows(), 2))?;
+        let scratch = workspace.scratch(apply_scratch::<f64>(size - 1, self.factors.nrows(), 2))?;
         let reflectors = self.packed.get(1.., ..size - 1);
         apply(
             reflectors,

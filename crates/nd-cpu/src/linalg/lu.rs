@@ -24,8 +24,8 @@ const PANEL: usize = 16;
 
 /// Replaces each matrix with its packed factors, and writes the row that each was swapped with.
 pub fn lu(a: &mut HostArray, pivots: &mut HostArray) -> Result<()> {
-    for_each_matrix([a, pivots], 1, |[a, pivots], worker| {
-        factor(a, slice_of(pivots.col_mut(0)), worker.par);
+    for_each_matrix([a, pivots], 1, |[a, pivots], workspace| {
+        factor(a, slice_of(pivots.col_mut(0)), workspace.par);
         Ok(())
     })
 }
@@ -38,12 +38,12 @@ pub fn determinant(
     scales: &[f64],
     out: &mut HostArray,
 ) -> Result<()> {
-    for_each_matrix([out], 1, |[out], worker| {
+    for_each_matrix([out], 1, |[out], workspace| {
         let (factors, pivots) =
-            (matrix_at(factors, worker.index)?, matrix_at(pivots, worker.index)?);
+            (matrix_at(factors, workspace.index)?, matrix_at(pivots, workspace.index)?);
         // The exponent is kept apart, so that only the answer itself can overflow.
         let (mut product, mut exponent) = (1.0, 0);
-        let shift = scales.get(worker.index).map_or(0, |&scale| libm::ilogb(scale));
+        let shift = scales.get(workspace.index).map_or(0, |&scale| libm::ilogb(scale));
         for i in 0..factors.nrows() {
             let (factor, own) = libm::frexp(factors[(i, i)]);
             let sign = if pivots[(i, 0)] == i as f64 { 1.0 } else { -1.0 };
@@ -63,20 +63,20 @@ pub fn determinant(
 
 /// From what [`lu`] gives for `a`, replaces `b` with the `x` of `a x = b`.
 pub fn lu_solve(factors: &HostArray, pivots: &HostArray, b: &mut HostArray) -> Result<()> {
-    for_each_matrix([b], 2, |[mut b], worker| {
-        let factors = regular(matrix_at(factors, worker.index)?)?;
-        swap_rows(b.rb_mut(), matrix_at(pivots, worker.index)?.col(0).iter());
-        solve_unit_lower_triangular_in_place(factors, b.rb_mut(), worker.par);
-        substitute(factors, Triangle::Upper, b, worker.par);
+    for_each_matrix([b], 2, |[mut b], workspace| {
+        let factors = regular(matrix_at(factors, workspace.index)?)?;
+        swap_rows(b.rb_mut(), matrix_at(pivots, workspace.index)?.col(0).iter());
+        solve_unit_lower_triangular_in_place(factors, b.rb_mut(), workspace.par);
+        substitute(factors, Triangle::Upper, b, workspace.par);
         Ok(())
     })
 }
 
 /// Replaces `b` with the `x` of `a x = b`, reading only one triangle of `a`.
 pub fn solve_triangular(a: &HostArray, triangle: Triangle, b: &mut HostArray) -> Result<()> {
-    for_each_matrix([b], 1, |[b], worker| {
-        let a = regular(matrix_at(a, worker.index)?)?;
-        substitute(a, triangle, b, worker.par);
+    for_each_matrix([b], 1, |[b], workspace| {
+        let a = regular(matrix_at(a, workspace.index)?)?;
+        substitute(a, triangle, b, workspace.par);
         Ok(())
     })
 }

@@ -23,9 +23,10 @@ pub use self::svd::svd;
 
 /// Replaces each matrix, of which only the lower triangle is read, with its lower factor.
 pub fn cholesky(a: &mut HostArray) -> Result<()> {
-    for_each_matrix([a], 1, |[mut a], worker| {
-        let (par, defaults) = (worker.par, Default::default());
-        let scratch = worker.scratch(cholesky_in_place_scratch::<f64>(a.nrows(), par, defaults))?;
+    for_each_matrix([a], 1, |[mut a], workspace| {
+        let (par, defaults) = (workspace.par, Default::default());
+        let scratch =
+            workspace.scratch(cholesky_in_place_scratch::<f64>(a.nrows(), par, defaults))?;
         cholesky_in_place(a.rb_mut(), Default::default(), par, scratch, defaults).map_err(
             |LltError::NonPositivePivot { index }| {
                 error!(Value, "the matrix is not positive definite, as row {index} shows")

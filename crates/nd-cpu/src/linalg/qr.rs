@@ -18,7 +18,7 @@ use faer::{Accum, Conj, unzip, zip};
 use nd_buffer::HostArray;
 use nd_core::Result;
 
-use super::stack::{Worker, for_each_matrix};
+use super::stack::{Workspace, for_each_matrix};
 use super::{largest, multiply, set_identity};
 
 /// Up to this many columns are reflected one by one.
@@ -26,16 +26,16 @@ const PANEL: usize = 8;
 
 /// Spends `a`, and writes as many columns of `q` and rows of `r` as they have.
 pub fn qr(a: &mut HostArray, q: &mut HostArray, r: &mut HostArray) -> Result<()> {
-    for_each_matrix([a, q, r], 4, |[mut a, mut q, mut r], worker| {
+    for_each_matrix([a, q, r], 4, |[mut a, mut q, mut r], workspace| {
         // Scaling a column of `a` scales that of `r`, and leaves `q` as it is.
         let columns = a.rb_mut().col_iter_mut().enumerate();
         let scales: Vec<_> = columns.filter_map(|(j, col)| Some((j, rescale(col)?))).collect();
-        let reflectors = Reflectors::new(a, r.rb_mut(), worker)?;
+        let reflectors = Reflectors::new(a, r.rb_mut(), workspace)?;
         for (j, scale) in scales {
             multiply(r.rb_mut().subcols_mut(j, 1), scale.recip());
         }
         set_identity(q.rb_mut());
-        reflectors.apply(q, worker)
+        reflectors.apply(q, workspace)
     })
 }
 
@@ -65,7 +65,7 @@ impl<'a> Reflectors<'a> {
     pub(super) fn new(
         mut a: MatMut<'a, f64>,
         mut r: MatMut<'_, f64>,
-        worker: &mut Worker,
+        workspace: &mut Workspace,
     ) -> Result<Self> {
         let (rows, cols) = a.shape();
         let (size, block) = (rows.min(cols), recommended_block_size::<f64>(rows, cols));
@@ -73,7 +73,7 @@ impl<'a> Reflectors<'a> {
         for start in (0..size).step_by(block) {
             let width = block.min(size - start);
             let (panel, rest) = a.rb_mut().get_mut(start.., start..).split_at_col_mut(width);
-            reflect(panel, factors.submatrix_mut(0, start, width, width), rest, worker)?;
+            reflect(panel, factors.submatrix_mut(0, start, width, width), rest, workspace)?;
         }
         r.fill(0.0);
         r.subrows_mut(0, size).copy_from_triangular_upper(a.rb().subrows(0, size));
@@ -81,10 +81,10 @@ impl<'a> Reflectors<'a> {
     }
 
     /// Replaces `x` with `q x`.
-    pub(super) fn apply(&self, x: MatMut<'_, f64>, worker: &mut Worker) -> Result<()> {
-        let par = worker.par;
+    pub(super) fn apply(&self, x: MatMut<'_, f64>, workspace: &mut Workspace) -> Result<()> {
+        let par = workspace.par;
         let scratch =
-            worker.scratch(apply_scratch::<f64>(x.nrows(), self.factors.nrows(), x.ncols()))?;
+            workspace.scratch(apply_scratch::<f64>(x.nrows(), self.factors.nrows(), x.ncols()))?;
         apply(self.vectors, self.factors.as_ref(), Conj::No, x, par, scratch);
         Ok(())
     }
@@ -95,18 +95,18 @@ fn reflect(
     mut panel: MatMut<'_, f64>,
     mut factor: MatMut<'_, f64>,
     rest: MatMut<'_, f64>,
-    worker: &mut Worker,
+    workspace: &mut Workspace,
 ) -> Result<()> {
-    let (width, par) = (panel.ncols(), worker.par);
+    let (width, par) = (panel.ncols(), workspace.par);
     if width <= PANEL {
         reflect_columns(panel.rb_mut(), factor.rb_mut());
     } else {
         let half = width / 2;
         let (mut left, mut right) = panel.rb_mut().split_at_col_mut(half);
         let (early, mut between, _, late) = factor.rb_mut().split_at_mut(half, half);
-        reflect(left.rb_mut(), early, right.rb_mut(), worker)?;
+        reflect(left.rb_mut(), early, right.rb_mut(), workspace)?;
         let (mut right, none) = right.get_mut(half.., ..).split_at_col_mut(width - half);
-        reflect(right.rb_mut(), late, none, worker)?;
+        reflect(right.rb_mut(), late, none, workspace)?;
 
         // Above its diagonal, a factor holds the products of its vectors with each other.
         let (left_top, left_bottom) = left.rb().get(half.., ..).split_at_row(width - half);
@@ -119,7 +119,7 @@ fn reflect(
         }
     }
     if rest.ncols() > 0 {
-        let scratch = worker.scratch(apply_scratch::<f64>(rest.nrows(), width, rest.ncols()))?;
+        let scratch = workspace.scratch(apply_scratch::<f64>(rest.nrows(), width, rest.ncols()))?;
         apply_block_transposed(panel.rb(), factor.rb(), Conj::No, rest, par, scratch);
     }
     Ok(())

@@ -15,14 +15,14 @@ const SHARED_MATRIX_NANOSECONDS: usize = 4_000_000;
 const TASK_NANOSECONDS: usize = 30_000;
 
 /// What a routine has besides its matrices.
-pub(super) struct Worker {
+pub(super) struct Workspace {
     /// The matrix's place in its stack.
     pub(super) index: usize,
     pub(super) par: Par,
     memory: Option<MemBuffer>,
 }
 
-impl Worker {
+impl Workspace {
     /// Memory that is kept for the next matrix.
     pub(super) fn scratch(&mut self, need: StackReq) -> Result<&mut MemStack> {
         let kept = self.memory.take_if(|memory| MemStack::new(memory).can_hold(need));
@@ -72,7 +72,7 @@ pub(super) fn matrix_at(stack: &HostArray, index: usize) -> Result<MatRef<'_, f6
 pub(super) fn for_each_matrix<const N: usize>(
     operands: [&mut HostArray; N],
     effort: usize,
-    routine: impl Fn([MatMut<'_, f64>; N], &mut Worker) -> Result<()> + Sync,
+    routine: impl Fn([MatMut<'_, f64>; N], &mut Workspace) -> Result<()> + Sync,
 ) -> Result<()> {
     if operands.iter().all(|operand| operand.is_empty()) {
         return Ok(());
@@ -94,10 +94,10 @@ pub(super) fn for_each_matrix<const N: usize>(
     // The first failure in the stack is the one reported, whichever thread meets it when.
     let failure = Mutex::new(None::<(usize, Error)>);
     for_each_piece(pieces, threads, |task, mut stacks| {
-        let mut worker = Worker { index: 0, par, memory: None };
+        let mut workspace = Workspace { index: 0, par, memory: None };
         for index in task * share..count.min((task + 1) * share) {
-            worker.index = index;
-            if let Err(error) = routine(stacks.each_mut().map(Stack::next), &mut worker) {
+            workspace.index = index;
+            if let Err(error) = routine(stacks.each_mut().map(Stack::next), &mut workspace) {
                 let mut first = failure.lock().unwrap_or_else(PoisonError::into_inner);
                 first.take_if(|(known, _)| index < *known);
                 first.get_or_insert((index, error));

@@ -1,7 +1,7 @@
 //! Numbered tasks that several threads work off.
 //!
-//! Each thread starts on a run of its own, the same in every job, so that in a chain of ops it finds
-//! its part of the data in its cache. Then it takes from the runs of the others.
+//! Each thread starts on a share of its own, the same in every job, so that in a chain of ops it finds
+//! its part of the data in its cache. Then it takes from the shares of the others.
 
 use std::any::Any;
 use std::mem;
@@ -16,7 +16,7 @@ pub(super) type Task<'a> = dyn Fn(usize) + Sync + 'a;
 pub(super) struct Job {
     /// Dangles once every task has finished.
     task: *const Task<'static>,
-    runs: Box<[Run]>,
+    shares: Box<[Share]>,
     finished: AtomicUsize,
     panics: Mutex<Vec<Box<dyn Any + Send>>>,
 }
@@ -26,7 +26,7 @@ unsafe impl Send for Job {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Job {}
 
-struct Run {
+struct Share {
     next: AtomicUsize,
     end: usize,
     /// Keeps the counters of two threads out of one cache line.
@@ -44,9 +44,10 @@ impl Job {
         // SAFETY: only the lifetime changes, and `work` says why that is enough.
         let task = unsafe { mem::transmute::<*const Task<'_>, *const Task<'static>>(task) };
         let start = |thread: usize| thread * (count / threads) + thread.min(count % threads);
-        let run = |thread| Run { next: start(thread).into(), end: start(thread + 1), _gap: [0; _] };
-        let runs = (0..threads).map(run).collect();
-        let job = Arc::new(Self { task, runs, finished: 0.into(), panics: Mutex::default() });
+        let share =
+            |thread| Share { next: start(thread).into(), end: start(thread + 1), _gap: [0; _] };
+        let shares = (0..threads).map(share).collect();
+        let job = Arc::new(Self { task, shares, finished: 0.into(), panics: Mutex::default() });
         job.catching(|| invite(&job));
         job.work(0);
         // What is left is already running on other threads, and is one task long.
@@ -60,12 +61,12 @@ impl Job {
 
     /// Says whether there was a task left for this thread.
     pub(super) fn work(&self, thread: usize) -> bool {
-        let (before, own) = self.runs.split_at(thread);
+        let (before, own) = self.shares.split_at(thread);
         let mut finished = 0;
-        for run in own.iter().chain(before) {
-            while run.next.load(Ordering::Relaxed) < run.end {
-                let index = run.next.fetch_add(1, Ordering::Relaxed);
-                if index < run.end {
+        for share in own.iter().chain(before) {
+            while share.next.load(Ordering::Relaxed) < share.end {
+                let index = share.next.fetch_add(1, Ordering::Relaxed);
+                if index < share.end {
                     // SAFETY: this task is unfinished, so `run` is waiting with the closure alive.
                     self.catching(|| unsafe { (*self.task)(index) });
                     finished += 1;

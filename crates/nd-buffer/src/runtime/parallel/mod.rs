@@ -1,15 +1,15 @@
 //! Sharing work between the calling thread and rayon's pool.
 
 mod job;
-mod seat;
-pub(crate) mod workers;
+pub(crate) mod thread_pool;
+mod worker;
 
 use std::cell::Cell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use self::job::{Job, Task};
-use self::seat::{LINGER, Seat};
+use self::worker::{LINGER, Worker};
 
 /// Waking a pool thread takes tens of microseconds, so it is done only for so much work.
 const WAKING_NANOSECONDS: usize = 100_000;
@@ -17,10 +17,11 @@ const WAKING_NANOSECONDS: usize = 100_000;
 const SHARING_NANOSECONDS: usize = 16_000;
 
 thread_local! {
-    /// The nanoseconds of this thread's jobs since its last pause, and when a new pause would begin.
+    /// A burst is a series of jobs with no pause between them. This has the length of the current
+    /// one in nanoseconds, and the time at which it ends unless another job starts.
     static BURST: Cell<Option<(usize, Instant)>> = const { Cell::new(None) };
-    /// One for each helper that this thread has had.
-    static SEATS: Cell<Vec<Arc<Seat>>> = const { Cell::new(Vec::new()) };
+    /// The workers of this thread's earlier jobs, which may still be awake.
+    static WORKERS: Cell<Vec<Arc<Worker>>> = const { Cell::new(Vec::new()) };
 }
 
 /// How many threads a job deserves, given a guess at its time on one. A short job gets helpers only
@@ -33,7 +34,7 @@ pub fn threads_for(nanoseconds: usize) -> usize {
     }
     match extend_burst(nanoseconds) {
         ..WAKING_NANOSECONDS => 1,
-        burst => workers::available()
+        burst => thread_pool::available()
             .min(burst / (WAKING_NANOSECONDS / 2))
             .min(nanoseconds / (SHARING_NANOSECONDS / 2)),
     }
@@ -63,13 +64,13 @@ pub fn for_each_task(count: usize, threads: usize, task: impl Fn(usize) + Sync) 
 }
 
 fn share(count: usize, threads: usize, task: &Task<'_>) {
-    // A job inside this one finds none, and so does one in a thread that is ending.
-    let mut seats = SEATS.try_with(Cell::take).unwrap_or_default();
-    seats.extend((seats.len() + 1..threads).map(Seat::new));
+    // A nested job finds the list empty and makes its own workers, as does a thread that is ending.
+    let mut workers = WORKERS.try_with(Cell::take).unwrap_or_default();
+    workers.extend((workers.len() + 1..threads).map(Worker::new));
     Job::run(count, threads, task, |job| {
-        seats[..threads - 1].iter().for_each(|seat| seat.offer(job));
+        workers[..threads - 1].iter().for_each(|worker| worker.offer(job));
     });
-    let _ = SEATS.try_with(|kept| kept.set(seats));
+    let _ = WORKERS.try_with(|kept| kept.set(workers));
     BURST.set(BURST.get().map(|(length, _)| (length, Instant::now() + LINGER)));
 }
 
