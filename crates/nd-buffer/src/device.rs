@@ -9,7 +9,7 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
 
-use nd_core::internal::Plan;
+use nd_core::internal::LoopNest;
 use nd_core::{DType, Error, Layout, Result, SliceItem, bail, error};
 
 use crate::buffer::byte_size;
@@ -208,8 +208,8 @@ impl HostArray {
         let once = |&stride: &isize| if stride == 0 { (..1).into() } else { (..).into() };
         let items: Vec<SliceItem> = self.layout.strides().iter().map(once).collect();
         let distinct = self.slice(&items)?;
-        let plan = Plan::elementwise([&distinct.layout.compacted(), &distinct.layout])?;
-        match plan.loops().iter().all(|level| level.steps == [1, 1]) {
+        let nest = LoopNest::elementwise([&distinct.layout.compacted(), &distinct.layout])?;
+        match nest.loops().iter().all(|level| level.steps == [1, 1]) {
             true => Ok(distinct),
             false => distinct.copy_as(&distinct.layout, self.dtype()),
         }

@@ -15,6 +15,7 @@
 #![forbid(unsafe_code)]
 
 mod axes;
+mod axis_window;
 mod blas;
 mod dims;
 mod dtype;
@@ -22,15 +23,14 @@ mod element;
 mod error;
 mod grid;
 mod layout;
+mod loop_nest;
 mod op;
-mod plan;
 mod positions;
 mod promote;
 mod random;
 mod scalar;
 mod shape;
 mod slice;
-mod slide;
 mod view;
 
 pub use axes::{Axes, Axis, AxisList, Indices, KeepDims};
@@ -50,10 +50,10 @@ pub use slice::{Ellipsis, NewAxis, SliceItem, SliceRange};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::axes::{AxisSet, resolve_axes, resolve_axis};
+    pub use crate::axis_window::AxisWindow;
     pub use crate::blas::Triangular;
     pub use crate::dims::Dims;
+    pub use crate::loop_nest::{Loop, LoopNest};
     pub use crate::op::{BinaryOp, CompareOp, MOST_INPUTS, MOST_PENDING, ReduceOp, Term};
-    pub use crate::plan::{Loop, Plan};
     pub use crate::random::{Distribution, Stream};
-    pub use crate::slide::Slide;
 }

@@ -1,12 +1,12 @@
 //! Visiting a layout's elements one by one.
 
 use crate::Layout;
-use crate::plan::Plan;
+use crate::loop_nest::LoopNest;
 
 impl Layout {
     /// The position of every element, in row-major order.
     pub fn positions(&self) -> Positions {
-        let mut outer = Plan::logical(self.axes().map(|(size, stride)| (size, [stride])));
+        let mut outer = LoopNest::logical(self.axes().map(|(size, stride)| (size, [stride])));
         let inner = outer.pop();
         Positions {
             outer,
@@ -24,7 +24,7 @@ impl Layout {
 /// The iterator of [`Layout::positions`].
 #[derive(Clone, Debug)]
 pub struct Positions {
-    outer: Plan<1>,
+    outer: LoopNest<1>,
     offset: isize,
     run_len: usize,
     step: isize,

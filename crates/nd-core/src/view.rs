@@ -3,7 +3,7 @@
 use crate::axes::{position_within, resolve_axis};
 use crate::dims::Dims;
 use crate::grid::Grid;
-use crate::plan::Plan;
+use crate::loop_nest::LoopNest;
 use crate::{Axis, AxisList, IntoShape, Layout, MAX_RANK, Order, Result, Shape, SliceItem, bail};
 
 impl Layout {
@@ -169,7 +169,7 @@ impl Layout {
 
     /// Fuses the axes as far as they go, then cuts the new ones out of those evenly strided runs.
     fn regrouped(&self, shape: Shape) -> Option<Self> {
-        let mut runs = Plan::logical(self.axes().map(|(size, stride)| (size, [stride])));
+        let mut runs = LoopNest::logical(self.axes().map(|(size, stride)| (size, [stride])));
         let mut strides = Dims::repeat(0, shape.len());
         let (mut left, mut step) = (1, 1);
         for (stride, &size) in strides.iter_mut().zip(shape.iter()).rev() {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use nd_buffer::internal::{Body, Operand, Target, for_each_task, threads_for};
 use nd_buffer::{Buffer, HostArray};
-use nd_core::internal::{BinaryOp, Loop, Plan};
+use nd_core::internal::{BinaryOp, Loop, LoopNest};
 use nd_core::{DType, Layout, Order, Result, bail};
 
 use crate::binary::kernel_for;
@@ -15,10 +15,10 @@ const TASK_LEN: usize = 32 << 10;
 /// place and each index, a block of runs. All have been checked to lie within the layout.
 pub struct Picks {
     layout: Layout,
-    outer: Plan<1>,
+    outer: LoopNest<1>,
     /// From the outer place to each block, as `i64`.
     offsets: Buffer,
-    inner: Plan<1>,
+    inner: LoopNest<1>,
     run: Loop<1>,
 }
 
@@ -43,11 +43,11 @@ impl Picks {
     /// The slices at `indices` along `axis`. A negative index counts from the end.
     pub fn slices(layout: &Layout, axis: usize, indices: &[i64]) -> Result<Self> {
         let (shape, strides) = (layout.shape(), layout.strides());
-        let plan = |axes: Range<usize>| Plan::logical(axes.map(|i| (shape[i], [strides[i]])));
+        let nest = |axes: Range<usize>| LoopNest::logical(axes.map(|i| (shape[i], [strides[i]])));
         let offsets = offsets(indices, (shape[axis], strides[axis]), std::iter::repeat(0))?;
-        let mut inner = plan(axis + 1..shape.len());
+        let mut inner = nest(axis + 1..shape.len());
         let run = inner.pop();
-        Ok(Self { layout: layout.clone(), outer: plan(0..axis), offsets, inner, run })
+        Ok(Self { layout: layout.clone(), outer: nest(0..axis), offsets, inner, run })
     }
 
     /// One element for each of `indices`, which is row-major: the one at the same place, but with
@@ -65,7 +65,7 @@ impl Picks {
         };
         let starts = starts.positions().map(|start| start as i64 - layout.offset() as i64);
         let offsets = offsets(indices.as_slice()?, (shape[axis], stride), starts)?;
-        let once = || Plan::logical(std::iter::empty());
+        let once = || LoopNest::logical(std::iter::empty());
         Ok(Self {
             layout: layout.clone(),
             outer: once(),

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use nd_buffer::internal::{Isa, threads_for};
 use nd_buffer::{HostArray, HostArrayMut, vectorized};
-use nd_core::internal::Slide;
+use nd_core::internal::AxisWindow;
 use nd_core::{Result, bail, with_type};
 
 use crate::no_kernel;
@@ -35,30 +35,30 @@ struct Line {
     weights: usize,
 }
 
-/// Both sides are row-major `[batch, space.., channels]`, with one slide for each spatial axis.
+/// Both sides are row-major `[batch, space.., channels]`, with one window for each spatial axis.
 pub fn fold_windows(
     fold: Fold<'_>,
     x: &HostArray,
-    slides: &[Slide],
+    windows: &[AxisWindow],
     mut out: HostArrayMut<'_>,
 ) -> Result<()> {
-    let (Some((&last, outer)), &[batch, .., channels]) = (slides.split_last(), x.shape()) else {
+    let (Some((&last, outer)), &[batch, .., channels]) = (windows.split_last(), x.shape()) else {
         bail!(Shape, "the shape {:?} has no spatial axis", x.shape());
     };
-    let has_shape = |array: &HostArray, size: fn(&Slide) -> usize| {
-        let shape = [batch].into_iter().chain(slides.iter().map(size)).chain([channels]);
+    let has_shape = |array: &HostArray, size: fn(&AxisWindow) -> usize| {
+        let shape = [batch].into_iter().chain(windows.iter().map(size)).chain([channels]);
         shape.eq(array.shape().iter().copied())
     };
-    if !slides.iter().all(|slide| slide.is_valid())
-        || !has_shape(x, |slide| slide.size)
-        || !has_shape(&out, |slide| slide.count)
+    if !windows.iter().all(|window| window.is_valid())
+        || !has_shape(x, |window| window.size)
+        || !has_shape(&out, |window| window.count)
     {
         bail!(Shape, "the windows over {:?} do not give {:?}", x.shape(), out.shape());
     }
     if out.is_empty() {
         return Ok(());
     }
-    let cells = slides.iter().fold(1usize, |cells, slide| cells.saturating_mul(slide.kernel));
+    let cells = windows.iter().fold(1usize, |cells, window| cells.saturating_mul(window.kernel));
     let (row_len, weight_count) =
         (last.count * channels, cells.saturating_add(1).saturating_mul(channels));
     let (rows, threads) = (
@@ -76,7 +76,7 @@ pub fn fold_windows(
             let mut lines = Vec::new();
             for (row, out) in (task * rows..).zip(piece.chunks_mut(row_len)) {
                 find_lines(outer, row, &mut lines);
-                let row = Row { x, weights, lines: &lines, slide: last, channels };
+                let row = Row { x, weights, lines: &lines, window: last, channels };
                 vectorized!(simd => match channels {
                     32.. if has_registers(simd) => row.fold::<_, 32>(simd, fold, out),
                     16.. => row.fold::<_, 16>(simd, fold, out),
@@ -96,20 +96,20 @@ fn has_registers<S: Isa>(_: S) -> bool {
 }
 
 /// The lines of the input, and of the window, that go into one row of the output.
-fn find_lines(outer: &[Slide], row: usize, lines: &mut Vec<Line>) {
-    let Some((slide, outer)) = outer.split_last() else {
+fn find_lines(outer: &[AxisWindow], row: usize, lines: &mut Vec<Line>) {
+    let Some((window, outer)) = outer.split_last() else {
         lines.clear();
         return lines.push(Line { input: row, weights: 0 });
     };
-    find_lines(outer, row / slide.count, lines);
-    let (known, place) = (lines.len(), row % slide.count);
+    find_lines(outer, row / window.count, lines);
+    let (known, place) = (lines.len(), row % window.count);
     for i in 0..known {
         let Line { input, weights } = lines[i];
         let line = |cell| Line {
-            input: input * slide.size + slide.source(place, cell),
-            weights: weights * slide.kernel + cell,
+            input: input * window.size + window.source(place, cell),
+            weights: weights * window.kernel + cell,
         };
-        lines.extend(slide.cells_inside(place).map(line));
+        lines.extend(window.cells_inside(place).map(line));
     }
     lines.drain(..known);
 }
@@ -119,7 +119,7 @@ struct Row<'a, T> {
     x: &'a [T],
     weights: &'a [T],
     lines: &'a [Line],
-    slide: Slide,
+    window: AxisWindow,
     channels: usize,
 }
 
@@ -164,20 +164,20 @@ impl<T: Float> Row<'_, T> {
         mut out: &mut [T],
         step: impl Fn(T, T, T) -> T + Copy,
     ) {
-        let (slide, mut place) = (self.slide, 0);
+        let (window, mut place) = (self.window, 0);
         let is_inside = |place: usize| {
-            let first = (place * slide.stride) as isize - slide.before;
-            first >= 0 && first as usize + slide.reach() <= slide.size
+            let first = (place * window.stride) as isize - window.before;
+            first >= 0 && first as usize + window.reach() <= window.size
         };
-        while place < slide.count {
+        while place < window.count {
             let taken = if N > 1
-                && place + PLACES <= slide.count
+                && place + PLACES <= window.count
                 && is_inside(place)
                 && is_inside(place + PLACES - 1)
             {
                 self.block::<N, PLACES, IS_WEIGHTED>(
                     place,
-                    0..slide.kernel,
+                    0..window.kernel,
                     [start, least],
                     out,
                     step,
@@ -186,7 +186,7 @@ impl<T: Float> Row<'_, T> {
             } else {
                 self.block::<N, 1, IS_WEIGHTED>(
                     place,
-                    slide.cells_inside(place),
+                    window.cells_inside(place),
                     [start, least],
                     out,
                     step,
@@ -211,7 +211,7 @@ impl<T: Float> Row<'_, T> {
         out: &mut [T],
         step: impl Fn(T, T, T) -> T,
     ) {
-        let Self { x, weights, lines, slide, channels } = self;
+        let Self { x, weights, lines, window, channels } = self;
         let load = |values: &[T], at: usize| -> [T; N] {
             // SAFETY: `fold_windows` checked the windows and the shapes, and no cell is padding.
             unsafe { values.as_ptr().add(at).cast::<[T; N]>().read() }
@@ -227,15 +227,15 @@ impl<T: Float> Row<'_, T> {
             for line in lines {
                 for cell in cells.clone() {
                     let at =
-                        (line.input * slide.size + slide.source(place, cell)) * channels + first;
+                        (line.input * window.size + window.source(place, cell)) * channels + first;
                     let factors = match IS_WEIGHTED {
                         true => {
-                            load(weights, (line.weights * slide.kernel + cell) * channels + first)
+                            load(weights, (line.weights * window.kernel + cell) * channels + first)
                         }
                         false => start,
                     };
                     for nth in 0..COUNT {
-                        let values = load(x, at + nth * slide.stride * channels);
+                        let values = load(x, at + nth * window.stride * channels);
                         for i in 0..N {
                             sums[nth][i] = step(sums[nth][i], values[i], factors[i]);
                         }
@@ -258,33 +258,34 @@ mod tests {
 
     use super::*;
 
-    const PAIR: Slide = Slide { size: 2, kernel: 2, stride: 1, dilation: 1, before: 0, count: 1 };
+    const PAIR: AxisWindow =
+        AxisWindow { size: 2, kernel: 2, stride: 1, dilation: 1, before: 0, count: 1 };
 
     /// Folds 8 examples of 2 x 2 pixels into one pixel each.
-    fn folded(fold: Fold<'_>, slides: [Slide; 2]) -> Result<()> {
+    fn folded(fold: Fold<'_>, windows: [AxisWindow; 2]) -> Result<()> {
         let mut out = HostArray::zeros([8, 1, 1, 1], DType::F32)?;
-        fold_windows(fold, &HostArray::zeros([8, 2, 2, 1], DType::F32)?, &slides, out.view_mut()?)
+        fold_windows(fold, &HostArray::zeros([8, 2, 2, 1], DType::F32)?, &windows, out.view_mut()?)
     }
 
     #[test]
     fn windows_whose_indices_overflow_are_errors() {
         folded(Fold::Sum, [PAIR; 2]).unwrap();
-        for slide in [
-            Slide { dilation: usize::MAX, ..PAIR },
-            Slide { dilation: 0, ..PAIR },
-            Slide { kernel: 0, ..PAIR },
-            Slide { before: isize::MIN, ..PAIR },
-            Slide { size: (1 << 60) + 2, kernel: 3, ..PAIR },
+        for window in [
+            AxisWindow { dilation: usize::MAX, ..PAIR },
+            AxisWindow { dilation: 0, ..PAIR },
+            AxisWindow { kernel: 0, ..PAIR },
+            AxisWindow { before: isize::MIN, ..PAIR },
+            AxisWindow { size: (1 << 60) + 2, kernel: 3, ..PAIR },
         ] {
-            assert!(folded(Fold::Sum, [PAIR, slide]).is_err(), "{slide:?}");
-            assert!(folded(Fold::Max, [slide, PAIR]).is_err(), "{slide:?}");
+            assert!(folded(Fold::Sum, [PAIR, window]).is_err(), "{window:?}");
+            assert!(folded(Fold::Max, [window, PAIR]).is_err(), "{window:?}");
         }
     }
 
     #[test]
     fn a_window_whose_number_of_weights_overflows_is_an_error() {
         let weights = &HostArray::zeros(0, DType::F32).unwrap();
-        let slides = [Slide { kernel: 1 << 32, ..PAIR }; 2];
-        assert!(folded(Fold::Weighted { weights, rectifies: false }, slides).is_err());
+        let windows = [AxisWindow { kernel: 1 << 32, ..PAIR }; 2];
+        assert!(folded(Fold::Weighted { weights, rectifies: false }, windows).is_err());
     }
 }

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Write};
 
 use nd_buffer::HostArray;
 use nd_buffer::internal::{Input, Operand};
-use nd_core::internal::{Loop, MOST_INPUTS, Plan};
+use nd_core::internal::{Loop, LoopNest, MOST_INPUTS};
 use nd_core::{DType, Order, Result, bail};
 
 use crate::Gpu;
@@ -129,13 +129,13 @@ impl<'a> Formula<'a> {
             self.inputs.get(i.wrapping_sub(1)).map_or(self.out, |input| input.0)
         });
         let (operands, len) = (&all[..=self.inputs.len()], self.out.layout().len());
-        let plan = Plan::elementwise(all.each_ref().map(Operand::layout))?;
+        let nest = LoopNest::elementwise(all.each_ref().map(Operand::layout))?;
         if len == 0 {
             return Ok(());
         }
         let widest = operands.iter().map(|x| x.dtype().size()).fold(1, usize::max);
         let pack = (PACK_BYTES / widest).min(LONGEST_PACK);
-        let repeats = packable(operands, plan.loops(), pack);
+        let repeats = packable(operands, nest.loops(), pack);
         let packs = if repeats.is_some() { len / pack } else { 0 };
 
         let values = || self.inputs.iter().map(|input| input.1);
@@ -157,7 +157,7 @@ impl<'a> Formula<'a> {
             .with_constant("NUMBERS", self.numbers.len() + 1)
             .bits(self.numbers.iter().copied().chain([0]))
             .sizes([packs, repeats.unwrap_or(0)])
-            .walk_of_first(operands.len(), "LOOPS", plan.loops())
+            .walk_of_first(operands.len(), "LOOPS", nest.loops())
             .run(gpu, len - packs * (pack - 1))
     }
 }

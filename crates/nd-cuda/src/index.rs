@@ -5,7 +5,7 @@
 
 use nd_buffer::HostArray;
 use nd_buffer::internal::{Input, Operand, Target};
-use nd_core::internal::{AxisSet, BinaryOp, Plan, ReduceOp};
+use nd_core::internal::{AxisSet, BinaryOp, LoopNest, ReduceOp};
 use nd_core::{DType, Layout, Order, Result, bail, s};
 
 use crate::launch::{Launch, kernel, moved_as};
@@ -53,14 +53,14 @@ pub fn gather(x: &HostArray, axis: usize, indices: &HostArray, out: Target<'_>) 
     }
     let (spread, strides) = (indices.layout().broadcast_to(picked.shape())?, x.layout().strides());
     let steps = |i: usize| [if i == axis { 0 } else { strides[i] }, spread.strides()[i]];
-    let plan = Plan::logical((0..x.rank()).map(|i| (picked.shape()[i], steps(i))));
+    let nest = LoopNest::logical((0..x.rank()).map(|i| (picked.shape()[i], steps(i))));
     Launch::new(kernel!("gather"))
         .with_type("T", moved_as(x.dtype()))
         .array(x)
         .array(indices)
         .array(out)
         .steps([x.shape()[axis] as isize, strides[axis]])
-        .walk("LOOPS", plan.loops())
+        .walk("LOOPS", nest.loops())
         .run(gpu, picked.len())
 }
 
@@ -90,7 +90,7 @@ pub fn scatter(
         true => [0, 0, 1, 1],
         false => [strides[i], picked.strides()[i], spread.strides()[i], 0],
     };
-    let plan = Plan::logical((0..picked.rank()).map(|i| (picked.shape()[i], steps(i))));
+    let nest = LoopNest::logical((0..picked.rank()).map(|i| (picked.shape()[i], steps(i))));
     let (dtype, update) = match op {
         Some(op) => (out.dtype(), format!("op_{op}(old, given)")),
         None => (moved_as(out.dtype()), "given".into()),
@@ -103,7 +103,7 @@ pub fn scatter(
         .array(&keys)
         .optional(sources.as_ref())
         .steps([picked.shape()[axis] as isize, strides[axis], picked.strides()[axis]])
-        .walk("LOOPS", plan.loops())
+        .walk("LOOPS", nest.loops())
         .run(gpu, picked.len())
 }
 

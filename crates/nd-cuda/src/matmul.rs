@@ -2,7 +2,7 @@
 
 use nd_buffer::internal::{Operand, Target};
 use nd_buffer::{HostArray, HostArrayMut};
-use nd_core::internal::{Loop, Plan};
+use nd_core::internal::{Loop, LoopNest};
 use nd_core::{Result, bail};
 
 use crate::blas::Product;
@@ -50,7 +50,7 @@ fn multiply(a: &HostArray, b: &HostArray, c: Operand<'_>, allows_tf32: bool) -> 
     let layouts = [c.layout(), a.layout(), b.layout()];
     let [c_steps, a_steps, b_steps] =
         layouts.map(|x| *x.strides().last_chunk::<2>().expect("a matrix"));
-    let mut loops = Plan::batch(layouts)?.loops().to_vec();
+    let mut loops = LoopNest::batch(layouts)?.loops().to_vec();
     loops.push(Loop { len: m, steps: [c_steps[0], a_steps[0], 0] });
     loops.push(Loop { len: n, steps: [c_steps[1], 0, b_steps[1]] });
     Launch::new(kernel!("matmul", "ops"))

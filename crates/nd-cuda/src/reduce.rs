@@ -2,7 +2,7 @@
 
 use nd_buffer::HostArray;
 use nd_buffer::internal::{Operand, Target};
-use nd_core::internal::{AxisSet, Plan, ReduceOp};
+use nd_core::internal::{AxisSet, LoopNest, ReduceOp};
 use nd_core::{DType, Layout, Order, Result, bail};
 
 use crate::launch::{BLOCK, ENOUGH_THREADS, Launch, WARP, kernel};
@@ -68,12 +68,13 @@ pub(crate) fn reduce_into(
     }
 
     let kept = (0..shape.len()).filter(|&i| !axes.contains(i));
-    let kept = Plan::in_memory_order(kept.map(|i| (shape[i], [strides[i], answers.strides()[i]])));
+    let kept =
+        LoopNest::in_memory_order(kept.map(|i| (shape[i], [strides[i], answers.strides()[i]])));
     let reduced = (0..shape.len()).filter(|&i| axes.contains(i)).map(|i| (shape[i], [strides[i]]));
     let is_serial = keeps_order(op, x.dtype(), count);
     let reduced = match is_serial || matches!(op, ArgMin | ArgMax) {
-        true => Plan::logical(reduced),
-        false => Plan::in_memory_order(reduced),
+        true => LoopNest::logical(reduced),
+        false => LoopNest::in_memory_order(reduced),
     };
     // A step of 0 counts as the longest.
     let length = |step: Option<isize>| step.unwrap_or(0).unsigned_abs().wrapping_sub(1);

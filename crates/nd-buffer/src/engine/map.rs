@@ -2,7 +2,7 @@
 
 use std::array;
 
-use nd_core::internal::Plan;
+use nd_core::internal::LoopNest;
 use nd_core::{DType, Order, Result};
 
 use super::kernel::{Body, Kernel};
@@ -80,12 +80,12 @@ pub fn map_small<const N: usize>(
 
 fn map_tiled<const N: usize>(kernel: &impl Body<N>, operands: &[Operand<'_>; N]) -> Result<()> {
     assert!(operands.iter().all(|operand| operand.dtype() != DType::Utf8));
-    let plan = Plan::elementwise(operands.each_ref().map(Operand::layout))?;
+    let nest = LoopNest::elementwise(operands.each_ref().map(Operand::layout))?;
     let len = operands[0].layout().len();
     if len == 0 {
         return Ok(());
     }
-    let tiling = Tiling::new(kernel, operands, plan);
+    let tiling = Tiling::new(kernel, operands, nest);
     let slowdown = if tiling.is_scattered() { 3 } else { 1 };
     let threads = threads_for(kernel.nanoseconds(len).saturating_mul(slowdown));
     let tiles = tiling.count();

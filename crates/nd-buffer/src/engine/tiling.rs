@@ -3,7 +3,7 @@
 use std::array;
 use std::ops::Range;
 
-use nd_core::internal::{Loop, Plan};
+use nd_core::internal::{Loop, LoopNest};
 
 use super::kernel::Body;
 use super::operand::Operand;
@@ -30,7 +30,7 @@ const STREAMED_CHUNK_BYTES: usize = 1024;
 pub(super) struct Tiling<'a, B, const N: usize> {
     kernel: &'a B,
     operands: &'a [Operand<'a>; N],
-    outer: Plan<N>,
+    outer: LoopNest<N>,
     rows: Loop<N>,
     cols: Loop<N>,
     tile_rows: usize,
@@ -40,7 +40,11 @@ pub(super) struct Tiling<'a, B, const N: usize> {
 }
 
 impl<'a, B: Body<N>, const N: usize> Tiling<'a, B, N> {
-    pub(super) fn new(kernel: &'a B, operands: &'a [Operand<'a>; N], mut outer: Plan<N>) -> Self {
+    pub(super) fn new(
+        kernel: &'a B,
+        operands: &'a [Operand<'a>; N],
+        mut outer: LoopNest<N>,
+    ) -> Self {
         let (out, used) = (operands[0], kernel.operands());
         let cols = outer.pop();
         // An operand that is contiguous along another axis is transposed, a tile at a time.
@@ -109,7 +113,7 @@ impl<'a, B: Body<N>, const N: usize> Tiling<'a, B, N> {
                 let offset = offsets[i] + row as isize * steps[0] + col as isize * steps[1];
                 self.operands[i].tile(offset, size, steps)
             });
-            // SAFETY: the plan keeps each tile within its operand, and only this call is given
+            // SAFETY: the loop nest keeps each tile within its operand, and only this call is given
             // this tile of the target.
             unsafe { self.compute(&tiles, &mut in_slots, slots, spare) };
             col += self.tile_cols;

@@ -10,7 +10,7 @@ pub(crate) mod packed;
 
 use nd_buffer::internal::{Operand, Place, Target, Tile, copy, for_each_task, threads_for};
 use nd_buffer::{HostArray, HostArrayMut};
-use nd_core::internal::{Loop, Plan};
+use nd_core::internal::{Loop, LoopNest};
 use nd_core::{DType, Layout, Order, Result, bail, with_type};
 
 use self::micro::Lanes;
@@ -50,7 +50,7 @@ pub fn matmul(a: &HostArray, b: &HostArray, out: Target<'_>) -> Result<()> {
         return Err(no_kernel(DType::Utf8));
     }
     let operands = [c, a.into(), b.into()];
-    let batch = Plan::batch(operands.each_ref().map(Operand::layout))?;
+    let batch = LoopNest::batch(operands.each_ref().map(Operand::layout))?;
     if c.layout().is_empty() || k == 0 {
         return copy(&HostArray::scalar(0, DType::I32)?, out);
     }
@@ -64,7 +64,7 @@ pub fn matmul(a: &HostArray, b: &HostArray, out: Target<'_>) -> Result<()> {
         b: matrix(&operands[2], [k, n]),
     };
     let batch = Batch::new(first, batch);
-    // SAFETY: `T` is the target's dtype, and the plan keeps every matrix within its operand.
+    // SAFETY: `T` is the target's dtype, and the loop nest keeps every matrix within its operand.
     with_type!([F64 f64, F32 f32, I64 i64, I32 i32], c.dtype(), T => unsafe { multiply::<T>(&batch) },
         else Err(no_kernel(c.dtype())))
 }
@@ -125,7 +125,7 @@ impl Product {
 /// Products of one size. Those that are handed to a kernel are live, with nothing empty.
 struct Batch {
     first: Product,
-    plan: Plan<3>,
+    nest: LoopNest<3>,
     is_transposed: bool,
 }
 
@@ -133,31 +133,31 @@ struct Batch {
 unsafe impl Sync for Batch {}
 
 impl Batch {
-    fn new(mut first: Product, mut plan: Plan<3>) -> Self {
+    fn new(mut first: Product, mut nest: LoopNest<3>) -> Self {
         // Matrices that lie one below another and share their right side are one tall matrix.
         let below = [first.c.row_step, first.a.row_step, 0]
             .map(|step| step.wrapping_mul(first.c.rows as isize));
-        if let Some(&Loop { len, steps }) = plan.loops().last()
+        if let Some(&Loop { len, steps }) = nest.loops().last()
             && (steps == below || (first.c.rows == 1 && steps[2] == 0))
         {
             if first.c.rows == 1 {
                 (first.c.row_step, first.a.row_step) = (steps[0], steps[1]);
             }
             (first.c.rows, first.a.rows) = (first.c.rows * len, first.a.rows * len);
-            plan.pop();
+            nest.pop();
         }
         // Kernels want a vector result as a column, and a matrix result with contiguous rows.
         let Tile { rows, cols, row_step, col_step, .. } = first.c;
         let is_transposed = cols > 1 && (rows == 1 || (col_step != 1 && row_step == 1));
-        Self { first: if is_transposed { first.transposed() } else { first }, plan, is_transposed }
+        Self { first: if is_transposed { first.transposed() } else { first }, nest, is_transposed }
     }
 
     fn len(&self) -> usize {
-        self.plan.count()
+        self.nest.count()
     }
 
     fn get(&self, index: usize) -> Product {
-        let [c, a, b] = self.plan.offsets(index);
+        let [c, a, b] = self.nest.offsets(index);
         let (a, b) = if self.is_transposed { (b, a) } else { (a, b) };
         let moved = |tile: Tile, offset: isize| Tile {
             first: tile.first.wrapping_offset(offset * tile.dtype.size() as isize),

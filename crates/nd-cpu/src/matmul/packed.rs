@@ -10,7 +10,7 @@ use nd_buffer::internal::{
     Isa, Operand, Target, Token, for_each_task, prefetch_beyond, threads_for, token,
 };
 use nd_buffer::{Buffer, HostArray, vectorized};
-use nd_core::internal::Plan;
+use nd_core::internal::LoopNest;
 use nd_core::{Order, Result, bail, s, with_type};
 
 use super::micro::{self, Lanes, ROWS};
@@ -97,7 +97,7 @@ impl Packed {
             x.layout().shape().iter().zip(x.layout().strides()).map(|(&len, &step)| (len, [step]))
         };
         let (rows, mut terms) =
-            (Plan::logical(axes().take(leading)), Plan::logical(axes().skip(leading)));
+            (LoopNest::logical(axes().take(leading)), LoopNest::logical(axes().skip(leading)));
         let fits = |side: &Operand<'_>| {
             side.dtype() == x.dtype()
                 && side.layout().shape() == [rows.count(), self.cols]
@@ -162,7 +162,7 @@ impl Packed {
 struct Job<'a> {
     packed: &'a Packed,
     x: Operand<'a>,
-    rows: Plan<1>,
+    rows: LoopNest<1>,
     /// The offset and length of each contiguous piece of a row.
     runs: Vec<(isize, usize)>,
     runs_at_once: usize,

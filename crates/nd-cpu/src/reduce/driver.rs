@@ -7,7 +7,7 @@ use nd_buffer::Buffer;
 use nd_buffer::internal::{
     Operand, SLOT_BYTES, Slot, Target, Tile, for_each_task, threads_for, with_scratch,
 };
-use nd_core::internal::{AxisSet, Loop, Plan};
+use nd_core::internal::{AxisSet, Loop, LoopNest};
 use nd_core::{DType, Result, bail};
 
 use super::{Finish, Partials, RUN_LEN, Reducer};
@@ -41,9 +41,9 @@ struct Job<'a> {
     x: Operand<'a>,
     out: Operand<'a>,
     /// Over the input and the output.
-    outer_kept: Plan<2>,
+    outer_kept: LoopNest<2>,
     kept: Loop<2>,
-    outer_reduced: Plan<1>,
+    outer_reduced: LoopNest<1>,
     reduced: Loop<1>,
     /// Whether the vectors run along the kept axis.
     by_columns: bool,
@@ -69,15 +69,15 @@ impl<'a> Job<'a> {
         }
         let keeps_dims = out.layout().rank() == shape.len();
         let kept_axes = (0..shape.len()).filter(|&axis| !axes.contains(axis)).enumerate();
-        let mut outer_kept = Plan::in_memory_order(kept_axes.map(|(place, axis)| {
+        let mut outer_kept = LoopNest::in_memory_order(kept_axes.map(|(place, axis)| {
             let out_stride = out.layout().strides()[if keeps_dims { axis } else { place }];
             (shape[axis], [strides[axis], out_stride])
         }));
         let reduced_axes = (0..shape.len()).filter(|&axis| axes.contains(axis));
         let reduced_axes = reduced_axes.map(|axis| (shape[axis], [strides[axis]]));
         let mut outer_reduced = match finish {
-            Finish::TakeIndex => Plan::logical(reduced_axes),
-            _ => Plan::in_memory_order(reduced_axes),
+            Finish::TakeIndex => LoopNest::logical(reduced_axes),
+            _ => LoopNest::in_memory_order(reduced_axes),
         };
         let (kept, reduced) = (outer_kept.pop(), outer_reduced.pop());
 
@@ -196,7 +196,7 @@ impl<'a> Job<'a> {
             let steps = [self.kept.steps[0], self.reduced.steps[0]];
             let tile = self.x.tile(unit.x_offset + offset, [unit.len, len], steps);
             let tile = if self.by_columns { tile.transposed() } else { tile };
-            // SAFETY: the plans keep the tile within the input, and staging gives it the form
+            // SAFETY: the loop nests keep the tile within the input, and staging gives it the form
             // that the kernels read.
             let mut reduce_into = |partials: &mut Partials<'_>| unsafe {
                 let tile = tile.staged(self.reducer.reads, staged, spare);

@@ -7,7 +7,7 @@ use cudarc::cublas::sys::cudaDataType_t::*;
 use cudarc::cublas::sys::{cublasGemmAlgo_t, cublasGemmStridedBatchedEx_64};
 use nd_buffer::HostArray;
 use nd_buffer::internal::Operand;
-use nd_core::internal::{Loop, Plan};
+use nd_core::internal::{Loop, LoopNest};
 use nd_core::{DType, Result};
 
 use super::column_major::{Gemm, Stored};
@@ -33,7 +33,7 @@ impl Product {
         let dtype = if is_too_old { DType::F32 } else { c.dtype() };
         let (a, b) = (Matrix::new(gpu, a, dtype, None)?, Matrix::new(gpu, b, dtype, None)?);
         written(gpu, c, dtype, |c, stored| {
-            let mut outer = Plan::batch([c.layout(), a.array.layout(), b.array.layout()])?;
+            let mut outer = LoopNest::batch([c.layout(), a.array.layout(), b.array.layout()])?;
             let (([m, k], a_steps), ([_, n], c_steps)) =
                 (last_two(a.array.layout()), last_two(c.layout()));
             let longest = (0..outer.loops().len()).max_by_key(|&i| outer.loops()[i].len);

@@ -2,7 +2,7 @@
 
 use nd_buffer::internal::Operand;
 use nd_buffer::{HostArray, HostArrayMut};
-use nd_core::internal::Plan;
+use nd_core::internal::LoopNest;
 use nd_core::{DType, Layout, Result};
 
 use super::{call, pointer};
@@ -18,7 +18,7 @@ struct Vector {
 
 fn even_step(layout: &Layout) -> Option<i64> {
     let axes = layout.shape().iter().zip(layout.strides()).map(|(&len, &step)| (len, [step]));
-    match *Plan::logical(axes).loops() {
+    match *LoopNest::logical(axes).loops() {
         [] => Some(1),
         [only] if only.steps[0] > 0 => Some(only.steps[0] as i64),
         _ => None,

@@ -1,6 +1,6 @@
 //! Convolutions.
 
-use nd_core::internal::Slide;
+use nd_core::internal::AxisWindow;
 use nd_core::{DType, NewAxis, Result, UnaryOp, bail, s};
 use nd_cpu::Fold;
 
@@ -155,14 +155,16 @@ impl Conv {
                     x.shape()
                 );
             }
-            let (slides, size): (_, fn(&Slide) -> usize) = match self.method {
+            let (axis_windows, size): (_, fn(&AxisWindow) -> usize) = match self.method {
                 Method::Transposed { .. } => {
-                    (self.window.slides_giving(space_of(&last), &self.kernel)?, |slide| slide.size)
+                    (self.window.axis_windows_giving(space_of(&last), &self.kernel)?, |axis| {
+                        axis.size
+                    })
                 }
-                _ => (self.window.slides(space_of(&last), &self.kernel)?, |slide| slide.count),
+                _ => (self.window.axis_windows(space_of(&last), &self.kernel)?, |axis| axis.count),
             };
             let out = self.device.for_overwrite(
-                framed(x.shape()[0], slides.iter().map(size), self.outputs),
+                framed(x.shape()[0], axis_windows.iter().map(size), self.outputs),
                 dtype,
             )?;
             let spread = |added: &NdArray| {
@@ -171,8 +173,11 @@ impl Conv {
                 channels.to_last(&added)?.row_major_as(dtype)
             };
             let added = added.map(spread).transpose()?;
-            let out =
-                if out.is_empty() { out } else { self.run(&last, &slides, added, relu, out)? };
+            let out = if out.is_empty() {
+                out
+            } else {
+                self.run(&last, &axis_windows, added, relu, out)?
+            };
             channels.restore(out.cast(self.dtype)?)
         })
     }
@@ -181,7 +186,7 @@ impl Conv {
     fn run(
         &self,
         x: &NdArray,
-        slides: &[Slide],
+        axis_windows: &[AxisWindow],
         added: Option<NdArray>,
         relu: bool,
         mut out: NdArray,
@@ -202,7 +207,8 @@ impl Conv {
                     out.view_mut()?.into_reshaped(size)?,
                 );
                 for part in parts {
-                    let windows = windows(&x.slice(s![part.clone()])?.cast(dtype)?, slides, 0)?;
+                    let windows =
+                        windows(&x.slice(s![part.clone()])?.cast(dtype)?, axis_windows, 0)?;
                     for (group, matrix) in matrices.iter().enumerate() {
                         let block = s![
                             part.start * pixels..part.end * pixels,
@@ -213,7 +219,7 @@ impl Conv {
                         let added = added.as_ref().map(|added| added.slice(block)).transpose()?;
                         matrix.multiply(
                             &own,
-                            1 + slides.len(),
+                            1 + axis_windows.len(),
                             added.as_ref(),
                             relu,
                             rows.slice_mut(block)?,
@@ -234,14 +240,14 @@ impl Conv {
                         nd_cpu::fold_windows(
                             Fold::Weighted { weights: &weights.0, rectifies },
                             &x.0,
-                            slides,
+                            axis_windows,
                             out.0,
                         )?;
                         continue;
                     }
                     let (windows, mut sums) =
-                        (windows(&x, slides, 0)?, weights.slice(s![-1])?.lazy());
-                    for (cell, weights) in cells(slides).zip(weights.iter_axis(0)?) {
+                        (windows(&x, axis_windows, 0)?, weights.slice(s![-1])?.lazy());
+                    for (cell, weights) in cells(axis_windows).zip(weights.iter_axis(0)?) {
                         sums = sums + at_cell(&windows, &cell)?.lazy() * weights;
                     }
                     sums.eval_into(out)?;
@@ -255,7 +261,7 @@ impl Conv {
                     let patches = spread.apply(&x.slice(s![example..=example])?)?;
                     let patches = patches
                         .reshape([&[1], space_of(x), &self.kernel, &[self.outputs]].concat())?;
-                    summed(&patches, slides)?
+                    summed(&patches, axis_windows)?
                         .add_into(bias, out.slice_mut(s![example..=example])?)?;
                 }
             }

@@ -1,6 +1,6 @@
 //! Views of the windows over an array whose channels are last.
 
-use nd_core::internal::Slide;
+use nd_core::internal::AxisWindow;
 use nd_core::{Layout, Order, Result, Scalar, SliceItem};
 
 use crate::index::Positions;
@@ -20,8 +20,8 @@ pub(crate) fn framed(
     [batch].into_iter().chain(space).chain([channels]).collect()
 }
 
-/// `x`, whose channels are last, padded and cropped so that each axis has `(start, len)` of its own
-/// indices.
+/// Crops and pads `x`, whose channels are last. Each spatial axis keeps `len` cells from `start`, and
+/// those outside `x` hold `fill`.
 pub(super) fn reframed(
     x: &NdArray,
     frames: impl Iterator<Item = (isize, usize)>,
@@ -45,26 +45,34 @@ pub(super) fn reframed(
 
 /// `[batch, windows.., cells.., channels]`: a view of `x`, or of a padded copy. The channels of `x`
 /// are last, and in the view they are neighbours.
-pub(super) fn windows(x: &NdArray, slides: &[Slide], fill: impl Into<Scalar>) -> Result<NdArray> {
-    let (mut x, mut slides, fill) = (x.clone(), slides.to_vec(), fill.into());
-    for (axis, slide) in (1..).zip(&mut slides) {
-        if slide.span() / 2 > slide.size.saturating_add(slide.count.saturating_mul(slide.kernel)) {
-            (x, *slide) = without_gaps(&x, axis, *slide, fill)?;
+pub(super) fn windows(
+    x: &NdArray,
+    axis_windows: &[AxisWindow],
+    fill: impl Into<Scalar>,
+) -> Result<NdArray> {
+    let (mut x, mut axis_windows, fill) = (x.clone(), axis_windows.to_vec(), fill.into());
+    for (axis, window) in (1..).zip(&mut axis_windows) {
+        if window.span() / 2
+            > window.size.saturating_add(window.count.saturating_mul(window.kernel))
+        {
+            (x, *window) = without_gaps(&x, axis, *window, fill)?;
         }
     }
-    let mut padded = reframed(&x, slides.iter().map(|slide| (-slide.before, slide.span())), fill)?;
+    let mut padded =
+        reframed(&x, axis_windows.iter().map(|window| (-window.before, window.span())), fill)?;
     let (last, channels) = (x.rank() - 1, x.shape()[x.rank() - 1]);
     if channels > 1 && padded.strides()[last] != 1 {
         padded = padded.to_contiguous(Order::C)?;
     }
     let (steps, mut axes) = (padded.strides(), vec![(x.shape()[0], padded.strides()[0])]);
-    let spatial = || slides.iter().zip(&steps[1..]);
+    let spatial = || axis_windows.iter().zip(&steps[1..]);
     // A step that is never taken may overflow.
     axes.extend(
-        spatial().map(|(slide, step)| (slide.count, step.wrapping_mul(slide.stride as isize))),
+        spatial().map(|(window, step)| (window.count, step.wrapping_mul(window.stride as isize))),
     );
     axes.extend(
-        spatial().map(|(slide, step)| (slide.kernel, step.wrapping_mul(slide.dilation as isize))),
+        spatial()
+            .map(|(window, step)| (window.kernel, step.wrapping_mul(window.dilation as isize))),
     );
     axes.push((channels, steps[last]));
     let (shape, strides): (Vec<_>, Vec<_>) = axes.into_iter().unzip();
@@ -72,24 +80,33 @@ pub(super) fn windows(x: &NdArray, slides: &[Slide], fill: impl Into<Scalar>) ->
     padded.0.with_layout(layout).map(NdArray)
 }
 
-/// The cells of each window in a row along `axis`, and the slide over those. A large stride or
-/// dilation would otherwise have padding made that no window reads.
-fn without_gaps(x: &NdArray, axis: usize, slide: Slide, fill: Scalar) -> Result<(NdArray, Slide)> {
-    let Slide { size, kernel, count, .. } = slide;
+/// Gathers the cells of each window, one window after another along `axis`, and gives the window that
+/// reads them there. With a large stride or dilation, padding `x` would allocate cells that no
+/// window reads.
+fn without_gaps(
+    x: &NdArray,
+    axis: usize,
+    window: AxisWindow,
+    fill: Scalar,
+) -> Result<(NdArray, AxisWindow)> {
+    let AxisWindow { size, kernel, count, .. } = window;
     let sources =
-        (0..count * kernel).map(|i| slide.source(i / kernel, i % kernel).min(size) as i64);
+        (0..count * kernel).map(|i| window.source(i / kernel, i % kernel).min(size) as i64);
     let cells = Positions::collect(count * kernel, sources)?
         .take(&x.pad_axis((0, 1), PadMode::Constant(fill), axis)?, axis)?;
-    Ok((cells, Slide { size: count * kernel, stride: kernel, dilation: 1, before: 0, ..slide }))
+    Ok((
+        cells,
+        AxisWindow { size: count * kernel, stride: kernel, dilation: 1, before: 0, ..window },
+    ))
 }
 
 /// For each cell of a window, in row-major order, its index along each axis.
-pub(super) fn cells(slides: &[Slide]) -> impl Iterator<Item = Vec<usize>> {
-    let count = slides.iter().fold(1usize, |all, slide| all.saturating_mul(slide.kernel));
+pub(super) fn cells(axis_windows: &[AxisWindow]) -> impl Iterator<Item = Vec<usize>> {
+    let count = axis_windows.iter().fold(1usize, |all, window| all.saturating_mul(window.kernel));
     (0..count).map(move |mut number| {
-        let mut cell = vec![0; slides.len()];
-        for (index, slide) in cell.iter_mut().zip(slides).rev() {
-            (*index, number) = (number % slide.kernel, number / slide.kernel);
+        let mut cell = vec![0; axis_windows.len()];
+        for (index, window) in cell.iter_mut().zip(axis_windows).rev() {
+            (*index, number) = (number % window.kernel, number / window.kernel);
         }
         cell
     })

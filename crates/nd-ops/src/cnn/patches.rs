@@ -2,7 +2,7 @@
 
 use std::iter::once;
 
-use nd_core::internal::Slide;
+use nd_core::internal::AxisWindow;
 use nd_core::{Result, SliceItem, SliceRange, bail};
 
 use super::Window;
@@ -24,8 +24,8 @@ use crate::debug::op;
 pub fn patches(x: &NdArray, kernel: &[usize], window: &Window) -> Result<NdArray> {
     op("patches", &[x], || {
         let x = window.channels.to_last(x)?;
-        let slides = window.slides(space_of(&x), kernel)?;
-        windows(&x, &slides, 0)?.move_axis(-1, 1 + slides.len())
+        let axis_windows = window.axis_windows(space_of(&x), kernel)?;
+        windows(&x, &axis_windows, 0)?.move_axis(-1, 1 + axis_windows.len())
     })
 }
 
@@ -40,23 +40,23 @@ pub fn sum_patches(patches: &NdArray, sizes: &[usize], window: &Window) -> Resul
         if !(1..=3).contains(&axes) || patches.rank() != 2 * axes + 2 {
             bail!(Shape, "the shape {:?} is not that of patches of {sizes:?}", patches.shape());
         }
-        let slides = window.slides(sizes, &patches.shape()[axes + 2..])?;
-        let counts: Vec<_> = slides.iter().map(|slide| slide.count).collect();
+        let axis_windows = window.axis_windows(sizes, &patches.shape()[axes + 2..])?;
+        let counts: Vec<_> = axis_windows.iter().map(|axis| axis.count).collect();
         if patches.shape()[1..=axes] != counts {
             bail!(Shape, "{sizes:?} has {counts:?} windows, which {:?} does not", patches.shape());
         }
         let wide = patches.move_axis(axes + 1, -1)?.cast(patches.dtype().computed_as())?;
-        window.channels.restore(summed(&wide, &slides)?.cast(patches.dtype())?)
+        window.channels.restore(summed(&wide, &axis_windows)?.cast(patches.dtype())?)
     })
 }
 
 /// Takes `[batch, windows.., cells.., channels]` to `[batch, space.., channels]`.
-pub(super) fn summed(windows: &NdArray, slides: &[Slide]) -> Result<NdArray> {
+pub(super) fn summed(windows: &NdArray, axis_windows: &[AxisWindow]) -> Result<NdArray> {
     let channels = windows.shape()[windows.rank() - 1];
-    let shape = framed(windows.shape()[0], slides.iter().map(|slide| slide.size), channels);
+    let shape = framed(windows.shape()[0], axis_windows.iter().map(|axis| axis.size), channels);
     let mut sums = windows.device().zeros(shape, windows.dtype())?;
-    for cell in cells(slides).take_while(|_| !windows.is_empty()) {
-        let axes = slides.iter().zip(&cell).map(|(&slide, &index)| landing(slide, index));
+    for cell in cells(axis_windows).take_while(|_| !windows.is_empty()) {
+        let axes = axis_windows.iter().zip(&cell).map(|(&axis, &index)| landing(axis, index));
         let whole = Some((SliceItem::from(..), SliceItem::from(..)));
         if let Some((from, to)) = once(whole).chain(axes).collect::<Option<(Vec<_>, Vec<_>)>>() {
             sums.slice_mut(&to)?.add_in_place(at_cell(windows, &cell)?.slice(&from)?)?;
@@ -65,14 +65,14 @@ pub(super) fn summed(windows: &NdArray, slides: &[Slide]) -> Result<NdArray> {
     Ok(sums)
 }
 
-/// The windows in which this cell is not padding, if there are any, and the pixels that it is there.
-fn landing(slide: Slide, cell: usize) -> Option<(SliceItem, SliceItem)> {
-    let start = slide.source(0, cell) as isize;
+/// The windows in which this cell is not padding, if there are any, and the pixels that it covers.
+fn landing(axis: AxisWindow, cell: usize) -> Option<(SliceItem, SliceItem)> {
+    let start = axis.source(0, cell) as isize;
     let windows_before =
-        |pixel: isize| ((pixel - start).max(0) as usize).div_ceil(slide.stride).min(slide.count);
-    let (first, end) = (windows_before(0), windows_before(slide.size as isize));
+        |pixel: isize| ((pixel - start).max(0) as usize).div_ceil(axis.stride).min(axis.count);
+    let (first, end) = (windows_before(0), windows_before(axis.size as isize));
     (first < end).then(|| {
-        let pixels = SliceRange::from(slide.source(first, cell)..=slide.source(end - 1, cell));
-        ((first..end).into(), SliceItem::Range(pixels.step_by(slide.stride as isize)))
+        let pixels = SliceRange::from(axis.source(first, cell)..=axis.source(end - 1, cell));
+        ((first..end).into(), SliceItem::Range(pixels.step_by(axis.stride as isize)))
     })
 }

@@ -1,6 +1,6 @@
 //! One value for each window of each channel.
 
-use nd_core::internal::Slide;
+use nd_core::internal::AxisWindow;
 use nd_core::{DType, Result, UnaryOp, bail};
 use nd_cpu::Fold;
 
@@ -35,48 +35,49 @@ fn floats(x: &NdArray, channels: Channels) -> Result<(NdArray, DType)> {
     Ok((channels.to_last(x)?.row_major_as(dtype.computed_as())?, dtype))
 }
 
-/// Without the cells that are padding in every window, so that a huge kernel costs nothing more.
-fn trimmed(slides: Vec<Slide>) -> Vec<Slide> {
-    let trim = |slide: Slide| {
-        let first = slide.cells_inside(slide.count.saturating_sub(1)).start.min(slide.kernel - 1);
-        let kernel = slide.cells_inside(0).end.saturating_sub(first).max(1);
-        Slide { kernel, before: slide.before - (first * slide.dilation) as isize, ..slide }
+/// Drops the cells that are padding in every window, so that a huge kernel costs nothing more.
+fn trimmed(axis_windows: Vec<AxisWindow>) -> Vec<AxisWindow> {
+    let trim = |axis: AxisWindow| {
+        let first = axis.cells_inside(axis.count.saturating_sub(1)).start.min(axis.kernel - 1);
+        let kernel = axis.cells_inside(0).end.saturating_sub(first).max(1);
+        AxisWindow { kernel, before: axis.before - (first * axis.dilation) as isize, ..axis }
     };
-    slides.into_iter().map(trim).collect()
+    axis_windows.into_iter().map(trim).collect()
 }
 
 /// The maximum or the sum of each window.
-fn folded(fold: Fold<'_>, x: &NdArray, slides: &[Slide]) -> Result<NdArray> {
+fn folded(fold: Fold<'_>, x: &NdArray, axis_windows: &[AxisWindow]) -> Result<NdArray> {
     if x.device() != Device::CPU {
-        let axes: Vec<_> = (1 + slides.len()..=2 * slides.len()).collect();
+        let axes: Vec<_> = (1 + axis_windows.len()..=2 * axis_windows.len()).collect();
         return match fold {
-            Fold::Max => windows(x, slides, f64::NEG_INFINITY)?.max(axes),
-            _ => windows(x, slides, 0)?.sum(axes),
+            Fold::Max => windows(x, axis_windows, f64::NEG_INFINITY)?.max(axes),
+            _ => windows(x, axis_windows, 0)?.sum(axes),
         };
     }
     let shape =
-        framed(x.shape()[0], slides.iter().map(|slide| slide.count), x.shape()[x.rank() - 1]);
+        framed(x.shape()[0], axis_windows.iter().map(|axis| axis.count), x.shape()[x.rank() - 1]);
     let mut out = Device::CPU.for_overwrite(shape, x.dtype())?;
-    nd_cpu::fold_windows(fold, &x.row_major_as(x.dtype())?.0, slides, out.0.view_mut()?)?;
+    nd_cpu::fold_windows(fold, &x.row_major_as(x.dtype())?.0, axis_windows, out.0.view_mut()?)?;
     Ok(out)
 }
 
 /// The `p`-norm of each window.
-fn norms(x: &NdArray, p: f64, slides: &[Slide]) -> Result<NdArray> {
-    let sums = folded(Fold::Sum, &x.lazy().abs().pow(p).eval()?, slides)?;
+fn norms(x: &NdArray, p: f64, axis_windows: &[AxisWindow]) -> Result<NdArray> {
+    let sums = folded(Fold::Sum, &x.lazy().abs().pow(p).eval()?, axis_windows)?;
     let least = safe_sizes(x.dtype()).start().powi(2);
     if are_finite_from(least, &sums)? {
         return sums.pow(1.0 / p);
     }
-    // A power may have left the range. Those of a window over its greatest cell cannot.
-    let peaks = folded(Fold::Max, &x.abs()?, slides)?;
+    // A power may have overflowed or underflowed. Dividing each window by its greatest cell first
+    // prevents that.
+    let peaks = folded(Fold::Max, &x.abs()?, axis_windows)?;
     let is_doubtful = sums.less(least)?.try_or(sums.is_infinite()?)?;
     let is_spoiled = is_doubtful.try_and(peaks.greater(0)?)?.try_and(peaks.is_finite()?)?;
     if !is_spoiled.any(..)?.item::<bool>()? {
         return sums.pow(1.0 / p);
     }
-    let (windows, mut shares) = (windows(x, slides, 0)?, peaks.zeros_like()?.lazy());
-    for cell in cells(slides) {
+    let (windows, mut shares) = (windows(x, axis_windows, 0)?, peaks.zeros_like()?.lazy());
+    for cell in cells(axis_windows) {
         shares = shares + (at_cell(&windows, &cell)?.lazy().abs() / &peaks).pow(p);
     }
     is_spoiled.select((shares.pow(1.0 / p) * peaks).eval()?, sums.pow(1.0 / p)?)
@@ -90,23 +91,27 @@ fn norms(x: &NdArray, p: f64, slides: &[Slide]) -> Result<NdArray> {
 pub fn pool(x: &NdArray, how: Pool, kernel: &[usize], window: &Window) -> Result<NdArray> {
     op("pool", &[x], || {
         let (x, dtype) = floats(x, window.channels)?;
-        let slides = window.slides(space_of(&x), kernel)?;
-        let cell_count: f64 = slides.iter().map(|slide| slide.kernel as f64).product();
-        let is_padded = slides.iter().any(|slide| {
-            slide.before > 0 || slide.span() as isize - slide.before > slide.size as isize
-        });
-        let slides = trimmed(slides);
+        let axis_windows = window.axis_windows(space_of(&x), kernel)?;
+        let cell_count: f64 = axis_windows.iter().map(|axis| axis.kernel as f64).product();
+        let is_padded = axis_windows
+            .iter()
+            .any(|axis| axis.before > 0 || axis.span() as isize - axis.before > axis.size as isize);
+        let axis_windows = trimmed(axis_windows);
         let pooled = match how {
-            Pool::Max => folded(Fold::Max, &x, &slides)?,
-            Pool::Sum => folded(Fold::Sum, &x, &slides)?,
+            Pool::Max => folded(Fold::Max, &x, &axis_windows)?,
+            Pool::Sum => folded(Fold::Sum, &x, &axis_windows)?,
             Pool::Mean if is_padded => {
                 let inside = x.device().ones(framed(1, space_of(&x).to_vec(), 1), x.dtype())?;
-                folded(Fold::Sum, &x, &slides)?.try_div(folded(Fold::Sum, &inside, &slides)?)?
+                folded(Fold::Sum, &x, &axis_windows)?.try_div(folded(
+                    Fold::Sum,
+                    &inside,
+                    &axis_windows,
+                )?)?
             }
             Pool::Mean | Pool::MeanWithPadding => {
-                folded(Fold::Sum, &x, &slides)?.try_div(cell_count)?
+                folded(Fold::Sum, &x, &axis_windows)?.try_div(cell_count)?
             }
-            Pool::PNorm(p) if p > 0.0 => norms(&x, p, &slides)?,
+            Pool::PNorm(p) if p > 0.0 => norms(&x, p, &axis_windows)?,
             Pool::PNorm(p) => bail!(Value, "the power of a norm must be positive, not {p:?}"),
         };
         window.channels.restore(pooled.cast(dtype)?)
@@ -123,15 +128,15 @@ pub fn max_pool_with_indices(
 ) -> Result<(NdArray, NdArray)> {
     op("max_pool_with_indices", &[x], || {
         let (values, dtype) = floats(x, window.channels)?;
-        let (slides, example) =
-            (trimmed(window.slides(space_of(&values), kernel)?), &x.shape()[1..]);
+        let (axis_windows, example) =
+            (trimmed(window.axis_windows(space_of(&values), kernel)?), &x.shape()[1..]);
         let numbers =
             x.device().count_to(example.iter().product())?.reshape([&[1], example].concat())?;
-        let numbers = windows(&window.channels.to_last(&numbers)?, &slides, -1)?;
+        let numbers = windows(&window.channels.to_last(&numbers)?, &axis_windows, -1)?;
         let (greatest, values) =
-            (folded(Fold::Max, &values, &slides)?, windows(&values, &slides, 0)?);
+            (folded(Fold::Max, &values, &axis_windows)?, windows(&values, &axis_windows, 0)?);
         let mut indices = x.device().full(greatest.shape(), -1, DType::I64)?;
-        for cell in cells(&slides).take_while(|_| !greatest.is_empty()) {
+        for cell in cells(&axis_windows).take_while(|_| !greatest.is_empty()) {
             let (value, number) = (at_cell(&values, &cell)?, at_cell(&numbers, &cell)?);
             let is_found =
                 value.equal(&greatest)?.try_or(value.is_nan()?)?.try_and(indices.less(0)?)?;
@@ -150,11 +155,11 @@ pub fn dilate(x: &NdArray, weights: &NdArray, window: &Window) -> Result<NdArray
         if weights.rank() + 1 != x.rank() || weights.shape()[0] != last.shape()[x.rank() - 1] {
             bail!(Shape, "weights of shape {:?} do not match {:?}", weights.shape(), x.shape());
         }
-        let slides = window.slides(space_of(&last), &weights.shape()[1..])?;
+        let axis_windows = window.axis_windows(space_of(&last), &weights.shape()[1..])?;
         let (windows, weights) =
-            (windows(&last, &slides, f64::NEG_INFINITY)?, weights.cast(last.dtype())?);
+            (windows(&last, &axis_windows, f64::NEG_INFINITY)?, weights.cast(last.dtype())?);
         let mut greatest = NdArray::full([], f64::NEG_INFINITY, last.dtype())?.lazy();
-        for (cell, weights) in cells(&slides).zip(weights.tensors_along([0])?) {
+        for (cell, weights) in cells(&axis_windows).zip(weights.tensors_along([0])?) {
             greatest = greatest.maximum(at_cell(&windows, &cell)?.lazy() + weights);
         }
         window.channels.restore(greatest.eval()?.cast(dtype)?)

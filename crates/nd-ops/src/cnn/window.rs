@@ -1,6 +1,6 @@
 //! Where windows lie.
 
-use nd_core::internal::Slide;
+use nd_core::internal::AxisWindow;
 use nd_core::{Result, bail};
 
 use crate::NdArray;
@@ -124,7 +124,7 @@ impl Window {
         kernel: &[usize],
         axis: usize,
         axes: usize,
-    ) -> Result<(Slide, Option<(isize, isize)>)> {
+    ) -> Result<(AxisWindow, Option<(isize, isize)>)> {
         let setting = |name, values| match along(name, values, axis, axes)? {
             value @ 1..=LARGEST_SETTING => Ok(value),
             value => bail!(Value, "the {name} must be from 1 to {LARGEST_SETTING}, not {value}"),
@@ -134,11 +134,11 @@ impl Window {
             setting("stride", &self.stride)?,
             setting("dilation", &self.dilation)?,
         );
-        let slide = Slide { kernel, stride, dilation, ..Slide::default() };
+        let window = AxisWindow { kernel, stride, dilation, ..AxisWindow::default() };
         let widths = match &self.padding {
             Padding::Valid => (0, 0),
-            Padding::Same => return Ok((slide, None)),
-            Padding::Causal => (slide.reach() as isize - 1, 0),
+            Padding::Same => return Ok((window, None)),
+            Padding::Causal => (window.reach() as isize - 1, 0),
             Padding::Explicit(widths) => match along("padding", widths, axis, axes)? {
                 (before, after)
                     if before.unsigned_abs().max(after.unsigned_abs()) <= LARGEST_SETTING =>
@@ -148,57 +148,67 @@ impl Window {
                 widths => bail!(Value, "the padding {widths:?} is above {LARGEST_SETTING}"),
             },
         };
-        Ok((slide, Some(widths)))
+        Ok((window, Some(widths)))
     }
 
     /// The windows over inputs of these spatial sizes.
-    pub(super) fn slides(&self, sizes: &[usize], kernel: &[usize]) -> Result<Vec<Slide>> {
-        let slide = |(axis, &size): (usize, &usize)| {
-            let (slide, widths) = self.settings(kernel, axis, sizes.len())?;
+    pub(super) fn axis_windows(
+        &self,
+        sizes: &[usize],
+        kernel: &[usize],
+    ) -> Result<Vec<AxisWindow>> {
+        let for_axis = |(axis, &size): (usize, &usize)| {
+            let (window, widths) = self.settings(kernel, axis, sizes.len())?;
             expect_reachable(size, 1)?;
             let Some((before, after)) = widths else {
-                let slide = Slide { size, count: size.div_ceil(slide.stride), ..slide };
-                return Ok(Slide {
-                    before: (slide.span().saturating_sub(size) / 2) as isize,
-                    ..slide
+                let window = AxisWindow { size, count: size.div_ceil(window.stride), ..window };
+                return Ok(AxisWindow {
+                    before: (window.span().saturating_sub(size) / 2) as isize,
+                    ..window
                 });
             };
-            match size.saturating_add_signed(before + after).checked_sub(slide.reach()) {
-                Some(room) => Ok(Slide { size, before, count: room / slide.stride + 1, ..slide }),
+            match size.saturating_add_signed(before + after).checked_sub(window.reach()) {
+                Some(room) => {
+                    Ok(AxisWindow { size, before, count: room / window.stride + 1, ..window })
+                }
                 None => bail!(
                     Shape,
                     "a window {} wide does not fit spatial axis {axis} of {sizes:?}",
-                    slide.reach()
+                    window.reach()
                 ),
             }
         };
-        sizes.iter().enumerate().map(slide).collect()
+        sizes.iter().enumerate().map(for_axis).collect()
     }
 
-    /// The slides that have these numbers of windows, for a transposed convolution.
-    pub(super) fn slides_giving(&self, counts: &[usize], kernel: &[usize]) -> Result<Vec<Slide>> {
-        let slide = |(axis, &count): (usize, &usize)| {
-            let (slide, widths) = self.settings(kernel, axis, counts.len())?;
-            expect_reachable(count, slide.stride)?;
-            let slide = Slide { count, ..slide };
+    /// The axes that have these numbers of windows, for a transposed convolution.
+    pub(super) fn axis_windows_giving(
+        &self,
+        counts: &[usize],
+        kernel: &[usize],
+    ) -> Result<Vec<AxisWindow>> {
+        let for_axis = |(axis, &count): (usize, &usize)| {
+            let (window, widths) = self.settings(kernel, axis, counts.len())?;
+            expect_reachable(count, window.stride)?;
+            let window = AxisWindow { count, ..window };
             let Some((before, after)) = widths else {
-                let size = count * slide.stride;
-                return Ok(Slide {
+                let size = count * window.stride;
+                return Ok(AxisWindow {
                     size,
-                    before: (slide.span().saturating_sub(size) / 2) as isize,
-                    ..slide
+                    before: (window.span().saturating_sub(size) / 2) as isize,
+                    ..window
                 });
             };
-            match slide.span().checked_add_signed(-before - after) {
-                Some(size) => Ok(Slide { size, before, ..slide }),
+            match window.span().checked_add_signed(-before - after) {
+                Some(size) => Ok(AxisWindow { size, before, ..window }),
                 None => bail!(
                     Shape,
                     "the padding crops more than the {} cells of spatial axis {axis}",
-                    slide.span()
+                    window.span()
                 ),
             }
         };
-        counts.iter().enumerate().map(slide).collect()
+        counts.iter().enumerate().map(for_axis).collect()
     }
 }
 

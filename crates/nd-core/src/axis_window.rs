@@ -5,9 +5,9 @@ use std::ops::Range;
 /// Sums and differences of a few numbers below this cannot overflow.
 const LIMIT: usize = 1 << (usize::BITS - 2);
 
-/// The other methods give right answers only if [`Slide::is_valid`] holds.
+/// The other methods give right answers only if [`AxisWindow::is_valid`] holds.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Slide {
+pub struct AxisWindow {
     /// The size of the input.
     pub size: usize,
     /// The cells of the window.
@@ -22,7 +22,7 @@ pub struct Slide {
     pub count: usize,
 }
 
-impl Slide {
+impl AxisWindow {
     /// Whether the kernel and both steps are at least 1, and no index can overflow.
     pub fn is_valid(self) -> bool {
         let Self { size, kernel, stride, dilation, before, count } = self;

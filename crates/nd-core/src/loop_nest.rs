@@ -24,11 +24,11 @@ impl<const N: usize> Default for Loop<N> {
 
 /// Nested loops, outermost first. Offsets count from each operand's first element.
 #[derive(Clone, Debug)]
-pub struct Plan<const N: usize> {
+pub struct LoopNest<const N: usize> {
     loops: Dims<Loop<N>>,
 }
 
-impl<const N: usize> Plan<N> {
+impl<const N: usize> LoopNest<N> {
     /// Visits the axes, given as sizes and steps, in their own order.
     pub fn logical(axes: impl Iterator<Item = (usize, [isize; N])>) -> Self {
         let mut loops = Dims::<Loop<N>>::default();
@@ -87,7 +87,7 @@ impl<const N: usize> Plan<N> {
         self.loops.iter().map(|level| level.len).product()
     }
 
-    /// Each operand's offset at the given iteration, which must be below [`Plan::count`].
+    /// Each operand's offset at the given iteration, which must be below [`LoopNest::count`].
     #[inline]
     pub fn offsets(&self, mut iteration: usize) -> [isize; N] {
         let mut offsets = [0; N];
@@ -103,7 +103,7 @@ impl<const N: usize> Plan<N> {
     }
 }
 
-impl Plan<3> {
+impl LoopNest<3> {
     /// Plans the leading axes of a matrix product: the layouts are the result's and the operands'.
     pub fn batch(layouts: [&Layout; 3]) -> Result<Self> {
         let leading = |i: usize| layouts[i].shape().len() - 2;
