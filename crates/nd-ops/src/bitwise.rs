@@ -14,8 +14,8 @@
 use nd_core::internal::BinaryOp;
 use nd_core::{Axes, DType, Result, UnaryOp, bail};
 
+use crate::array::reduce::has_negative;
 use crate::debug::op;
-use crate::reduce::has_negative;
 use crate::{NdArray, Operand};
 
 fn move_bits(how: BinaryOp, x: &NdArray, mut bits: impl Operand) -> Result<NdArray> {
@@ -30,7 +30,7 @@ fn move_bits(how: BinaryOp, x: &NdArray, mut bits: impl Operand) -> Result<NdArr
             _ if has_negative(&bits.0)? => bail!(Value, "the number of bits is negative"),
             _ => bits.minimum(64)?,
         };
-        crate::arithmetic::unnamed(how, x, &bits.cast(x.dtype())?)
+        crate::array::arithmetic::unnamed(how, x, &bits.cast(x.dtype())?)
     })
 }
 

@@ -7,9 +7,10 @@ use nd_buffer::internal::{Operand as Elements, Place};
 use nd_core::internal::{BinaryOp, MOST_INPUTS, MOST_PENDING, Term};
 use nd_core::{DType, Layout, Order, Result, Scalar, Shape, UnaryOp, bf16, f16};
 
-use crate::array_mut::check_storable;
+use crate::array::arithmetic;
+use crate::array::array_mut::check_storable;
 use crate::debug::{op, op_into};
-use crate::{NdArray, NdArrayMut, arithmetic, backend};
+use crate::{NdArray, NdArrayMut, backend};
 
 /// Also bounds the work of an expression that uses a clone of its parts again and again.
 const MOST_TERMS: usize = 128;

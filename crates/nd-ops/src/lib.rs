@@ -16,66 +16,37 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![deny(unsafe_code)]
 
-mod arithmetic;
-mod arrange;
 mod array;
-mod array_mut;
-mod axis;
 mod backend;
 pub mod base;
 #[doc(hidden)]
 pub mod batching;
 pub mod bitwise;
 pub mod blas;
-mod cast;
 pub mod cnn;
-mod compare;
-mod create;
 #[cfg(feature = "io")]
 pub mod data;
 pub mod debug;
 mod device;
 mod einsum;
-mod elements;
 mod expr;
-mod extend;
-#[cfg(feature = "io")]
-mod files;
 pub mod image;
-mod index;
-mod join;
 #[cfg(feature = "linalg")]
 pub mod linalg;
 pub mod loss;
-mod mask;
 pub mod math;
-mod matmul;
-#[cfg(feature = "ndarray")]
-mod ndarray;
-mod nested;
 pub mod nn;
-mod operand;
-mod operators;
-mod percentile;
 pub mod random;
-mod reduce;
-mod rescale;
 pub mod rnn;
-mod scan;
-mod sort;
-mod split;
-mod triangular;
-mod unary;
-mod view;
 
 pub use array::NdArray;
-pub use array_mut::NdArrayMut;
+pub use array::array_mut::NdArrayMut;
+pub use array::index::Scatter;
+pub use array::nested::Nested;
+pub use array::operand::Operand;
+pub use array::pad::PadMode;
+pub use array::percentile::Percentile;
+pub use array::split::SubArrays;
 pub use device::Device;
 pub use einsum::einsum;
 pub use expr::Expr;
-pub use extend::PadMode;
-pub use index::Scatter;
-pub use nested::Nested;
-pub use operand::Operand;
-pub use percentile::Percentile;
-pub use split::SubArrays;

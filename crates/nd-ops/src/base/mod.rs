@@ -7,8 +7,8 @@ use nd_core::internal::resolve_axis;
 use nd_core::{Axis, DType, Ellipsis, IntoShape, NewAxis, Result, Scalar, bail, s};
 pub use segment::{Segment, segment_reduce};
 
+use crate::array::index::Positions;
 use crate::debug::op;
-use crate::index::Positions;
 use crate::{Device, NdArray, Scatter};
 
 /// A new last axis of `depth`, with 1 at each index and 0 elsewhere. An index out of range, such
@@ -181,7 +181,7 @@ pub fn dynamic_partition(x: &NdArray, parts: &NdArray, count: usize) -> Result<V
 #[doc(alias = "dynamicStitch")]
 pub fn dynamic_stitch(pairs: &[(&NdArray, &NdArray)]) -> Result<NdArray> {
     let inputs = pairs.iter().flat_map(|&(indices, x)| [indices, x]);
-    crate::join::op_on_list("dynamic_stitch", inputs, |all| {
+    crate::array::join::op_on_list("dynamic_stitch", inputs, |all| {
         let device = Device::shared_by(all)?;
         let rows = pairs
             .iter()

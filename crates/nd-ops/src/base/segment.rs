@@ -4,8 +4,8 @@ use nd_core::internal::ReduceOp;
 use nd_core::{DType, NewAxis, Result, SliceItem};
 
 use super::by_label;
+use crate::array::index::Positions;
 use crate::debug::op;
-use crate::index::Positions;
 use crate::{NdArray, Scatter};
 
 /// What [`segment_reduce`] makes of a segment, and of one that is empty.

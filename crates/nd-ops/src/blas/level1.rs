@@ -4,8 +4,8 @@ use nd_buffer::HostArray;
 use nd_core::{DType, Result, bail};
 
 use super::{Blas, try_library, try_system, update, widened};
+use crate::array::rescale::has_extreme;
 use crate::debug::{Outcome, is_watched, op};
-use crate::rescale::has_extreme;
 use crate::{NdArray, NdArrayMut};
 
 /// # Level 1

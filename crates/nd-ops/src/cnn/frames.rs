@@ -3,7 +3,7 @@
 use nd_core::internal::AxisWindow;
 use nd_core::{Layout, Order, Result, Scalar, SliceItem};
 
-use crate::index::Positions;
+use crate::array::index::Positions;
 use crate::{NdArray, PadMode};
 
 /// The spatial sizes of an array whose channels are last.

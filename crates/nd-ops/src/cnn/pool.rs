@@ -6,8 +6,8 @@ use nd_cpu::Fold;
 
 use super::frames::{at_cell, cells, framed, space_of, windows};
 use super::{Channels, Padding, Window};
+use crate::array::rescale::{are_finite_from, safe_sizes};
 use crate::debug::op;
-use crate::rescale::{are_finite_from, safe_sizes};
 use crate::{Device, NdArray};
 
 /// What [`pool`] makes of a window.

@@ -7,8 +7,8 @@ use nd_core::internal::resolve_axes;
 use nd_core::{AxisList, Result, bail};
 
 use self::parse::{Equation, Label, Labels};
+use crate::array::join::{common_dtype, op_on_list};
 use crate::debug::op;
-use crate::join::{common_dtype, op_on_list};
 use crate::{Device, NdArray};
 
 /// Sums products over the axes that `equation` names, by NumPy's rules.

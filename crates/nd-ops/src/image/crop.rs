@@ -2,9 +2,9 @@
 
 use nd_core::{DType, IntoShape, NewAxis, Result, SliceItem, bail, s};
 
+use crate::array::index::Positions;
 use crate::cnn::Channels;
 use crate::debug::op;
-use crate::index::Positions;
 use crate::nn::float_dtype;
 use crate::random::Rng;
 use crate::{Device, Expr, NdArray};

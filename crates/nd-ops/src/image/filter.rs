@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use nd_core::Result;
 
-use crate::axis::reserved;
+use crate::array::along_axis::reserved;
 
 /// How a new pixel is made from the old ones around it.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -4,9 +4,9 @@ use nd_core::{Result, bail, s};
 
 use super::filter::{Filter, Grid, Line, Taps};
 use crate::NdArray;
+use crate::array::index::Positions;
 use crate::cnn::{Channels, framed, space_of};
 use crate::debug::op;
-use crate::index::Positions;
 use crate::nn::float_dtype;
 
 /// How to resize a batch over 1 to 3 spatial axes.

@@ -3,9 +3,9 @@
 use nd_core::{DType, NewAxis, Result, bail, s};
 
 use crate::NdArray;
+use crate::array::index::Positions;
 use crate::base::sequence_mask;
 use crate::debug::op;
-use crate::index::Positions;
 use crate::math::log_sum_exp;
 use crate::nn::{float_dtype, log_shares};
 

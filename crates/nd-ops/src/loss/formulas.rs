@@ -5,8 +5,8 @@ use std::f64::consts::TAU;
 use nd_core::{Ellipsis, NewAxis, Result, bail, s};
 
 use super::Reduction;
+use crate::array::index::Positions;
 use crate::debug::op;
-use crate::index::Positions;
 use crate::nn::{Activation, float_dtype, float_op, log_shares, or_number};
 use crate::{Expr, NdArray};
 

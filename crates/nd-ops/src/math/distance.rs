@@ -4,8 +4,8 @@ use nd_core::{Axes, DType, Result};
 
 use super::real_op;
 use crate::NdArray;
+use crate::array::rescale::{are_finite_from, has_extreme, rescaled};
 use crate::debug::op;
-use crate::rescale::{are_finite_from, has_extreme, rescaled};
 
 /// The sum of the products over `axes`, in the dtype that [`NdArray::sum`] gives.
 ///

@@ -69,7 +69,7 @@ pub fn replace_nan(x: &NdArray, value: impl Into<Scalar>) -> Result<NdArray> {
 #[doc(alias("remainder", "remainderi"))]
 pub fn ieee_remainder(a: &NdArray, b: &NdArray) -> Result<NdArray> {
     super::real_op("ieee_remainder", [a, b], .., |[a, b], _| {
-        crate::arithmetic::unnamed(nd_core::internal::BinaryOp::IeeeRem, &a, &b)
+        crate::array::arithmetic::unnamed(nd_core::internal::BinaryOp::IeeeRem, &a, &b)
     })
 }
 

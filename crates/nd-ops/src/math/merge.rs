@@ -2,8 +2,8 @@
 
 use nd_core::{DType, Result, bail};
 
-use crate::join::{common_dtype, op_on_list};
-use crate::rescale::are_finite_from;
+use crate::array::join::{common_dtype, op_on_list};
+use crate::array::rescale::are_finite_from;
 use crate::{Expr, NdArray, NdArrayMut};
 
 fn fold(arrays: &[&NdArray], dtype: DType, join: impl Fn(Expr, &NdArray) -> Expr) -> Result<Expr> {

@@ -19,8 +19,8 @@ use nd_core::{Axes, DType, Result, Shape, bail};
 pub use search::*;
 pub use statistics::*;
 
+use crate::array::join::common_dtype;
 use crate::debug::op;
-use crate::join::common_dtype;
 use crate::{Device, NdArray};
 
 /// The dtype of a real result, which is `otherwise` if no operand is a float.

@@ -3,9 +3,9 @@
 use nd_core::internal::AxisSet;
 use nd_core::{Axes, DType, KeepDims, Result, bail, s, with_type};
 
+use crate::array::index::Positions;
 use crate::backend::try_gpu;
 use crate::debug::op;
-use crate::index::Positions;
 use crate::{Device, NdArray};
 
 /// Unsigned for integers, whose lowest value has no absolute value in its own type.
@@ -132,7 +132,7 @@ pub fn search_sorted(sorted: &NdArray, x: &NdArray) -> Result<NdArray> {
         if sorted.rank() != 1 {
             bail!(Shape, "the shape {:?} is no vector", sorted.shape());
         }
-        let dtype = crate::compare::compared_as(sorted.dtype(), x.dtype())?;
+        let dtype = crate::array::compare::compared_as(sorted.dtype(), x.dtype())?;
         let (sorted, x) = (sorted.row_major_as(dtype)?, x.cast(dtype)?.to(sorted.device())?);
         try_gpu!(x.place(), search_sorted(&sorted.0, &x.0).map(NdArray));
         let places = with_type!(element, dtype, T => places(sorted.as_slice::<T>()?, x.iter()?),

@@ -4,9 +4,9 @@ use nd_core::internal::AxisSet;
 use nd_core::{Axes, DType, KeepDims, Result, bail};
 
 use super::real_op;
+use crate::array::index::Positions;
+use crate::array::rescale::{has_extreme, rescaled};
 use crate::debug::op;
-use crate::index::Positions;
-use crate::rescale::{has_extreme, rescaled};
 use crate::{Device, NdArray, Scatter};
 
 /// The mean of the absolute values. Their greatest is [`NdArray::norm_max`].

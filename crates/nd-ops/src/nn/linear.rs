@@ -6,7 +6,7 @@ use std::sync::Arc;
 use nd_core::{DType, Result, UnaryOp, bail};
 use nd_cpu::{Epilogue, Packed};
 
-use crate::axis::{on_axis, replace_axis};
+use crate::array::along_axis::{on_axis, replace_axis};
 use crate::debug::op;
 use crate::{Device, NdArray, NdArrayMut};
 

@@ -5,7 +5,7 @@ use nd_core::{Axes, KeepDims, Result, bail};
 
 use super::{expect_spreads, float_op, or_number};
 use crate::NdArray;
-use crate::rescale::{are_finite_from, rescaled, safe_sizes};
+use crate::array::rescale::{are_finite_from, rescaled, safe_sizes};
 
 fn expect_epsilon(epsilon: f64) -> Result<()> {
     if epsilon.is_nan() || epsilon < 0.0 {

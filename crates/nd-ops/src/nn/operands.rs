@@ -2,8 +2,8 @@
 
 use nd_core::{DType, Result, Shape, UnaryOp, bail};
 
+use crate::array::join::common_dtype;
 use crate::debug::op;
-use crate::join::common_dtype;
 use crate::{Device, NdArray};
 
 /// The dtype of a real function of the operands.

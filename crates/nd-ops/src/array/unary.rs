@@ -4,8 +4,8 @@ use nd_buffer::HostArray;
 use nd_buffer::internal::Input;
 use nd_core::{DType, Result, UnaryOp};
 
-use crate::array_mut::check_storable;
-use crate::operand::{Argument, take};
+use super::array_mut::check_storable;
+use super::operand::{Argument, take};
 use crate::{NdArray, NdArrayMut, backend, debug};
 
 /// The dtype that `op` is computed in, and the one it gives.

@@ -3,10 +3,10 @@
 use nd_core::internal::resolve_axis;
 use nd_core::{Axis, DType, IntoShape, MAX_RANK, NewAxis, Result, Scalar, SliceItem, bail};
 
+use super::along_axis::{on_axis, replace_axis};
+use super::index::Positions;
 use crate::NdArray;
-use crate::axis::{on_axis, replace_axis};
 use crate::debug::op;
-use crate::index::Positions;
 
 /// What [`NdArray::pad`] fills in. The examples extend `1 2 3` by two on the right.
 #[derive(Clone, Copy, Debug, PartialEq)]

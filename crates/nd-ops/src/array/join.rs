@@ -3,7 +3,7 @@
 use nd_core::internal::resolve_axis;
 use nd_core::{Axis, DType, Order, Result, SliceItem, bail, error};
 
-use crate::axis::{on_axis, replace_axis};
+use super::along_axis::{on_axis, replace_axis};
 use crate::debug::op;
 use crate::{Device, NdArray};
 

@@ -3,11 +3,11 @@
 use nd_buffer::internal::Input;
 use nd_core::{DType, Layout, Order, Result, Shape, bail, s};
 
-use crate::array_mut::check_storable;
-use crate::axis::reserved;
+use super::along_axis::reserved;
+use super::array_mut::check_storable;
+use super::index::Positions;
+use super::operand::{Argument, Operand};
 use crate::debug::{op, op_in_place};
-use crate::index::Positions;
-use crate::operand::{Argument, Operand};
 use crate::{Device, NdArray, NdArrayMut, backend};
 
 fn expect_mask(mask: &NdArray) -> Result<()> {

@@ -5,9 +5,10 @@ use std::ops;
 use nd_core::internal::BinaryOp;
 use nd_core::{Error, Result, UnaryOp};
 
-use crate::arithmetic::{evaluate, evaluate_in_place};
-use crate::operand::{Argument, Operand};
-use crate::{NdArray, NdArrayMut, unary};
+use super::arithmetic::{evaluate, evaluate_in_place};
+use super::operand::{Argument, Operand};
+use super::unary;
+use crate::{NdArray, NdArrayMut};
 
 #[inline]
 #[track_caller]

@@ -6,9 +6,9 @@ use nd_buffer::internal::Target;
 use nd_core::internal::BinaryOp::{self, *};
 use nd_core::{DType, Result, bail};
 
-use crate::array_mut::check_storable;
-use crate::operand::{Argument, Operand, allocate_result, take};
-use crate::reduce::{has_negative, has_zero};
+use super::array_mut::check_storable;
+use super::operand::{Argument, Operand, allocate_result, take};
+use super::reduce::{has_negative, has_zero};
 use crate::{NdArray, NdArrayMut, backend, debug};
 
 /// `op` of two operands, of which at least one is an array.

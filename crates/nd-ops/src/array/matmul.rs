@@ -4,7 +4,7 @@ use nd_buffer::internal::Target;
 use nd_buffer::{HostArray, HostArrayMut};
 use nd_core::{DType, Ellipsis, Layout, NewAxis, Order, Result, Shape, bail, error, s};
 
-use crate::array_mut::check_storable;
+use super::array_mut::check_storable;
 use crate::{NdArray, NdArrayMut, backend, debug};
 
 /// # Matrix products

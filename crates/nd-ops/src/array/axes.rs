@@ -3,8 +3,8 @@
 use nd_core::internal::{AxisSet, resolve_axis};
 use nd_core::{Axes, Axis, NewAxis, Result, SliceItem, SliceRange, bail};
 
+use super::along_axis::on_axis;
 use crate::NdArray;
-use crate::axis::on_axis;
 
 /// # Axes
 ///

@@ -9,8 +9,8 @@ use std::ops::RangeInclusive;
 use nd_core::internal::{AxisSet, ReduceOp};
 use nd_core::{DType, KeepDims, Result};
 
+use super::reduce::{compute, of_all};
 use crate::NdArray;
-use crate::reduce::{compute, of_all};
 
 /// 2^600, which brings any `f64` that is too small within [`safe_sizes`], or near enough.
 const SCALE: f64 = f64::from_bits((1023 + 600) << 52);

@@ -5,7 +5,7 @@ use nd_core::internal::AxisSet;
 use nd_core::internal::ReduceOp::{self, *};
 use nd_core::{Axes, Result};
 
-use crate::rescale::{are_finite_from, least_trusted, repaired};
+use super::rescale::{are_finite_from, least_trusted, repaired};
 use crate::{Device, NdArray, backend, debug};
 
 /// `MAY_LEAVE_RANGE` is a constant so that a program which only sums or compares neither looks at its

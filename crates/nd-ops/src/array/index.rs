@@ -4,12 +4,12 @@ use nd_buffer::Buffer;
 use nd_core::internal::{BinaryOp, resolve_axis};
 use nd_core::{Axis, DType, Result, Shape, bail};
 
-use crate::array_mut::check_storable;
-use crate::axis::replace_axis;
+use super::along_axis::replace_axis;
+use super::array_mut::check_storable;
+use super::operand::Operand;
+use super::reduce::{has_negative, has_zero};
 use crate::backend::try_gpu;
 use crate::debug::{op, op_in_place};
-use crate::operand::Operand;
-use crate::reduce::{has_negative, has_zero};
 use crate::{NdArray, NdArrayMut};
 
 /// Indices as row-major `i64`s.

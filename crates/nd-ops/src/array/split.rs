@@ -3,7 +3,7 @@
 use nd_core::internal::{resolve_axes, resolve_axis};
 use nd_core::{Axis, AxisList, Result, SliceItem, bail};
 
-use crate::axis::{on_axis, reserved};
+use super::along_axis::{on_axis, reserved};
 use crate::{NdArray, NdArrayMut};
 
 /// # Splitting

@@ -8,8 +8,8 @@ use nd_core::{
     Axis, AxisList, DType, Element, Indices, IntoShape, Order, Result, Scalar, SliceItem, bail,
 };
 
+use super::operand::{Argument, Operand};
 use crate::NdArray;
-use crate::operand::{Argument, Operand};
 
 /// Exclusive access to some elements of an [`NdArray`]. Whatever is written lands in that array.
 ///

@@ -3,8 +3,8 @@
 use nd_core::internal::{ReduceOp, resolve_axis};
 use nd_core::{Axis, DType, Result};
 
+use super::along_axis::on_axis;
 use crate::NdArray;
-use crate::axis::on_axis;
 use crate::backend;
 use crate::debug::op;
 

@@ -4,7 +4,7 @@ use nd_buffer::HostArray;
 use nd_core::internal::CompareOp::{self, *};
 use nd_core::{DType, Result, Scalar, Shape};
 
-use crate::operand::{Argument, Operand, allocate_result};
+use super::operand::{Argument, Operand, allocate_result};
 use crate::{Device, NdArray, backend, debug};
 
 fn evaluate(op: CompareOp, a: &NdArray, b: Argument<'_>) -> Result<NdArray> {

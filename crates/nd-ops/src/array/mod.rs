@@ -1,4 +1,34 @@
-//! The array type, and what it tells about itself.
+//! The array type and what it tells about itself. Each module here adds one family of its methods.
+
+pub(crate) mod along_axis;
+pub(crate) mod arithmetic;
+pub(crate) mod array_mut;
+mod axes;
+mod cast;
+pub(crate) mod compare;
+mod create;
+mod elements;
+#[cfg(feature = "io")]
+mod files;
+pub(crate) mod index;
+pub(crate) mod join;
+mod mask;
+mod matmul;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+pub(crate) mod nested;
+pub(crate) mod operand;
+mod operators;
+pub(crate) mod pad;
+pub(crate) mod percentile;
+pub(crate) mod reduce;
+pub(crate) mod rescale;
+mod scan;
+mod sort;
+pub(crate) mod split;
+mod triangular;
+mod unary;
+mod view;
 
 use std::fmt;
 
