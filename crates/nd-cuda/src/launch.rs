@@ -18,7 +18,7 @@ use crate::Gpu;
 use crate::runtime::driver;
 
 pub(crate) const WARP: usize = 32;
-/// The most threads of a block; `team.cu` has it too.
+/// The most threads of a block; `group_fold.cu` has it too.
 pub(crate) const BLOCK: usize = 256;
 /// With this many threads, the largest GPU is busy.
 pub(crate) const ENOUGH_THREADS: usize = 1 << 20;

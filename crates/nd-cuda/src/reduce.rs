@@ -80,9 +80,9 @@ pub(crate) fn reduce_into(
     let length = |step: Option<isize>| step.unwrap_or(0).unsigned_abs().wrapping_sub(1);
     let is_along_memory = length(reduced.loops().last().map(|level| level.steps[0]))
         <= length(kept.loops().last().map(|level| level.steps[0]));
-    let teams = Teams::new(results, if is_serial { 1 } else { count }, is_along_memory);
+    let groups = ThreadGroups::new(results, if is_serial { 1 } else { count }, is_along_memory);
 
-    let launch = Launch::new(kernel!("reduce", "ops", "team", "reductions"))
+    let launch = Launch::new(kernel!("reduce", "ops", "group_fold", "reductions"))
         .with_type("In", x.dtype())
         .with_type("Out", out.dtype())
         .with_type("Reduction", reduction(op, x.dtype())?)
@@ -92,20 +92,20 @@ pub(crate) fn reduce_into(
         .floats([count.saturating_sub(ddof) as f64])
         .walk("KEPT_LOOPS", kept.loops())
         .walk("REDUCED_LOOPS", reduced.loops());
-    if teams.parts == 1 {
-        return teams.run(gpu, launch.sizes([0, 0]), count);
+    if groups.parts == 1 {
+        return groups.run(gpu, launch.sizes([0, 0]), count);
     }
-    let partials = gpu.array([results, teams.parts, STATE_WORDS], DType::U64)?;
+    let partials = gpu.array([results, groups.parts, STATE_WORDS], DType::U64)?;
     let launch = launch.array(&partials);
-    teams.run(gpu, launch.clone().sizes([0]), count)?;
-    Teams { parts: 1, ..Teams::new(results, teams.parts, true) }.run(
+    groups.run(gpu, launch.clone().sizes([0]), count)?;
+    ThreadGroups { parts: 1, ..ThreadGroups::new(results, groups.parts, true) }.run(
         gpu,
-        launch.sizes([teams.parts]),
+        launch.sizes([groups.parts]),
         count,
     )
 }
 
-/// The fold of `team.cu` behind `Sum`, `Prod`, `Min` or `Max`, and the dtype of its state.
+/// The fold of `group_fold.cu` behind `Sum`, `Prod`, `Min` or `Max`, and the dtype of its state.
 pub(crate) fn fold(op: ReduceOp, dtype: DType) -> Result<(String, DType)> {
     let state = match op {
         ReduceOp::Sum | ReduceOp::Prod if dtype.is_float() => DType::F64,
@@ -140,19 +140,19 @@ fn reduction(op: ReduceOp, dtype: DType) -> Result<String> {
 
 /// How threads share the work. Neighbouring threads read neighbouring elements.
 #[derive(Clone, Copy)]
-pub(crate) struct Teams {
+pub(crate) struct ThreadGroups {
     results: usize,
-    /// The threads of a team.
+    /// The threads of a group.
     pub(crate) lanes: usize,
-    /// The teams of a block.
+    /// The groups of a block.
     across: usize,
-    /// The teams that one result has.
+    /// The groups that one result has.
     parts: usize,
     /// Whether the elements of one result are neighbours in memory.
     is_along_memory: bool,
 }
 
-impl Teams {
+impl ThreadGroups {
     pub(crate) fn new(results: usize, count: usize, is_along_memory: bool) -> Self {
         let up_to = |len: usize, most: usize| len.min(most).next_power_of_two();
         let lanes = match is_along_memory {

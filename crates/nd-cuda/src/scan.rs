@@ -26,7 +26,7 @@ pub fn scan(op: ReduceOp, x: &HostArray, axis: usize, out: Target<'_>) -> Result
     let segments = len.div_ceil(share);
     let units = outer * segments * inner;
 
-    let launch = Launch::new(kernel!("scan", "ops", "team"))
+    let launch = Launch::new(kernel!("scan", "ops", "group_fold"))
         .with_type("In", x.dtype())
         .with_type("Out", out.dtype())
         .with_type("Fold", fold)

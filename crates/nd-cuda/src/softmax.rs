@@ -7,7 +7,7 @@ use nd_core::{KeepDims, Result};
 use crate::Gpu;
 use crate::formula::Formula;
 use crate::launch::{Launch, kernel};
-use crate::reduce::{Teams, reduce_into};
+use crate::reduce::{ThreadGroups, reduce_into};
 use crate::scan::expect_alike;
 
 /// A longer row is too much for one block, and no longer stays in its cache.
@@ -29,13 +29,13 @@ pub fn softmax(x: Input<'_>, out: Target<'_>) -> Result<()> {
         return of_long_rows(gpu, x, out);
     }
     let rows = out.layout().len() / cols;
-    let teams = Teams::new(rows, cols, true);
-    Launch::new(kernel!("softmax", "math", "ops", "team"))
+    let groups = ThreadGroups::new(rows, cols, true);
+    Launch::new(kernel!("softmax", "math", "ops", "group_fold"))
         .with_type("T", out.dtype())
         .array(x)
         .array(out)
-        .sizes([rows, cols, teams.lanes])
-        .run_blocks(gpu, teams.blocks(), teams.block_threads())
+        .sizes([rows, cols, groups.lanes])
+        .run_blocks(gpu, groups.blocks(), groups.block_threads())
 }
 
 fn of_long_rows(gpu: &Gpu, x: Operand<'_>, out: Operand<'_>) -> Result<()> {

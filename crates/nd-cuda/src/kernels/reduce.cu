@@ -1,6 +1,6 @@
 // A reduction over any axes. Given: In, Out, Reduction, KEPT_LOOPS, REDUCED_LOOPS.
 //
-// A team of threads works on each result. A long one is cut into parts, each with a team of its own,
+// A group of threads works on each result. A long one is cut into parts, each with a group of its own,
 // and a second launch merges those.
 
 using State = Reduction::State;
@@ -48,8 +48,8 @@ inline State fold(const Args& args, Offsets<2> at, u64 first, u64 end) {
 
 KERNEL {
     const u32 lanes = args.lanes, gap = args.gap, parts = args.parts;
-    const u32 lane = threadIdx.x / gap % lanes, team = gap == 1 ? threadIdx.x / lanes : threadIdx.x % gap;
-    const u64 result = u64(blockIdx.x / parts) * (blockDim.x / lanes) + team, part = blockIdx.x % parts;
+    const u32 lane = threadIdx.x / gap % lanes, group = gap == 1 ? threadIdx.x / lanes : threadIdx.x % gap;
+    const u64 result = u64(blockIdx.x / parts) * (blockDim.x / lanes) + group, part = blockIdx.x % parts;
     const bool is_wanted = result < args.kept.count;
     const auto at = args.kept.at(is_wanted ? result : 0);
 
@@ -61,7 +61,7 @@ KERNEL {
     } else if (is_wanted) {
         state = fold(args, at, part * args.share + lane, lesser((part + 1) * args.share, args.reduced.count));
     }
-    state = merge_team<Reduction>(state, lanes, gap);
+    state = merge_group<Reduction>(state, lanes, gap);
 
     if (!is_wanted || lane != 0) return;
     if (parts > 1) args.partials[result * parts + part] = state;

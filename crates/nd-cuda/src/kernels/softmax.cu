@@ -1,4 +1,4 @@
-// The softmax of each row, by a team that reads it three times from the cache. Given: T.
+// The softmax of each row. A group of threads reads the row three times from the cache. Given: T.
 
 struct Args {
     const T* x;
@@ -13,11 +13,11 @@ KERNEL {
 
     T max = Max<T>::none();
     for (u64 at = first + lane; at < end; at += lanes) max = op_maximum(max, args.x[at]);
-    max = merge_team<Max<T>>(max, lanes, 1);
+    max = merge_group<Max<T>>(max, lanes, 1);
 
     f64 sum = 0;
     for (u64 at = first + lane; at < end; at += lanes) sum += op_exp_of_nonpositive(args.x[at] - max);
-    const T scale = T(1 / merge_team<Sum<f64>>(sum, lanes, 1));
+    const T scale = T(1 / merge_group<Sum<f64>>(sum, lanes, 1));
 
     for (u64 at = first + lane; at < end; at += lanes) args.out[at] = op_exp_of_nonpositive(args.x[at] - max) * scale;
 }

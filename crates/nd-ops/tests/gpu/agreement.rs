@@ -130,7 +130,7 @@ fn our_own_functions_give_the_bits_of_a_processor_with_fma() -> Result<()> {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn reductions_in_teams_and_parts() {
+fn reductions_in_groups_and_parts() {
     let (gpu, _turn) = gpu();
     for shape in [[1, 70_001], [3, 20_000], [20_000, 3], [300, 257], [1100, 40]] {
         for axis in [0, 1] {

@@ -1,4 +1,4 @@
-// Ways to fold values, and threads that fold together.
+// Ways to fold values, and the merging of the results of a group of threads.
 
 constexpr u32 WARP = 32, MOST_THREADS = 256;
 
@@ -25,7 +25,7 @@ template <class State> State shuffle(State state, u32 lane) {
 
 // Merges the states of `lanes` threads that lie `gap` apart, and gives each the result. Both are
 // powers of two, and the whole block must call.
-template <class Fold> typename Fold::State merge_team(typename Fold::State state, u32 lanes, u32 gap) {
+template <class Fold> typename Fold::State merge_group(typename Fold::State state, u32 lanes, u32 gap) {
     __shared__ typename Fold::State shared[MOST_THREADS];
     for (u32 distance = gap; distance < lanes * gap; distance *= 2) {
         const u32 partner = threadIdx.x ^ distance;
