@@ -181,7 +181,7 @@ impl<'a> HostArrayMut<'a> {
     /// If they are not of type `T`, or not contiguous in row-major order.
     #[inline]
     pub fn as_slice_mut<T: Element>(&mut self) -> Result<&mut [T]> {
-        self.expect_run_of(T::DTYPE)?;
+        self.check_run_of(T::DTYPE)?;
         let data = self.view.buffer.memory.as_mut_ptr().as_ptr().cast::<T>();
         // SAFETY: the layout names exactly these positions, and we have them exclusively.
         Ok(unsafe { slice::from_raw_parts_mut(data.add(self.layout.offset()), self.len()) })
@@ -192,7 +192,7 @@ impl<'a> HostArrayMut<'a> {
     /// # Errors
     /// If the elements are not of type `T`.
     pub fn map_in_place<T: Element>(&mut self, mut change: impl FnMut(T) -> T) -> Result<()> {
-        self.expect_elements(T::DTYPE)?;
+        self.check_elements(T::DTYPE)?;
         if self.layout.is_contiguous(Order::C) {
             self.as_slice_mut()?.iter_mut().for_each(|value| *value = change(*value));
             return Ok(());

@@ -46,7 +46,7 @@ pub(crate) fn byte_size(len: usize, dtype: DType) -> Result<usize> {
 }
 
 #[inline]
-pub(crate) fn expect_dtype(held: DType, wanted: DType) -> Result<()> {
+pub(crate) fn check_dtype(held: DType, wanted: DType) -> Result<()> {
     if held != wanted {
         let can_cast = held != DType::Utf8 && wanted != DType::Utf8;
         let hint = if can_cast { "; cast them first" } else { "" };
@@ -234,7 +234,7 @@ impl Buffer {
     /// If they are not of type `T`.
     #[inline]
     pub fn as_slice<T: Element>(&self) -> Result<&[T]> {
-        expect_dtype(self.dtype, T::DTYPE)?;
+        check_dtype(self.dtype, T::DTYPE)?;
         // SAFETY: the memory holds `len` aligned values of this dtype.
         Ok(unsafe { slice::from_raw_parts(self.memory.as_ptr().cast(), self.len) })
     }
@@ -245,7 +245,7 @@ impl Buffer {
     /// If they are not of type `T`, or the copy cannot be allocated.
     #[inline]
     pub fn as_slice_mut<T: Element>(&mut self) -> Result<&mut [T]> {
-        expect_dtype(self.dtype, T::DTYPE)?;
+        check_dtype(self.dtype, T::DTYPE)?;
         self.make_exclusive()?;
         // SAFETY: as in `as_slice`, and the memory is now ours alone.
         Ok(unsafe { slice::from_raw_parts_mut(self.memory.as_mut_ptr().as_ptr().cast(), self.len) })
@@ -256,7 +256,7 @@ impl Buffer {
     /// # Errors
     /// If they are not strings.
     pub fn as_strings(&self) -> Result<&[String]> {
-        expect_dtype(self.dtype, DType::Utf8)?;
+        check_dtype(self.dtype, DType::Utf8)?;
         // SAFETY: the memory of a `Utf8` buffer is part of a `Vec<String>`.
         Ok(unsafe { slice::from_raw_parts(self.memory.as_ptr().cast(), self.len) })
     }
@@ -268,7 +268,7 @@ impl Buffer {
     /// If they are not of type `T`.
     pub fn into_vec<T: Element>(self) -> Result<Vec<T>> {
         let Self { memory, len, dtype, .. } = self;
-        expect_dtype(dtype, T::DTYPE)?;
+        check_dtype(dtype, T::DTYPE)?;
         memory.into_vec(len).or_else(|memory| Self::on_host(memory, len, dtype).as_array().to_vec())
     }
 

@@ -62,7 +62,7 @@ pub fn fill_from(reader: &mut dyn Read, bytes: &mut [u8]) -> io::Result<usize> {
     Ok(filled)
 }
 
-fn expect_fixed_width(dtype: DType) -> Result<()> {
+fn check_fixed_width(dtype: DType) -> Result<()> {
     if dtype == DType::Utf8 {
         bail!(DType, "strings have no fixed-width bytes");
     }
@@ -101,7 +101,7 @@ impl Buffer {
     /// If the bytes are no whole number of elements, a bool is not 0 or 1, or either side is
     /// strings.
     pub fn reinterpret(self, dtype: DType) -> Result<Self> {
-        expect_fixed_width(dtype)?;
+        check_fixed_width(dtype)?;
         let bytes = self.as_bytes()?;
         if !bytes.len().is_multiple_of(dtype.size()) {
             bail!(Shape, "{} bytes are not a whole number of {dtype} values", bytes.len());
@@ -122,7 +122,7 @@ impl Buffer {
     /// # Errors
     /// If the elements are strings.
     pub fn as_bytes(&self) -> Result<&[u8]> {
-        expect_fixed_width(self.dtype)?;
+        check_fixed_width(self.dtype)?;
         // SAFETY: the memory holds `len` elements, and elements have no padding.
         Ok(unsafe { slice::from_raw_parts(self.memory.as_ptr(), self.len * self.dtype.size()) })
     }
@@ -171,7 +171,7 @@ fn read_growing(
     dtype: DType,
     byte_order: ByteOrder,
 ) -> Result<Buffer> {
-    expect_fixed_width(dtype)?;
+    check_fixed_width(dtype)?;
     let (total, width) = (byte_size(len, dtype)?, dtype.size());
     let mut fill = |bytes: &mut [u8], mut done: usize| -> Result<()> {
         for piece in bytes[done..].chunks_mut(PIECE_BYTES) {

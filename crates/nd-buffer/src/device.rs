@@ -118,13 +118,13 @@ impl Place {
 
     /// Checks that a kernel that runs here can read `x`.
     #[inline]
-    pub fn expect_readable(self, x: &HostArray) -> Result<()> {
-        if x.is_number() { Ok(()) } else { self.expect_same(x.place()) }
+    pub fn check_readable(self, x: &HostArray) -> Result<()> {
+        if x.is_number() { Ok(()) } else { self.check_same(x.place()) }
     }
 
     /// For arrays of which neither may be a number.
     #[inline]
-    pub fn expect_same(self, other: Self) -> Result<()> {
+    pub fn check_same(self, other: Self) -> Result<()> {
         if self == other { Ok(()) } else { Err(self.mixed_with(other)) }
     }
 
@@ -135,7 +135,7 @@ impl Place {
 
     /// For whatever follows an array's addresses.
     #[inline]
-    pub fn expect_host(self) -> Result<()> {
+    pub fn check_host(self) -> Result<()> {
         if !self.is_host() {
             bail!(Device, "the elements are on {self}; fetch them with `to(Device::CPU)`");
         }

@@ -9,7 +9,7 @@ use nd_core::{
 };
 
 use crate::HostArray;
-use crate::buffer::expect_dtype;
+use crate::buffer::check_dtype;
 use crate::device::Place;
 use crate::memory::reserve;
 
@@ -58,9 +58,9 @@ impl HostArray {
 
     /// Checks that the elements may be read here, as `dtype`.
     #[inline]
-    pub(crate) fn expect_elements(&self, dtype: DType) -> Result<()> {
-        expect_dtype(self.dtype(), dtype)?;
-        self.place().expect_host()
+    pub(crate) fn check_elements(&self, dtype: DType) -> Result<()> {
+        check_dtype(self.dtype(), dtype)?;
+        self.place().check_host()
     }
 
     /// The elements as a slice, without a copy.
@@ -69,15 +69,15 @@ impl HostArray {
     /// If they are not of type `T`, or not contiguous in row-major order.
     #[inline]
     pub fn as_slice<T: Element>(&self) -> Result<&[T]> {
-        self.expect_run_of(T::DTYPE)?;
+        self.check_run_of(T::DTYPE)?;
         let data = self.buffer.memory.as_ptr().cast::<T>();
         // SAFETY: the layout names exactly these positions.
         Ok(unsafe { slice::from_raw_parts(data.add(self.layout.offset()), self.len()) })
     }
 
     #[inline]
-    pub(crate) fn expect_run_of(&self, dtype: DType) -> Result<()> {
-        self.expect_elements(dtype)?;
+    pub(crate) fn check_run_of(&self, dtype: DType) -> Result<()> {
+        self.check_elements(dtype)?;
         if !self.layout.is_contiguous(Order::C) {
             let (shape, strides) = (self.shape(), self.layout.strides());
             bail!(
@@ -93,7 +93,7 @@ impl HostArray {
     /// # Errors
     /// If they are not of type `T`.
     pub fn iter<T: Element>(&self) -> Result<Iter<'_, T>> {
-        self.expect_elements(T::DTYPE)?;
+        self.check_elements(T::DTYPE)?;
         Ok(Iter { array: self, positions: self.layout.positions(), element: PhantomData })
     }
 
@@ -102,7 +102,7 @@ impl HostArray {
     /// # Errors
     /// If they are not strings.
     pub fn strings(&self) -> Result<impl ExactSizeIterator<Item = &str>> {
-        expect_dtype(self.dtype(), DType::Utf8)?;
+        check_dtype(self.dtype(), DType::Utf8)?;
         // SAFETY: the positions are the layout's, and the dtype has been checked.
         Ok(self.layout.positions().map(|position| unsafe { self.string_at(position) }))
     }
@@ -112,7 +112,7 @@ impl HostArray {
     /// # Errors
     /// If they are not strings, or the index is out of range.
     pub fn get_str(&self, index: impl Indices) -> Result<&str> {
-        expect_dtype(self.dtype(), DType::Utf8)?;
+        check_dtype(self.dtype(), DType::Utf8)?;
         // SAFETY: the position is one of the layout's, and the dtype has been checked.
         Ok(unsafe { self.string_at(self.layout.position(index)?) })
     }

@@ -6,7 +6,7 @@ use ndarray::{
     ShapeBuilder, StrideShape,
 };
 
-use crate::buffer::expect_dtype;
+use crate::buffer::check_dtype;
 use crate::engine::operand::Operand;
 use crate::{Buffer, HostArray, HostArrayMut};
 
@@ -16,8 +16,8 @@ fn view_of<T: Element, S: RawData>(
     elements: Operand<'_>,
     make: impl FnOnce(StrideShape<IxDyn>, *mut T) -> ArrayBase<S, IxDyn, S::Elem>,
 ) -> Result<ArrayBase<S, IxDyn, S::Elem>> {
-    expect_dtype(elements.dtype(), T::DTYPE)?;
-    elements.place().expect_host()?;
+    check_dtype(elements.dtype(), T::DTYPE)?;
+    elements.place().check_host()?;
     let (shape, strides) = (elements.layout().shape(), elements.layout().strides());
     if shape.contains(&0) {
         return Ok(make(IxDyn(shape).into(), elements.first().cast()));
@@ -50,7 +50,7 @@ impl HostArray {
     /// # Errors
     /// If the elements are not of type `T`.
     pub fn into_ndarray<T: Element>(self) -> Result<ArrayD<T>> {
-        expect_dtype(self.dtype(), T::DTYPE)?;
+        check_dtype(self.dtype(), T::DTYPE)?;
         let is_by_columns =
             !self.layout.is_contiguous(Order::C) && self.layout.is_contiguous(Order::F);
         let shape = IxDyn(self.shape()).set_f(is_by_columns);

@@ -124,7 +124,7 @@ impl<'a> Formula<'a> {
         if self.inputs.len() > MOST_INPUTS {
             bail!(Limit, "a kernel reads at most {MOST_INPUTS} arrays");
         }
-        self.inputs.iter().try_for_each(|(x, _)| gpu.place().expect_same(x.place()))?;
+        self.inputs.iter().try_for_each(|(x, _)| gpu.place().check_same(x.place()))?;
         let all: [_; MOST_INPUTS + 1] = array::from_fn(|i| {
             self.inputs.get(i.wrapping_sub(1)).map_or(self.out, |input| input.0)
         });

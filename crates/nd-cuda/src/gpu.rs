@@ -12,7 +12,7 @@ use nd_core::{DType, IntoShape, Layout, Order, Result, error};
 use crate::blas::Cublas;
 use crate::runtime::compile::Kernels;
 use crate::runtime::context::Context;
-use crate::runtime::libraries::expect_nvrtc;
+use crate::runtime::libraries::check_nvrtc;
 use crate::runtime::lock;
 use crate::runtime::pool::Pool;
 use crate::runtime::staging::Staging;
@@ -50,7 +50,7 @@ impl Gpu {
 
     fn start(ordinal: usize) -> Result<&'static Self> {
         let context = Context::open(ordinal)?;
-        expect_nvrtc()?;
+        check_nvrtc()?;
         let (place, kernels, cublas, pool, staging, transfers) = Default::default();
         let gpu = Self { ordinal, place, context, kernels, cublas, pool, staging, transfers };
         let gpu: &Self = Box::leak(Box::new(gpu));
@@ -80,7 +80,7 @@ impl Gpu {
         let gpu = out.place().accelerator().and_then(|device| (device as &dyn Any).downcast_ref());
         let gpu: &Self =
             gpu.ok_or_else(|| error!(Device, "the array is on {}, not on a GPU", out.place()))?;
-        inputs.into_iter().try_for_each(|x| out.place().expect_same(x.place()))?;
+        inputs.into_iter().try_for_each(|x| out.place().check_same(x.place()))?;
         Ok(gpu)
     }
 

@@ -13,7 +13,7 @@ use crate::reduce::{RUN_LEN, fold, keeps_order};
 /// Both sides are row-major, and of one shape.
 pub fn scan(op: ReduceOp, x: &HostArray, axis: usize, out: Target<'_>) -> Result<()> {
     let (gpu, out) = (Gpu::of(out.operand(), [x])?, out.operand());
-    expect_alike(x.into(), out)?;
+    check_alike(x.into(), out)?;
     if x.is_empty() {
         return Ok(());
     }
@@ -41,7 +41,7 @@ pub fn scan(op: ReduceOp, x: &HostArray, axis: usize, out: Target<'_>) -> Result
     launch.array(out).optional(running.as_ref()).run(gpu, units * lanes)
 }
 
-pub(crate) fn expect_alike(x: Operand<'_>, out: Operand<'_>) -> Result<()> {
+pub(crate) fn check_alike(x: Operand<'_>, out: Operand<'_>) -> Result<()> {
     let is_row_major = [x, out].iter().all(|side| side.layout().is_contiguous(Order::C));
     if !is_row_major || !x.layout().same_shape(out.layout()) {
         bail!(Shape, "the input and output must be row-major, and of one shape");

@@ -8,7 +8,7 @@ use crate::Gpu;
 use crate::formula::Formula;
 use crate::launch::{Launch, kernel};
 use crate::reduce::{ThreadGroups, reduce_into};
-use crate::scan::expect_alike;
+use crate::scan::check_alike;
 
 /// A longer row is too much for one block, and no longer stays in its cache.
 const LONGEST_ROW: usize = 64 << 10;
@@ -20,7 +20,7 @@ pub fn softmax(x: Input<'_>, out: Target<'_>) -> Result<()> {
         Input::Array(x) => (Gpu::of(out, [x])?, x.into()),
         Input::Target => (Gpu::of(out, [])?, out),
     };
-    expect_alike(x, out)?;
+    check_alike(x, out)?;
     let cols = out.layout().shape().last().copied().unwrap_or(1);
     if out.layout().is_empty() {
         return Ok(());

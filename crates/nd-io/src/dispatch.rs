@@ -28,7 +28,7 @@ pub(crate) fn walk<'a>(
         Format::Binary => catalog.add_sequence(source, binary::read_header)?,
         Format::Buffer => {
             catalog.add(LONE, source, binary::read_buffer_header)?;
-            source.expect_end("the buffer")?;
+            source.check_end("the buffer")?;
         }
         Format::BinarySerde => catalog.add_sequence(source, binary_serde::read_header)?,
         Format::FlatArray => flat::walk_array(source, &mut catalog)?,
@@ -100,7 +100,7 @@ pub(crate) fn read_compressed(source: &mut Source, format: Format) -> Result<Com
         return Err(error!(Value, "the array is not compressed"));
     };
     let array = payload.read(source, header.layout, header.dtype)?;
-    source.expect_end("the array")?;
+    source.check_end("the array")?;
     Ok(array)
 }
 

@@ -121,7 +121,7 @@ pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
             return Ok(());
         }
     }
-    source.expect_end("the last tensor")
+    source.check_end("the last tensor")
 }
 
 fn header(tensor: &Tensor, dtype: DType, limits: Limits) -> Result<Header> {

@@ -110,7 +110,7 @@ pub(crate) fn op_in_place(
 ) -> Result<()> {
     let watch = is_watched().then(|| Watch::start(&[&[&**target], inputs].concat()));
     let finish = |target: &NdArray| watch.map_or(Ok(()), |watch| watch.finish(&name, &[target]));
-    let result = expect_readable(target, inputs).and_then(|()| run(target));
+    let result = check_readable(target, inputs).and_then(|()| run(target));
     result.and_then(|()| finish(target)).map_err(|error| error.within(&name))
 }
 
@@ -122,13 +122,13 @@ pub(crate) fn op_into(
     mut out: NdArrayMut<'_>,
     run: impl FnOnce(&mut NdArrayMut<'_>) -> Result<()>,
 ) -> Result<()> {
-    op(name, inputs, || expect_readable(&out, inputs).and_then(|()| run(&mut out)).map(|()| out))
+    op(name, inputs, || check_readable(&out, inputs).and_then(|()| run(&mut out)).map(|()| out))
         .map(drop)
 }
 
 #[inline(always)]
-fn expect_readable(out: &NdArray, inputs: &[&NdArray]) -> Result<()> {
-    inputs.iter().try_for_each(|x| out.place().expect_readable(&x.0))
+fn check_readable(out: &NdArray, inputs: &[&NdArray]) -> Result<()> {
+    inputs.iter().try_for_each(|x| out.place().check_readable(&x.0))
 }
 
 /// An op that is running. Those that it calls go unwatched.

@@ -5,7 +5,7 @@ use std::fmt;
 use nd_core::{DType, Layout, Order, Result, bail};
 
 use super::{Codec, Codecs, Gzip, gzip};
-use crate::buffer::{byte_size, expect_dtype};
+use crate::buffer::{byte_size, check_dtype};
 use crate::{Buffer, HostArray};
 
 /// A codec's payload, with the shape, order and dtype of the array that it stands for.
@@ -43,7 +43,7 @@ impl CompressedArray {
     /// # Errors
     /// If the payload is not bytes, or the layout reaches past that many elements.
     pub fn from_parts(codec: &str, payload: Buffer, layout: Layout, dtype: DType) -> Result<Self> {
-        expect_dtype(payload.dtype(), DType::U8).map_err(|error| error.within("payload"))?;
+        check_dtype(payload.dtype(), DType::U8).map_err(|error| error.within("payload"))?;
         if layout.extent() > layout.len() {
             let (shape, strides, len) = (layout.shape(), layout.strides(), layout.len());
             bail!(Shape, "shape {shape:?} with strides {strides:?} overruns its {len} elements");

@@ -31,7 +31,7 @@ pub fn map<const N: usize>(
     let out = target.operand();
     for input in &operands[1..] {
         if let Input::Array(array) = input {
-            out.place().expect_readable(array)?;
+            out.place().check_readable(array)?;
         }
     }
     let operands: [Operand<'_>; N] = array::from_fn(|i| match operands[i] {

@@ -41,7 +41,7 @@ pub fn matmul_into(a: &HostArray, b: &HostArray, mut out: HostArrayMut<'_>) -> R
 /// As [`matmul_into`].
 pub fn matmul(a: &HostArray, b: &HostArray, out: Target<'_>) -> Result<()> {
     let c = out.operand();
-    [a.place(), b.place(), c.place()].into_iter().try_for_each(Place::expect_host)?;
+    [a.place(), b.place(), c.place()].into_iter().try_for_each(Place::check_host)?;
     let (m, k, n) = match (a.shape(), b.shape(), c.layout().shape()) {
         (&[.., m, k], &[.., k_b, n], &[.., m_c, n_c]) if (m, k, n) == (m_c, k_b, n_c) => (m, k, n),
         (a, b, c) => bail!(Shape, "{a:?} x {b:?} does not give {c:?}"),

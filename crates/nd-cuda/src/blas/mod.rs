@@ -16,7 +16,7 @@ pub use self::matrices::{gemm, rank_update, symm, triangular};
 pub(crate) use self::product::Product;
 pub use self::vectors::{asum, axpy, dot, nrm2, rot, rotm, scal};
 use crate::Gpu;
-use crate::runtime::libraries::expect_cublas;
+use crate::runtime::libraries::check_cublas;
 use crate::runtime::{Handle, lock};
 
 /// A GPU's handle, which is made on first use since that takes long.
@@ -38,7 +38,7 @@ impl Gpu {
         if let Some(handle) = *held {
             return check(call(handle.0));
         }
-        expect_cublas()?;
+        check_cublas()?;
         let mut handle = ptr::null_mut();
         // SAFETY: the library is there, and the context is current.
         unsafe {

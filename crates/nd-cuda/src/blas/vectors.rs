@@ -118,7 +118,7 @@ pub fn rot(x: HostArrayMut<'_>, y: HostArrayMut<'_>, cos: f64, sin: f64) -> Resu
 /// Multiplies each pair of elements by the matrix with rows `h`.
 pub fn rotm(x: HostArrayMut<'_>, y: HostArrayMut<'_>, h: [[f64; 2]; 2]) -> Result<()> {
     let (len, dtype) = (common_len(&x, &y), x.dtype());
-    x.place().expect_same(y.place())?;
+    x.place().check_same(y.place())?;
     // The flag -1 says that all four follow, by columns.
     let parameters = [-1.0, h[0][0], h[1][0], h[0][1], h[1][1]];
     written(x, |gpu, x| {

@@ -9,7 +9,7 @@ use cudarc::driver::sys::CUfunction;
 use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
 use nd_core::{Result, bail, error};
 
-use super::libraries::expect_nvrtc;
+use super::libraries::check_nvrtc;
 use super::{Handle, driver};
 use crate::Gpu;
 
@@ -50,7 +50,7 @@ impl Program {
 /// Machine code for one architecture, such as 90. Unlike PTX, it loads under a driver that is some
 /// releases older than NVRTC.
 pub fn compile(source: &str, architecture: u32) -> Result<Vec<u8>> {
-    expect_nvrtc()?;
+    check_nvrtc()?;
     let text = |text: String| CString::new(text).map_err(|fault| error!(Value, "{fault}"));
     let (source, target) =
         (text(source.into())?, text(format!("--gpu-architecture=sm_{architecture}"))?);

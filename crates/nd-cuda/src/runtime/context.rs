@@ -6,7 +6,7 @@ use cudarc::driver::sys::CUdevice_attribute::*;
 use cudarc::driver::sys::{CUcontext, CUresult, CUstream, CUstream_flags};
 use nd_core::{Result, bail, error};
 
-use super::libraries::expect_driver;
+use super::libraries::check_driver;
 use super::{Handle, driver};
 
 /// Volta, where `__grid_constant__` starts.
@@ -40,7 +40,7 @@ pub(crate) struct Context {
 impl Context {
     /// Joins the GPU's primary context, which other libraries in the process share.
     pub(crate) fn open(ordinal: usize) -> Result<Self> {
-        expect_driver()?;
+        check_driver()?;
         let (mut count, mut device, mut major, mut minor, mut memory_bytes) = (0, 0, 0, 0, 0);
         let (mut raw, mut stream) = (ptr::null_mut(), ptr::null_mut());
         // SAFETY: the driver is there, and each call writes to a local of the type that it names.

@@ -27,14 +27,14 @@ macro_rules! library {
 
 // Each is asked for a function that came with CUDA 12.0.
 library! {
-    expect_driver: driver, "NVIDIA's driver (libcuda)", "cuLibraryLoadData",
+    check_driver: driver, "NVIDIA's driver (libcuda)", "cuLibraryLoadData",
     "install release 525 or later"
 }
 library! {
-    expect_nvrtc: nvrtc, "NVRTC (libnvrtc)", "nvrtcGetLTOIR",
+    check_nvrtc: nvrtc, "NVRTC (libnvrtc)", "nvrtcGetLTOIR",
     "install the CUDA toolkit or PyPI's nvidia-cuda-nvrtc, and put its folder on the library path"
 }
 library! {
-    expect_cublas: cublas, "cuBLAS (libcublas)", "cublasGemmStridedBatchedEx_64",
+    check_cublas: cublas, "cuBLAS (libcublas)", "cublasGemmStridedBatchedEx_64",
     "install the CUDA toolkit or PyPI's nvidia-cublas, and put its folder on the library path"
 }

@@ -51,7 +51,7 @@ pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
         }
     }
     if flags & (METADATA | LABEL_NAMES) == 0 {
-        source.expect_end("the data set")?;
+        source.check_end("the data set")?;
     }
     Ok(())
 }
@@ -82,7 +82,7 @@ pub(crate) fn walk_multi(source: &mut Source, catalog: &mut Catalog) -> Result<(
         catalog.info.notices.push(left_behind("example metadata"));
         return Ok(());
     }
-    source.expect_end("the data set")
+    source.check_end("the data set")
 }
 
 fn left_behind(what: &str) -> String {

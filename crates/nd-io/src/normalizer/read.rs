@@ -38,7 +38,7 @@ pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
 /// Reads to the end of the input.
 pub(crate) fn normalizer(source: &mut Source) -> Result<HostNormalizer> {
     let normalizer = body(source).map_err(|error| error.at_byte(source.position()))?;
-    source.expect_end("the normalizer")?;
+    source.check_end("the normalizer")?;
     Ok(normalizer)
 }
 

@@ -28,10 +28,10 @@ fn expected(what: &str) -> Error {
 impl<'a> Parser<'a> {
     fn dict(&mut self, limits: &Limits) -> Result<Dict<'a>> {
         let (mut descr, mut is_fortran, mut shape) = (None, None, None);
-        self.expect("{")?;
+        self.consume("{")?;
         self.items("}", |parser| {
             let key = parser.string()?;
-            parser.expect(":")?;
+            parser.consume(":")?;
             match key {
                 b"descr" if parser.eat("[") || parser.eat("(") => {
                     bail!(Unsupported, "structured records are not supported; save each field");
@@ -52,7 +52,7 @@ impl<'a> Parser<'a> {
 
     fn shape(&mut self, limits: &Limits) -> Result<Vec<usize>> {
         let mut shape = Vec::new();
-        self.expect("(")?;
+        self.consume("(")?;
         self.items(")", |parser| {
             shape.push(parser.size()?);
             limits.check_rank(shape.len())
@@ -65,7 +65,7 @@ impl<'a> Parser<'a> {
         while !self.eat(close) {
             item(self)?;
             if !self.eat(",") {
-                return self.expect(close);
+                return self.consume(close);
             }
         }
         Ok(())
@@ -89,7 +89,7 @@ impl<'a> Parser<'a> {
         let quote = ["'", "\""].into_iter().find(|quote| self.eat(quote));
         let quote = quote.ok_or_else(|| expected("a string"))?;
         let text = self.take_while(|byte| [byte] != quote.as_bytes());
-        self.expect(quote)?;
+        self.consume(quote)?;
         Ok(text)
     }
 
@@ -105,7 +105,7 @@ impl<'a> Parser<'a> {
         self.rest.strip_prefix(token.as_bytes()).inspect(|rest| self.rest = rest).is_some()
     }
 
-    fn expect(&mut self, token: &str) -> Result<()> {
+    fn consume(&mut self, token: &str) -> Result<()> {
         if self.eat(token) { Ok(()) } else { Err(expected(token)) }
     }
 }

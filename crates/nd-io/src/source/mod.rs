@@ -225,7 +225,7 @@ impl<'a> Source<'a> {
     }
 
     /// Refuses bytes after the last thing that a format has.
-    pub(crate) fn expect_end(&mut self, last: &str) -> Result<()> {
+    pub(crate) fn check_end(&mut self, last: &str) -> Result<()> {
         if !self.is_at_end()? {
             return Err(error!(Format, "unexpected bytes follow {last}").at_byte(self.position()));
         }

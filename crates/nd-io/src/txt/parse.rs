@@ -73,7 +73,7 @@ impl Tokens<'_> {
     }
 
     /// Takes the tokens of `expected`, which has spaces between them.
-    fn expect(&mut self, expected: &str) -> Result<()> {
+    fn consume(&mut self, expected: &str) -> Result<()> {
         for wanted in expected.split(' ') {
             if self.next()? != wanted.as_bytes() {
                 return Err(self.unexpected(&format!("`{wanted}`")));
@@ -110,18 +110,18 @@ struct Header {
 }
 
 fn header(tokens: &mut Tokens, limits: &Limits) -> Result<Header> {
-    tokens.expect("{ \" filefrom")?;
+    tokens.consume("{ \" filefrom")?;
     // Up to 0.9.1, two of the colons are inside the quotes.
     let is_old = tokens.next()? == b":";
-    tokens.expect(if is_old { "\"" } else { ":" })?;
-    tokens.expect("\" dl4j \" , \" ordering")?;
-    tokens.expect(if is_old { ": \" \"" } else { "\" : \"" })?;
+    tokens.consume(if is_old { "\"" } else { ":" })?;
+    tokens.consume("\" dl4j \" , \" ordering")?;
+    tokens.consume(if is_old { ": \" \"" } else { "\" : \"" })?;
     let order = match tokens.next()? {
         b"c" => Order::C,
         b"f" => Order::F,
         _ => return Err(tokens.unexpected("the ordering, `c` or `f`")),
     };
-    tokens.expect("\" , \" shape \" : [")?;
+    tokens.consume("\" , \" shape \" : [")?;
     let mut shape = Vec::new();
     loop {
         match tokens.next()? {
@@ -135,7 +135,7 @@ fn header(tokens: &mut Tokens, limits: &Limits) -> Result<Header> {
         }
     }
     let len = Layout::dense(&shape[..], order)?.len();
-    tokens.expect(", \" data \" :")?;
+    tokens.consume(", \" data \" :")?;
     Ok(Header { is_old, order, shape, len })
 }
 

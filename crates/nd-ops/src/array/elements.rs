@@ -109,7 +109,7 @@ impl NdArray {
     /// # Ok::<(), nd_core::Error>(())
     /// ```
     pub fn map<T: Element, U: Element>(&self, mut f: impl FnMut(T) -> U) -> Result<Self> {
-        self.place().expect_host()?;
+        self.place().check_host()?;
         let mut mapped = Buffer::for_overwrite(self.len(), U::DTYPE)?;
         let mut rest = mapped.as_slice_mut::<U>()?;
         self.0.for_each_piece(&mut |piece| {

@@ -10,7 +10,7 @@ use super::operand::{Argument, Operand};
 use crate::debug::{op, op_in_place};
 use crate::{Device, NdArray, NdArrayMut, backend};
 
-fn expect_mask(mask: &NdArray) -> Result<()> {
+fn check_mask(mask: &NdArray) -> Result<()> {
     if mask.dtype() != DType::Bool {
         bail!(DType, "a mask must be bool, not {}", mask.dtype());
     }
@@ -39,7 +39,7 @@ impl NdArray {
         let sides = as_arrays(&chosen.argument(), &otherwise.argument());
         let (chosen, otherwise, dtype) = sides.map_err(|error| error.within("select"))?;
         op("select", &[self, &chosen, &otherwise], || {
-            expect_mask(self)?;
+            check_mask(self)?;
             let shape = Shape::broadcast(
                 &Shape::broadcast(chosen.shape(), otherwise.shape())?,
                 self.shape(),
@@ -65,7 +65,7 @@ impl NdArray {
     #[doc(alias = "getWhere", alias = "masked_select")]
     pub fn filter(&self, mask: &NdArray) -> Result<Self> {
         op("filter", &[self, mask], || {
-            expect_mask(mask)?;
+            check_mask(mask)?;
             let Some(rest) = self.shape().strip_prefix(mask.shape()) else {
                 bail!(
                     Shape,
@@ -137,7 +137,7 @@ impl NdArrayMut<'_> {
         let source =
             source.argument().to_array(self.dtype()).map_err(|error| error.within(NAME))?;
         op_in_place(NAME, self, &[mask, &source], |target| {
-            expect_mask(mask)?;
+            check_mask(mask)?;
             check_storable(source.dtype(), target.dtype())?;
             if target.dtype() == DType::Utf8 {
                 return target.assign(select_strings(mask, [&source, target], target.shape())?);

@@ -25,7 +25,7 @@ impl Blas {
     /// The sum of the products.
     pub fn dot(self, x: &NdArray, y: &NdArray) -> Result<f64> {
         let product = op("dot", &[x, y], || {
-            expect_same_shape(x, y)?;
+            check_same_shape(x, y)?;
             let dtype = computed_as(x.dtype().promote(y.dtype())?)?;
             try_library!(
                 self,
@@ -98,7 +98,7 @@ impl Blas {
     /// `y = alpha x + y`.
     pub fn axpy(self, alpha: f64, x: &NdArray, y: NdArrayMut<'_>) -> Result<()> {
         update("axpy", &[x], &[alpha], y, |mut y| {
-            expect_same_shape(x, &y)?;
+            check_same_shape(x, &y)?;
             if alpha == 0.0 {
                 return Ok(());
             }
@@ -110,7 +110,7 @@ impl Blas {
     /// `y = x`.
     pub fn copy(self, x: &NdArray, y: NdArrayMut<'_>) -> Result<()> {
         update("copy", &[x], &[], y, |mut y| {
-            expect_same_shape(x, &y)?;
+            check_same_shape(x, &y)?;
             try_system!(self, y, copy(&x.0, y.0));
             y.assign(x)
         })
@@ -151,7 +151,7 @@ fn computed_as(dtype: DType) -> Result<DType> {
     }
 }
 
-fn expect_same_shape(x: &NdArray, y: &NdArray) -> Result<()> {
+fn check_same_shape(x: &NdArray, y: &NdArray) -> Result<()> {
     if x.shape() != y.shape() {
         bail!(Shape, "the shapes {:?} and {:?} differ", x.shape(), y.shape());
     }
@@ -169,8 +169,8 @@ fn update_both(
     // These clones are copies, so they are made only for a watcher.
     let before = if is_watched() { vec![x.clone(), y.clone()] } else { vec![] };
     let both = op(name, &before.iter().collect::<Vec<_>>(), || {
-        expect_same_shape(&x, &y)?;
-        x.place().expect_same(y.place())?;
+        check_same_shape(&x, &y)?;
+        x.place().check_same(y.place())?;
         if x.dtype() != y.dtype() {
             bail!(DType, "the dtypes {} and {} differ", x.dtype(), y.dtype());
         }

@@ -126,7 +126,7 @@ impl Blas {
         beta: f64,
         mut c: NdArrayMut<'_>,
     ) -> Result<()> {
-        expect_product(a, b, &c)?;
+        check_product(a, b, &c)?;
         if alpha == 0.0 || a.is_empty() || b.is_empty() {
             return scale(beta, &mut c);
         }
@@ -144,7 +144,7 @@ impl Blas {
         beta: f64,
         c: NdArrayMut<'_>,
     ) -> Result<()> {
-        expect_square_product(side, a, b, &c)?;
+        check_square_product(side, a, b, &c)?;
         let (b, mut c) = (matrix(b, transpose_for(side))?, from_the_left(side, c)?);
         if alpha == 0.0 || c.is_empty() {
             return scale(beta, &mut c);
@@ -165,8 +165,8 @@ impl Blas {
         beta: f64,
         c: NdArrayMut<'_>,
     ) -> Result<()> {
-        expect_product(a, &b.unwrap_or(a).transpose(), &c)?;
-        expect_square(&c)?;
+        check_product(a, &b.unwrap_or(a).transpose(), &c)?;
+        check_square(&c)?;
         let has_terms = alpha != 0.0 && !a.is_empty();
         if has_terms {
             try_library!(self, c, rank_update(triangle, alpha, (&a.0, b.map(|b| &b.0)), beta, c.0));
@@ -188,7 +188,7 @@ impl Blas {
         a: &NdArray,
         b: NdArrayMut<'_>,
     ) -> Result<()> {
-        expect_square_product(side, a, &b, &b)?;
+        check_square_product(side, a, &b, &b)?;
         let (mut a, mut b) = (a.cast(b.dtype())?, from_the_left(side, b)?);
         if transpose != transpose_for(side) {
             (a, job.triangle) = (a.transpose(), job.triangle.transposed());
@@ -219,21 +219,21 @@ fn from_the_left(side: Side, out: NdArrayMut<'_>) -> Result<NdArrayMut<'_>> {
     if side == Side::Right { out.into_permuted([1, 0]) } else { Ok(out) }
 }
 
-fn expect_product(a: &NdArray, b: &NdArray, c: &NdArray) -> Result<()> {
+fn check_product(a: &NdArray, b: &NdArray, c: &NdArray) -> Result<()> {
     match (a.shape(), b.shape(), c.shape()) {
         (&[m, k], &[inner, n], c) if k == inner && c == [m, n] => Ok(()),
         (a, b, c) => bail!(Shape, "{a:?} x {b:?} does not give {c:?}"),
     }
 }
 
-fn expect_square(a: &NdArray) -> Result<()> {
+fn check_square(a: &NdArray) -> Result<()> {
     match a.shape() {
         [rows, cols] if rows == cols => Ok(()),
         shape => bail!(Shape, "the shape {shape:?} is no square matrix"),
     }
 }
 
-fn expect_square_product(side: Side, a: &NdArray, b: &NdArray, c: &NdArray) -> Result<()> {
-    expect_square(a)?;
-    if side == Side::Right { expect_product(b, a, c) } else { expect_product(a, b, c) }
+fn check_square_product(side: Side, a: &NdArray, b: &NdArray, c: &NdArray) -> Result<()> {
+    check_square(a)?;
+    if side == Side::Right { check_product(b, a, c) } else { check_product(a, b, c) }
 }

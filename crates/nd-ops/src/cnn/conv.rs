@@ -145,7 +145,7 @@ impl Conv {
     pub fn apply_fused(&self, x: &NdArray, added: Option<&NdArray>, relu: bool) -> Result<NdArray> {
         op("conv", &[x].into_iter().chain(added).collect::<Vec<_>>(), || {
             let (channels, dtype) = (self.window.channels, self.dtype.computed_as());
-            self.device.0.expect_same(x.place())?;
+            self.device.0.check_same(x.place())?;
             let last = channels.to_last(x)?;
             if x.rank() != self.kernel.len() + 2 || last.shape()[x.rank() - 1] != self.inputs {
                 let (inputs, axes) = (self.inputs, self.kernel.len());

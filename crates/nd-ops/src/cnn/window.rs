@@ -159,7 +159,7 @@ impl Window {
     ) -> Result<Vec<AxisWindow>> {
         let for_axis = |(axis, &size): (usize, &usize)| {
             let (window, widths) = self.settings(kernel, axis, sizes.len())?;
-            expect_reachable(size, 1)?;
+            check_reachable(size, 1)?;
             let Some((before, after)) = widths else {
                 let window = AxisWindow { size, count: size.div_ceil(window.stride), ..window };
                 return Ok(AxisWindow {
@@ -189,7 +189,7 @@ impl Window {
     ) -> Result<Vec<AxisWindow>> {
         let for_axis = |(axis, &count): (usize, &usize)| {
             let (window, widths) = self.settings(kernel, axis, counts.len())?;
-            expect_reachable(count, window.stride)?;
+            check_reachable(count, window.stride)?;
             let window = AxisWindow { count, ..window };
             let Some((before, after)) = widths else {
                 let size = count * window.stride;
@@ -213,7 +213,7 @@ impl Window {
 }
 
 /// Only an empty or broadcast array can be this long.
-fn expect_reachable(size: usize, step: usize) -> Result<()> {
+fn check_reachable(size: usize, step: usize) -> Result<()> {
     if size.saturating_mul(step) >= 1 << 61 {
         bail!(Limit, "a spatial axis of {size} is too long");
     }

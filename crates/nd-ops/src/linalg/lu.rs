@@ -112,7 +112,7 @@ impl Lu {
     #[doc(alias = "getrs")]
     pub fn solve(&self, b: &NdArray) -> Result<NdArray> {
         op("solve", &[b], || {
-            self.device.0.expect_readable(&b.0)?;
+            self.device.0.check_readable(&b.0)?;
             self.substitute(&b.to(Device::CPU)?)?.to(self.device)
         })
     }

@@ -3,7 +3,7 @@
 use nd_core::{DType, Result};
 
 use crate::NdArray;
-use crate::nn::expect_spreads;
+use crate::nn::check_spreads;
 
 /// What is made of the weighted losses. A mean whose divisor is 0 is 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -30,7 +30,7 @@ impl Reduction {
                 _ => losses.mean(..),
             };
         };
-        expect_spreads("weights", weights, losses.shape())?;
+        check_spreads("weights", weights, losses.shape())?;
         let (weighted, dtype) = (losses.try_mul(weights)?, losses.dtype());
         let shares = match self {
             Self::None | Self::Sum => return self.of(weighted, None),

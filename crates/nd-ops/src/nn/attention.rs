@@ -3,7 +3,7 @@
 use nd_buffer::internal::Input;
 use nd_core::{DType, Ellipsis, KeepDims, Result, Shape, bail, s};
 
-use super::{Linear, expect_spreads, float_dtype, float_op};
+use super::{Linear, check_spreads, float_dtype, float_op};
 use crate::debug::op;
 use crate::{Device, NdArray, backend};
 
@@ -64,8 +64,8 @@ fn attend(
         };
     let (device, matrices) = (queries.device(), |size: [usize; 2]| [&batch[..], &size].concat());
     if let Some(mask) = mask {
-        queries.place().expect_readable(&mask.0)?;
-        expect_spreads("mask", mask, &matrices([count, key_count]))?;
+        queries.place().check_readable(&mask.0)?;
+        check_spreads("mask", mask, &matrices([count, key_count]))?;
     }
     let mut out = device.zeros(matrices([count, outputs]), queries.dtype())?;
     if out.is_empty() || key_count == 0 {

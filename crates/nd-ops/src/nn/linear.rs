@@ -65,7 +65,7 @@ impl Linear {
         op("linear", &[x], || {
             let Matrix { size: [inputs, outputs], dtype, device, .. } = self.matrix;
             let last = x.rank().saturating_sub(1);
-            device.0.expect_same(x.place())?;
+            device.0.check_same(x.place())?;
             if x.shape().last() != Some(&inputs) {
                 bail!(Shape, "the shape {:?} does not end in {inputs}", x.shape());
             }
@@ -110,7 +110,7 @@ impl Matrix {
         len: usize,
     ) -> Result<NdArray> {
         let Some(bias) = bias else { return weights.device().zeros(len, weights.dtype()) };
-        weights.place().expect_same(bias.place())?;
+        weights.place().check_same(bias.place())?;
         if bias.len() != len || (len > 1 && !bias.shape().contains(&len)) {
             bail!(Shape, "a bias of shape {:?} does not match {len} outputs", bias.shape());
         }

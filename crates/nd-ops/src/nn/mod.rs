@@ -19,7 +19,7 @@ pub use dropout::dropout;
 pub use linear::Linear;
 pub(crate) use linear::Matrix;
 pub use normalization::{batch_norm, layer_norm};
-pub(crate) use operands::{expect_spreads, float_dtype, float_op, or_number};
+pub(crate) use operands::{check_spreads, float_dtype, float_op, or_number};
 pub use rectifiers::{crelu, prelu};
 pub(crate) use softmax::log_shares;
 pub use softmax::{log_softmax, softmax, softmax_derivative};

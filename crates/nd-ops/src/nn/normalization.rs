@@ -3,11 +3,11 @@
 use nd_core::internal::AxisSet;
 use nd_core::{Axes, KeepDims, Result, bail};
 
-use super::{expect_spreads, float_op, or_number};
+use super::{check_spreads, float_op, or_number};
 use crate::NdArray;
 use crate::array::rescale::{are_finite_from, rescaled, safe_sizes};
 
-fn expect_epsilon(epsilon: f64) -> Result<()> {
+fn check_epsilon(epsilon: f64) -> Result<()> {
     if epsilon.is_nan() || epsilon < 0.0 {
         bail!(Value, "epsilon must be at least 0, not {epsilon}");
     }
@@ -40,7 +40,7 @@ pub fn batch_norm(
 ) -> Result<NdArray> {
     let operands = [x, mean, variance, &or_number(gain, 1), &or_number(bias, 0)];
     float_op("batch_norm", operands, |[x, mean, variance, gain, bias]| {
-        expect_epsilon(epsilon)?;
+        check_epsilon(epsilon)?;
         let axes = AxisSet::new(axes, x.rank())?;
         let sizes = || (0..x.rank()).map(|axis| axes.contains(axis).then_some(x.shape()[axis]));
         let wanted: Vec<_> = sizes().flatten().collect();
@@ -77,9 +77,9 @@ pub fn layer_norm(
     axes: impl Axes,
 ) -> Result<NdArray> {
     float_op("layer_norm", [x, &or_number(gain, 1), &or_number(bias, 0)], |[mut x, gain, bias]| {
-        expect_epsilon(epsilon)?;
-        expect_spreads("gain", &gain, x.shape())?;
-        expect_spreads("bias", &bias, x.shape())?;
+        check_epsilon(epsilon)?;
+        check_spreads("gain", &gain, x.shape())?;
+        check_spreads("bias", &bias, x.shape())?;
         let axes = AxisSet::new(axes, x.rank())?;
         let (kept, mut scales) = (KeepDims(axes), NdArray::scalar(1u8));
         // On a GPU a look at the variance would wait for it.

@@ -33,7 +33,7 @@ pub(crate) fn or_number(given: Option<&NdArray>, number: u8) -> NdArray {
 }
 
 /// Broadcasting both ways would let a misshapen parameter enlarge the result.
-pub(crate) fn expect_spreads(name: &str, x: &NdArray, shape: &[usize]) -> Result<()> {
+pub(crate) fn check_spreads(name: &str, x: &NdArray, shape: &[usize]) -> Result<()> {
     if !Shape::broadcast(x.shape(), shape).is_ok_and(|both| *both == *shape) {
         bail!(Shape, "the shape {:?} of the {name} does not broadcast to {shape:?}", x.shape());
     }

@@ -2,7 +2,7 @@
 
 use nd_core::{Axis, Result};
 
-use super::{expect_spreads, float_op};
+use super::{check_spreads, float_op};
 use crate::NdArray;
 
 /// `x` above 0, and `slopes` times `x` below. The slopes broadcast to `x`.
@@ -15,7 +15,7 @@ use crate::NdArray;
 /// ```
 pub fn prelu(x: &NdArray, slopes: &NdArray) -> Result<NdArray> {
     float_op("prelu", [x, slopes], |[x, slopes]| {
-        expect_spreads("slopes", &slopes, x.shape())?;
+        check_spreads("slopes", &slopes, x.shape())?;
         (x.lazy().maximum(0) + x.lazy().minimum(0) * slopes).eval()
     })
 }

@@ -4,7 +4,7 @@ use nd_buffer::internal::Input;
 use nd_core::internal::resolve_axis;
 use nd_core::{Axis, KeepDims, Order, Result, UnaryOp};
 
-use super::{expect_spreads, float_op};
+use super::{check_spreads, float_op};
 use crate::debug::op;
 use crate::{Expr, NdArray, backend};
 
@@ -61,7 +61,7 @@ pub(crate) fn log_shares(x: &NdArray, axis: usize) -> Result<Expr> {
 #[doc(alias = "softmaxDerivative")]
 pub fn softmax_derivative(x: &NdArray, gradient: &NdArray, axis: impl Axis) -> Result<NdArray> {
     float_op("softmax_derivative", [x, gradient], |[x, gradient]| {
-        expect_spreads("gradient", &gradient, x.shape())?;
+        check_spreads("gradient", &gradient, x.shape())?;
         let shares = softmax(&x, axis)?;
         let mean = shares.try_mul(&gradient)?.sum(KeepDims(resolve_axis(axis, x.rank())?))?;
         ((gradient.lazy() - mean) * shares).eval()

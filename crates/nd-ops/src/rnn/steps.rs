@@ -35,7 +35,7 @@ pub(super) fn starting_state(
 ) -> Result<NdArray> {
     let shape = [measure(x)?.1, size];
     let Some(state) = given else { return x.device().zeros(shape, dtype.computed_as()) };
-    x.place().expect_same(state.place())?;
+    x.place().check_same(state.place())?;
     if state.shape() != shape {
         bail!(Shape, "a state of shape {:?} is not {shape:?}", state.shape());
     }
