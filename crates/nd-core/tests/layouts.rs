@@ -30,7 +30,7 @@ impl Model {
 }
 
 #[derive(Clone, Debug)]
-enum Step {
+enum ViewOp {
     Range(Index, isize, isize, isize),
     Swap(Index, Index),
     Repeat,
@@ -38,23 +38,23 @@ enum Step {
     Reshape(bool, Order),
 }
 
-fn steps() -> impl Strategy<Value = Step> {
+fn steps() -> impl Strategy<Value = ViewOp> {
     let stride = prop::sample::select(&[-2, -1, 1, 1, 2][..]);
     let order = prop::sample::select(&[Order::C, Order::F][..]);
     prop_oneof![
         (any::<Index>(), -6..2isize, -2..6isize, stride)
-            .prop_map(|(a, b, c, d)| Step::Range(a, b, c, d)),
-        any::<(Index, Index)>().prop_map(|(a, b)| Step::Swap(a, b)),
-        Just(Step::Repeat),
-        (any::<bool>(), order).prop_map(|(joins, order)| Step::Reshape(joins, order)),
+            .prop_map(|(a, b, c, d)| ViewOp::Range(a, b, c, d)),
+        any::<(Index, Index)>().prop_map(|(a, b)| ViewOp::Swap(a, b)),
+        Just(ViewOp::Repeat),
+        (any::<bool>(), order).prop_map(|(joins, order)| ViewOp::Reshape(joins, order)),
     ]
 }
 
 /// `None` if the step would take a copy.
-fn apply(step: &Step, layout: &Layout, model: &Model) -> Option<(Layout, Model)> {
+fn apply(step: &ViewOp, layout: &Layout, model: &Model) -> Option<(Layout, Model)> {
     let (mut shape, rank) = (model.shape.clone(), model.shape.len());
     Some(match *step {
-        Step::Range(axis, low, high, stride) => {
+        ViewOp::Range(axis, low, high, stride) => {
             let (axis, (start, end)) =
                 (axis.index(rank), if stride > 0 { (low, high) } else { (high, low) });
             let size = shape[axis] as isize;
@@ -73,7 +73,7 @@ fn apply(step: &Step, layout: &Layout, model: &Model) -> Option<(Layout, Model)>
             };
             (layout.slice(&items).unwrap(), model.gather(shape, source))
         }
-        Step::Swap(a, b) => {
+        ViewOp::Swap(a, b) => {
             let swapped = |mut list: Vec<usize>| {
                 list.swap(a.index(rank), b.index(rank));
                 list
@@ -83,11 +83,11 @@ fn apply(step: &Step, layout: &Layout, model: &Model) -> Option<(Layout, Model)>
                 model.gather(swapped(shape), swapped),
             )
         }
-        Step::Repeat => {
+        ViewOp::Repeat => {
             shape.insert(0, 2);
             (layout.broadcast_to(&shape).unwrap(), model.gather(shape, |index| index[1..].into()))
         }
-        Step::Reshape(joins, order) => {
+        ViewOp::Reshape(joins, order) => {
             shape.rotate_left(1);
             if joins && rank > 1 {
                 shape[0] *= shape.pop().unwrap();

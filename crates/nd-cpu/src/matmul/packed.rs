@@ -171,8 +171,8 @@ struct Job<'a> {
     out: Operand<'a>,
 }
 
-/// Some terms of a few rows by one panel.
-struct Step<'a, T> {
+/// The product of a few rows with one panel, over some of the terms.
+struct Strip<'a, T> {
     runs: &'a [(isize, usize)],
     weights: *const T,
     /// A line of it is fetched for each term.
@@ -241,7 +241,7 @@ impl Job<'_> {
                 } else {
                     weights
                 };
-                let step = Step {
+                let strip = Strip {
                     runs,
                     weights,
                     upcoming,
@@ -262,7 +262,7 @@ impl Job<'_> {
                         (0..height).for_each(|i| spare[i].copy_from_nonoverlapping(rows[i], used));
                         *rows = spare;
                     }
-                    step.run(
+                    strip.run(
                         simd,
                         height == 1,
                         width / lanes,
@@ -281,7 +281,7 @@ impl Job<'_> {
     }
 }
 
-impl<T: Rectified> Step<'_, T> {
+impl<T: Rectified> Strip<'_, T> {
     #[inline(always)]
     unsafe fn run<S: Isa>(
         &self,

@@ -17,9 +17,9 @@ use crate::Gpu;
 const OPTIONS: [&CStr; 3] =
     [c"--std=c++17", c"--fmad=false", c"--device-as-default-execution-space"];
 
-struct Program(nvrtcProgram);
+struct Compilation(nvrtcProgram);
 
-impl Drop for Program {
+impl Drop for Compilation {
     fn drop(&mut self) {
         // SAFETY: the program is live, and this is its last use.
         unsafe { sys::nvrtcDestroyProgram(&mut self.0) };
@@ -30,7 +30,7 @@ fn check(status: nvrtcResult) -> Result<()> {
     status.result().map_err(|_| error!(Device, "NVRTC failed with {status:?}"))
 }
 
-impl Program {
+impl Compilation {
     /// The log or the binary, by the pair of functions that gives it.
     fn output(
         &self,
@@ -66,7 +66,7 @@ pub fn compile(source: &str, architecture: u32) -> Result<Vec<u8>> {
             none,
             none,
         ))?;
-        (Program(raw), sys::nvrtcCompileProgram(raw, options.len() as i32, options.as_ptr()))
+        (Compilation(raw), sys::nvrtcCompileProgram(raw, options.len() as i32, options.as_ptr()))
     };
     if status != nvrtcResult::NVRTC_SUCCESS {
         let log = program.output(sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog)?;

@@ -32,7 +32,7 @@ enum Kind {
 }
 
 /// What is done to one array.
-enum Step<'a> {
+enum Scaling<'a> {
     Standardize(&'a Moments),
     MinMax(&'a Extremes, Interval),
     Image(f64, Interval),
@@ -119,7 +119,7 @@ impl Normalizer {
     #[doc(hidden)]
     pub fn revert_output(&self, index: usize, output: &NdArray) -> Result<NdArray> {
         // A price that was scaled down for a model of halves does not fit them once it is reverted.
-        let widens = output.dtype().size() < 4 && self.step(1, index)?.is_some();
+        let widens = output.dtype().size() < 4 && self.scaling(1, index)?.is_some();
         let output = if widens { output.cast(DType::F32)? } else { output.clone() };
         self.apply(Direction::Revert, (1, index), &output, None)
     }
@@ -142,37 +142,38 @@ impl Normalizer {
         mask: Option<&NdArray>,
     ) -> Result<NdArray> {
         op("normalize", &[x], || {
-            let step = self.step(side, index);
-            let result =
-                step.and_then(|step| step.map_or(Ok(x.clone()), |s| s.apply(direction, x, mask)));
+            let scaling = self.scaling(side, index);
+            let result = scaling
+                .and_then(|scaling| scaling.map_or(Ok(x.clone()), |s| s.apply(direction, x, mask)));
             result.map_err(|error| error.within(format_args!("{} {index}", SIDES[side])))
         })
     }
 
-    fn step(&self, side: usize, index: usize) -> Result<Option<Step<'_>>> {
+    fn scaling(&self, side: usize, index: usize) -> Result<Option<Scaling<'_>>> {
         fn pick<S>(sides: [Option<&[S]>; 2], side: usize, index: usize) -> Result<Option<&S>> {
             sides[side].map(|all| all.get(index).ok_or_else(not_fitted)).transpose()
         }
         fn lone<'a, S>(features: &'a S, labels: &'a Option<S>) -> [Option<&'a [S]>; 2] {
             [Some(features), labels.as_ref()].map(|stats| stats.map(std::slice::from_ref))
         }
-        let Kind::Saved(saved) = &self.0 else { return Ok((side == 0).then_some(Step::Vgg16)) };
+        let Kind::Saved(saved) = &self.0 else { return Ok((side == 0).then_some(Scaling::Vgg16)) };
         Ok(match &**saved {
             HostNormalizer::Standardize { features, labels } => {
-                pick(lone(features, labels), side, index)?.map(Step::Standardize)
+                pick(lone(features, labels), side, index)?.map(Scaling::Standardize)
             }
             HostNormalizer::MultiStandardize { features, labels } => {
-                pick([Some(features), labels.as_deref()], side, index)?.map(Step::Standardize)
+                pick([Some(features), labels.as_deref()], side, index)?.map(Scaling::Standardize)
             }
             HostNormalizer::MinMax { range, features, labels } => {
-                pick(lone(features, labels), side, index)?.map(|stats| Step::MinMax(stats, *range))
+                pick(lone(features, labels), side, index)?
+                    .map(|stats| Scaling::MinMax(stats, *range))
             }
             HostNormalizer::MultiMinMax { range, features, labels } => {
                 pick([Some(features), labels.as_deref()], side, index)?
-                    .map(|s| Step::MinMax(s, *range))
+                    .map(|s| Scaling::MinMax(s, *range))
             }
             HostNormalizer::Image { range, max_pixel } => {
-                (side == 0).then_some(Step::Image(*max_pixel, *range))
+                (side == 0).then_some(Scaling::Image(*max_pixel, *range))
             }
             HostNormalizer::MultiHybrid { features, labels } => {
                 let side = [features, labels][side];
@@ -180,10 +181,10 @@ impl Normalizer {
                 {
                     (None, _) => None,
                     (Some(Strategy::Standardize), Some(Stats::Moments(s))) => {
-                        Some(Step::Standardize(s))
+                        Some(Scaling::Standardize(s))
                     }
                     (Some(Strategy::MinMax(range)), Some(Stats::Extremes(s))) => {
-                        Some(Step::MinMax(s, range))
+                        Some(Scaling::MinMax(s, range))
                     }
                     _ => return Err(not_fitted()),
                 }
@@ -203,7 +204,7 @@ impl From<HostNormalizer> for Normalizer {
     }
 }
 
-impl Step<'_> {
+impl Scaling<'_> {
     fn apply(&self, direction: Direction, x: &NdArray, mask: Option<&NdArray>) -> Result<NdArray> {
         let stored = |stats: &HostArray| NdArray(stats.clone());
         let (origin, spread, range) = match *self {
