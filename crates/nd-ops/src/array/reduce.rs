@@ -5,7 +5,7 @@ use nd_core::internal::AxisSet;
 use nd_core::internal::ReduceOp::{self, *};
 use nd_core::{Axes, Result};
 
-use super::rescale::{are_finite_from, least_trusted, repaired};
+use super::rescale::{are_finite_from, least_trusted, may_leave_range, repaired};
 use crate::{Device, NdArray, backend, debug};
 
 /// `MAY_LEAVE_RANGE` is a constant so that a program which only sums or compares neither looks at its
@@ -72,7 +72,7 @@ macro_rules! reductions {
         $(#[$doc])*
         #[inline]
         pub fn $method(&self, axes: impl Axes) -> Result<NdArray> {
-            reduce::<{ matches!($op, Mean | Var | Std | Norm2) }>($op, 1, self, axes)
+            reduce::<{ may_leave_range($op) }>($op, 1, self, axes)
         }
     )+};
 }

@@ -59,14 +59,21 @@ pub(crate) fn rescaled(x: &NdArray, axes: AxisSet) -> Result<(NdArray, NdArray)>
     Ok((x.try_mul(&scales)?, scales))
 }
 
-/// The least result of a reduction of `x` that underflow cannot have harmed. It is `None` if the
-/// reduction cannot leave the range on its way to an answer that fits.
+/// Whether the reduction can overflow or underflow on its way to an answer that fits.
+#[inline]
+pub(crate) const fn may_leave_range(op: ReduceOp) -> bool {
+    matches!(op, ReduceOp::Mean | ReduceOp::Var | ReduceOp::Std | ReduceOp::Norm2)
+}
+
+/// The least result of a reduction of `x` that underflow cannot have harmed. It is `None` if no
+/// result needs to be checked.
 #[inline]
 pub(crate) fn least_trusted(op: ReduceOp, x: &NdArray) -> Option<f64> {
     let least = match op {
+        _ if !may_leave_range(op) => return None,
+        // A root can be in range although the squares under it underflowed.
         ReduceOp::Norm2 | ReduceOp::Std => *safe_sizes(x.dtype()).start(),
-        ReduceOp::Mean | ReduceOp::Var => 0.0,
-        _ => return None,
+        _ => 0.0,
     };
     // Integers and `f16` are summed in a type of far wider range.
     (matches!(x.dtype(), DType::F64 | DType::F32 | DType::BF16) && x.place().is_host())
