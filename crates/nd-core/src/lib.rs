@@ -54,6 +54,8 @@ pub mod internal {
     pub use crate::blas::Triangular;
     pub use crate::dims::Dims;
     pub use crate::loop_nest::{Loop, LoopNest};
-    pub use crate::op::{BinaryOp, CompareOp, MOST_INPUTS, MOST_PENDING, ReduceOp, Term};
+    pub use crate::op::{
+        BinaryOp, CompareOp, Indexing, LstmOp, MOST_INPUTS, MOST_PENDING, ReduceOp, Term,
+    };
     pub use crate::random::{Distribution, Stream};
 }

@@ -127,6 +127,26 @@ pub enum Term {
     Binary(BinaryOp, DType),
 }
 
+/// How a gather or a scatter reads its indices, which are row-major `i64`s. A negative one counts
+/// from the end of the axis.
+#[derive(Clone, Copy, Debug)]
+pub enum Indexing {
+    /// Each index names a whole slice across this axis.
+    Slices(usize),
+    /// Each index names one element: the one at the index's own place, but for this axis. On the
+    /// other axes the indices have the array's sizes.
+    Elements(usize),
+}
+
+/// A step of the usual LSTM cell, which has sigmoid gates and tanh.
+#[derive(Clone, Copy, Debug)]
+pub struct LstmOp {
+    /// Which block of columns is the input gate, the forget gate, the candidate and the output gate.
+    pub blocks: [usize; 4],
+    /// The largest magnitude of the cell.
+    pub limit: f64,
+}
+
 fn float_or(dtype: DType, otherwise: DType) -> DType {
     if dtype.is_float() { dtype } else { otherwise }
 }

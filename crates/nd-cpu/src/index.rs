@@ -4,17 +4,16 @@ use std::ops::Range;
 
 use nd_buffer::internal::{Body, Operand, Target, for_each_task, threads_for};
 use nd_buffer::{Buffer, HostArray};
-use nd_core::internal::{BinaryOp, Loop, LoopNest};
+use nd_core::internal::{BinaryOp, Indexing, Loop, LoopNest};
 use nd_core::{DType, Layout, Order, Result, bail};
 
 use crate::binary::kernel_for;
 
 const TASK_LEN: usize = 32 << 10;
 
-/// Some elements of an array, in the row-major order of what gathering them gives: for each outer
-/// place and each index, a block of runs. All have been checked to lie within the layout.
-pub struct Picks {
-    layout: Layout,
+/// Where the picked elements of an array lie, in the row-major order of a gather's result. There is a
+/// block of runs for each outer place and each index. All lie within the array's layout.
+struct PickedRuns {
     outer: LoopNest<1>,
     /// From the outer place to each block, as `i64`.
     offsets: Buffer,
@@ -39,20 +38,38 @@ fn offsets(
     Ok(buffer)
 }
 
-impl Picks {
-    /// The slices at `indices` along `axis`. A negative index counts from the end.
-    pub fn slices(layout: &Layout, axis: usize, indices: &[i64]) -> Result<Self> {
+impl PickedRuns {
+    /// Checks the indices against `array`, and that `dense` has a row-major element for each one that
+    /// they pick.
+    fn new(
+        indexing: Indexing,
+        indices: &HostArray,
+        array: &Operand<'_>,
+        dense: &Operand<'_>,
+    ) -> Result<Self> {
+        let runs = match indexing {
+            Indexing::Slices(axis) => Self::slices(array.layout(), axis, indices.as_slice()?)?,
+            Indexing::Elements(axis) => Self::elements(array.layout(), axis, indices)?,
+        };
+        if array.dtype() != dense.dtype()
+            || !dense.layout().is_contiguous(Order::C)
+            || dense.layout().len() != runs.blocks().saturating_mul(runs.block_len())
+        {
+            bail!(Shape, "{:?} does not hold what the indices pick", dense.layout().shape());
+        }
+        Ok(runs)
+    }
+
+    fn slices(layout: &Layout, axis: usize, indices: &[i64]) -> Result<Self> {
         let (shape, strides) = (layout.shape(), layout.strides());
         let nest = |axes: Range<usize>| LoopNest::logical(axes.map(|i| (shape[i], [strides[i]])));
         let offsets = offsets(indices, (shape[axis], strides[axis]), std::iter::repeat(0))?;
         let mut inner = nest(axis + 1..shape.len());
         let run = inner.pop();
-        Ok(Self { layout: layout.clone(), outer: nest(0..axis), offsets, inner, run })
+        Ok(Self { outer: nest(0..axis), offsets, inner, run })
     }
 
-    /// One element for each of `indices`, which is row-major: the one at the same place, but with
-    /// that index along `axis`. On the other axes `layout` must have the indices' sizes.
-    pub fn elements(layout: &Layout, axis: usize, indices: &HostArray) -> Result<Self> {
+    fn elements(layout: &Layout, axis: usize, indices: &HostArray) -> Result<Self> {
         let (shape, mut strides) = (layout.shape(), layout.strides().to_vec());
         let matches = |i: usize| i == axis || shape[i] == indices.shape()[i];
         if shape.len() != indices.rank() || !(0..shape.len()).all(matches) {
@@ -66,13 +83,7 @@ impl Picks {
         let starts = starts.positions().map(|start| start as i64 - layout.offset() as i64);
         let offsets = offsets(indices.as_slice()?, (shape[axis], stride), starts)?;
         let once = || LoopNest::logical(std::iter::empty());
-        Ok(Self {
-            layout: layout.clone(),
-            outer: once(),
-            offsets,
-            inner: once(),
-            run: Loop::default(),
-        })
+        Ok(Self { outer: once(), offsets, inner: once(), run: Loop::default() })
     }
 
     fn blocks(&self) -> usize {
@@ -81,18 +92,6 @@ impl Picks {
 
     fn block_len(&self) -> usize {
         self.inner.count() * self.run.len
-    }
-
-    /// Checks that `dense` has a row-major element for each of ours in `picked`.
-    fn check(&self, picked: &Operand<'_>, dense: &Operand<'_>) -> Result<()> {
-        let is_fitting = *picked.layout() == self.layout
-            && picked.dtype() == dense.dtype()
-            && dense.layout().is_contiguous(Order::C)
-            && dense.layout().len() == self.blocks().saturating_mul(self.block_len());
-        if !is_fitting {
-            bail!(Shape, "the operands are not those that the indices were checked for");
-        }
-        Ok(())
     }
 
     /// Visits the runs of some blocks, with their offsets in the array and among the picked.
@@ -114,8 +113,8 @@ impl Picks {
     }
 
     /// # Safety
-    /// The operands must have passed [`Picks::check`] and have elements as wide as `T`, and the
-    /// one that is written must be a target.
+    /// The operands must be those given to [`PickedRuns::new`] and have elements as wide as `T`,
+    /// and the one that is written must be a target.
     unsafe fn copy<T: Clone, const GATHERS: bool>(
         &self,
         blocks: Range<usize>,
@@ -146,31 +145,36 @@ impl Picks {
     }
 }
 
-type Mover = unsafe fn(&Picks, Range<usize>, &Operand<'_>, &Operand<'_>);
+type Mover = unsafe fn(&PickedRuns, Range<usize>, &Operand<'_>, &Operand<'_>);
 
 fn mover<const GATHERS: bool>(dtype: DType) -> Mover {
     match dtype.size() {
-        _ if dtype == DType::Utf8 => Picks::copy::<String, GATHERS>,
-        1 => Picks::copy::<u8, GATHERS>,
-        2 => Picks::copy::<u16, GATHERS>,
-        4 => Picks::copy::<u32, GATHERS>,
-        _ => Picks::copy::<u64, GATHERS>,
+        _ if dtype == DType::Utf8 => PickedRuns::copy::<String, GATHERS>,
+        1 => PickedRuns::copy::<u8, GATHERS>,
+        2 => PickedRuns::copy::<u16, GATHERS>,
+        4 => PickedRuns::copy::<u32, GATHERS>,
+        _ => PickedRuns::copy::<u64, GATHERS>,
     }
 }
 
 /// Copies the picked elements of `x` into `out`, which is row-major and of the same dtype.
-pub fn gather(x: &HostArray, picks: &Picks, out: Target<'_>) -> Result<()> {
+pub fn gather(
+    indexing: Indexing,
+    indices: &HostArray,
+    x: &HostArray,
+    out: Target<'_>,
+) -> Result<()> {
     let (x, out) = (x.into(), out.operand());
-    picks.check(&x, &out)?;
+    let runs = &PickedRuns::new(indexing, indices, &x, &out)?;
     if out.layout().is_empty() {
         return Ok(());
     }
-    let (blocks, share) = (picks.blocks(), TASK_LEN.div_ceil(picks.block_len()));
+    let (blocks, share) = (runs.blocks(), TASK_LEN.div_ceil(runs.block_len()));
     let threads = threads_for(blocks + out.layout().len() / 16 * out.dtype().size());
     let copy = mover::<true>(out.dtype());
     for_each_task(blocks.div_ceil(share), threads, |task| {
         // SAFETY: they have been checked, and each task writes its own blocks of the target.
-        unsafe { copy(picks, task * share..blocks.min((task + 1) * share), &x, &out) };
+        unsafe { copy(runs, task * share..blocks.min((task + 1) * share), &x, &out) };
     });
     Ok(())
 }
@@ -180,21 +184,22 @@ pub fn gather(x: &HostArray, picks: &Picks, out: Target<'_>) -> Result<()> {
 /// dtype; with an op that must be one that kernels compute in.
 pub fn scatter(
     op: Option<BinaryOp>,
-    picks: &Picks,
+    indexing: Indexing,
+    indices: &HostArray,
     updates: &HostArray,
     out: Target<'_>,
 ) -> Result<()> {
     let (out, updates, dtype) = (out.operand(), Operand::from(updates), updates.dtype());
-    picks.check(&out, &updates)?;
+    let runs = &PickedRuns::new(indexing, indices, &out, &updates)?;
     let kernel = op.map(|op| kernel_for(op, dtype)).transpose()?;
-    let (blocks, Loop { len, steps: [step] }) = (0..picks.blocks(), picks.run);
+    let (blocks, Loop { len, steps: [step] }) = (0..runs.blocks(), runs.run);
     match kernel {
         _ if updates.layout().is_empty() => {}
         // SAFETY: they have been checked, and `out` is a target.
-        None => unsafe { mover::<false>(dtype)(picks, blocks, &out, &updates) },
+        None => unsafe { mover::<false>(dtype)(runs, blocks, &out, &updates) },
         Some(kernel) if kernel.dtype_of(0) == dtype => {
             let (calls, len) = if step == 1 { (1, len) } else { (len, 1) };
-            picks.for_each_run(blocks, |offset, at| {
+            runs.for_each_run(blocks, |offset, at| {
                 for i in 0..calls {
                     let own = out.tile(offset + i as isize * step, [1, 1], [0, 0]).first;
                     let update = updates.first().wrapping_add((at + i) * dtype.size());

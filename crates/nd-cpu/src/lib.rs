@@ -17,14 +17,12 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod binary;
-#[doc(hidden)]
-pub mod blas;
+mod blas;
 mod compress;
 mod fused;
 mod index;
 #[cfg(feature = "linalg")]
-#[doc(hidden)]
-pub mod linalg;
+mod linalg;
 mod lstm;
 mod math;
 mod matmul;
@@ -40,24 +38,38 @@ mod unary;
 mod window;
 
 pub use matmul::{matmul_dtype, matmul_into};
+
+/// What the back end of `nd-ops` calls, outside the promise of compatibility.
 #[doc(hidden)]
-pub use {
-    binary::{binary, binary_small, compare},
-    compress::{compress, true_positions},
-    fused::fused,
-    index::{Picks, gather, scatter},
-    lstm::LstmStep,
-    matmul::packed::{Epilogue, Packed},
-    matmul::{matmul, matmul_small},
-    random::{random, random_distinct},
-    reduce::{reduce, reduce_small},
-    scan::scan,
-    select::select,
-    softmax::softmax,
-    sort::{argsort, sort, sort_dtype},
-    unary::unary,
-    window::{Fold, fold_windows},
-};
+pub mod internal {
+    pub use crate::binary::{binary, binary_small, compare};
+    pub use crate::compress::{compress, true_positions};
+    pub use crate::fused::fused;
+    pub use crate::index::{gather, scatter};
+    pub use crate::lstm::lstm_step;
+    pub use crate::matmul::packed::{Epilogue, Packed};
+    pub use crate::matmul::{matmul, matmul_small};
+    pub use crate::random::{random, random_distinct};
+    pub use crate::reduce::{reduce, reduce_small};
+    pub use crate::scan::scan;
+    pub use crate::select::select;
+    pub use crate::softmax::softmax;
+    pub use crate::sort::search::search_sorted;
+    pub use crate::sort::{argsort, sort, sort_dtype};
+    pub use crate::unary::unary;
+    pub use crate::window::{depthwise, pool};
+
+    /// The built-in BLAS kernels, and the system's library.
+    pub mod blas {
+        pub use crate::blas::*;
+    }
+
+    /// The decompositions.
+    #[cfg(feature = "linalg")]
+    pub mod linalg {
+        pub use crate::linalg::*;
+    }
+}
 
 use nd_core::{DType, Error, error};
 

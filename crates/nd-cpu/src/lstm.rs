@@ -2,6 +2,7 @@
 
 use nd_buffer::internal::{Isa, threads_for};
 use nd_buffer::{HostArray, HostArrayMut, vectorized};
+use nd_core::internal::LstmOp;
 use nd_core::{Result, bail, with_type};
 
 use crate::math::{at_least, at_most, sigmoid, tanh};
@@ -12,51 +13,43 @@ use crate::pieces::for_each_piece;
 const LEAST_TASK_LEN: usize = 1024;
 const NANOSECONDS_A_UNIT: usize = 2;
 
-/// What a step starts from. All arrays are row-major, and of one dtype.
-#[derive(Clone, Copy)]
-pub struct LstmStep<'a> {
-    /// `[batch, 4 units]`.
-    pub sums: &'a HostArray,
-    /// Which block of the sums is the input gate, the forget gate, the candidate and the output gate.
-    pub blocks: [usize; 4],
-    /// `[batch, units]`.
-    pub cell: &'a HostArray,
-    /// Those of the input, forget and output gates.
-    pub peepholes: Option<[&'a HostArray; 3]>,
-    /// The largest magnitude of the cell.
-    pub limit: f64,
-}
-
-impl LstmStep<'_> {
-    /// Writes the next state.
-    pub fn run(self, mut hidden: HostArrayMut<'_>, mut next: HostArrayMut<'_>) -> Result<()> {
-        let (len, dtype) = (self.cell.len(), self.cell.dtype());
-        let units = self.cell.shape().last().map_or(1, |&units| units.max(1));
-        if [self.sums.len(), hidden.len(), next.len()] != [4 * len, len, len] {
-            bail!(Shape, "sums of shape {:?} do not fit the state", self.sums.shape());
-        }
-        let rows = LEAST_TASK_LEN.div_ceil(units);
-        with_type!(float, dtype, T => {
-            let (sums, cell) = (self.sums.as_slice::<T>()?, self.cell.as_slice::<T>()?);
-            let peepholes = match self.peepholes {
-                Some([a, b, c]) => Some([a.as_slice()?, b.as_slice()?, c.as_slice()?]),
-                None => None,
-            };
-            let [hidden, next] = [hidden.as_slice_mut::<T>()?, next.as_slice_mut()?]
-                .map(|part| part.chunks_mut(rows * units));
-            for_each_piece(hidden.zip(next), threads_for(len * NANOSECONDS_A_UNIT), |task, (hidden, next)| {
-                for (row, (hidden, next)) in (task * rows..).zip(hidden.chunks_mut(units).zip(next.chunks_mut(units))) {
-                    let gates = self.blocks.map(|block| &sums[(4 * row + block) * units..]);
-                    let row = Row { gates, cell: &cell[row * units..], limit: T::of(self.limit) };
-                    vectorized!(simd => match peepholes {
-                        Some(weights) => row.step::<_, true>(simd, weights, hidden, next),
-                        None => row.step::<_, false>(simd, [row.cell; 3], hidden, next),
-                    });
-                }
-            });
-            Ok(())
-        }, else Err(no_kernel(dtype)))
+/// Writes the next hidden state and cell. All arrays are row-major, and of one dtype.
+///
+/// `sums` is `[batch, 4 units]`, and `cell` is `[batch, units]`. The peepholes are those of the
+/// input, forget and output gates.
+pub fn lstm_step(
+    op: LstmOp,
+    sums: &HostArray,
+    cell: &HostArray,
+    peepholes: Option<[&HostArray; 3]>,
+    [mut hidden, mut next]: [HostArrayMut<'_>; 2],
+) -> Result<()> {
+    let (len, dtype) = (cell.len(), cell.dtype());
+    let units = cell.shape().last().map_or(1, |&units| units.max(1));
+    if [sums.len(), hidden.len(), next.len()] != [4 * len, len, len] {
+        bail!(Shape, "sums of shape {:?} do not fit the state", sums.shape());
     }
+    let rows = LEAST_TASK_LEN.div_ceil(units);
+    with_type!(float, dtype, T => {
+        let (sums, cell) = (sums.as_slice::<T>()?, cell.as_slice::<T>()?);
+        let peepholes = match peepholes {
+            Some([a, b, c]) => Some([a.as_slice()?, b.as_slice()?, c.as_slice()?]),
+            None => None,
+        };
+        let [hidden, next] = [hidden.as_slice_mut::<T>()?, next.as_slice_mut()?]
+            .map(|part| part.chunks_mut(rows * units));
+        for_each_piece(hidden.zip(next), threads_for(len * NANOSECONDS_A_UNIT), |task, (hidden, next)| {
+            for (row, (hidden, next)) in (task * rows..).zip(hidden.chunks_mut(units).zip(next.chunks_mut(units))) {
+                let gates = op.blocks.map(|block| &sums[(4 * row + block) * units..]);
+                let row = Row { gates, cell: &cell[row * units..], limit: T::of(op.limit) };
+                vectorized!(simd => match peepholes {
+                    Some(weights) => row.step::<_, true>(simd, weights, hidden, next),
+                    None => row.step::<_, false>(simd, [row.cell; 3], hidden, next),
+                });
+            }
+        });
+        Ok(())
+    }, else Err(no_kernel(dtype)))
 }
 
 #[derive(Clone, Copy)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use nd_buffer::internal::{Isa, threads_for};
 use nd_buffer::{HostArray, HostArrayMut, vectorized};
-use nd_core::internal::AxisWindow;
+use nd_core::internal::{AxisWindow, ReduceOp};
 use nd_core::{Result, bail, with_type};
 
 use crate::no_kernel;
@@ -17,15 +17,10 @@ const PLACES: usize = 4;
 
 /// What is made of a window's cells.
 #[derive(Clone, Copy)]
-#[allow(missing_docs)]
-pub enum Fold<'a> {
+enum Fold<'a> {
     Max,
     Sum,
-    /// The weights are row-major: a row of channels for each cell, and the bias as a last one.
-    Weighted {
-        weights: &'a HostArray,
-        rectifies: bool,
-    },
+    Weighted { weights: &'a HostArray, rectifies: bool },
 }
 
 /// A cell of the window, along all axes but the last.
@@ -35,8 +30,34 @@ struct Line {
     weights: usize,
 }
 
-/// Both sides are row-major `[batch, space.., channels]`, with one window for each spatial axis.
-pub fn fold_windows(
+/// Writes the `Max` or the `Sum` of each window. Both sides are row-major
+/// `[batch, space.., channels]`, and `windows` has an item for each spatial axis.
+pub fn pool(
+    op: ReduceOp,
+    x: &HostArray,
+    windows: &[AxisWindow],
+    out: HostArrayMut<'_>,
+) -> Result<()> {
+    match op {
+        ReduceOp::Max => fold_windows(Fold::Max, x, windows, out),
+        ReduceOp::Sum => fold_windows(Fold::Sum, x, windows, out),
+        _ => bail!(Unsupported, "there is no pooling by {op}"),
+    }
+}
+
+/// As [`pool`], for a weighted sum. The weights are row-major: a row of channels for each cell, and
+/// the bias as a last row. With `rectifies`, negative results become 0.
+pub fn depthwise(
+    x: &HostArray,
+    weights: &HostArray,
+    windows: &[AxisWindow],
+    rectifies: bool,
+    out: HostArrayMut<'_>,
+) -> Result<()> {
+    fold_windows(Fold::Weighted { weights, rectifies }, x, windows, out)
+}
+
+fn fold_windows(
     fold: Fold<'_>,
     x: &HostArray,
     windows: &[AxisWindow],

@@ -2,7 +2,7 @@
 
 use nd_buffer::internal::Encoding;
 use nd_buffer::{Buffer, HostArray, HostArrayMut};
-use nd_core::internal::{BinaryOp, CompareOp};
+use nd_core::internal::{BinaryOp, CompareOp, Indexing};
 use nd_core::{DType, Order, Result, UnaryOp};
 
 use crate::formula::Formula;
@@ -71,5 +71,11 @@ pub(crate) fn decode(
     let (positions, steps) =
         (upload(Buffer::from_vec(positions))?, upload(Buffer::from_vec(steps))?);
     let mut values = values.into_reshaped_in(len, Order::C)?;
-    scatter(Some(BinaryOp::Add), 0, &positions, &steps.cast(values.dtype())?, values.target())
+    scatter(
+        Some(BinaryOp::Add),
+        Indexing::Elements(0),
+        &positions,
+        &steps.cast(values.dtype())?,
+        values.target(),
+    )
 }

@@ -1,16 +1,27 @@
 //! Gathering and scattering along one axis.
 //!
-//! The indices are `i64`, have the array's rank, and broadcast to it on the other axes. A negative
-//! one counts from the end. They are checked first, which waits for the GPU.
+//! The indices are checked first, which waits for the GPU.
 
 use nd_buffer::HostArray;
 use nd_buffer::internal::{Input, Operand, Target};
-use nd_core::internal::{AxisSet, BinaryOp, LoopNest, ReduceOp};
+use nd_core::internal::{AxisSet, BinaryOp, Indexing, LoopNest, ReduceOp};
 use nd_core::{DType, Layout, Order, Result, bail, s};
 
 use crate::launch::{Launch, kernel, moved_as};
 use crate::sort::{Sorted, sorted};
 use crate::{Gpu, binary, reduce, scan};
+
+/// The axis, and the indices in a shape of this rank, which broadcasts on the other axes.
+fn with_rank(indexing: Indexing, indices: &HostArray, rank: usize) -> Result<(usize, HostArray)> {
+    match indexing {
+        Indexing::Elements(axis) => Ok((axis, indices.clone())),
+        Indexing::Slices(axis) => {
+            let mut shape = vec![1; rank];
+            shape[axis] = indices.len();
+            Ok((axis, indices.reshape_in(shape, Order::C)?))
+        }
+    }
+}
 
 /// Checks the indices, and returns the layout of `dense`, which has a row-major element for each
 /// one that they pick.
@@ -45,7 +56,13 @@ fn picked(
 }
 
 /// Copies the picked elements of `x` into `out`, which is row-major and of its dtype.
-pub fn gather(x: &HostArray, axis: usize, indices: &HostArray, out: Target<'_>) -> Result<()> {
+pub fn gather(
+    indexing: Indexing,
+    indices: &HostArray,
+    x: &HostArray,
+    out: Target<'_>,
+) -> Result<()> {
+    let (axis, ref indices) = with_rank(indexing, indices, x.rank())?;
     let (gpu, out) = (Gpu::of(out.operand(), [x, indices])?, out.operand());
     let picked = picked(gpu, x.layout(), axis, indices, out.layout())?;
     if picked.is_empty() {
@@ -68,11 +85,12 @@ pub fn gather(x: &HostArray, axis: usize, indices: &HostArray, out: Target<'_>) 
 /// `updates` is row-major and of `out`'s dtype.
 pub fn scatter(
     op: Option<BinaryOp>,
-    axis: usize,
+    indexing: Indexing,
     indices: &HostArray,
     updates: &HostArray,
     out: Target<'_>,
 ) -> Result<()> {
+    let (axis, ref indices) = with_rank(indexing, indices, out.operand().layout().rank())?;
     let (gpu, out) = (Gpu::of(out.operand(), [indices, updates])?, out.operand());
     let picked = picked(gpu, out.layout(), axis, indices, updates.layout())?;
     if picked.is_empty() {

@@ -7,7 +7,7 @@ use nd_buffer::internal::Place;
 use nd_buffer::{DeviceStats, HostArray, pool};
 use nd_core::{DType, Error, IntoShape, Result, Scalar, bail};
 
-use crate::NdArray;
+use crate::{NdArray, backend};
 
 /// The processor, or a GPU. It prints as, and parses from, `cpu` or `cuda:0`; `cuda` is the first GPU.
 ///
@@ -28,12 +28,6 @@ use crate::NdArray;
 #[doc(alias = "AffinityManager")]
 pub struct Device(pub(crate) Place);
 
-#[cfg(not(feature = "cuda"))]
-#[cold]
-pub(crate) fn built_without_cuda() -> Error {
-    nd_core::error!(Device, "nd4rs was built without its `cuda` feature")
-}
-
 impl Device {
     /// The processor, where arrays start.
     pub const CPU: Self = Self(Place::HOST);
@@ -43,10 +37,7 @@ impl Device {
     /// # Errors
     /// Without the `cuda` feature, the driver, NVRTC or such a GPU. The message says what is missing.
     pub fn cuda(number: usize) -> Result<Self> {
-        #[cfg(feature = "cuda")]
-        return nd_cuda::Gpu::open(number).map(|gpu| Self(gpu.place()));
-        #[cfg(not(feature = "cuda"))]
-        Err(built_without_cuda().within(format_args!("cuda:{number}")))
+        backend::open_cuda(number).map(Self)
     }
 
     /// As [`NdArray::zeros`], made here.

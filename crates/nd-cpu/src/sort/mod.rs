@@ -2,6 +2,7 @@
 //! sort indices, each is packed below its key, which also makes the sort stable.
 
 mod quick;
+pub(crate) mod search;
 
 use std::slice;
 use std::sync::OnceLock;

@@ -1,5 +1,5 @@
-//! BLAS on cuBLAS, with the signatures and rules of `nd_cpu::blas::system`. What cuBLAS cannot
-//! describe, such as a reversed axis, goes through a copy on the GPU.
+//! BLAS on cuBLAS, with the signatures and rules of `nd_cpu::internal::blas::system`. What cuBLAS
+//! cannot describe, such as a reversed axis, goes through a copy on the GPU.
 
 mod column_major;
 mod matrices;

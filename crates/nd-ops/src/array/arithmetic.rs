@@ -22,7 +22,7 @@ pub(crate) fn evaluate(op: BinaryOp, a: Argument<'_>, b: Argument<'_>) -> Result
 
 fn of_borrowed(op: BinaryOp, a: &NdArray, b: &NdArray) -> Result<NdArray> {
     if !debug::is_watched()
-        && let Some(result) = nd_cpu::binary_small(op, &a.0, &b.0)
+        && let Some(result) = backend::binary_small(op, &a.0, &b.0)
     {
         return result.map(NdArray);
     }

@@ -1,16 +1,15 @@
 //! Reading and writing at lists of indices.
 
 use nd_buffer::Buffer;
-use nd_core::internal::{BinaryOp, resolve_axis};
+use nd_core::internal::{BinaryOp, Indexing, resolve_axis};
 use nd_core::{Axis, DType, Result, Shape, bail};
 
 use super::along_axis::replace_axis;
 use super::array_mut::check_storable;
 use super::operand::Operand;
 use super::reduce::{has_negative, has_zero};
-use crate::backend::try_gpu;
 use crate::debug::{op, op_in_place};
-use crate::{NdArray, NdArrayMut};
+use crate::{NdArray, NdArrayMut, backend};
 
 /// Indices as row-major `i64`s.
 pub(crate) struct Positions(pub(crate) NdArray);
@@ -64,9 +63,7 @@ impl Positions {
 struct Picks {
     /// Row-major `i64`s on the array's device.
     indices: NdArray,
-    axis: usize,
-    /// Whether each index names a whole slice, and not one element.
-    are_slices: bool,
+    indexing: Indexing,
     /// The shape that they make together.
     shape: Shape,
 }
@@ -75,7 +72,7 @@ impl Picks {
     fn slices(x: &NdArray, indices: &NdArray, axis: usize) -> Result<Self> {
         let (shape, indices) =
             (replace_axis(x.shape(), axis, indices.shape()), Positions::new(indices)?.0);
-        Ok(Self { indices: indices.to(x.device())?, axis, are_slices: true, shape })
+        Ok(Self { indices: indices.to(x.device())?, indexing: Indexing::Slices(axis), shape })
     }
 
     /// On the other axes, the indices broadcast to `x`.
@@ -86,31 +83,15 @@ impl Picks {
         let shape = replace_axis(x.shape(), axis, &[indices.shape()[axis]]);
         Ok(Self {
             indices: Positions::new(&indices.broadcast_to(&shape)?)?.0,
-            axis,
-            are_slices: false,
+            indexing: Indexing::Elements(axis),
             shape,
         })
     }
 
-    fn for_cpu(&self, x: &NdArray) -> Result<nd_cpu::Picks> {
-        match self.are_slices {
-            true => nd_cpu::Picks::slices(x.0.layout(), self.axis, self.indices.as_slice()?),
-            false => nd_cpu::Picks::elements(x.0.layout(), self.axis, &self.indices.0),
-        }
-    }
-
-    /// The indices with the rank of `x`.
-    #[cfg(feature = "cuda")]
-    fn for_gpu(&self, x: &NdArray) -> Result<NdArray> {
-        let along_axis = replace_axis(&vec![1; x.rank()], self.axis, &[self.indices.len()]);
-        if self.are_slices { self.indices.reshape(along_axis) } else { Ok(self.indices.clone()) }
-    }
-
     fn gather(&self, x: &NdArray) -> Result<NdArray> {
         let mut result = x.device().for_overwrite(&self.shape, x.dtype())?;
-        let out = result.0.target()?;
-        try_gpu!(x.place(), gather(&x.0, self.axis, &self.for_gpu(x)?.0, out).map(|()| result));
-        nd_cpu::gather(&x.0, &self.for_cpu(x)?, out).map(|()| result)
+        backend::gather(self.indexing, &self.indices.0, &x.0, result.0.target()?)?;
+        Ok(result)
     }
 
     fn scatter(&self, target: &mut NdArrayMut<'_>, how: Scatter, updates: &NdArray) -> Result<()> {
@@ -129,11 +110,7 @@ impl Picks {
         if dtype == DType::Bool && !matches!(how, Scatter::Assign | Scatter::Min | Scatter::Max) {
             bail!(DType, "not defined for {dtype}");
         }
-        try_gpu!(
-            target.place(),
-            scatter(how.op(), self.axis, &self.for_gpu(target)?.0, &updates.0, target.0.target())
-        );
-        nd_cpu::scatter(how.op(), &self.for_cpu(target)?, &updates.0, target.0.target())
+        backend::scatter(how.op(), self.indexing, &self.indices.0, &updates.0, target.0.target())
     }
 }
 

@@ -17,6 +17,11 @@ fn check_mask(mask: &NdArray) -> Result<()> {
     Ok(())
 }
 
+/// The row-major `i64` positions of the elements that are not zero.
+fn true_positions(x: &NdArray) -> Result<NdArray> {
+    backend::true_positions(&x.row_major_as(DType::Bool)?.0).map(NdArray)
+}
+
 /// # Masks
 ///
 /// A mask is an array of bools, as the [comparisons](Self::equal) give.
@@ -75,12 +80,13 @@ impl NdArray {
                 );
             };
             let device = Device::shared_by(&[self, mask])?;
-            if rest.is_empty() && self.dtype() != DType::Utf8 && device == Device::CPU {
-                let (x, mask) = (self.to_contiguous(Order::C)?, mask.to_contiguous(Order::C)?);
-                return nd_cpu::compress(&x.0, mask.as_slice()?).map(Self);
+            if rest.is_empty()
+                && let Some(kept) = backend::compress(&self.0, &mask.0)?
+            {
+                return Ok(Self(kept));
             }
             let slices = self.to(device)?.reshape([&[mask.len()], rest].concat())?;
-            Positions(Self(backend::true_positions(mask)?)).take(&slices, 0)
+            Positions(true_positions(mask)?).take(&slices, 0)
         })
     }
 
@@ -88,7 +94,7 @@ impl NdArray {
     #[doc(alias = "where", alias = "nonzero")]
     pub fn argwhere(&self) -> Result<Self> {
         op("argwhere", &[self], || {
-            let mut rest = Self(backend::true_positions(self)?);
+            let mut rest = true_positions(self)?;
             let mut result = self.device().for_overwrite([rest.len(), self.rank()], DType::I64)?;
             for (axis, &size) in self.shape().iter().enumerate().rev() {
                 let mut column = result.slice_mut(s![.., axis])?;

@@ -52,7 +52,7 @@ type Kernel = fn(&HostArray, &HostArray, Target<'_>) -> Result<()>;
 
 #[inline(always)]
 fn allocating(a: &HostArray, b: &HostArray) -> Result<HostArray> {
-    nd_cpu::matmul_small(a, b).unwrap_or_else(|| of_any_size(backend::matmul, a, b))
+    backend::matmul_small(a, b).unwrap_or_else(|| of_any_size(backend::matmul, a, b))
 }
 
 fn of_any_size(kernel: Kernel, a: &HostArray, b: &HostArray) -> Result<HostArray> {

@@ -20,7 +20,8 @@ fn reduce<const MAY_LEAVE_RANGE: bool>(
     let axes = AxisSet::new(axes, x.rank()).map_err(|error| error.within(op))?;
     let is_whole = axes.leaves_a_scalar(x.rank()) && !debug::is_watched();
     if MAY_LEAVE_RANGE && let Some(least) = least_trusted(op, x) {
-        return match is_whole.then(|| nd_cpu::reduce_small(op, ddof, &x.0)).flatten().map(NdArray) {
+        return match is_whole.then(|| backend::reduce_small(op, ddof, &x.0)).flatten().map(NdArray)
+        {
             Some(result) if are_finite_from(least, &result)? => Ok(result),
             _ => reduce_in_range(op, ddof, x, axes),
         };
@@ -29,7 +30,7 @@ fn reduce<const MAY_LEAVE_RANGE: bool>(
 }
 
 fn reduce_whole(op: ReduceOp, ddof: usize, x: &NdArray, axes: AxisSet) -> Result<NdArray> {
-    match nd_cpu::reduce_small(op, ddof, &x.0) {
+    match backend::reduce_small(op, ddof, &x.0) {
         Some(result) => Ok(NdArray(result)),
         None => reduce_set(op, ddof, x, axes),
     }
@@ -53,7 +54,7 @@ pub(crate) fn compute(op: ReduceOp, ddof: usize, x: &HostArray, axes: AxisSet) -
 }
 
 pub(crate) fn of_all(op: ReduceOp, x: &HostArray) -> Result<NdArray> {
-    match nd_cpu::reduce_small(op, 0, x) {
+    match backend::reduce_small(op, 0, x) {
         Some(result) => Ok(NdArray(result)),
         None => compute(op, 0, x, AxisSet::new(.., x.rank())?),
     }

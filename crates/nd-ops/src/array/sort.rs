@@ -4,9 +4,8 @@ use nd_core::internal::resolve_axis;
 use nd_core::{Axis, DType, Result, bail};
 
 use super::along_axis::{on_axis, replace_axis};
-use crate::NdArray;
-use crate::backend;
 use crate::debug::op;
+use crate::{NdArray, backend};
 
 /// # Sorting
 ///
@@ -85,7 +84,7 @@ fn sort(x: &NdArray, axis: usize, descending: bool) -> Result<NdArray> {
     if x.dtype() == DType::Utf8 {
         return x.take_along(&argsort(x, axis, descending, None)?, axis);
     }
-    let mut rows = x.swap_axes(axis, -1)?.dup_as(nd_cpu::sort_dtype(x.dtype()))?;
+    let mut rows = x.swap_axes(axis, -1)?.dup_as(backend::sort_dtype(x.dtype()))?;
     backend::sort(descending, rows.0.target()?)?;
     rows.cast(x.dtype())?.swap_axes(axis, -1)
 }
@@ -96,7 +95,7 @@ fn argsort(x: &NdArray, axis: usize, descending: bool, kept: Option<usize>) -> R
     let mut indices =
         x.device().for_overwrite(replace_axis(rows.shape(), x.rank() - 1, &[kept]), DType::I64)?;
     if x.dtype() != DType::Utf8 {
-        let rows = rows.row_major_as(nd_cpu::sort_dtype(x.dtype()))?;
+        let rows = rows.row_major_as(backend::sort_dtype(x.dtype()))?;
         backend::argsort(descending, &rows.0, indices.0.target()?)?;
     } else if !indices.is_empty() {
         let (mut strings, mut view) = (rows.strings()?, indices.view_mut()?);

@@ -36,7 +36,7 @@ pub(super) fn general(
     scale(beta, c)?;
     if a.shape()[1] == 1 {
         let column = a.cast(c.dtype())?.try_mul(alpha)?;
-        return nd_cpu::blas::multiply_add(&column.0, &b.0, c.0.target());
+        return backend::blas::multiply_add(&column.0, &b.0, c.0.target());
     }
     let mut product = NdArray(HostArray::for_overwrite(c.0.layout(), c.dtype())?);
     backend::matmul(&a.0, &b.0, product.0.target()?)?;
@@ -105,10 +105,10 @@ pub(super) fn triangular(job: Triangular, a: &NdArray, b: &mut NdArrayMut<'_>) -
     if size <= ROW_BY_ROW_SIZE {
         let a = a.to_contiguous(Order::C)?;
         if b.is_contiguous(Order::C) {
-            return nd_cpu::blas::triangular(job, &a.0, b.0.view_mut());
+            return backend::blas::triangular(job, &a.0, b.0.view_mut());
         }
         let mut rows = b.dup()?;
-        nd_cpu::blas::triangular(job, &a.0, rows.0.view_mut()?)?;
+        backend::blas::triangular(job, &a.0, rows.0.view_mut()?)?;
         return b.assign(rows);
     }
     // The rows of the free half depend only on each other, and those of the bound half on both.

@@ -3,10 +3,10 @@
 use nd_buffer::HostArray;
 use nd_core::{DType, Result, bail};
 
-use super::{Blas, try_library, try_system, update, widened};
+use super::{Blas, update, widened};
 use crate::array::rescale::has_extreme;
 use crate::debug::{Outcome, is_watched, op};
-use crate::{NdArray, NdArrayMut};
+use crate::{NdArray, NdArrayMut, backend};
 
 /// # Level 1
 ///
@@ -27,11 +27,9 @@ impl Blas {
         let product = op("dot", &[x, y], || {
             check_same_shape(x, y)?;
             let dtype = computed_as(x.dtype().promote(y.dtype())?)?;
-            try_library!(
-                self,
-                if x.0.is_number() { y } else { x },
-                dot(&x.0, &y.0, dtype).map(NdArray::scalar)
-            );
+            if let Some(library) = self.library(if x.0.is_number() { y } else { x }) {
+                return library.dot(&x.0, &y.0, dtype).map(NdArray::scalar);
+            }
             x.cast(dtype)?.flatten()?.matmul(&y.cast(dtype)?.flatten()?)
         });
         product?.item()
@@ -41,7 +39,9 @@ impl Blas {
     pub fn asum(self, x: &NdArray) -> Result<f64> {
         let sum = op("asum", &[x], || {
             let dtype = computed_as(x.dtype())?;
-            try_library!(self, x, asum(&x.0, dtype).map(NdArray::scalar));
+            if let Some(library) = self.library(x) {
+                return library.asum(&x.0, dtype).map(NdArray::scalar);
+            }
             x.cast(dtype)?.norm1(..)
         });
         sum?.item()
@@ -51,7 +51,9 @@ impl Blas {
     pub fn nrm2(self, x: &NdArray) -> Result<f64> {
         let norm = op("nrm2", &[x], || {
             let dtype = computed_as(x.dtype())?;
-            try_library!(self, x, nrm2(&x.0, dtype).map(NdArray::scalar));
+            if let Some(library) = self.library(x) {
+                return library.nrm2(&x.0, dtype).map(NdArray::scalar);
+            }
             let norm = x.cast(dtype)?.norm2(..)?;
             // The result is an `f64`, so it need not be one that `f32` holds.
             match dtype == DType::F32 && has_extreme(&norm)? {
@@ -70,8 +72,10 @@ impl Blas {
     pub fn iamax(self, x: &NdArray) -> Result<usize> {
         let index = op("iamax", &[x], || {
             let dtype = computed_as(x.dtype())?;
-            if !x.is_empty() {
-                try_system!(self, x, iamax(&x.0, dtype).map(NdArray::scalar));
+            if !x.is_empty()
+                && let Some(library) = self.system_library(x)
+            {
+                return library.iamax(&x.0, dtype).map(NdArray::scalar);
             }
             x.cast(dtype)?.abs()?.argmax(..)
         });
@@ -88,8 +92,10 @@ impl Blas {
     pub fn scal(self, alpha: f64, x: NdArrayMut<'_>) -> Result<()> {
         update("scal", &[], &[alpha], x, |mut x| {
             // Libraries and their releases differ over what 0 and NaN do here.
-            if alpha.abs() > 0.0 {
-                try_library!(self, x, scal(alpha, x.0));
+            if alpha.abs() > 0.0
+                && let Some(library) = self.library(&x)
+            {
+                return library.scal(alpha, x.0);
             }
             x.mul_in_place(alpha)
         })
@@ -102,7 +108,9 @@ impl Blas {
             if alpha == 0.0 {
                 return Ok(());
             }
-            try_library!(self, y, axpy(alpha, &x.0, y.0));
+            if let Some(library) = self.library(&y) {
+                return library.axpy(alpha, &x.0, y.0);
+            }
             add_scaled(alpha, x, &mut y)
         })
     }
@@ -111,7 +119,9 @@ impl Blas {
     pub fn copy(self, x: &NdArray, y: NdArrayMut<'_>) -> Result<()> {
         update("copy", &[x], &[], y, |mut y| {
             check_same_shape(x, &y)?;
-            try_system!(self, y, copy(&x.0, y.0));
+            if let Some(library) = self.system_library(&y) {
+                return library.copy(&x.0, y.0);
+            }
             y.assign(x)
         })
     }
@@ -119,7 +129,9 @@ impl Blas {
     /// Exchanges the elements.
     pub fn swap(self, x: NdArrayMut<'_>, y: NdArrayMut<'_>) -> Result<()> {
         update_both("swap", &[], x, y, |mut x, mut y| {
-            try_system!(self, x, swap(x.0, y.0));
+            if let Some(library) = self.system_library(&x) {
+                return library.swap(x.0, y.0);
+            }
             let old = x.dup()?;
             x.assign(&y)?;
             y.assign(old)
@@ -129,7 +141,9 @@ impl Blas {
     /// Rotates each pair: `(x, y) = (c x + s y, c y - s x)`. See [`rotg`](super::rotg).
     pub fn rot(self, x: NdArrayMut<'_>, y: NdArrayMut<'_>, c: f64, s: f64) -> Result<()> {
         update_both("rot", &[c, s], x, y, |x, y| {
-            try_library!(self, x, rot(x.0, y.0, c, s));
+            if let Some(library) = self.library(&x) {
+                return library.rot(x.0, y.0, c, s);
+            }
             transform(x, y, [[c, s], [-s, c]])
         })
     }
@@ -137,7 +151,9 @@ impl Blas {
     /// Multiplies each pair `(x, y)` by the matrix whose rows are `h`. See [`rotmg`](super::rotmg).
     pub fn rotm(self, x: NdArrayMut<'_>, y: NdArrayMut<'_>, h: [[f64; 2]; 2]) -> Result<()> {
         update_both("rotm", h.as_flattened(), x, y, |x, y| {
-            try_library!(self, x, rotm(x.0, y.0, h));
+            if let Some(library) = self.library(&x) {
+                return library.rotm(x.0, y.0, h);
+            }
             transform(x, y, h)
         })
     }
@@ -188,7 +204,7 @@ impl Outcome for [NdArrayMut<'_>; 2] {
 
 /// `y += alpha x`.
 pub(super) fn add_scaled(alpha: f64, x: &NdArray, y: &mut NdArrayMut<'_>) -> Result<()> {
-    nd_cpu::blas::multiply_add(&x.0, &HostArray::scalar(alpha, y.dtype())?, y.0.target())
+    backend::blas::multiply_add(&x.0, &HostArray::scalar(alpha, y.dtype())?, y.0.target())
 }
 
 fn transform(mut x: NdArrayMut<'_>, mut y: NdArrayMut<'_>, h: [[f64; 2]; 2]) -> Result<()> {

@@ -4,7 +4,7 @@
 use nd_core::internal::Triangular;
 use nd_core::{Result, bail};
 
-use super::{Blas, Diagonal, Side, Transpose, Triangle, blocked, scale, try_library, update};
+use super::{Blas, Diagonal, Side, Transpose, Triangle, blocked, scale, update};
 use crate::{NdArray, NdArrayMut};
 
 /// # Level 3
@@ -130,7 +130,9 @@ impl Blas {
         if alpha == 0.0 || a.is_empty() || b.is_empty() {
             return scale(beta, &mut c);
         }
-        try_library!(self, c, gemm(alpha, &a.0, &b.0, beta, c.0));
+        if let Some(library) = self.library(&c) {
+            return library.gemm(alpha, &a.0, &b.0, beta, c.0);
+        }
         blocked::general(alpha, a, b, beta, &mut c)
     }
 
@@ -149,7 +151,9 @@ impl Blas {
         if alpha == 0.0 || c.is_empty() {
             return scale(beta, &mut c);
         }
-        try_library!(self, c, symm(triangle, alpha, [&a.0, &b.0], beta, c.0));
+        if let Some(library) = self.library(&c) {
+            return library.symm(triangle, alpha, [&a.0, &b.0], beta, c.0);
+        }
         match triangle {
             Triangle::Lower => blocked::symmetric(alpha, a, &b, beta, c),
             _ => blocked::symmetric(alpha, &a.swap_axes(0, 1)?, &b, beta, c),
@@ -168,8 +172,8 @@ impl Blas {
         check_product(a, &b.unwrap_or(a).transpose(), &c)?;
         check_square(&c)?;
         let has_terms = alpha != 0.0 && !a.is_empty();
-        if has_terms {
-            try_library!(self, c, rank_update(triangle, alpha, (&a.0, b.map(|b| &b.0)), beta, c.0));
+        if has_terms && let Some(library) = self.library(&c) {
+            return library.rank_update(triangle, alpha, (&a.0, b.map(|b| &b.0)), beta, c.0);
         }
         let pairs = match b {
             _ if !has_terms => vec![],
@@ -197,7 +201,9 @@ impl Blas {
         if alpha == 0.0 || b.is_empty() {
             return Ok(());
         }
-        try_library!(self, b, triangular(job, &a.0, b.0));
+        if let Some(library) = self.library(&b) {
+            return library.triangular(job, &a.0, b.0);
+        }
         blocked::triangular(job, &a, &mut b)
     }
 }

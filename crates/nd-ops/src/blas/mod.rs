@@ -31,6 +31,7 @@ use nd_core::{DType, Result, Scalar, bail};
 pub use nd_core::{Diagonal, Side, Transpose, Triangle};
 
 pub use self::givens::{Givens, ModifiedGivens, rotg, rotmg};
+use crate::backend::blas::{Library, SystemLibrary};
 use crate::debug::op_in_place;
 use crate::{NdArray, NdArrayMut};
 
@@ -55,27 +56,17 @@ impl Blas {
     pub const fn system() -> Self {
         Self { is_system: true }
     }
-}
 
-/// Returns what the system's routine gives, if that is the one chosen and `$x` is on the processor.
-macro_rules! try_system {
-    ($blas:expr, $x:expr, $($call:tt)+) => {
-        if $blas.is_system && $x.place().is_host() {
-            #[cfg(feature = "blas")]
-            return nd_cpu::blas::system::$($call)+;
-        }
-    };
-}
-use try_system;
+    /// The library that runs a routine on `x`, unless the built-in one does.
+    fn library(self, x: &NdArray) -> Option<Library> {
+        Library::at(x.place(), self.is_system)
+    }
 
-/// As [`try_system`], and on a GPU returns what cuBLAS gives.
-macro_rules! try_library {
-    ($blas:expr, $x:expr, $($call:tt)+) => {
-        $crate::backend::try_gpu!($x.place(), blas::$($call)+);
-        $crate::blas::try_system!($blas, $x, $($call)+);
-    };
+    /// As [`Blas::library`], for the routines that cuBLAS is not asked for.
+    fn system_library(self, x: &NdArray) -> Option<SystemLibrary> {
+        SystemLibrary::at(x.place(), self.is_system)
+    }
 }
-use try_library;
 
 /// Runs a routine that updates `out`, as `f32` or `f64`. The factors must fit that dtype.
 fn update(

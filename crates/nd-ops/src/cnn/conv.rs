@@ -2,14 +2,13 @@
 
 use nd_core::internal::AxisWindow;
 use nd_core::{DType, NewAxis, Result, UnaryOp, bail, s};
-use nd_cpu::Fold;
 
 use super::Window;
 use super::frames::{at_cell, cells, framed, space_of, windows};
 use super::patches::summed;
 use crate::debug::op;
 use crate::nn::{Linear, Matrix};
-use crate::{Device, NdArray};
+use crate::{Device, NdArray, backend};
 
 /// A batch is taken in parts of about so many input elements, so that the padded copy of one stays in
 /// the cache. A GPU wants far more at once.
@@ -229,20 +228,16 @@ impl Conv {
                 return Ok(out);
             }
             Method::Depthwise(weights) => {
-                let rectifies = relu && added.is_none() && !is_on_gpu;
+                let kernel = backend::layers::depthwise(self.device.0);
+                let rectifies = relu && added.is_none() && kernel.is_some();
                 for part in parts {
                     let x = x
                         .slice(s![part.clone()])?
                         .repeat(self.outputs / self.inputs, -1)?
                         .row_major_as(dtype)?;
                     let out = out.slice_mut(s![part])?;
-                    if !is_on_gpu {
-                        nd_cpu::fold_windows(
-                            Fold::Weighted { weights: &weights.0, rectifies },
-                            &x.0,
-                            axis_windows,
-                            out.0,
-                        )?;
+                    if let Some(depthwise) = kernel {
+                        depthwise(&x.0, &weights.0, axis_windows, rectifies, out.0)?;
                         continue;
                     }
                     let (windows, mut sums) =

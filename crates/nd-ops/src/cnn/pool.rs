@@ -1,14 +1,13 @@
 //! One value for each window of each channel.
 
-use nd_core::internal::AxisWindow;
+use nd_core::internal::{AxisWindow, ReduceOp};
 use nd_core::{DType, Result, UnaryOp, bail};
-use nd_cpu::Fold;
 
 use super::frames::{at_cell, cells, framed, space_of, windows};
 use super::{Channels, Padding, Window};
 use crate::array::rescale::{are_finite_from, safe_sizes};
 use crate::debug::op;
-use crate::{Device, NdArray};
+use crate::{NdArray, backend};
 
 /// What [`pool`] makes of a window.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,31 +45,31 @@ fn trimmed(axis_windows: Vec<AxisWindow>) -> Vec<AxisWindow> {
 }
 
 /// The maximum or the sum of each window.
-fn folded(fold: Fold<'_>, x: &NdArray, axis_windows: &[AxisWindow]) -> Result<NdArray> {
-    if x.device() != Device::CPU {
+fn folded(op: ReduceOp, x: &NdArray, axis_windows: &[AxisWindow]) -> Result<NdArray> {
+    let Some(kernel) = backend::layers::pool(x.place()) else {
         let axes: Vec<_> = (1 + axis_windows.len()..=2 * axis_windows.len()).collect();
-        return match fold {
-            Fold::Max => windows(x, axis_windows, f64::NEG_INFINITY)?.max(axes),
+        return match op {
+            ReduceOp::Max => windows(x, axis_windows, f64::NEG_INFINITY)?.max(axes),
             _ => windows(x, axis_windows, 0)?.sum(axes),
         };
-    }
+    };
     let shape =
         framed(x.shape()[0], axis_windows.iter().map(|axis| axis.count), x.shape()[x.rank() - 1]);
-    let mut out = Device::CPU.for_overwrite(shape, x.dtype())?;
-    nd_cpu::fold_windows(fold, &x.row_major_as(x.dtype())?.0, axis_windows, out.0.view_mut()?)?;
+    let mut out = x.device().for_overwrite(shape, x.dtype())?;
+    kernel(op, &x.row_major_as(x.dtype())?.0, axis_windows, out.0.view_mut()?)?;
     Ok(out)
 }
 
 /// The `p`-norm of each window.
 fn norms(x: &NdArray, p: f64, axis_windows: &[AxisWindow]) -> Result<NdArray> {
-    let sums = folded(Fold::Sum, &x.lazy().abs().pow(p).eval()?, axis_windows)?;
+    let sums = folded(ReduceOp::Sum, &x.lazy().abs().pow(p).eval()?, axis_windows)?;
     let least = safe_sizes(x.dtype()).start().powi(2);
     if are_finite_from(least, &sums)? {
         return sums.pow(1.0 / p);
     }
     // A power may have overflowed or underflowed. Dividing each window by its greatest cell first
     // prevents that.
-    let peaks = folded(Fold::Max, &x.abs()?, axis_windows)?;
+    let peaks = folded(ReduceOp::Max, &x.abs()?, axis_windows)?;
     let is_doubtful = sums.less(least)?.try_or(sums.is_infinite()?)?;
     let is_spoiled = is_doubtful.try_and(peaks.greater(0)?)?.try_and(peaks.is_finite()?)?;
     if !is_spoiled.any(..)?.item::<bool>()? {
@@ -98,18 +97,18 @@ pub fn pool(x: &NdArray, how: Pool, kernel: &[usize], window: &Window) -> Result
             .any(|axis| axis.before > 0 || axis.span() as isize - axis.before > axis.size as isize);
         let axis_windows = trimmed(axis_windows);
         let pooled = match how {
-            Pool::Max => folded(Fold::Max, &x, &axis_windows)?,
-            Pool::Sum => folded(Fold::Sum, &x, &axis_windows)?,
+            Pool::Max => folded(ReduceOp::Max, &x, &axis_windows)?,
+            Pool::Sum => folded(ReduceOp::Sum, &x, &axis_windows)?,
             Pool::Mean if is_padded => {
                 let inside = x.device().ones(framed(1, space_of(&x).to_vec(), 1), x.dtype())?;
-                folded(Fold::Sum, &x, &axis_windows)?.try_div(folded(
-                    Fold::Sum,
+                folded(ReduceOp::Sum, &x, &axis_windows)?.try_div(folded(
+                    ReduceOp::Sum,
                     &inside,
                     &axis_windows,
                 )?)?
             }
             Pool::Mean | Pool::MeanWithPadding => {
-                folded(Fold::Sum, &x, &axis_windows)?.try_div(cell_count)?
+                folded(ReduceOp::Sum, &x, &axis_windows)?.try_div(cell_count)?
             }
             Pool::PNorm(p) if p > 0.0 => norms(&x, p, &axis_windows)?,
             Pool::PNorm(p) => bail!(Value, "the power of a norm must be positive, not {p:?}"),
@@ -134,7 +133,7 @@ pub fn max_pool_with_indices(
             x.device().count_to(example.iter().product())?.reshape([&[1], example].concat())?;
         let numbers = windows(&window.channels.to_last(&numbers)?, &axis_windows, -1)?;
         let (greatest, values) =
-            (folded(Fold::Max, &values, &axis_windows)?, windows(&values, &axis_windows, 0)?);
+            (folded(ReduceOp::Max, &values, &axis_windows)?, windows(&values, &axis_windows, 0)?);
         let mut indices = x.device().full(greatest.shape(), -1, DType::I64)?;
         for cell in cells(&axis_windows).take_while(|_| !greatest.is_empty()) {
             let (value, number) = (at_cell(&values, &cell)?, at_cell(&numbers, &cell)?);

@@ -4,7 +4,7 @@ use nd_core::Result;
 
 use super::host::on_host;
 use super::stack::{Sizes, Stack, result_dtype};
-use crate::NdArray;
+use crate::{NdArray, backend};
 
 /// The eigenvalues of a symmetric matrix in ascending order, and orthonormal eigenvectors as the
 /// columns of a matrix. Only `a`'s lower triangle is read; for the upper one, transpose it.
@@ -31,7 +31,7 @@ fn symmetric(a: &NdArray, wants_vectors: bool) -> Result<(NdArray, NdArray)> {
     let (sizes, dtype) = (Sizes::of_square(a)?, result_dtype(a.dtype()));
     let mut values = sizes.room(sizes.rows, 1)?;
     let mut vectors = sizes.room(sizes.rows, if wants_vectors { sizes.rows } else { 0 })?;
-    nd_cpu::linalg::eigh(&mut Stack::copy_of(a)?.0, &mut values.0, &mut vectors.0)?;
+    backend::linalg::eigh(&mut Stack::copy_of(a)?.0, &mut values.0, &mut vectors.0)?;
     Ok((values.into_vectors(dtype)?, vectors.into_matrices(dtype)?))
 }
 
@@ -59,7 +59,7 @@ fn general(a: &NdArray, wants_vectors: bool) -> Result<(NdArray, NdArray)> {
     let (sizes, dtype) = (Sizes::of_square(a)?, result_dtype(a.dtype()));
     let (size, count) = (sizes.rows, if wants_vectors { sizes.rows } else { 0 });
     let (mut values, mut vectors) = (sizes.room(2, size)?, sizes.room(2 * size, count)?);
-    nd_cpu::linalg::eig(&mut Stack::copy_of(a)?.0, &mut values.0, &mut vectors.0)?;
+    backend::linalg::eig(&mut Stack::copy_of(a)?.0, &mut values.0, &mut vectors.0)?;
     let vectors = NdArray(vectors.0).reshape([sizes.batch, &[count, size, 2]].concat())?;
     Ok((NdArray(values.0).cast(dtype)?, vectors.swap_axes(-2, -3)?.row_major_as(dtype)?))
 }

@@ -4,7 +4,7 @@ use nd_core::Result;
 
 use super::host::on_host;
 use super::stack::{Sizes, Stack, result_dtype};
-use crate::NdArray;
+use crate::{NdArray, backend};
 
 /// `(q, r)` with `a = q r`, where `q` has orthonormal columns and `r` is upper triangular. For an
 /// `m` by `n` matrix they are `m` by `k` and `k` by `n`, with `k` the lesser. The signs are
@@ -22,7 +22,7 @@ pub fn qr_full(a: &NdArray) -> Result<(NdArray, NdArray)> {
 fn householder(a: &NdArray, inner: usize) -> Result<(NdArray, NdArray)> {
     let (sizes, dtype) = (Sizes::of(a)?, result_dtype(a.dtype()));
     let (mut q, mut r) = (sizes.room(sizes.rows, inner)?, sizes.room(inner, sizes.cols)?);
-    nd_cpu::linalg::qr(&mut Stack::copy_of(a)?.0, &mut q.0, &mut r.0)?;
+    backend::linalg::qr(&mut Stack::copy_of(a)?.0, &mut q.0, &mut r.0)?;
     Ok((q.into_matrices(dtype)?, r.into_matrices(dtype)?))
 }
 
@@ -42,7 +42,7 @@ pub fn cholesky(a: &NdArray) -> Result<NdArray> {
     on_host("cholesky", [a], |[a]| {
         Sizes::of_square(a)?;
         let mut factor = Stack::copy_of(a)?;
-        nd_cpu::linalg::cholesky(&mut factor.0)?;
+        backend::linalg::cholesky(&mut factor.0)?;
         factor.into_matrices(result_dtype(a.dtype()))
     })
 }

@@ -7,7 +7,7 @@ use super::host::on_host;
 use super::solve::{identity_like, solve_columns};
 use super::stack::{Sizes, Stack, result_dtype, with_headroom};
 use crate::debug::{Outcome, op};
-use crate::{Device, NdArray};
+use crate::{Device, NdArray, backend};
 
 /// The factors of `a = p l u`, from [`lu`]. For an `m` by `n` matrix, `k` is the lesser.
 ///
@@ -56,7 +56,7 @@ impl Lu {
     pub(super) fn new(a: &NdArray) -> Result<Self> {
         let (sizes, (scaled, scales)) = (Sizes::of(a)?, with_headroom(a)?);
         let (mut factors, mut pivots) = (Stack::copy_of(&scaled)?, sizes.room(sizes.least(), 1)?);
-        nd_cpu::linalg::lu(&mut factors.0, &mut pivots.0)?;
+        backend::linalg::lu(&mut factors.0, &mut pivots.0)?;
         Ok(Self {
             factors: factors.into_view()?,
             pivots: pivots.into_view()?,
@@ -131,7 +131,7 @@ impl Lu {
             if let Some(scales) = &self.scales {
                 columns.view_mut()?.mul_in_place(scales)?;
             }
-            nd_cpu::linalg::lu_solve(&factors.0, &pivots.0, &mut columns.0)
+            backend::linalg::lu_solve(&factors.0, &pivots.0, &mut columns.0)
         })
     }
 
@@ -169,6 +169,6 @@ fn determinants(a: &NdArray) -> Result<NdArray> {
     let (mut forms, lu) = (Sizes::of_square(a)?.room(3, 1)?, Lu::new(a)?);
     let (factors, pivots) = (Stack::view_of(&lu.factors)?, Stack::view_of(&lu.pivots)?);
     let scales = lu.scales.as_ref().map_or(Ok(Vec::new()), NdArray::to_vec)?;
-    nd_cpu::linalg::determinant(&factors.0, &pivots.0, &scales, &mut forms.0)?;
+    backend::linalg::determinant(&factors.0, &pivots.0, &scales, &mut forms.0)?;
     forms.into_vectors(result_dtype(a.dtype()))
 }

@@ -5,7 +5,7 @@ use nd_core::{DType, Result, Shape, error};
 use super::host::on_host;
 use super::stack::{Sizes, Stack, result_dtype};
 use super::{Lu, Triangle};
-use crate::NdArray;
+use crate::{NdArray, backend};
 
 /// The `x` of `a x = b`. `b` is one vector if its rank is 1, and otherwise matrices with a right
 /// side in each column, whose leading axes broadcast with `a`'s.
@@ -32,7 +32,7 @@ pub fn solve(a: &NdArray, b: &NdArray) -> Result<NdArray> {
 pub fn solve_triangular(a: &NdArray, b: &NdArray, triangle: Triangle) -> Result<NdArray> {
     on_host("solve_triangular", [a, b], |[a, b]| {
         solve_columns(Sizes::of_square(a)?, a.dtype(), b, |columns| {
-            nd_cpu::linalg::solve_triangular(&Stack::view_of(a)?.0, triangle, &mut columns.0)
+            backend::linalg::solve_triangular(&Stack::view_of(a)?.0, triangle, &mut columns.0)
         })
     })
 }

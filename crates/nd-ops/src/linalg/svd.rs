@@ -5,8 +5,8 @@ use nd_core::{DType, Ellipsis, Result, bail, s};
 use super::host::on_host;
 use super::solve::batch_of_solutions;
 use super::stack::{Sizes, Stack, result_dtype, with_headroom};
-use crate::NdArray;
 use crate::debug::Outcome;
+use crate::{NdArray, backend};
 
 type Factors = (NdArray, NdArray, NdArray);
 
@@ -65,7 +65,7 @@ fn decompose(a: &NdArray, vectors: Vectors, dtype: DType) -> Result<Factors> {
         true => (Stack::copy_of(a)?, &mut u, &mut v),
         false => (Stack::copy_of(&a.swap_axes(-1, -2)?)?, &mut v, &mut u),
     };
-    nd_cpu::linalg::svd(&mut tall.0, [&mut left.0, &mut s.0, &mut right.0])?;
+    backend::linalg::svd(&mut tall.0, [&mut left.0, &mut s.0, &mut right.0])?;
     Ok((u.into_matrices(dtype)?, s.into_vectors(dtype)?, NdArray(v.0).cast(dtype)?))
 }
 

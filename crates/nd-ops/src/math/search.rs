@@ -1,12 +1,10 @@
 //! Finding elements. Indices are `i64`, and over several axes count through them in row-major order.
 
 use nd_core::internal::AxisSet;
-use nd_core::{Axes, DType, KeepDims, Result, bail, s, with_type};
+use nd_core::{Axes, DType, KeepDims, Result, bail, s};
 
-use crate::array::index::Positions;
-use crate::backend::try_gpu;
 use crate::debug::op;
-use crate::{Device, NdArray};
+use crate::{Device, NdArray, backend};
 
 /// Unsigned for integers, whose lowest value has no absolute value in its own type.
 fn magnitudes(x: &NdArray) -> Result<NdArray> {
@@ -119,25 +117,13 @@ pub fn is_in(x: &NdArray, values: &NdArray) -> Result<NdArray> {
 /// For each element of `x`, how many elements of the ascending vector `sorted` are less than it.
 #[doc(alias = "searchsorted")]
 pub fn search_sorted(sorted: &NdArray, x: &NdArray) -> Result<NdArray> {
-    fn places<T: PartialOrd>(
-        sorted: &[T],
-        values: impl ExactSizeIterator<Item = T>,
-    ) -> Result<Positions> {
-        let is_nan = |value: &T| value.partial_cmp(value).is_none();
-        let place =
-            |x: T| sorted.partition_point(|known| *known < x || (is_nan(&x) && !is_nan(known)));
-        Positions::collect(values.len(), values.map(|x| place(x) as i64))
-    }
     op("search_sorted", &[sorted, x], || {
         if sorted.rank() != 1 {
             bail!(Shape, "the shape {:?} is no vector", sorted.shape());
         }
         let dtype = crate::array::compare::compared_as(sorted.dtype(), x.dtype())?;
         let (sorted, x) = (sorted.row_major_as(dtype)?, x.cast(dtype)?.to(sorted.device())?);
-        try_gpu!(x.place(), search_sorted(&sorted.0, &x.0).map(NdArray));
-        let places = with_type!(element, dtype, T => places(sorted.as_slice::<T>()?, x.iter()?),
-            else places(&sorted.strings()?.collect::<Vec<_>>(), x.strings()?));
-        places?.0.reshape(x.shape())
+        backend::search_sorted(&sorted.0, &x.0).map(NdArray)
     })
 }
 

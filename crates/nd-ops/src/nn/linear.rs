@@ -4,13 +4,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use nd_core::{DType, Result, UnaryOp, bail};
-use nd_cpu::{Epilogue, Packed};
 
 use crate::array::along_axis::{on_axis, replace_axis};
+use crate::backend::layers::PackedWeights;
 use crate::debug::op;
 use crate::{Device, NdArray, NdArrayMut};
 
-/// On a GPU, overlapping windows become a matrix of at most so many elements at a time.
+/// Without packed weights, overlapping windows are copied into a matrix, at most so many elements at
+/// a time.
 const MOST_GATHERED: usize = 64 << 20;
 
 /// `x w + b`, with the weights packed once for their device. Clones share them.
@@ -92,7 +93,7 @@ pub(crate) struct Matrix {
 }
 
 enum Form {
-    Packed(Packed),
+    Packed(PackedWeights),
     Plain { weights: NdArray, bias: NdArray },
 }
 
@@ -103,7 +104,8 @@ impl fmt::Debug for Matrix {
 }
 
 impl Matrix {
-    /// One element for each of `len` outputs, beside `weights`.
+    /// The bias as a vector of `len` elements, with the dtype and device of `weights`. Zeros if there
+    /// is none.
     pub(crate) fn bias_for(
         weights: &NdArray,
         bias: Option<&NdArray>,
@@ -122,9 +124,9 @@ impl Matrix {
             bail!(Shape, "weights of shape {:?} are no matrix", weights.shape());
         };
         let (bias, device) = (Self::bias_for(weights, bias, outputs)?, weights.device());
-        let form = match device {
-            Device::CPU => Form::Packed(Packed::new(&weights.0, &bias.0)?),
-            _ => Form::Plain { weights: weights.dup()?, bias },
+        let form = match PackedWeights::new(&weights.0, &bias.0)? {
+            Some(packed) => Form::Packed(packed),
+            None => Form::Plain { weights: weights.dup()?, bias },
         };
         Ok(Self { size: [inputs, outputs], dtype: weights.dtype(), device, form: Arc::new(form) })
     }
@@ -141,8 +143,8 @@ impl Matrix {
     ) -> Result<()> {
         let (weights, bias) = match &*self.form {
             Form::Packed(packed) => {
-                let epilogue = Epilogue { added: added.map(|added| &added.0), rectifies: relu };
-                return packed.multiply(&x.0, leading, epilogue, out.0.target());
+                let added = added.map(|added| &added.0);
+                return packed.multiply(&x.0, leading, added, relu, out.0.target());
             }
             Form::Plain { weights, bias } => (weights, bias),
         };

@@ -6,7 +6,7 @@ use nd_core::{Axis, DType, IntoShape, Result, bail};
 use super::Rng;
 use crate::debug::op;
 use crate::math::search_sorted;
-use crate::{Device, NdArray};
+use crate::{Device, NdArray, backend};
 
 /// # Choices and shuffles
 ///
@@ -147,7 +147,7 @@ impl Rng {
     /// Each swap depends on the last, so these are always drawn on the processor.
     fn distinct(&mut self, count: usize, len: usize) -> Result<NdArray> {
         let mut picks = Device::CPU.for_overwrite(count, DType::I64)?;
-        nd_cpu::random_distinct(self.next_stream(), len, picks.view_mut()?.as_slice_mut()?);
+        backend::random_distinct(self.next_stream(), len, picks.view_mut()?.as_slice_mut()?);
         Ok(picks)
     }
 }

@@ -1,14 +1,14 @@
 //! Long short-term memory.
 
+use nd_core::internal::LstmOp;
 use nd_core::{DType, Result, bail, s};
-use nd_cpu::LstmStep;
 
 use super::Mask;
 use super::steps::{run, starting_state};
 use crate::debug::{Outcome, op};
 use crate::nn::Activation::{self, Sigmoid, Tanh};
 use crate::nn::{Linear, Matrix, float_dtype};
-use crate::{Device, Expr, NdArray};
+use crate::{Expr, NdArray, backend};
 
 /// One of the four blocks of columns in the weights of an [`Lstm`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -163,8 +163,8 @@ impl Lstm {
     fn step(&self, input: &NdArray, [hidden, cell]: &[NdArray; 2]) -> Result<[NdArray; 2]> {
         let (sums, units) =
             (self.recurrent.apply_fused(hidden, Some(input), false)?, self.units.shape()[1]);
-        if sums.device() == Device::CPU && matches!(self.activations, [Sigmoid, Tanh, Tanh]) {
-            return self.usual_step(&sums, &cell.row_major_as(sums.dtype())?);
+        if let Some(state) = self.step_in_one_pass(&sums, cell)? {
+            return Ok(state);
         }
         let [of_gates, of_candidate, of_cell] = &self.activations;
         let block = |gate: Gate| -> Result<Expr> {
@@ -186,19 +186,24 @@ impl Lstm {
         Ok([(gate(Gate::Output, 2, &cell)? * of_cell.lazy(cell.lazy())).eval()?, cell])
     }
 
-    fn usual_step(&self, sums: &NdArray, cell: &NdArray) -> Result<[NdArray; 2]> {
-        let step = LstmStep {
-            sums: &sums.0,
+    /// `None` unless the activations are the usual ones and the device has a kernel for them.
+    fn step_in_one_pass(&self, sums: &NdArray, cell: &NdArray) -> Result<Option<[NdArray; 2]>> {
+        let (Some(kernel), [Sigmoid, Tanh, Tanh]) =
+            (backend::layers::lstm_step(sums.place()), &self.activations)
+        else {
+            return Ok(None);
+        };
+        let op = LstmOp {
             blocks: [Gate::Input, Gate::Forget, Gate::Candidate, Gate::Output]
                 .map(|gate| self.block_of(gate)),
-            cell: &cell.0,
-            peepholes: self.peepholes.as_ref().map(|all| all.each_ref().map(|weights| &weights.0)),
             limit: self.cell_limit.unwrap_or(f64::INFINITY),
         };
-        let part = || Device::CPU.for_overwrite(cell.shape(), cell.dtype());
+        let peepholes = self.peepholes.as_ref().map(|all| all.each_ref().map(|weights| &weights.0));
+        let cell = cell.row_major_as(sums.dtype())?;
+        let part = || sums.device().for_overwrite(cell.shape(), cell.dtype());
         let (mut hidden, mut next) = (part()?, part()?);
-        step.run(hidden.view_mut()?.0, next.view_mut()?.0)?;
-        Ok([hidden, next])
+        kernel(op, &sums.0, &cell.0, peepholes, [hidden.0.view_mut()?, next.0.view_mut()?])?;
+        Ok(Some([hidden, next]))
     }
 
     fn block_of(&self, gate: Gate) -> usize {
