@@ -1,5 +1,5 @@
-//! `cargo xtask structure`: the crates depend on each other as the docs say, and each feature
-//! builds alone.
+//! `cargo xtask structure`: the crates depend on each other as the docs say, only the back end
+//! calls kernels, and each feature builds alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -8,6 +8,9 @@ use anyhow::{Context, Result, ensure};
 
 use crate::workspace::{self, Crate};
 use crate::{files, tools};
+
+/// The only folders under `crates` whose sources may name a crate of kernels.
+const KERNEL_USERS: [&str; 3] = ["nd-cpu", "nd-cuda", "nd-ops/src/backend"];
 
 type Graph = BTreeMap<String, BTreeSet<String>>;
 
@@ -18,6 +21,7 @@ pub fn run() -> Result<()> {
         let (real, documented) = (real.get(name), documented.get(name));
         ensure!(real == documented, "{name} depends on {real:?}; the docs say {documented:?}");
     }
+    check_seam()?;
 
     for Crate { name, features, .. } in crates.iter().filter(|it| !it.features.is_empty()) {
         for feature in features.keys().map(String::as_str).chain([""]) {
@@ -25,6 +29,25 @@ pub fn run() -> Result<()> {
             let mut clippy = workspace::cargo();
             clippy.args(["clippy", "--quiet", "--locked", "--no-default-features", "-p", name]);
             tools::run(clippy.args(["--features", feature, "--", "-D", "warnings"]))?;
+        }
+    }
+    Ok(())
+}
+
+fn check_seam() -> Result<()> {
+    let folder = files::root().join("crates");
+    for path in files::below(&folder)? {
+        let is_source = path.iter().nth(1).is_some_and(|part| part == "src")
+            && path.extension().is_some_and(|extension| extension == "rs");
+        if !is_source || KERNEL_USERS.iter().any(|user| path.starts_with(user)) {
+            continue;
+        }
+        for (number, line) in (1..).zip(fs::read_to_string(folder.join(&path))?.lines()) {
+            ensure!(
+                !line.contains("nd_cpu") && !line.contains("nd_cuda"),
+                "crates/{}:{number} names a crate of kernels; go through nd-ops' backend module",
+                path.display()
+            );
         }
     }
     Ok(())
