@@ -59,8 +59,8 @@ enum Step {
     /// Run the tests for another platform, under an emulator
     Platform(platforms::Args),
     /// Run the tests of the unsafe code under AddressSanitizer
-    Sanitize,
-    /// Check the crate graph against the docs, and build each feature alone
+    Sanitize(sanitize::Args),
+    /// Check the crate graph against the docs and the back-end seam, and build each feature alone
     Structure,
 }
 
@@ -81,7 +81,7 @@ fn main() -> anyhow::Result<()> {
         Step::Manual => manual::run(),
         Step::Package => package::run(),
         Step::Platform(args) => platforms::run(&args),
-        Step::Sanitize => sanitize::run(),
+        Step::Sanitize(args) => sanitize::run(&args),
         Step::Structure => structure::run(),
     }
 }
