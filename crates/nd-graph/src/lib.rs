@@ -18,12 +18,14 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
 
-mod network;
+mod filters;
+mod import;
 mod program;
 #[cfg(feature = "samediff")]
 pub mod samediff;
 #[cfg(feature = "tensorflow")]
 pub mod tensorflow;
 
-pub use network::TensorInfo;
+#[doc(inline)]
+pub use nd_ir::TensorInfo;
 pub use program::Program;

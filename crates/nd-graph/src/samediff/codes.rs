@@ -1,9 +1,8 @@
 //! How nodes name their ops, and the ops that are plainly one of ours.
 
 use nd_core::UnaryOp;
+use nd_ir::ops::{Binary, Reduction};
 use nd_ops::nn::Activation;
-
-use crate::network::op::{Binary, Reduction};
 
 /// A custom op's number is the hash of its name. The others, the legacy ops, count within their
 /// families.

@@ -39,11 +39,9 @@ fn variable(file: &mut Document, table: &Table, name: &str) -> Result<Variable> 
         return Ok(Variable { id, name, role: 0, info: TensorInfo::default(), array });
     }
     let sizes = file.numbers(table, SHAPE, i64::from_le_bytes)?;
-    let info = TensorInfo {
-        dtype: dtype_of(file.number(table, DTYPE, u8::from_le_bytes)?),
-        // A scalar's shape cannot be told from an unknown one.
-        shape: (!sizes.is_empty()).then(|| sizes.iter().map(|&it| it.try_into().ok()).collect()),
-    };
+    // A scalar's shape cannot be told from an unknown one.
+    let shape = (!sizes.is_empty()).then(|| sizes.iter().map(|&it| it.try_into().ok()).collect());
+    let info = TensorInfo::new(dtype_of(file.number(table, DTYPE, u8::from_le_bytes)?), shape);
     let role = file.number(table, ROLE, u8::from_le_bytes)?;
     Ok(Variable { id, name, role, info, array: file.array(table, ARRAY)?.map(NdArray::from) })
 }

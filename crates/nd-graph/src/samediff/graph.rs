@@ -135,7 +135,7 @@ impl Graph {
         inputs: impl IntoIterator<Item = impl AsRef<str>>,
         outputs: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Program> {
-        self.expect_nodes()?;
+        self.check_nodes()?;
         Program::new(self, inputs, outputs)
     }
 
@@ -146,7 +146,7 @@ impl Graph {
         inputs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<NdArray>)>,
         outputs: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Vec<NdArray>> {
-        self.expect_nodes()?;
+        self.check_nodes()?;
         Program::run_once(self, inputs, outputs)
     }
 
@@ -159,7 +159,7 @@ impl Graph {
         self.contents.variables.iter().filter(is_wanted).map(|variable| &*variable.name).collect()
     }
 
-    fn expect_nodes(&self) -> Result<()> {
+    fn check_nodes(&self) -> Result<()> {
         if self.contents.is_oldest_schema {
             bail!(Unsupported, "this file has SameDiff's oldest schema: only its arrays are read");
         }

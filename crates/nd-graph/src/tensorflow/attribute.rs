@@ -3,6 +3,7 @@
 use std::fmt;
 
 use nd_core::{DType, ErrorKind, Result, bail};
+use nd_ir::Budget;
 use nd_ops::NdArray;
 use prost::Message;
 use prost::bytes::Bytes;
@@ -10,7 +11,6 @@ use prost::bytes::Bytes;
 use super::proto::{self, AttrValue, ListValue, TensorShape, Value};
 use super::tensor;
 use crate::TensorInfo;
-use crate::network::room::Room;
 
 /// A tensor with no more elements is shown with them.
 const SHOWN_LEN: usize = 8;
@@ -59,13 +59,13 @@ impl<T: Into<Self>, const N: usize> From<[T; N]> for Attribute {
 }
 
 impl Attribute {
-    pub(super) fn decode(bytes: &Bytes, room: &mut Room) -> Result<Self> {
+    pub(super) fn decode(bytes: &Bytes, budget: &mut Budget) -> Result<Self> {
         proto::decode::<AttrValue>(bytes, "an attribute")?
             .value
-            .map_or(Ok(Self::Other), |value| Self::of(value, room))
+            .map_or(Ok(Self::Other), |value| Self::of(value, budget))
     }
 
-    fn of(value: Value, room: &mut Room) -> Result<Self> {
+    fn of(value: Value, budget: &mut Budget) -> Result<Self> {
         Ok(match value {
             Value::Text(bytes) => String::from_utf8(bytes).map_or(Self::Other, Self::Text),
             Value::Int(value) => Self::Int(value),
@@ -73,7 +73,7 @@ impl Attribute {
             Value::Bool(value) => Self::Bool(value),
             Value::Type(code) => tensor::dtype_of(code).map_or(Self::Other, Self::DType),
             Value::Shape(shape) => Self::Shape(shape.sizes()),
-            Value::Tensor(bytes) => match tensor::decode(&bytes, room) {
+            Value::Tensor(bytes) => match tensor::decode(&bytes, budget) {
                 Err(error) if error.kind() == ErrorKind::Unsupported => Self::Other,
                 array => Self::Tensor(array?),
             },
@@ -86,7 +86,7 @@ impl Attribute {
                     .chain(list.types.into_iter().map(Value::Type))
                     .chain(list.shapes.into_iter().map(Value::Shape))
                     .chain(list.tensors.into_iter().map(Value::Tensor));
-                Self::List(items.map(|item| Self::of(item, room)).collect::<Result<_>>()?)
+                Self::List(items.map(|item| Self::of(item, budget)).collect::<Result<_>>()?)
             }
         })
     }
@@ -138,7 +138,7 @@ impl fmt::Display for Attribute {
             Self::Bool(value) => write!(f, "{value}"),
             Self::DType(dtype) => write!(f, "{dtype}"),
             Self::Shape(shape) => {
-                let info = TensorInfo { dtype: None, shape: shape.clone() };
+                let info = TensorInfo::new(None, shape.clone());
                 f.write_str(info.to_string().trim_start_matches("? "))
             }
             Self::Tensor(array) => {

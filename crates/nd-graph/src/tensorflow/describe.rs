@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Write};
 
 use nd_core::Result;
+use nd_ir::Budget;
 use serde_json::{Value, json};
 
 use super::operation::parse_input;
 use super::translate::output_count;
 use super::{Attribute, Graph};
 use crate::TensorInfo;
-use crate::network::room::Room;
-use crate::network::{Source, Wire, shapes};
+use crate::import::{Import, Wire, infer};
 
 /// Outputs past these are listed only if they are read.
 const LISTED_OUTPUTS: usize = 64;
@@ -35,7 +35,7 @@ struct Entry {
 impl Description {
     pub(super) fn of(graph: &Graph) -> Result<Self> {
         let (mut wires, mut entries) = (BTreeSet::new(), Vec::new());
-        let room = &mut Room::for_file(graph.bytes());
+        let budget = &mut Budget::total(graph.bytes() as f64);
         for (node, operation) in graph.operations().iter().enumerate() {
             wires.extend(
                 (0..output_count(operation).unwrap_or(1).min(LISTED_OUTPUTS))
@@ -46,7 +46,7 @@ impl Description {
             }
             let mut attributes = BTreeMap::new();
             for entry in &operation.def.attr {
-                let value = Attribute::decode(&entry.value, room)
+                let value = Attribute::decode(&entry.value, budget)
                     .map_err(|error| error.within(operation.name().escape_debug()))?;
                 attributes.insert(entry.key.clone(), (value.to_string(), json_of(&value)));
             }
@@ -55,7 +55,7 @@ impl Description {
             entries.push(Entry { name, kind, inputs, outputs: BTreeMap::new(), attributes });
         }
         let wires: Vec<_> = wires.into_iter().map(|(node, output)| Wire { node, output }).collect();
-        for (wire, info) in wires.iter().zip(shapes::infer(graph, &wires)?) {
+        for (wire, info) in wires.iter().zip(infer(graph, &wires)?) {
             entries[wire.node].outputs.insert(wire.output, info);
         }
         Ok(Self(entries))

@@ -20,12 +20,12 @@ use std::path::Path;
 use std::vec;
 
 use nd_core::{DType, ErrorKind, Result, bail};
+use nd_ir::Budget;
 use nd_ops::NdArray;
 use prost::bytes::Bytes;
 
 use super::proto::{self, MOST_BYTES};
 use super::{Graph, tensor};
-use crate::network::room::Room;
 
 /// One thing that was logged.
 #[derive(Clone, Debug)]
@@ -103,7 +103,7 @@ impl<R: Read> Events<R> {
         }
         let Some(record) = read_checked(reader, length)? else { bail!(Truncated, "{CUT_SHORT}") };
         let proto::Event { wall_time, step, graph, summary } = proto::decode(&record, "an event")?;
-        let (mut events, room) = (Vec::new(), &mut Room::for_file(record.len()));
+        let (mut events, budget) = (Vec::new(), &mut Budget::total(record.len() as f64));
         if let Some(graph) = graph {
             // A program that ran eagerly logs a graph without operations.
             let is_empty = proto::decode::<proto::GraphDef>(&graph, "a graph")?.node.is_empty();
@@ -114,7 +114,7 @@ impl<R: Read> Events<R> {
         for value in summary.into_iter().flat_map(|summary| summary.values) {
             let tag = if value.tag.is_empty() { &value.node_name } else { &value.tag }.clone();
             let content = self
-                .content(&tag, value, room)
+                .content(&tag, value, budget)
                 .map_err(|error| error.within(tag.escape_debug()))?;
             events.push(Event { wall_time, step, tag, content });
         }
@@ -126,12 +126,12 @@ impl<R: Read> Events<R> {
         &mut self,
         tag: &str,
         value: proto::SummaryValue,
-        room: &mut Room,
+        budget: &mut Budget,
     ) -> Result<Content> {
         if let Some(plugin) = value.metadata.and_then(|metadata| metadata.plugin) {
             self.plugins.insert(tag.into(), plugin.name);
         }
-        let tensor = value.tensor.as_ref().map(|bytes| tensor::decode(bytes, room));
+        let tensor = value.tensor.as_ref().map(|bytes| tensor::decode(bytes, budget));
         let array = match (value.scalar, value.histogram, tensor) {
             (Some(value), ..) => return Ok(Content::Scalar(value.into())),
             (_, Some(histogram), _) => return buckets(&histogram).map(Content::Histogram),
@@ -144,7 +144,7 @@ impl<R: Read> Events<R> {
         Ok(match (self.plugins.get(tag).map(String::as_str), array.shape()) {
             (Some("scalars"), [] | [1]) => Content::Scalar(array.cast(DType::F64)?.item()?),
             (Some("histograms"), [_, 3]) => {
-                room.take(array.len())?;
+                budget.take(array.len())?;
                 Content::Histogram(array.cast(DType::F64)?)
             }
             (Some("images" | "audio"), _) => Content::Other,

@@ -6,6 +6,7 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use nd_core::{Result, bail, error};
+use nd_ir::Budget;
 use nd_ops::NdArray;
 use prost::Message;
 use prost::bytes::Bytes;
@@ -14,8 +15,7 @@ use super::operation::parse_input;
 use super::proto::{self, GraphDef, MOST_BYTES};
 use super::{Attribute, Description, Operation};
 use crate::Program;
-use crate::network::Source;
-use crate::network::room::Room;
+use crate::import::Import;
 
 /// A frozen TensorFlow graph. Fields that are not understood are written back as they were.
 #[derive(Clone, Debug, Default)]
@@ -74,7 +74,7 @@ impl Graph {
         }
         let mut graph = Self { other_fields: proto::other_fields(bytes, &[1])?, ..Self::new() };
         node.iter().try_for_each(|node| graph.insert(Operation::decode(node)?))?;
-        graph.operations.iter().try_for_each(|operation| graph.expect_inputs(operation))?;
+        graph.operations.iter().try_for_each(|operation| graph.check_inputs(operation))?;
         Ok(graph)
     }
 
@@ -133,9 +133,9 @@ impl Graph {
     /// # Errors
     /// If one is damaged.
     pub fn constants(&self) -> Result<Vec<(String, NdArray)>> {
-        let (mut constants, room) = (Vec::new(), &mut Room::for_file(self.bytes()));
+        let (mut constants, budget) = (Vec::new(), &mut Budget::total(self.bytes() as f64));
         for operation in self.operations.iter().filter(|operation| operation.kind() == "Const") {
-            let (name, value) = (operation.name(), operation.attribute_within("value", room));
+            let (name, value) = (operation.name(), operation.attribute_within("value", budget));
             if let Some(Attribute::Tensor(array)) =
                 value.map_err(|error| error.within(name.escape_debug()))?
             {
@@ -158,7 +158,7 @@ impl Graph {
     /// # Errors
     /// If its name is taken, or one of its inputs is not there yet.
     pub fn add(&mut self, operation: Operation) -> Result<()> {
-        self.expect_inputs(&operation)?;
+        self.check_inputs(&operation)?;
         self.insert(operation)
     }
 
@@ -167,7 +167,7 @@ impl Graph {
     /// # Errors
     /// If there is none, or one of its inputs is not there.
     pub fn replace(&mut self, operation: Operation) -> Result<Operation> {
-        self.expect_inputs(&operation)?;
+        self.check_inputs(&operation)?;
         let position = self.position(operation.name())?;
         Ok(std::mem::replace(&mut self.operations[position], operation))
     }
@@ -256,7 +256,7 @@ impl Graph {
         Ok(())
     }
 
-    fn expect_inputs(&self, operation: &Operation) -> Result<()> {
+    fn check_inputs(&self, operation: &Operation) -> Result<()> {
         if !operation.inputs().is_sorted_by_key(|input| input.starts_with('^')) {
             bail!(Format, "{:?} has an input after a control input", operation.name());
         }

@@ -3,13 +3,13 @@
 use std::fmt;
 
 use nd_core::{DType, Result};
+use nd_ir::Budget;
 use nd_ops::NdArray;
 use prost::Message;
 use prost::bytes::Bytes;
 
 use super::Attribute;
 use super::proto::{self, AttrEntry, NodeDef};
-use crate::network::room::Room;
 
 /// A node of a [`Graph`](super::Graph).
 ///
@@ -100,16 +100,16 @@ impl Operation {
     /// # Errors
     /// If it is damaged.
     pub fn attribute(&self, name: &str) -> Result<Option<Attribute>> {
-        self.attribute_within(name, &mut Room::for_file(self.def.encoded_len()))
+        self.attribute_within(name, &mut Budget::total(self.def.encoded_len() as f64))
     }
 
     pub(super) fn attribute_within(
         &self,
         name: &str,
-        room: &mut Room,
+        budget: &mut Budget,
     ) -> Result<Option<Attribute>> {
         let entry = self.def.attr.iter().rfind(|entry| entry.key == name);
-        entry.map(|entry| Attribute::decode(&entry.value, room)).transpose()
+        entry.map(|entry| Attribute::decode(&entry.value, budget)).transpose()
     }
 
     pub(super) fn decode(bytes: &Bytes) -> Result<Self> {

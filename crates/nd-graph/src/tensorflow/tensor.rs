@@ -3,12 +3,12 @@
 use nd_buffer::internal::reserve;
 use nd_buffer::{Buffer, ByteOrder, HostArray};
 use nd_core::{DType, MAX_RANK, Order, Result, bail, bf16, error, f16};
+use nd_ir::Budget;
 use nd_ops::{Device, NdArray, PadMode};
 use prost::Message;
 use prost::bytes::Bytes;
 
 use super::proto::{self, Dim, MOST_BYTES, TensorProto, TensorShape};
-use crate::network::room::Room;
 
 const DTYPES: [(i32, DType); 14] = [
     (1, DType::F32),
@@ -54,11 +54,11 @@ impl TensorShape {
 /// If it is damaged or declares more than 2 GiB, or its elements are complex, quantized or strings
 /// that are not UTF-8.
 pub fn decode_tensor(bytes: &[u8]) -> Result<NdArray> {
-    decode(&Bytes::copy_from_slice(bytes), &mut Room::for_file(bytes.len()))
+    decode(&Bytes::copy_from_slice(bytes), &mut Budget::total(bytes.len() as f64))
 }
 
-/// A tensor that has to be filled up takes from the `room`.
-pub(super) fn decode(bytes: &Bytes, room: &mut Room) -> Result<NdArray> {
+/// A tensor that has to be filled up takes from the `budget`.
+pub(super) fn decode(bytes: &Bytes, budget: &mut Budget) -> Result<NdArray> {
     let tensor: TensorProto = proto::decode(bytes, "a tensor")?;
     let dtype = dtype_of(tensor.dtype).ok_or_else(|| {
         error!(Unsupported, "TensorFlow's dtype {} is not supported", tensor.dtype)
@@ -99,7 +99,7 @@ pub(super) fn decode(bytes: &Bytes, room: &mut Room) -> Result<NdArray> {
             bail!(Unsupported, "a tensor of shape {shape:?} lists only {count} strings")
         }
         count => {
-            room.take(len)?;
+            budget.take(len)?;
             listed.pad_axis((0, len - count), PadMode::Edge, 0)?.reshape(shape)
         }
     }

@@ -1,44 +1,50 @@
 //! A TensorFlow graph as SameDiff's variables and nodes.
 
-mod detours;
-mod misfits;
 mod names;
 mod ops;
+mod unsupported_shapes;
 mod windows;
+mod workarounds;
 
 use std::collections::{BTreeMap, HashMap};
 
 use nd_core::{DType, Result, bail};
+use nd_ir::ops::{Op, Source};
+use nd_ir::{Graph as Ir, Readers, Value};
 use nd_ops::NdArray;
 
 use self::names::Names;
 use super::codes::Code;
 use super::schema::{Contents, Id, Node, Variable, role};
-use crate::network::op::Op;
-use crate::network::{Network, Value, extract};
+use crate::import::lower;
 use crate::{TensorInfo, tensorflow};
 
 pub(super) fn contents(graph: &tensorflow::Graph, outputs: &[&str]) -> Result<Contents> {
-    let network = extract(graph, &graph.inputs(), outputs, false)?;
-    let reads = network.read_counts();
+    let (mut ir, values) = lower(graph, &graph.inputs(), outputs, false)?;
+    let (mut misfits, mut refused) = (unsupported_shapes::find(graph, &ir), BTreeMap::new());
+    windows::restore_weights(graph, &mut ir, &values)?;
+    let readers = Readers::of_outputs(&ir);
     let mut export = Export {
-        network: &network,
+        graph,
+        ir: &ir,
         contents: Contents::default(),
-        names: Names::new(&network, &reads, outputs),
+        names: Names::new(&ir, &readers, outputs),
         ids: HashMap::new(),
         splits: HashMap::new(),
         current: 0,
     };
-    let (mut misfits, mut refused) = (misfits::find(graph, &network)?, BTreeMap::new());
-    for (value, node) in network.nodes.iter().enumerate().filter(|&(value, _)| reads[value] > 0) {
+    for node in readers.nodes.iter().map(|&position| &ir.nodes[position]) {
+        let value = node.results.start;
         export.current = value;
         let id = match &node.op {
             // Many are axes or sizes that become arguments, so each waits for a reader.
-            Op::Constant(_) => continue,
-            Op::Input(info) => export.variable(role::PLACEHOLDER, info.clone(), None),
+            Op::Source(Source::Constant(_)) => continue,
+            Op::Source(Source::Input(fact)) => {
+                export.variable(role::PLACEHOLDER, fact.info(), None)
+            }
             _ => misfits.remove(&value).map_or_else(|| export.op(node), Err).unwrap_or_else(
                 |Refusal(form)| {
-                    let kind = graph.operation(&node.name).map_or("an op", |it| it.kind());
+                    let kind = kind_of(graph, node);
                     refused.entry(format!("{kind} {form}")).or_insert(&node.name);
                     Id::default()
                 },
@@ -54,18 +60,28 @@ pub(super) fn contents(graph: &tensorflow::Graph, outputs: &[&str]) -> Result<Co
     Ok(export.finish(outputs))
 }
 
+/// The kind of the operation that a node stands for, or for a part of.
+fn kind_of<'a>(graph: &'a tensorflow::Graph, node: &nd_ir::Node) -> &'a str {
+    graph.operation(&node.name).map_or("an op", |it| it.kind())
+}
+
+fn is_depthwise(graph: &tensorflow::Graph, node: &nd_ir::Node) -> bool {
+    kind_of(graph, node) == "DepthwiseConv2dNative"
+}
+
 /// The form of an op that cannot be written, in words that follow its name.
 struct Refusal(&'static str);
 
 type Written<T = Id> = Result<T, Refusal>;
 
 struct Export<'a> {
-    network: &'a Network,
+    graph: &'a tensorflow::Graph,
+    ir: &'a Ir,
     /// A variable's position is one less than its node's id, for any first output.
     contents: Contents,
     names: Names,
     ids: HashMap<Value, Id>,
-    /// The first part of each split, by its inputs and its count. Our ops have one result each.
+    /// The first part of each split, by its inputs and its count. Our splits give one part each.
     splits: HashMap<(Vec<Value>, usize), Id>,
     /// The value that is being written.
     current: Value,
@@ -74,9 +90,7 @@ struct Export<'a> {
 impl Export<'_> {
     /// The variable of a value that is a constant, or has been written.
     fn id(&mut self, value: Value) -> Id {
-        if let Some(array) =
-            self.network.constant_of(value).filter(|_| !self.ids.contains_key(&value))
-        {
+        if let Some(array) = self.ir.constant_of(value).filter(|_| !self.ids.contains_key(&value)) {
             let id = self.constant(array.clone());
             self.ids.insert(value, id);
         }
@@ -84,13 +98,13 @@ impl Export<'_> {
     }
 
     fn constant(&mut self, array: NdArray) -> Id {
-        let info = TensorInfo { dtype: Some(array.dtype()), shape: None };
+        let info = TensorInfo::new(Some(array.dtype()), None);
         self.variable(role::CONSTANT, info, Some(array))
     }
 
     fn variable(&mut self, role: u8, info: TensorInfo, array: Option<NdArray>) -> Id {
         let id = Id { node: self.contents.variables.len() as i32 + 1, output: 0 };
-        let name = self.names.part_of(&self.network.nodes[self.current].name);
+        let name = self.names.part_of(&self.ir.node(self.current).name);
         self.contents.variables.push(Variable { id, name, role, info, array });
         id
     }
@@ -101,11 +115,11 @@ impl Export<'_> {
 
     /// Adds a node whose result has the dtype of the current value.
     fn add(&mut self, node: Node, inputs: &[Id]) -> Id {
-        self.add_as(self.network.nodes[self.current].dtype, node, inputs)
+        self.add_as(self.ir.fact(self.current).dtype, node, inputs)
     }
 
     fn add_as(&mut self, dtype: Option<DType>, node: Node, inputs: &[Id]) -> Id {
-        let id = self.variable(role::RESULT, TensorInfo { dtype, shape: None }, None);
+        let id = self.variable(role::RESULT, TensorInfo::new(dtype, None), None);
         self.contents.nodes.push(Node { id: id.node, inputs: inputs.into(), ..node });
         id
     }
@@ -118,7 +132,7 @@ impl Export<'_> {
 
     /// Gives the variables their last names. An output that cannot have its name gets a copy.
     fn finish(mut self, outputs: &[&str]) -> Contents {
-        for (&value, &name) in self.network.outputs.iter().zip(outputs) {
+        for (&value, &name) in self.ir.outputs.iter().zip(outputs) {
             if self.names.needs_copy(name) {
                 self.current = value;
                 let copy = self.on(custom("identity"), &[value]);

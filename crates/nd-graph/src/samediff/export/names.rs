@@ -2,8 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::network::op::Op;
-use crate::network::{Network, Value};
+use nd_ir::{Graph as Ir, Readers, Value};
 
 pub(super) struct Names {
     own: HashMap<Value, String>,
@@ -16,15 +15,15 @@ pub(super) struct Names {
 impl Names {
     /// Inputs choose first, then outputs. Of the values that stand for one node, the last gets its
     /// name.
-    pub(super) fn new(network: &Network, reads: &[usize], outputs: &[&str]) -> Self {
+    pub(super) fn new(ir: &Ir, readers: &Readers, outputs: &[&str]) -> Self {
         let (mut own, mut taken, mut unowned) = (HashMap::new(), HashSet::new(), HashSet::new());
-        let named = |value: Value| (value, &*network.nodes[value].name, false);
-        let wanted = network.outputs.iter().zip(outputs).map(|(&value, &name)| (value, name, true));
-        let inputs = network.inputs.iter().copied().map(named);
-        let all = inputs.chain(wanted).chain((0..reads.len()).rev().map(named));
-        for (value, name, is_output) in all.filter(|&(value, ..)| reads[value] > 0) {
+        let named = |value: Value| (value, &*ir.node(value).name, false);
+        let wanted = ir.outputs.iter().zip(outputs).map(|(&value, &name)| (value, name, true));
+        let inputs = ir.inputs.iter().copied().map(named);
+        let all = inputs.chain(wanted).chain((0..ir.value_count()).rev().map(named));
+        for (value, name, is_output) in all.filter(|&(value, ..)| readers.count(value) > 0) {
             // SameDiff gives only what a node computes.
-            let is_computed = !matches!(network.nodes[value].op, Op::Constant(_));
+            let is_computed = ir.constant_of(value).is_none();
             let is_free = !own.contains_key(&value) && (is_computed || !is_output);
             if (is_free || is_output) && taken.insert(name.to_owned()) {
                 match is_free {

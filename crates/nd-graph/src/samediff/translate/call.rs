@@ -1,10 +1,10 @@
 //! Reading a node's arguments, and adding ops for it.
 
 use nd_core::{DType, Result, bail, error};
+use nd_ir::ops::{Binary, Elementwise, Op};
+use nd_ir::{Graph as Ir, Value};
 use nd_ops::NdArray;
 
-use crate::network::op::{Binary, Op};
-use crate::network::{Network, Value};
 use crate::samediff::schema::Node;
 
 pub(super) struct Call<'a> {
@@ -12,16 +12,16 @@ pub(super) struct Call<'a> {
     /// Which is wanted. The rule of an op with several takes it.
     pub output: Option<i32>,
     pub inputs: &'a [Value],
-    pub network: &'a mut Network,
+    pub ir: &'a mut Ir,
 }
 
 impl Call<'_> {
-    pub(super) fn add(&mut self, op: Op, inputs: &[Value]) -> Result<Value> {
-        self.network.add(op, inputs)
+    pub(super) fn add(&mut self, op: impl Into<Op>, inputs: &[Value]) -> Result<Value> {
+        self.ir.add(op, inputs)
     }
 
     pub(super) fn binary(&mut self, op: Binary, a: Value, b: Value) -> Result<Value> {
-        self.add(Op::Binary(op), &[a, b])
+        self.add(Elementwise::Binary(op), &[a, b])
     }
 
     /// All inputs, of which there must be `N`.
@@ -37,7 +37,7 @@ impl Call<'_> {
     /// An array and a list, which is a second input or else the integer arguments.
     pub(super) fn with_list(&mut self) -> Result<[Value; 2]> {
         match *self.inputs {
-            [x] => Ok([x, self.network.integers(&self.node.integers)]),
+            [x] => Ok([x, self.ir.integers(&self.node.integers)]),
             _ => self.take(),
         }
     }
@@ -87,8 +87,8 @@ impl Call<'_> {
 
     /// A constant with the dtype of `x`, so that arithmetic with it keeps that.
     pub(super) fn like(&mut self, x: Value, number: &NdArray) -> Result<Value> {
-        let dtype = self.network.nodes[x].dtype.unwrap_or(number.dtype());
-        Ok(self.network.constant(number.cast(dtype)?))
+        let dtype = self.ir.fact(x).dtype.unwrap_or(number.dtype());
+        Ok(self.ir.constant(number.cast(dtype)?))
     }
 
     pub(super) fn number_like(&mut self, x: Value, number: f64) -> Result<Value> {

@@ -1,13 +1,12 @@
 //! The ops that are known by a family and a number.
 
 use nd_core::{DType, Result, UnaryOp, bail};
+use nd_ir::Value;
+use nd_ir::ops::{Assembly, Axial, Binary, Elementwise, Reduction, integers};
 use nd_ops::NdArray;
 use nd_ops::nn::Activation;
 
 use super::{Call, Rule, fixed};
-use crate::network::Value;
-use crate::network::arrange::axes;
-use crate::network::op::{Binary, Op, Reduction};
 use crate::samediff::codes::family::{REDUCE_TO_FLOAT, SCALAR};
 use crate::samediff::codes::{ACTIVATIONS, Code, Legacy, REDUCTIONS, UNARY};
 
@@ -21,7 +20,7 @@ pub(super) fn rule(code: Code) -> Option<Rule> {
     if let Some(op) = find(UNARY, code) {
         return Some(Box::new(move |call| unary(call, op)));
     } else if let Some(function) = find(ACTIVATIONS, code) {
-        return Some(fixed(Op::Activation(function)));
+        return Some(fixed(Elementwise::Activation(function)));
     } else if let Some(how) = find(REDUCTIONS, code) {
         return Some(Box::new(move |call| reduce(call, None, how)));
     }
@@ -29,7 +28,7 @@ pub(super) fn rule(code: Code) -> Option<Rule> {
         (REDUCE_TO_FLOAT, 2) => |call| reduce(call, Some(UnaryOp::Abs), Reduction::Sum),
         (REDUCE_TO_FLOAT, 3) => |call| {
             let squares = reduce(call, Some(UnaryOp::Square), Reduction::Sum)?;
-            call.add(Op::Unary(UnaryOp::Sqrt), &[squares])
+            call.add(Elementwise::Unary(UnaryOp::Sqrt), &[squares])
         },
         (REDUCE_TO_FLOAT, 4) => |call| reduce(call, Some(UnaryOp::Abs), Reduction::Max),
         (REDUCE_TO_FLOAT, 7) => |call| reduce(call, Some(UnaryOp::Square), Reduction::Sum),
@@ -42,15 +41,15 @@ pub(super) fn rule(code: Code) -> Option<Rule> {
         (SCALAR, 6) => |call| with_scalar(call, Binary::Maximum),
         (SCALAR, 13) => |call| with_scalar(call, Binary::Minimum),
         (SCALAR, 31) => |call| with_scalar(call, Binary::Pow),
-        _ if code == Code::LEAKY_RELU => {
-            |call| call.add(Op::Activation(Activation::LeakyRelu(number(call)?)), call.inputs)
-        }
+        _ if code == Code::LEAKY_RELU => |call| {
+            call.add(Elementwise::Activation(Activation::LeakyRelu(number(call)?)), call.inputs)
+        },
         _ if code == Code::RELU => |call| match number(call)? {
-            0.0 => call.add(Op::Activation(Activation::Relu), call.inputs),
+            0.0 => call.add(Elementwise::Activation(Activation::Relu), call.inputs),
             _ => with_scalar(call, Binary::Maximum),
         },
         _ if code == Code::RELU6 => |call| match number(call)? {
-            0.0 => call.add(Op::Activation(Activation::Relu6), call.inputs),
+            0.0 => call.add(Elementwise::Activation(Activation::Relu6), call.inputs),
             _ => {
                 let raised = with_scalar(call, Binary::Maximum)?;
                 let six = call.number_like(raised, 6.0)?;
@@ -67,10 +66,10 @@ fn unary(call: &mut Call<'_>, op: UnaryOp) -> Result<Value> {
     let [mut x] = call.take()?;
     let is_widened =
         |dtype: DType| dtype.is_integer() && op.result_dtype(dtype).ok() == Some(DType::F64);
-    if call.network.nodes[x].dtype.is_some_and(is_widened) {
-        x = call.add(Op::Cast(DType::F32), &[x])?;
+    if call.ir.fact(x).dtype.is_some_and(is_widened) {
+        x = call.add(Elementwise::Cast(DType::F32), &[x])?;
     }
-    call.add(Op::Unary(op), &[x])
+    call.add(Elementwise::Unary(op), &[x])
 }
 
 fn scalar(call: &Call<'_>) -> Result<NdArray> {
@@ -95,22 +94,22 @@ fn with_scalar(call: &mut Call<'_>, op: Binary) -> Result<Value> {
 
 fn reduce(call: &mut Call<'_>, first: Option<UnaryOp>, how: Reduction) -> Result<Value> {
     let [mut x, mut list] = match *call.inputs {
-        [x] => [x, call.network.constant(call.node.axes.clone().into())],
+        [x] => [x, call.ir.constant(call.node.axes.clone().into())],
         _ => call.take()?,
     };
-    let listed = call.network.constant_of(list).map(axes).transpose()?;
+    let listed = call.ir.constant_of(list).map(integers).transpose()?;
     if matches!(listed.as_deref(), Some([] | [ALL_AXES])) {
-        let shape = call.add(Op::Shape, &[x])?;
-        let rank = call.add(Op::Shape, &[shape])?;
-        let [start, step] = [0, 1].map(|number| call.network.integers(&[number]));
-        list = call.add(Op::Range, &[start, rank, step])?;
+        let shape = call.add(Assembly::Shape, &[x])?;
+        let rank = call.add(Assembly::Shape, &[shape])?;
+        let [start, step] = [0, 1].map(|number| call.ir.integers(&[number]));
+        list = call.add(Assembly::Range, &[start, rank, step])?;
     }
-    let is_float = call.network.nodes[x].dtype.is_none_or(DType::is_float);
+    let is_float = call.ir.fact(x).dtype.is_none_or(DType::is_float);
     if call.node.code.family == REDUCE_TO_FLOAT && !is_float {
-        x = call.add(Op::Cast(DType::F32), &[x])?;
+        x = call.add(Elementwise::Cast(DType::F32), &[x])?;
     }
     if let Some(op) = first {
-        x = call.add(Op::Unary(op), &[x])?;
+        x = call.add(Elementwise::Unary(op), &[x])?;
     }
-    call.add(Op::Reduce { how, keeps_axes: call.flag(0) }, &[x, list])
+    call.add(Axial::Reduce { how, keeps_axes: call.flag(0) }, &[x, list])
 }

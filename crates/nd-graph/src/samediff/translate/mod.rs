@@ -6,14 +6,15 @@ mod legacy;
 mod windows;
 
 use nd_core::{Result, bail, error};
+use nd_ir::ops::Op;
+use nd_ir::{Graph as Ir, Value};
 
 use self::call::Call;
 use super::Graph;
 use super::codes::family;
 use super::schema::{Id, Node, Variable, role};
 use crate::TensorInfo;
-use crate::network::op::Op;
-use crate::network::{Network, Source, Value, Wire};
+use crate::import::{Import, Wire};
 
 /// Adds the ops that compute one output of a node.
 type Rule = Box<dyn FnOnce(&mut Call<'_>) -> Result<Value>>;
@@ -33,7 +34,7 @@ fn wire(&position: &usize) -> Wire {
     Wire { node: position, output: 0 }
 }
 
-impl Source for Graph {
+impl Import for Graph {
     fn bytes(&self) -> usize {
         self.file.len()
     }
@@ -51,7 +52,7 @@ impl Source for Graph {
         let Variable { role, info, .. } = self.variable(wire);
         // The shape of any other is only what it happened to be last.
         let shape = info.shape.clone().filter(|_| *role == role::PLACEHOLDER);
-        TensorInfo { dtype: info.dtype, shape }
+        TensorInfo::new(info.dtype, shape)
     }
 
     fn inputs(&self, of: Wire) -> Result<Vec<Wire>> {
@@ -72,17 +73,17 @@ impl Source for Graph {
         })
     }
 
-    fn translate(&self, wire: Wire, inputs: &[Value], network: &mut Network) -> Result<Value> {
+    fn translate(&self, wire: Wire, inputs: &[Value], ir: &mut Ir) -> Result<Value> {
         let variable = self.variable(wire);
         let Some(node) = self.maker(variable) else {
             return match (&variable.array, variable.role) {
-                (Some(array), _) => Ok(network.constant(array.clone())),
+                (Some(array), _) => Ok(ir.constant(array.clone())),
                 (_, role::PLACEHOLDER) => bail!(Value, "this placeholder is needed, but not fed"),
                 _ => bail!(Value, "this variable is needed, but has no array and is not fed"),
             };
         };
         let Some(rule) = rule(node) else { bail!(Unsupported, "it is not supported") };
-        let mut call = Call { node, output: Some(variable.id.output), inputs, network };
+        let mut call = Call { node, output: Some(variable.id.output), inputs, ir };
         let value = rule(&mut call)?;
         match call.output {
             None | Some(0) => Ok(value),
@@ -92,6 +93,7 @@ impl Source for Graph {
 }
 
 /// The rule of one op on the node's own inputs.
-fn fixed(op: Op) -> Rule {
+fn fixed(op: impl Into<Op>) -> Rule {
+    let op = op.into();
     Box::new(|call| call.add(op, call.inputs))
 }

@@ -5,6 +5,8 @@ mod settings;
 mod table;
 
 use nd_core::{DType, Result, bail};
+use nd_ir::ops::Control;
+use nd_ir::{Graph as Ir, Value};
 use prost::Message;
 
 use self::settings::Settings;
@@ -12,9 +14,7 @@ use self::table::Rule;
 use super::operation::parse_input;
 use super::{Attribute, Graph, Operation};
 use crate::TensorInfo;
-use crate::network::check::Check;
-use crate::network::op::Op;
-use crate::network::{Network, Source, Value, Wire};
+use crate::import::{Import, Wire};
 
 /// How many outputs an operation has, if its kind is known.
 pub(super) fn output_count(operation: &Operation) -> Option<usize> {
@@ -87,7 +87,7 @@ impl Graph {
     }
 }
 
-impl Source for Graph {
+impl Import for Graph {
     fn bytes(&self) -> usize {
         self.operations().iter().map(|operation| operation.def.encoded_len()).sum()
     }
@@ -110,7 +110,7 @@ impl Source for Graph {
             Ok(Some(Attribute::Shape(shape))) => shape.filter(|shape| !shape.is_empty()),
             _ => None,
         };
-        TensorInfo { dtype, shape }
+        TensorInfo::new(dtype, shape)
     }
 
     fn inputs(&self, wire: Wire) -> Result<Vec<Wire>> {
@@ -163,10 +163,10 @@ impl Source for Graph {
         checks
     }
 
-    fn translate(&self, wire: Wire, inputs: &[Value], network: &mut Network) -> Result<Value> {
+    fn translate(&self, wire: Wire, inputs: &[Value], ir: &mut Ir) -> Result<Value> {
         let operation = &self.operations()[wire.node];
         if self.guarded_condition(wire).is_some() {
-            return network.add(Op::Check(Check::True), inputs);
+            return ir.add(Control::CheckTrue, inputs);
         }
         let Some(rule) = table::rule(operation.kind()) else {
             bail!(Unsupported, "it is not supported")
@@ -176,13 +176,13 @@ impl Source for Graph {
             bail!(Index, "it has no output {}", wire.output);
         }
         match rule {
-            Rule::Fixed(op) => network.add(op, inputs),
-            Rule::Set(op) => network.add(op(Settings(operation))?, inputs),
+            Rule::Fixed(op) => ir.add(op, inputs),
+            Rule::Set(op) => ir.add(op(Settings(operation))?, inputs),
             Rule::Composed(compose) => compose(compose::Call {
                 settings: Settings(operation),
                 output: wire.output,
                 inputs,
-                network,
+                ir,
             }),
         }
     }

@@ -1,9 +1,9 @@
 //! Reading the attributes that an op needs.
 
 use nd_core::{DType, Result, bail, error};
+use nd_ir::ops::Geometry;
 use nd_ops::cnn::{Channels, Padding};
 
-use crate::network::op::Slide;
 use crate::tensorflow::{Attribute, Operation};
 
 /// Each getter takes what an absent attribute stands for, or `None` if it must be there.
@@ -92,11 +92,11 @@ impl Settings<'_> {
         self.spatial(name, self.ints(name)?, 1)?.into_iter().map(extent).collect()
     }
 
-    pub(super) fn slide(self) -> Result<Slide> {
+    pub(super) fn geometry(self) -> Result<Geometry> {
         let stride = self.extents("strides")?;
         let is_dilated = !self.ints("dilations")?.is_empty();
         let dilation = if is_dilated { self.extents("dilations")? } else { vec![1; stride.len()] };
-        Ok(Slide { stride, dilation, padding: self.padding()?, channels: self.channels()? })
+        Ok(Geometry { stride, dilation, padding: self.padding()?, channels: self.channels()? })
     }
 
     pub(super) fn padding(self) -> Result<Padding> {

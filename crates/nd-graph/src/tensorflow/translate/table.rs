@@ -1,6 +1,11 @@
 //! The ops that can be run.
 
 use nd_core::{DType, Result, UnaryOp, bail};
+use nd_ir::Value;
+use nd_ir::ops::{
+    Assembly, Axial, Binary, Control, Elementwise, Masks, Normalization, Op, Pooling, Product,
+    Reduction, Slicing, Source, Spatial, View, dropped_bits,
+};
 use nd_ops::PadMode;
 use nd_ops::cnn::Pool;
 use nd_ops::image::{Filter, Grid};
@@ -9,10 +14,6 @@ use nd_ops::nn::Activation;
 use super::compose::{self, Call};
 use super::settings::Settings;
 use crate::TensorInfo;
-use crate::network::Value;
-use crate::network::check::Check;
-use crate::network::op::{Binary, Masks, Op, Reduction, dropped_bits};
-use crate::network::pool::max_pool;
 
 pub(super) enum Rule {
     /// One op, on the same inputs.
@@ -23,9 +24,10 @@ pub(super) enum Rule {
 }
 
 pub(super) fn rule(kind: &str) -> Option<Rule> {
-    let fixed = (unary(kind).map(Op::Unary))
-        .or_else(|| binary(kind).map(Op::Binary))
-        .or_else(|| activation(kind).map(Op::Activation))
+    let fixed = (unary(kind).map(Elementwise::Unary))
+        .or_else(|| binary(kind).map(Elementwise::Binary))
+        .or_else(|| activation(kind).map(Elementwise::Activation))
+        .map(Op::from)
         .or_else(|| plain(kind));
     (fixed.map(Rule::Fixed))
         .or_else(|| with_settings(kind).map(Rule::Set))
@@ -109,28 +111,28 @@ fn activation(kind: &str) -> Option<Activation> {
 
 fn plain(kind: &str) -> Option<Op> {
     Some(match kind {
-        "BatchToSpaceND" => Op::BatchToSpace,
-        "BroadcastTo" => Op::BroadcastTo,
-        "ConcatV2" => Op::Concat,
-        "ExpandDims" => Op::ExpandDims,
-        "LogSoftmax" => Op::Softmax { axis: -1, is_log: true },
-        "Pad" | "PadV2" => Op::Pad(PadMode::constant(0)),
-        "Reshape" => Op::Reshape,
-        "ReverseV2" => Op::Reverse,
-        "Select" => Op::Select { by_rows: true },
-        "SelectV2" => Op::Select { by_rows: false },
-        "Slice" => Op::Slice,
-        "Softmax" => Op::Softmax { axis: -1, is_log: false },
-        "SpaceToBatchND" => Op::SpaceToBatch,
-        "Tile" => Op::Tile,
-        "Transpose" => Op::Permute,
+        "BatchToSpaceND" => Spatial::BatchToSpace.into(),
+        "BroadcastTo" => View::BroadcastTo.into(),
+        "ConcatV2" => Assembly::Concat.into(),
+        "ExpandDims" => View::ExpandDims.into(),
+        "LogSoftmax" => Axial::Softmax { axis: -1, is_log: true }.into(),
+        "Pad" | "PadV2" => Assembly::Pad(PadMode::constant(0)).into(),
+        "Reshape" => View::Reshape.into(),
+        "ReverseV2" => View::Reverse.into(),
+        "Select" => Elementwise::Select { by_rows: true }.into(),
+        "SelectV2" => Elementwise::Select { by_rows: false }.into(),
+        "Slice" => Slicing::Slice.into(),
+        "Softmax" => Axial::Softmax { axis: -1, is_log: false }.into(),
+        "SpaceToBatchND" => Spatial::SpaceToBatch.into(),
+        "Tile" => Assembly::Tile.into(),
+        "Transpose" => View::Permute.into(),
         _ => return None,
     })
 }
 
 fn with_settings(kind: &str) -> Option<fn(Settings<'_>) -> Result<Op>> {
     Some(match kind {
-        "Const" => |it| it.tensor("value", None).map(Op::Constant),
+        "Const" => |it| it.tensor("value", None).map(|it| Source::Constant(it).into()),
         "Placeholder" | "PlaceholderV2" => {
             |_| bail!(Value, "this placeholder is needed, but not fed")
         }
@@ -138,19 +140,25 @@ fn with_settings(kind: &str) -> Option<fn(Settings<'_>) -> Result<Op>> {
             let (from, to) = (it.dtype("SrcT", None).ok(), it.dtype("DstT", None)?);
             let truncates =
                 it.flag("Truncate")? && from.is_none_or(|from| dropped_bits(from, to).is_some());
-            Ok(if truncates { Op::Truncate(to) } else { Op::Cast(to) })
+            Ok(if truncates {
+                Elementwise::Truncate(to).into()
+            } else {
+                Elementwise::Cast(to).into()
+            })
         },
         "Equal" => |it| equality(it, Binary::Equal, Binary::EqualOrFalse),
         "NotEqual" => |it| equality(it, Binary::NotEqual, Binary::NotEqualOrTrue),
-        "Assert" => |_| Ok(Op::Check(Check::True)),
+        "Assert" => |_| Ok(Control::CheckTrue.into()),
         "CheckNumerics" => {
-            |it| Ok(Op::Check(Check::Finite(it.text("message", Some(String::new()))?)))
+            |it| Ok(Control::CheckFinite(it.text("message", Some(String::new()))?).into())
         }
         "EnsureShape" => |it| {
             let (dtype, shape) = (it.dtype("T", None).ok(), it.shape("shape", Some(None))?);
-            Ok(Op::Check(Check::Shape(TensorInfo { dtype, shape })))
+            Ok(Control::CheckShape(TensorInfo::new(dtype, shape)).into())
         },
-        "LeakyRelu" => |it| Ok(Op::Activation(Activation::LeakyRelu(it.number("alpha", 0.2)?))),
+        "LeakyRelu" => {
+            |it| Ok(Elementwise::Activation(Activation::LeakyRelu(it.number("alpha", 0.2)?)).into())
+        }
         "Sum" => |it| reduce(it, Reduction::Sum),
         "Prod" => |it| reduce(it, Reduction::Prod),
         "Mean" => |it| reduce(it, Reduction::Mean),
@@ -159,63 +167,76 @@ fn with_settings(kind: &str) -> Option<fn(Settings<'_>) -> Result<Op>> {
         "Any" => |it| reduce(it, Reduction::Any),
         "All" => |it| reduce(it, Reduction::All),
         "ArgMax" | "ArgMin" => |it| {
-            Ok(Op::ArgReduce {
+            Ok(Axial::ArgReduce {
                 is_max: it.0.kind() == "ArgMax",
                 dtype: it.dtype("output_type", Some(DType::I64))?,
-            })
+            }
+            .into())
         },
-        "MatMul" => {
-            |it| Ok(Op::MatMul { transposes: [it.flag("transpose_a")?, it.flag("transpose_b")?] })
-        }
+        "MatMul" => |it| {
+            Ok(Product::MatMul { transposes: [it.flag("transpose_a")?, it.flag("transpose_b")?] }
+                .into())
+        },
         "BatchMatMul" | "BatchMatMulV2" => batch_matmul,
-        "BiasAdd" | "BiasAddV1" => |it| Ok(Op::BiasAdd { axis: it.channel_axis()? }),
+        "BiasAdd" | "BiasAddV1" => {
+            |it| Ok(Elementwise::BiasAdd { axis: it.channel_axis()? }.into())
+        }
         "LRN" => |it| {
             let (radius, bias) = (it.size("depth_radius", Some(5))?, it.number("bias", 1.0)?);
-            Ok(Op::LocalResponseNorm {
+            Ok(Normalization::LocalResponse {
                 radius,
                 bias,
                 alpha: it.number("alpha", 1.0)?,
                 beta: it.number("beta", 0.5)?,
-            })
+            }
+            .into())
         },
-        "Conv2D" | "Conv3D" => |it| Ok(Op::Conv { slide: it.slide()?, is_depthwise: false }),
-        "DepthwiseConv2dNative" => |it| Ok(Op::Conv { slide: it.slide()?, is_depthwise: true }),
         "MaxPool" => |it| {
             let list = |name| it.ints(name).map(|list| list.iter().map(|&it| it as i64).collect());
-            max_pool([&list("ksize")?, &list("strides")?], &it.padding()?, it.channels()?)
+            Pooling::max([&list("ksize")?, &list("strides")?], &it.padding()?, it.channels()?)
+                .map(Op::from)
         },
         "MaxPool3D" => |it| pool(it, Pool::Max),
         "AvgPool" | "AvgPool3D" => |it| pool(it, Pool::Mean),
         "ResizeBilinear" => |it| resize(it, Filter::Linear),
         "ResizeNearestNeighbor" => |it| resize(it, Filter::Nearest),
         "SpaceToDepth" => |it| {
-            Ok(Op::SpaceToDepth { block: it.size("block_size", None)?, channels: it.channels()? })
+            Ok(Spatial::SpaceToDepth {
+                block: it.size("block_size", None)?,
+                channels: it.channels()?,
+            }
+            .into())
         },
         "DepthToSpace" => |it| {
-            Ok(Op::DepthToSpace { block: it.size("block_size", None)?, channels: it.channels()? })
+            Ok(Spatial::DepthToSpace {
+                block: it.size("block_size", None)?,
+                channels: it.channels()?,
+            }
+            .into())
         },
-        "Squeeze" => |it| it.ints("squeeze_dims").map(Op::Squeeze),
-        "Pack" => |it| Ok(Op::Stack { axis: it.axis()? }),
+        "Squeeze" => |it| it.ints("squeeze_dims").map(|it| View::Squeeze(it).into()),
+        "Pack" => |it| Ok(Assembly::Stack { axis: it.axis()? }.into()),
         "GatherV2" => |it| match it.int("batch_dims", Some(0))? {
-            0 => Ok(Op::Gather),
+            0 => Ok(Assembly::Gather.into()),
             _ => bail!(Unsupported, "batch_dims is not supported"),
         },
         "MirrorPad" => |it| match &*it.text("mode", None)? {
-            "REFLECT" => Ok(Op::Pad(PadMode::Reflect)),
-            "SYMMETRIC" => Ok(Op::Pad(PadMode::Symmetric)),
+            "REFLECT" => Ok(Assembly::Pad(PadMode::Reflect).into()),
+            "SYMMETRIC" => Ok(Assembly::Pad(PadMode::Symmetric).into()),
             other => bail!(Format, "its mode cannot be {other:?}"),
         },
         "StridedSlice" => |it| {
             let [begin, end, ellipsis, new_axis, shrink] =
                 ["begin", "end", "ellipsis", "new_axis", "shrink_axis"]
                     .map(|name| it.int(&format!("{name}_mask"), Some(0)));
-            Ok(Op::StridedSlice(Masks {
+            Ok(Slicing::StridedSlice(Masks {
                 begin: begin?,
                 end: end?,
                 ellipsis: ellipsis?,
                 new_axis: new_axis?,
                 shrink: shrink?,
-            }))
+            })
+            .into())
         },
         _ => return None,
     })
@@ -223,19 +244,20 @@ fn with_settings(kind: &str) -> Option<fn(Settings<'_>) -> Result<Op>> {
 
 fn equality(settings: Settings<'_>, strict: Binary, lenient: Binary) -> Result<Op> {
     let is_strict = settings.boolean("incompatible_shape_error", Some(true))?;
-    Ok(Op::Binary(if is_strict { strict } else { lenient }))
+    Ok(Elementwise::Binary(if is_strict { strict } else { lenient }).into())
 }
 
 pub(super) fn batch_matmul(settings: Settings<'_>) -> Result<Op> {
-    Ok(Op::MatMul { transposes: [settings.flag("adj_x")?, settings.flag("adj_y")?] })
+    Ok(Product::MatMul { transposes: [settings.flag("adj_x")?, settings.flag("adj_y")?] }.into())
 }
 
 fn reduce(settings: Settings<'_>, how: Reduction) -> Result<Op> {
-    Ok(Op::Reduce { how, keeps_axes: settings.flag("keep_dims")? })
+    Ok(Axial::Reduce { how, keeps_axes: settings.flag("keep_dims")? }.into())
 }
 
 fn pool(settings: Settings<'_>, how: Pool) -> Result<Op> {
-    Ok(Op::Pool { how, kernel: settings.extents("ksize")?, slide: settings.slide()? })
+    Ok(Pooling::Window { how, kernel: settings.extents("ksize")?, geometry: settings.geometry()? }
+        .into())
 }
 
 fn resize(settings: Settings<'_>, filter: Filter) -> Result<Op> {
@@ -245,5 +267,5 @@ fn resize(settings: Settings<'_>, filter: Filter) -> Result<Op> {
         (false, true) => Grid::Centers,
         (true, true) => bail!(Format, "it has both align_corners and half_pixel_centers"),
     };
-    Ok(Op::Resize { filter, grid })
+    Ok(Spatial::Resize { filter, grid }.into())
 }

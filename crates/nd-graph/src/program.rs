@@ -1,0 +1,213 @@
+//! Running a part of a graph.
+
+use std::fmt;
+use std::sync::Arc;
+
+use nd_core::{Result, bail, error, s};
+use nd_ir::{
+    Budget, Dim, Fact, Graph as Ir, Schedule, WeightCache, batch_size, bulk, check_separable,
+    in_batches,
+};
+use nd_ops::{Device, NdArray};
+
+use crate::TensorInfo;
+use crate::import::{Import, lower};
+
+/// The part of a graph that gives some outputs from some inputs, ready to run. Clones and threads
+/// share it.
+///
+/// Constants are folded and weights are packed once. A convolution or a product does the work of the
+/// normalization, bias, residual sum and ReLU after it, and each value is freed by its last reader.
+#[derive(Clone)]
+pub struct Program {
+    lowered: Arc<Lowered>,
+    schedule: Arc<Schedule>,
+    device: Device,
+    /// See [`Program::allow_elements`].
+    allowed: usize,
+}
+
+/// What is the same on every device.
+struct Lowered {
+    ir: Ir,
+    inputs: Vec<(Arc<str>, TensorInfo)>,
+    outputs: Vec<TensorInfo>,
+    /// Of the file.
+    bytes: usize,
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Program")
+            .field("inputs", &self.input_names())
+            .field("schedule", &self.schedule)
+            .field("device", &self.device)
+            .finish()
+    }
+}
+
+impl Program {
+    pub(crate) fn new(
+        source: &impl Import,
+        inputs: impl IntoIterator<Item = impl AsRef<str>>,
+        outputs: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Self> {
+        let (inputs, outputs): (Vec<_>, Vec<_>) =
+            (inputs.into_iter().collect(), outputs.into_iter().collect());
+        let inputs: Vec<_> = inputs.iter().map(AsRef::as_ref).collect();
+        let outputs: Vec<_> = outputs.iter().map(AsRef::as_ref).collect();
+        let (mut ir, _) = lower(source, &inputs, &outputs, true)?;
+        let inputs = ir.inputs.iter().map(|&it| (ir.node(it).name.clone(), ir.fact(it).info()));
+        let outputs = ir.outputs.iter().map(|&output| ir.fact(output).info());
+        let (inputs, outputs) = (inputs.collect(), outputs.collect());
+        ir.drop_unread_constants();
+        Self::on(Arc::new(Lowered { ir, inputs, outputs, bytes: source.bytes() }), Device::CPU, 0)
+    }
+
+    fn on(lowered: Arc<Lowered>, device: Device, allowed: usize) -> Result<Self> {
+        let schedule = Schedule::new(&lowered.ir, &WeightCache::new(&lowered.ir, device))?.into();
+        Ok(Self { lowered, schedule, device, allowed })
+    }
+
+    /// Prepares a program and runs it once.
+    pub(crate) fn run_once(
+        source: &impl Import,
+        inputs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<NdArray>)>,
+        outputs: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Vec<NdArray>> {
+        let (names, arrays): (Vec<_>, Vec<_>) = inputs.into_iter().unzip();
+        Self::new(source, names, outputs)?.run(arrays)
+    }
+
+    /// The same program on `device`.
+    ///
+    /// # Errors
+    /// If its memory is full.
+    pub fn to(&self, device: Device) -> Result<Self> {
+        match device == self.device {
+            true => Ok(self.clone()),
+            false => Self::on(self.lowered.clone(), device, self.allowed),
+        }
+    }
+
+    /// Where it runs. At first that is the CPU.
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    /// Lets a run hold at least `count` elements at once, and work in proportion. The usual bound is
+    /// 2^28, or 1024 for each byte of the graph and each element fed, if that is more.
+    #[must_use]
+    pub fn allow_elements(self, count: usize) -> Self {
+        Self { allowed: count, ..self }
+    }
+
+    /// What the graph declares of each input, in the order in which they were named.
+    pub fn inputs(&self) -> impl Iterator<Item = &TensorInfo> {
+        self.lowered.inputs.iter().map(|input| &input.1)
+    }
+
+    /// What follows from that for each output, in the order in which they were named.
+    pub fn outputs(&self) -> impl Iterator<Item = &TensorInfo> {
+        self.lowered.outputs.iter()
+    }
+
+    fn input_names(&self) -> Vec<&str> {
+        self.lowered.inputs.iter().map(|input| &*input.0).collect()
+    }
+
+    /// Takes an array for each input, and gives one for each output, both in the order in which they
+    /// were named. Inputs are cast to the dtypes that the graph declares. A float may be rounded,
+    /// but no other value may change. Inputs may be on any device. Results are on the program's,
+    /// but for strings, which stay on the CPU.
+    ///
+    /// # Errors
+    /// If an input has another shape than the graph declares or a value that does not fit its dtype,
+    /// or an op or a check fails. It names the node.
+    pub fn run(
+        &self,
+        inputs: impl IntoIterator<Item = impl AsRef<NdArray>>,
+    ) -> Result<Vec<NdArray>> {
+        let given: Vec<_> = inputs.into_iter().collect();
+        if given.len() != self.lowered.inputs.len() {
+            let names = self.input_names();
+            bail!(Value, "the program has the inputs {names:?}, but got {}", given.len());
+        }
+        let admit = |((name, info), array): (&(Arc<str>, TensorInfo), &NdArray)| {
+            info.check_shape(array.shape())
+                .and_then(|()| array.cast_checked(info.dtype.unwrap_or(array.dtype())))
+                .map_err(|error| error.within(name))
+        };
+        let inputs = self.lowered.inputs.iter().zip(given.iter().map(AsRef::as_ref));
+        let inputs = inputs.map(admit).collect::<Result<Vec<_>>>()?;
+        let symbols = self.schedule.bind(&inputs);
+        let symbols = symbols.ok_or_else(|| error!(Shape, "the inputs do not fit the graph"))?;
+        let fed: f64 = inputs.iter().map(|input| bulk(input.shape())).sum();
+        let budget = Budget::total(self.lowered.bytes as f64 + fed).allowing(self.allowed);
+        self.schedule.run(inputs, &symbols, budget)
+    }
+
+    /// As [`run`](Self::run), in little memory: it takes a few examples at a time, unless one could
+    /// change the result of another. `size` is how many, if not a number that suits their size. The
+    /// results are on the CPU.
+    ///
+    /// The examples lie along the first axis of the inputs that leave it open. A graph that fixes
+    /// that axis runs on any multiple of it, if `size` is that number.
+    ///
+    /// # Errors
+    /// Also if `size` is given, and batches could change a result.
+    pub fn run_in_batches(
+        &self,
+        inputs: impl IntoIterator<Item = impl AsRef<NdArray>>,
+        size: Option<usize>,
+    ) -> Result<Vec<NdArray>> {
+        if size == Some(0) {
+            bail!(Value, "a batch has at least one example");
+        }
+        let given: Vec<_> = inputs.into_iter().map(|input| input.as_ref().clone()).collect();
+        let declared = |index: usize| *self.lowered.inputs.get(index)?.1.shape.as_ref()?.first()?;
+        let rows = |index: usize| given[index].shape().first().copied();
+        let open = (0..given.len()).filter(|&index| rows(index) != declared(index));
+        let count = open.clone().filter_map(rows).max().unwrap_or(0);
+        let split: Vec<_> = open.filter(|&index| rows(index) == Some(count)).collect();
+        let elements = split.iter().map(|&index| given[index].len()).sum();
+        let chosen = size.unwrap_or_else(|| batch_size(count, elements));
+        let is_split = match split.iter().find_map(|&index| declared(index)) {
+            _ if chosen >= count || given.len() != self.lowered.inputs.len() => false,
+            Some(fixed) => size == Some(fixed),
+            None => match self.check_separable(&given, &split) {
+                Err(error) if size.is_some() => {
+                    return Err(error.within("it cannot run in batches"));
+                }
+                verdict => verdict.is_ok(),
+            },
+        };
+        if !is_split {
+            return self.run(given)?.iter().map(|result| result.to(Device::CPU)).collect();
+        }
+        in_batches(count, chosen, |rows| {
+            let part = |(index, input): (usize, &NdArray)| match split.contains(&index) {
+                true => input.slice(s![rows.clone()]),
+                false => Ok(input.clone()),
+            };
+            self.run(given.iter().enumerate().map(part).collect::<Result<Vec<_>>>()?)
+        })
+    }
+
+    /// Fails unless the `given` inputs at the indices `split` can be cut along their first axis.
+    fn check_separable(&self, given: &[NdArray], split: &[usize]) -> Result<()> {
+        let count = Dim::symbol(0);
+        let fact = |(index, (array, info)): (usize, (&NdArray, &TensorInfo))| {
+            let dtype = info.dtype.unwrap_or(array.dtype());
+            let mut shape = Fact::like(array).shape.unwrap_or_default();
+            if split.contains(&index) {
+                shape[0] = count.clone();
+            } else if let Ok(array) = array.to(Device::CPU).and_then(|it| it.cast_checked(dtype)) {
+                return Fact::of(&array);
+            }
+            Fact::new(Some(dtype), Some(shape))
+        };
+        let facts: Vec<_> = given.iter().zip(self.inputs()).enumerate().map(fact).collect();
+        check_separable(&self.lowered.ir, &facts, &count)
+    }
+}

@@ -1,0 +1,173 @@
+//! Bounds on the memory and the work that a model may ask for.
+//!
+//! A size costs a file a few bytes, however large it is. So the bounds grow with what is really
+//! there: the file, and the elements that it is fed.
+
+use nd_core::{Result, bail};
+use nd_ops::NdArray;
+
+use crate::ops::Op;
+
+// A fuzzer can tell what gets past the bounds only if all that is within them is quick.
+const LEAST_TOTAL: f64 = if cfg!(fuzzing) { 1 << 14 } else { 1 << 28 } as f64;
+const LEAST_FOR_EACH_EXAMPLE: f64 = if cfg!(fuzzing) { 1 << 12 } else { 1 << 26 } as f64;
+/// The elements allowed for each one that is given.
+const MOST_GROWTH: f64 = if cfg!(fuzzing) { 2.0 } else { 1024.0 };
+/// The multiplications or comparisons of one op, for each element that is allowed.
+const MOST_WORK: f64 = if cfg!(fuzzing) { 16.0 } else { 4096.0 };
+/// Where each result is bounded, how many of the largest may be held at once.
+const MOST_RESULTS: f64 = 16.0;
+
+/// What a run may take, and what it holds. It counts elements, as floats so that no product
+/// overflows.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    elements: f64,
+    scope: Scope,
+    held: f64,
+}
+
+/// What the allowed elements are counted over.
+#[derive(Clone, Copy, Debug)]
+enum Scope {
+    /// All that is held at once.
+    Total,
+    /// Each result that is larger than its inputs. One that weights make may have `weighted`
+    /// elements, if that is more.
+    EachResult { weighted: f64 },
+}
+
+/// A quantity that an op needs, beside its bound.
+struct Demand {
+    amount: f64,
+    most: f64,
+    /// How much the bound grows with each element that the caller allows.
+    rate: f64,
+    words: [&'static str; 2],
+}
+
+/// The elements of a shape. An empty array counts as its other axes do, since ops loop over those.
+pub fn bulk(shape: &[usize]) -> f64 {
+    shape.iter().map(|&size| size.max(1) as f64).product()
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self::UNLIMITED
+    }
+}
+
+impl Budget {
+    /// Refuses nothing.
+    pub const UNLIMITED: Self = Self { elements: f64::INFINITY, scope: Scope::Total, held: 0.0 };
+
+    /// For a graph of any ops. `given` counts the bytes of its file and the elements that it is fed.
+    pub fn total(given: f64) -> Self {
+        Self { elements: LEAST_TOTAL.max(MOST_GROWTH * given), ..Self::UNLIMITED }
+    }
+
+    /// For a network of layers with so many `parameters`, fed so many `examples` and elements.
+    pub fn each_result(examples: usize, fed: f64, parameters: usize) -> Self {
+        let elements = (LEAST_FOR_EACH_EXAMPLE * examples as f64).max(MOST_GROWTH * fed);
+        Self { elements, scope: Scope::EachResult { weighted: fed * parameters as f64 }, held: 0.0 }
+    }
+
+    /// With at least `count` elements, and the other bounds in proportion.
+    #[must_use]
+    pub fn allowing(self, count: usize) -> Self {
+        Self { elements: self.elements.max(count as f64), ..self }
+    }
+
+    /// Holds so many more elements, unless they are beyond the bound.
+    pub fn take(&mut self, len: usize) -> Result<()> {
+        self.held_demand(len as f64).check()?;
+        self.held += len as f64;
+        Ok(())
+    }
+
+    pub(crate) fn hold(&mut self, shape: &[usize]) {
+        self.held += bulk(shape);
+    }
+
+    pub(crate) fn release(&mut self, shape: &[usize]) {
+        self.held -= bulk(shape);
+    }
+
+    pub(crate) fn check_held(&self) -> Result<()> {
+        self.held_demand(0.0).check()
+    }
+
+    /// Refuses an array of this shape beside those that are held.
+    pub(crate) fn check_more(&self, shape: &[usize]) -> Result<()> {
+        self.held_demand(bulk(shape)).check()
+    }
+
+    /// Refuses an op that needs too much to make a `result` of this shape. With no shape the inputs
+    /// do not fit, which the op can say better.
+    pub(crate) fn check(
+        &self,
+        op: &Op,
+        inputs: &[NdArray],
+        result: Option<&[usize]>,
+    ) -> Result<()> {
+        self.demands(op, inputs, result).iter().try_for_each(Demand::check)
+    }
+
+    /// The least count of allowed elements with which [`check`](Self::check) passes, or 0 if it
+    /// passes now.
+    pub(crate) fn allowance(&self, op: &Op, inputs: &[NdArray], result: Option<&[usize]>) -> f64 {
+        let unmet = self.demands(op, inputs, result).into_iter().filter(|it| it.amount > it.most);
+        unmet.map(|demand| (demand.amount / demand.rate).ceil()).fold(0.0, f64::max)
+    }
+
+    fn demands(&self, op: &Op, inputs: &[NdArray], result: Option<&[usize]>) -> [Demand; 3] {
+        let cost = result.map(|result| op.cost(inputs, result)).unwrap_or_default();
+        let len = result.map_or(0.0, bulk);
+        let (mut size, mut most, mut more, mut work) = (0.0, self.elements, 0.0, cost.work);
+        match self.scope {
+            Scope::Total if cost.is_view => {}
+            Scope::Total => more = len + cost.scratch,
+            Scope::EachResult { weighted } => {
+                let is_larger = || inputs.iter().all(|input| bulk(input.shape()) < len);
+                size = if len > most && is_larger() { len } else { 0.0 }.max(cost.scratch);
+                if cost.is_weighted {
+                    (most, work) = (most.max(weighted), 0.0);
+                }
+            }
+        }
+        let most_work = MOST_WORK * self.elements;
+        [
+            Demand { amount: size, most, rate: 1.0, words: ["need", "elements"] },
+            self.held_demand(more),
+            Demand {
+                amount: work,
+                most: most_work,
+                rate: MOST_WORK,
+                words: ["take", "operations"],
+            },
+        ]
+    }
+
+    fn held_demand(&self, more: f64) -> Demand {
+        let (rate, each) = match self.scope {
+            Scope::Total => (1.0, self.elements),
+            Scope::EachResult { weighted } => (MOST_RESULTS, self.elements.max(weighted)),
+        };
+        Demand {
+            amount: self.held + more,
+            most: rate * each,
+            rate,
+            words: ["need", "elements at once"],
+        }
+    }
+}
+
+impl Demand {
+    fn check(&self) -> Result<()> {
+        let Self { amount, most, words: [verb, unit], .. } = self;
+        if amount > most {
+            bail!(Limit, "it would {verb} {amount:.3e} {unit}, but this input allows {most:.3e}");
+        }
+        Ok(())
+    }
+}

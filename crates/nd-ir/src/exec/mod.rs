@@ -1,0 +1,13 @@
+//! Running a graph.
+
+mod batches;
+mod limits;
+mod packed;
+mod run;
+mod schedule;
+mod weights;
+
+pub use batches::{batch_size, in_batches};
+pub use limits::{Budget, bulk};
+pub use schedule::Schedule;
+pub use weights::WeightCache;

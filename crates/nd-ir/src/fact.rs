@@ -1,0 +1,159 @@
+//! What is known of a value before the graph runs.
+
+use nd_core::{DType, MAX_RANK, Result, Shape, bail, error};
+use nd_ops::NdArray;
+
+use crate::ops::{axis_of, integers};
+use crate::{Dim, Symbols, TensorInfo, bulk};
+
+/// The most items in a list whose contents are followed: a pair for each axis.
+const LONGEST_LIST: usize = 2 * MAX_RANK;
+
+/// A value's dtype and shape, and its contents if they are a constant or a list of sizes.
+#[derive(Clone, Debug, Default)]
+pub struct Fact {
+    /// `None` if it is unknown.
+    pub dtype: Option<DType>,
+    /// `None` if the rank is unknown.
+    pub shape: Option<Vec<Dim>>,
+    pub(crate) contents: Contents,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Contents {
+    #[default]
+    Unknown,
+    Array(NdArray),
+    /// Integers in row-major order, not all of which are fixed.
+    Sizes(Vec<Dim>),
+}
+
+impl Fact {
+    /// With unknown contents.
+    pub fn new(dtype: Option<DType>, shape: Option<Vec<Dim>>) -> Self {
+        Self { dtype, shape, contents: Contents::Unknown }
+    }
+
+    /// An array's dtype and shape alone.
+    pub fn like(array: &NdArray) -> Self {
+        Self::new(Some(array.dtype()), Some(array.shape().iter().map(|&it| it.into()).collect()))
+    }
+
+    /// An array's contents too.
+    pub fn of(array: &NdArray) -> Self {
+        Self { contents: Contents::Array(array.clone()), ..Self::like(array) }
+    }
+
+    /// In the terms of the public API.
+    pub fn info(&self) -> TensorInfo {
+        let shape = self.shape.as_ref().map(|shape| shape.iter().map(Dim::fixed).collect());
+        TensorInfo::new(self.dtype, shape)
+    }
+
+    pub(crate) fn array(&self) -> Option<&NdArray> {
+        match &self.contents {
+            Contents::Array(array) => Some(array),
+            Contents::Unknown | Contents::Sizes(_) => None,
+        }
+    }
+
+    /// The shape in a run with these symbols.
+    pub(crate) fn shape_in(&self, symbols: &Symbols) -> Option<Shape> {
+        self.shape.as_ref()?.iter().map(|dim| dim.eval(symbols)?.try_into().ok()).collect()
+    }
+
+    /// The shape, if it is fixed and short enough for its contents to be followed. An empty array
+    /// with a long axis is not short, since ops loop over that axis.
+    pub(crate) fn short_shape(&self) -> Option<Shape> {
+        self.shape_in(&Symbols::default()).filter(|shape| bulk(shape) <= LONGEST_LIST as f64)
+    }
+
+    /// The items of a list of integers, which may be unknown where their number is not.
+    pub(crate) fn list(&self) -> Result<Vec<Dim>> {
+        Ok(match &self.contents {
+            Contents::Array(array) => {
+                integers(array)?.into_iter().map(|item| Dim::Fixed(item as i64)).collect()
+            }
+            Contents::Sizes(sizes) => sizes.clone(),
+            Contents::Unknown => {
+                vec![Dim::Unknown; self.short_shape().ok_or_else(unknown)?.iter().product()]
+            }
+        })
+    }
+
+    /// An array of the same shape that takes no memory, or the contents if they are known.
+    pub(crate) fn stand_in(&self, symbols: &Symbols) -> Option<NdArray> {
+        let shaped = || NdArray::scalar(false).broadcast_to(&self.shape_in(symbols)?[..]).ok();
+        self.array().cloned().or_else(shaped)
+    }
+}
+
+impl From<&TensorInfo> for Fact {
+    fn from(info: &TensorInfo) -> Self {
+        let dim = |size: &Option<usize>| size.map_or(Dim::Unknown, Dim::from);
+        Self::new(info.dtype, info.shape.as_ref().map(|shape| shape.iter().map(dim).collect()))
+    }
+}
+
+/// The error of a shape rule that knows too little of its inputs.
+pub(crate) fn unknown() -> nd_core::Error {
+    error!(Unsupported, "the shape of its result depends on the run")
+}
+
+/// The inputs of a node, as its shape rule reads them.
+#[derive(Clone, Copy)]
+pub(crate) struct Facts<'a>(pub &'a [&'a Fact]);
+
+impl<'a> Facts<'a> {
+    pub(crate) fn len(self) -> usize {
+        self.0.len()
+    }
+
+    pub(crate) fn get(self, index: usize) -> Result<&'a Fact> {
+        self.0.get(index).copied().ok_or_else(|| error!(Format, "it has no input {index}"))
+    }
+
+    pub(crate) fn dtype(self, index: usize) -> Option<DType> {
+        self.0.get(index)?.dtype
+    }
+
+    pub(crate) fn shape(self, index: usize) -> Result<&'a [Dim]> {
+        self.get(index)?.shape.as_deref().ok_or_else(unknown)
+    }
+
+    /// The shape of an input whose rank the op fixes.
+    pub(crate) fn shape_of_rank(self, index: usize, rank: usize) -> Result<Vec<Dim>> {
+        match &self.get(index)?.shape {
+            None => Ok(vec![Dim::Unknown; rank]),
+            Some(shape) if shape.len() == rank => Ok(shape.clone()),
+            Some(shape) => bail!(Shape, "expected {rank} axes, but got the shape {shape:?}"),
+        }
+    }
+
+    pub(crate) fn list(self, index: usize) -> Result<Vec<Dim>> {
+        self.get(index)?.list()
+    }
+
+    /// A list of widths or crops.
+    pub(crate) fn pairs(self, index: usize) -> Result<Vec<[Dim; 2]>> {
+        Ok(self.list(index)?.as_chunks().0.to_vec())
+    }
+
+    /// A list that must be known.
+    pub(crate) fn integers(self, index: usize) -> Result<Vec<isize>> {
+        integers(self.get(index)?.array().ok_or_else(unknown)?)
+    }
+
+    /// An input that is one axis of an array of this rank.
+    pub(crate) fn axis(self, index: usize, rank: usize) -> Result<usize> {
+        match self.integers(index)?[..] {
+            [axis] => axis_of(axis, rank),
+            _ => Err(unknown()),
+        }
+    }
+
+    /// Whether `named`, which may count from the end, is this `axis` of the first input.
+    pub(crate) fn is_axis(self, named: isize, axis: usize) -> bool {
+        self.shape(0).and_then(|shape| axis_of(named, shape.len())).ok().is_none_or(|it| it == axis)
+    }
+}

@@ -1,0 +1,186 @@
+//! The ops that put a new array together from elements, without arithmetic on them.
+
+use nd_core::{DType, Result, Scalar, bail};
+use nd_ops::{NdArray, PadMode};
+
+use super::settings::{one_integer, pairs, sizes};
+use super::{Cost, Rules, axis_of, miscounted, take};
+use crate::Dim;
+use crate::fact::Facts;
+
+#[derive(Clone, Debug)]
+pub enum Assembly {
+    /// x. The result is `i64`.
+    Shape,
+    /// Start, limit, step.
+    Range,
+    /// The arrays, then the axis.
+    Concat,
+    Stack {
+        axis: isize,
+    },
+    /// x, counts.
+    Tile,
+    /// x, widths of `[rank, 2]`, and perhaps a value that replaces that of the mode.
+    Pad(PadMode),
+    /// x, indices, axis.
+    Gather,
+    /// x, and indices that have the shape of the result.
+    GatherAlong {
+        axis: usize,
+    },
+}
+
+impl Rules for Assembly {
+    fn dtype(&self, inputs: Facts<'_>) -> Option<DType> {
+        if matches!(self, Self::Shape) { Some(DType::I64) } else { inputs.dtype(0) }
+    }
+
+    fn shape(&self, inputs: Facts<'_>) -> Result<Vec<Dim>> {
+        let mut x = inputs.shape(0)?.to_vec();
+        let rank = x.len();
+        match *self {
+            Self::Shape => x = vec![rank.into()],
+            Self::Range => {
+                let number = |index| {
+                    let array = inputs.get(index).ok()?.array().filter(|array| array.len() == 1)?;
+                    array.cast(DType::F64).ok()?.item::<f64>().ok()
+                };
+                let len = || Some(((number(1)? - number(0)?) / number(2)?).ceil());
+                let len = len().filter(|len| len.is_finite());
+                x = vec![len.map_or(Dim::Unknown, |len| (len as usize).into())];
+            }
+            Self::Concat => {
+                let (first, axis) = (x.clone(), inputs.axis(inputs.len() - 1, rank)?);
+                for index in 1..inputs.len() - 1 {
+                    let part = inputs.shape(index)?;
+                    let differs = |at: usize| {
+                        at != axis
+                            && x[at].fixed().zip(part[at].fixed()).is_some_and(|(a, b)| a != b)
+                    };
+                    if part.len() != rank || (0..rank).any(differs) {
+                        bail!(
+                            Shape,
+                            "concat: {first:?} and {part:?} differ on other axes than {axis}"
+                        );
+                    }
+                    for (at, (dim, other)) in x.iter_mut().zip(part).enumerate() {
+                        if at == axis {
+                            *dim = &*dim + other;
+                        } else if other.fixed().is_some() {
+                            *dim = other.clone();
+                        }
+                    }
+                }
+            }
+            Self::Stack { axis } => x.insert(axis_of(axis, rank + 1)?, inputs.len().into()),
+            Self::Tile => {
+                x.iter_mut().zip(inputs.list(1)?).for_each(|(dim, count)| *dim = count * &*dim);
+            }
+            Self::Pad(_) => {
+                for (dim, [before, after]) in x.iter_mut().zip(inputs.pairs(1)?) {
+                    *dim = before + after + &*dim;
+                }
+            }
+            Self::Gather => {
+                let axis = inputs.axis(2, rank)?;
+                x.splice(axis..=axis, inputs.shape(1)?.iter().cloned());
+            }
+            Self::GatherAlong { .. } => x = inputs.shape(1)?.into(),
+        }
+        Ok(x)
+    }
+
+    fn is_setting(&self, index: usize, count: usize) -> bool {
+        match self {
+            Self::Shape | Self::Stack { .. } | Self::GatherAlong { .. } => false,
+            Self::Range => true,
+            Self::Concat | Self::Gather => index + 1 == count,
+            Self::Tile | Self::Pad(_) => index > 0,
+        }
+    }
+
+    fn mixes(&self, inputs: Facts<'_>, index: usize, axis: usize) -> bool {
+        match *self {
+            Self::Shape | Self::Range | Self::Concat | Self::Tile | Self::Pad(_) => false,
+            // The rule takes the shape of the first input for that of all.
+            Self::Stack { .. } => inputs.0.iter().any(|other| other.shape != inputs.0[0].shape),
+            Self::Gather => {
+                let own = inputs.shape(0).and_then(|x| inputs.axis(2, x.len()));
+                index == 0 && own.map_or(true, |own| own == axis)
+            }
+            Self::GatherAlong { axis: own } => own == axis,
+        }
+    }
+
+    fn cost(&self, _: &[NdArray], _: &[usize]) -> Cost {
+        if matches!(self, Self::Gather) { Cost::WEIGHTED } else { Cost::PLAIN }
+    }
+
+    fn eval(&self, inputs: &[NdArray]) -> Result<NdArray> {
+        match *self {
+            Self::Shape => {
+                let [x] = take(inputs)?;
+                Ok(x.shape().iter().map(|&size| size as i64).collect::<Vec<_>>().into())
+            }
+            Self::Range => {
+                let numbers = take::<3>(inputs)?.each_ref();
+                let dtype = numbers[0].dtype();
+                let [start, limit, step] = numbers.map(|number| match dtype.is_float() {
+                    true => scalar(&number.cast(DType::F64)?),
+                    false => one_integer(number).map(Scalar::from),
+                });
+                NdArray::arange(start?, limit?, step?, dtype)
+            }
+            Self::Concat => match inputs {
+                [parts @ .., axis] => concat(parts, one_integer(axis)?),
+                [] => Err(miscounted(inputs)),
+            },
+            Self::Stack { axis } => NdArray::stack(inputs, axis),
+            Self::Tile => {
+                let [x, counts] = take(inputs)?;
+                if counts.len() != x.rank() {
+                    bail!(Shape, "{} counts do not match the shape {:?}", counts.len(), x.shape());
+                }
+                x.tile(sizes(counts)?)
+            }
+            Self::Pad(mode) => match inputs {
+                [x, widths] => x.pad(&pairs(widths)?, mode),
+                [x, widths, value] => x.pad(&pairs(widths)?, PadMode::Constant(scalar(value)?)),
+                _ => Err(miscounted(inputs)),
+            },
+            Self::Gather => {
+                let [x, indices, axis] = take(inputs)?;
+                // `take` would count these from the end.
+                if indices.less(0)?.any(..)?.item::<bool>()? {
+                    bail!(Index, "the index {} is negative", indices.min(..)?);
+                }
+                x.take(indices, one_integer(axis)?)
+            }
+            Self::GatherAlong { axis } => {
+                take(inputs).and_then(|[x, indices]| x.take_along(indices, axis))
+            }
+        }
+    }
+}
+
+fn scalar(x: &NdArray) -> Result<Scalar> {
+    match x.dtype() {
+        DType::Bool => x.item::<bool>().map(Scalar::from),
+        DType::U64 => x.item::<u64>().map(Scalar::from),
+        dtype if dtype.is_float() => x.cast(DType::F64)?.item::<f64>().map(Scalar::from),
+        _ => x.cast(DType::I64)?.item::<i64>().map(Scalar::from),
+    }
+}
+
+/// Channels that are last in memory stay so, for the convolution or recurrent layer that follows.
+fn concat(parts: &[NdArray], axis: isize) -> Result<NdArray> {
+    // If the shapes do not fit, the error should show them as they were given.
+    let fits = |part: &NdArray| part.rank() > 2 && part.shape()[2..] == parts[0].shape()[2..];
+    let are_last = |first: &NdArray| parts.iter().all(fits) && first.strides()[1] == 1;
+    if axis != 1 || !parts.first().is_some_and(are_last) {
+        return NdArray::concat(parts, axis);
+    }
+    let last = parts.iter().map(|part| part.move_axis(1, -1)).collect::<Result<Vec<_>>>()?;
+    NdArray::concat(last, -1)?.move_axis(-1, 1)
+}

@@ -1,0 +1,99 @@
+//! Products of matrices.
+
+use nd_core::{DType, Result, bail, error};
+use nd_ops::{NdArray, nn};
+
+use super::{Cost, Rules, broadcast, miscounted, take};
+use crate::fact::Facts;
+use crate::{Dim, bulk};
+
+#[derive(Clone, Debug)]
+pub enum Product {
+    /// a, b, each with its last two axes swapped if asked for.
+    MatMul { transposes: [bool; 2] },
+    /// Queries, keys and values of `[.., steps, size]`, and perhaps a mask of the scores.
+    Attention,
+}
+
+impl Rules for Product {
+    fn dtype(&self, inputs: Facts<'_>) -> Option<DType> {
+        inputs.dtype(0)
+    }
+
+    fn shape(&self, inputs: Facts<'_>) -> Result<Vec<Dim>> {
+        let matrices = |index| {
+            let shape = inputs.shape(index)?;
+            shape.split_last_chunk::<2>().ok_or_else(|| error!(Shape, "{shape:?} is no matrix"))
+        };
+        let ((a, left), (b, right)) = (matrices(0)?, matrices(1)?);
+        let (batch, rows, cols) = match *self {
+            Self::MatMul { transposes: [of_a, of_b] } => {
+                (broadcast(a, b)?, &left[usize::from(of_a)], &right[usize::from(!of_b)])
+            }
+            Self::Attention => {
+                let (c, [_, outputs]) = matrices(2)?;
+                (broadcast(&broadcast(a, b)?, c)?, &left[0], outputs)
+            }
+        };
+        Ok([batch, vec![rows.clone(), cols.clone()]].concat())
+    }
+
+    fn is_setting(&self, _: usize, _: usize) -> bool {
+        false
+    }
+
+    fn mixes(&self, inputs: Facts<'_>, index: usize, axis: usize) -> bool {
+        let from_end = inputs.shape(index).map_or(1, |shape| shape.len() - axis);
+        match *self {
+            Self::MatMul { transposes } => {
+                let is_last_summed = (index == 0) != transposes[index.min(1)];
+                from_end == if is_last_summed { 1 } else { 2 }
+            }
+            Self::Attention => from_end <= 2,
+        }
+    }
+
+    fn cost(&self, inputs: &[NdArray], result: &[usize]) -> Cost {
+        let right = inputs.get(1).and_then(|b| b.shape().last_chunk());
+        let [rows, cols] = right.map_or([0.0; 2], |sizes| sizes.map(|size| size as f64));
+        match *self {
+            Self::MatMul { transposes } => Cost {
+                work: bulk(result) * if transposes[1] { cols } else { rows },
+                ..Cost::WEIGHTED
+            },
+            Self::Attention => {
+                let scores = bulk(&result[..result.len() - 1]) * rows;
+                Cost { scratch: scores, work: scores * cols, ..Cost::WEIGHTED }
+            }
+        }
+    }
+
+    fn eval(&self, inputs: &[NdArray]) -> Result<NdArray> {
+        match *self {
+            Self::MatMul { transposes } => {
+                let [a, b] = take(inputs)?;
+                matrices(a, transposes[0])?.matmul(&matrices(b, transposes[1])?)
+            }
+            Self::Attention => match inputs {
+                [queries, keys, values, mask @ ..] => {
+                    nn::attention(queries, keys, values, mask.first(), None)
+                }
+                _ => Err(miscounted(inputs)),
+            },
+        }
+    }
+}
+
+fn matrices(x: &NdArray, is_transposed: bool) -> Result<NdArray> {
+    Product::check_matrices(x)?;
+    if is_transposed { x.swap_axes(-1, -2) } else { Ok(x.clone()) }
+}
+
+impl Product {
+    pub(crate) fn check_matrices(x: &NdArray) -> Result<()> {
+        if x.rank() < 2 {
+            bail!(Shape, "the shape {:?} is no matrix", x.shape());
+        }
+        Ok(())
+    }
+}

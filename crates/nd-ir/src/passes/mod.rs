@@ -1,0 +1,8 @@
+//! What is worked out from a graph before it runs.
+
+pub(crate) mod fuse;
+mod readers;
+mod separable;
+
+pub use readers::Readers;
+pub use separable::check_separable;
