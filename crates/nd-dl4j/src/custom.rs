@@ -8,8 +8,8 @@ use nd_core::Result;
 use nd_ops::NdArray;
 
 use crate::config::Layer;
-use crate::layout::{self, Slot};
 use crate::parameters::Parameters;
+use crate::slots::{self, Slot};
 
 /// The Rust side of a layer or vertex whose Java class is not built in.
 ///
@@ -37,7 +37,7 @@ pub trait CustomLayer: Send + Sync {
     /// Its parameters, in the order in which its `ParamInitializer` stores them. By default they
     /// are those that a `SameDiffLayer` lists in its JSON, and for any other there are none.
     fn slots(&self, layer: &Layer) -> Result<Vec<Slot>> {
-        layout::listed(&layer.settings).map(Option::unwrap_or_default)
+        slots::listed(&layer.settings).map(Option::unwrap_or_default)
     }
 
     /// Its result for one batch, activation included. The input's mask passes on as it is.

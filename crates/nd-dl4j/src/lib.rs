@@ -23,24 +23,27 @@
 
 pub mod config;
 mod custom;
-mod layout;
 mod loader;
+mod lower;
 mod model;
 mod parameters;
 mod release;
-mod run;
 mod runner;
 mod saved;
+mod schedules;
+mod slots;
 #[doc(hidden)]
 pub mod source;
 mod state;
 pub mod yolo;
 
 pub use custom::{Call, CustomLayer};
-pub use layout::Slot;
 pub use loader::Loader;
 pub use model::{Input, Model};
+#[doc(inline)]
+pub use nd_ir::TensorInfo;
 pub use release::Release;
 pub use runner::Runner;
 pub use saved::SavedModel;
+pub use slots::Slot;
 pub use state::State;

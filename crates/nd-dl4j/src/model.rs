@@ -9,24 +9,28 @@ use nd_ops::data::Normalizer;
 use nd_ops::{Device, NdArray};
 
 use crate::config::Config;
-use crate::run::{Plan, Signal};
-use crate::{Loader, SavedModel, State};
+use crate::lower::Network;
+use crate::schedules::Schedules;
+use crate::{Loader, SavedModel, State, TensorInfo};
 
 /// One input of a model, with its mask if it has one. An array converts into it.
 #[derive(Clone, Debug)]
-pub struct Input(Signal);
+pub struct Input {
+    pub(crate) values: NdArray,
+    pub(crate) mask: Option<NdArray>,
+}
 
 impl Input {
     /// An input whose `mask` is 0 where it is only padding, and 1 elsewhere. The mask of a sequence
     /// is `[batch, steps]`; that of images has four axes, and broadcasts.
     pub fn masked(values: NdArray, mask: NdArray) -> Self {
-        Self(Signal { values, mask: Some(mask) })
+        Self { values, mask: Some(mask) }
     }
 }
 
 impl From<NdArray> for Input {
     fn from(values: NdArray) -> Self {
-        Self(values.into())
+        Self { values, mask: None }
     }
 }
 
@@ -46,7 +50,7 @@ impl From<&NdArray> for Input {
 #[derive(Clone)]
 #[doc(alias("MultiLayerNetwork", "ComputationGraph"))]
 pub struct Model {
-    pub(crate) plan: Arc<Plan>,
+    pub(crate) schedules: Arc<Schedules>,
     /// See [`Model::allow_elements`].
     pub(crate) allowed: usize,
 }
@@ -67,7 +71,8 @@ impl Model {
     /// # Errors
     /// If it has a class that is neither built in nor supplied to the [`Loader`].
     pub fn new(saved: SavedModel) -> Result<Self> {
-        Ok(Self { plan: Arc::new(Plan::new(saved, Device::CPU)?), allowed: 0 })
+        let schedules = Schedules::new(Network::new(saved)?.into(), Device::CPU)?.into();
+        Ok(Self { schedules, allowed: 0 })
     }
 
     /// The same model on `device`.
@@ -75,10 +80,11 @@ impl Model {
     /// # Errors
     /// If its memory is full.
     pub fn to(&self, device: Device) -> Result<Self> {
-        match device == self.device() {
-            true => Ok(self.clone()),
-            false => Ok(Self { plan: Arc::new(Plan::new(self.saved().clone(), device)?), ..*self }),
+        if device == self.device() {
+            return Ok(self.clone());
         }
+        let schedules = Schedules::new(self.schedules.network.clone(), device)?.into();
+        Ok(Self { schedules, ..*self })
     }
 
     /// Lets a layer's result have at least `count` elements, and raises the other bounds of a run in
@@ -90,17 +96,34 @@ impl Model {
 
     /// Where it runs.
     pub fn device(&self) -> Device {
-        self.plan.device
+        self.schedules.weights.device()
     }
 
     /// Its parameters, normalizer and updater state.
     pub fn saved(&self) -> &SavedModel {
-        &self.plan.saved
+        &self.schedules.network.saved
     }
 
     /// Its layers and their settings.
     pub fn config(&self) -> &Config {
         self.saved().config()
+    }
+
+    /// What its layers tell of each input, in the order of the [`Config`]'s. The batch is open, and
+    /// so are the length of a sequence and the size of an image. An input may have any other numeric
+    /// dtype too.
+    pub fn inputs(&self) -> Vec<TensorInfo> {
+        self.schedules.network.declared_inputs()
+    }
+
+    /// What follows from that for each output. After a [`CustomLayer`](crate::CustomLayer) no
+    /// shape is known.
+    pub fn outputs(&self) -> Vec<TensorInfo> {
+        let graph = self.schedules.network.lower_as_declared();
+        let shape =
+            |index: usize| graph.as_ref().and_then(|it| it.fact(it.outputs[index]).info().shape);
+        let dtype = Some(self.saved().coefficients().dtype());
+        (0..self.config().outputs.len()).map(|index| TensorInfo::new(dtype, shape(index))).collect()
     }
 
     /// The normalizer that was saved with it, which is for the caller to apply.
@@ -113,13 +136,13 @@ impl Model {
 
     /// Whether it has layers that remember anything from one [step](Self::step) to the next.
     pub fn is_recurrent(&self) -> bool {
-        !self.plan.recurrent.is_empty()
+        !self.schedules.network.recurrent.is_empty()
     }
 
     /// Runs a model that has one input and one output.
     #[doc(alias = "outputSingle")]
     pub fn output(&self, input: impl Into<Input>) -> Result<NdArray> {
-        self.expect_one_output()?;
+        self.check_one_output()?;
         Ok(self.output_all([input])?.remove(0))
     }
 
@@ -128,7 +151,7 @@ impl Model {
         &self,
         inputs: impl IntoIterator<Item = impl Into<Input>>,
     ) -> Result<Vec<NdArray>> {
-        self.plan.run(collect(inputs), None, None, self.allowed)
+        self.schedules.run(collect(inputs), None, None, self.allowed)
     }
 
     /// The results of these [nodes](Config::node), running only what they need.
@@ -140,7 +163,7 @@ impl Model {
         inputs: impl IntoIterator<Item = impl Into<Input>>,
         names: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Vec<NdArray>> {
-        self.plan.run(collect(inputs), Some(&self.positions(names)?), None, self.allowed)
+        self.schedules.run(collect(inputs), Some(self.positions(names)?), None, self.allowed)
     }
 
     pub(crate) fn positions(
@@ -161,9 +184,9 @@ impl Model {
         inputs: impl IntoIterator<Item = impl Into<Input>>,
     ) -> Result<Vec<(String, NdArray)>> {
         let nodes = &self.config().nodes;
-        let results = self.plan.run(
+        let results = self.schedules.run(
             collect(inputs),
-            Some(&Vec::from_iter(0..nodes.len())),
+            Some(Vec::from_iter(0..nodes.len())),
             None,
             self.allowed,
         )?;
@@ -179,7 +202,7 @@ impl Model {
     /// size. An error leaves the state as it was.
     #[doc(alias = "rnnTimeStep")]
     pub fn step(&self, input: impl Into<Input>, state: &mut State) -> Result<NdArray> {
-        self.expect_one_output()?;
+        self.check_one_output()?;
         Ok(self.step_all([input], state)?.remove(0))
     }
 
@@ -189,13 +212,10 @@ impl Model {
         inputs: impl IntoIterator<Item = impl Into<Input>>,
         state: &mut State,
     ) -> Result<Vec<NdArray>> {
-        let mut next = state.clone();
-        let outputs = self.plan.run(collect(inputs), None, Some(&mut next), self.allowed)?;
-        *state = next;
-        Ok(outputs)
+        self.schedules.run(collect(inputs), None, Some(state), self.allowed)
     }
 
-    fn expect_one_output(&self) -> Result<()> {
+    fn check_one_output(&self) -> Result<()> {
         match &self.config().outputs[..] {
             [_] => Ok(()),
             names => {
@@ -205,8 +225,8 @@ impl Model {
     }
 }
 
-pub(crate) fn collect(inputs: impl IntoIterator<Item = impl Into<Input>>) -> Vec<Signal> {
-    inputs.into_iter().map(|input| input.into().0).collect()
+pub(crate) fn collect(inputs: impl IntoIterator<Item = impl Into<Input>>) -> Vec<Input> {
+    inputs.into_iter().map(Into::into).collect()
 }
 
 impl fmt::Debug for Model {

@@ -5,32 +5,31 @@ use nd_ops::NdArray;
 
 use crate::config::{Config, Node};
 use crate::custom::Customs;
-use crate::layout::{self, Slot};
 use crate::release::Era;
+use crate::slots::{self, Slot};
 
-/// The parameters of one layer, by their names within it.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Parameters(pub(crate) Vec<(String, NdArray)>);
+/// The parameters of one layer, by their names within it: as arrays, or as values of a graph.
+#[derive(Clone, Debug)]
+pub(crate) struct Parameters<T = NdArray>(pub(crate) Vec<(String, T)>);
 
-impl Parameters {
-    pub(crate) fn find(&self, name: &str) -> Option<&NdArray> {
-        self.0.iter().find(|(own, _)| own == name).map(|(_, array)| array)
+impl<T: Clone> Parameters<T> {
+    pub(crate) fn find(&self, name: &str) -> Option<&T> {
+        self.0.iter().find(|(own, _)| own == name).map(|(_, parameter)| parameter)
     }
 
-    pub(crate) fn get(&self, name: &str) -> Result<&NdArray> {
+    pub(crate) fn get(&self, name: &str) -> Result<&T> {
         self.find(name).ok_or_else(|| error!(NotFound, "it has no parameter named {name:?}"))
     }
 
-    pub(crate) fn map(&self, change: impl Fn(&NdArray) -> Result<NdArray>) -> Result<Self> {
-        let changed = self.0.iter().map(|(name, array)| Ok((name.clone(), change(array)?)));
-        changed.collect::<Result<_>>().map(Self)
+    pub(crate) fn map<U>(&self, change: impl Fn(&T) -> Result<U>) -> Result<Parameters<U>> {
+        let changed = self.0.iter().map(|(name, own)| Ok((name.clone(), change(own)?)));
+        changed.collect::<Result<_>>().map(Parameters)
     }
 
     /// Those whose names have this prefix, without it.
     pub(crate) fn after(&self, prefix: char) -> Self {
-        let stripped = |(name, array): &(String, NdArray)| {
-            Some((name.strip_prefix(prefix)?.into(), array.clone()))
-        };
+        let stripped =
+            |(name, own): &(String, T)| Some((name.strip_prefix(prefix)?.into(), own.clone()));
         Self(self.0.iter().filter_map(stripped).collect())
     }
 }
@@ -48,8 +47,8 @@ pub(crate) fn cut(
 ) -> Result<Vec<Parameters>> {
     let nodes = &config.nodes;
     let layout_of = |node: &Node| {
-        let slots = layout::slots(&node.layer, era, customs)?;
-        slots.map(|slots| Ok((layout::count(&slots)?, slots))).transpose()
+        let slots = slots::slots(&node.layer, era, customs)?;
+        slots.map(|slots| Ok((slots::count(&slots)?, slots))).transpose()
     };
     let layouts =
         nodes.iter().map(|node| layout_of(node).map_err(|e: nd_core::Error| e.within(node)));

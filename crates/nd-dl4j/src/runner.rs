@@ -1,12 +1,13 @@
 //! Running a model on any number of examples, from raw inputs to results in the labels' units.
 
-use nd_core::{DType, ErrorKind, Result, bail, error};
-use nd_ops::batching::{batch_size, in_batches};
+use std::ops::Range;
+
+use nd_core::{DType, ErrorKind, Result, bail, error, s};
+use nd_ir::{batch_size, in_batches};
 use nd_ops::data::{MultiDataSet, Normalizer};
 use nd_ops::{Device, NdArray};
 
 use crate::model::collect;
-use crate::run::Signal;
 use crate::{Input, Model};
 
 /// Runs a model on many examples in little memory, and applies its normalizer if asked to.
@@ -76,14 +77,13 @@ impl Runner<'_> {
     /// The number of examples and the size of a batch, if there is to be more than one.
     fn batches(
         &self,
-        inputs: &[Signal],
+        inputs: &[Input],
         normalizer: Option<&Normalizer>,
     ) -> Result<Option<(usize, usize)>> {
-        let Model { plan, allowed } = self.model;
         if self.batch_size == Some(0) {
             bail!(Value, "a batch has at least one example");
         }
-        let Some(count) = plan.example_count(inputs) else { return Ok(None) };
+        let Some(count) = self.example_count(inputs) else { return Ok(None) };
         let elements = inputs.iter().map(|input| input.values.len()).sum();
         let size = self.batch_size.unwrap_or_else(|| batch_size(count, elements));
         if size >= count {
@@ -91,8 +91,9 @@ impl Runner<'_> {
         }
         let trial = || {
             let example = inputs.iter().map(|input| input.rows(0..1)).collect::<Result<_>>()?;
-            let example = self.normalized(example, normalizer)?;
-            plan.check_separable(example, &self.nodes()?, *allowed)
+            let (example, sizes) =
+                (self.normalized(example, normalizer)?, [count, size, (count - 1) % size + 1]);
+            self.model.schedules.check_separable(example, self.nodes()?, sizes)
         };
         match trial() {
             Ok(()) => Ok(Some((count, size))),
@@ -104,19 +105,32 @@ impl Runner<'_> {
         }
     }
 
-    fn nodes(&self) -> Result<Vec<usize>> {
-        self.model.positions(self.names.as_ref().unwrap_or(&self.model.config().outputs))
+    /// How many examples the inputs have, if they all have the same number along axis 0.
+    fn example_count(&self, inputs: &[Input]) -> Option<usize> {
+        let count = *inputs.first()?.values.shape().first()?;
+        let mut declared = self.model.schedules.network.inputs.iter();
+        let has_examples = |x: &Input| {
+            let mut arrays = [&x.values].into_iter().chain(&x.mask);
+            declared.next().is_some_and(|declared| declared.is_indices || x.values.rank() > 1)
+                && arrays.all(|array| array.shape().first() == Some(&count))
+        };
+        inputs.iter().all(has_examples).then_some(count)
+    }
+
+    /// The nodes that are fetched, if any.
+    fn nodes(&self) -> Result<Option<Vec<usize>>> {
+        self.names.as_ref().map(|names| self.model.positions(names)).transpose()
     }
 
     fn normalized(
         &self,
-        inputs: Vec<Signal>,
+        inputs: Vec<Input>,
         normalizer: Option<&Normalizer>,
-    ) -> Result<Vec<Signal>> {
+    ) -> Result<Vec<Input>> {
         let Some(normalizer) = normalizer else { return Ok(inputs) };
         let is_of_doubles = self.model.saved().coefficients().dtype() == DType::F64;
         let mut data = MultiDataSet::new(Vec::new(), Vec::new());
-        for Signal { values, mask } in inputs {
+        for Input { values, mask } in inputs {
             // Scaled values would be rounded to their own dtype, which may be coarser than the model's.
             data.features.push(match values.dtype() {
                 _ if is_of_doubles => values.cast(DType::F64)?,
@@ -127,18 +141,18 @@ impl Runner<'_> {
         }
         let data = normalizer.transform(&data)?;
         let inputs = data.features.into_iter().zip(data.features_masks);
-        Ok(inputs.map(|(values, mask)| Signal { values, mask }).collect())
+        Ok(inputs.map(|(values, mask)| Input { values, mask }).collect())
     }
 
     fn run_whole(
         &self,
-        inputs: Vec<Signal>,
+        inputs: Vec<Input>,
         normalizer: Option<&Normalizer>,
     ) -> Result<Vec<NdArray>> {
-        let (Model { plan, allowed }, config) = (self.model, self.model.config());
-        let nodes = self.names.is_some().then(|| self.nodes()).transpose()?;
+        let (Model { schedules, allowed }, config) = (self.model, self.model.config());
+        let nodes = self.nodes()?;
         let results =
-            plan.run(self.normalized(inputs, normalizer)?, nodes.as_deref(), None, *allowed)?;
+            schedules.run(self.normalized(inputs, normalizer)?, nodes.clone(), None, *allowed)?;
         let finish = |(place, result): (usize, NdArray)| {
             let output = nodes.as_ref().map_or(Some(place), |nodes| {
                 config.outputs.iter().position(|name| *name == config.nodes[nodes[place]].name)
@@ -150,5 +164,13 @@ impl Runner<'_> {
             .to(Device::CPU)
         };
         results.into_iter().enumerate().map(finish).collect()
+    }
+}
+
+impl Input {
+    /// These examples of it.
+    fn rows(&self, rows: Range<usize>) -> Result<Self> {
+        let mask = self.mask.as_ref().map(|mask| mask.slice(s![rows.clone()])).transpose()?;
+        Ok(Self { values: self.values.slice(s![rows])?, mask })
     }
 }

@@ -10,7 +10,7 @@ use nd_ops::NdArray;
 /// Each layer has a list of `[batch, units]` arrays: its last output, and for an LSTM then its
 /// cell.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct State(pub(crate) BTreeMap<String, Vec<NdArray>>);
+pub struct State(BTreeMap<String, Vec<NdArray>>);
 
 impl State {
     /// The start of a sequence.
@@ -34,9 +34,5 @@ impl State {
     /// Each node's name and what it remembers: all that [`set`](Self::set) needs to restore it.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &[NdArray])> {
         self.0.iter().map(|(node, arrays)| (node.as_str(), arrays.as_slice()))
-    }
-
-    pub(crate) fn of(&mut self, node: &str) -> &mut Vec<NdArray> {
-        self.0.entry(node.into()).or_default()
     }
 }

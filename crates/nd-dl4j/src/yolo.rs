@@ -14,6 +14,8 @@
 //! # Ok::<(), nd_core::Error>(())
 //! ```
 
+use std::fmt::Debug;
+
 use nd_core::{DType, Result, bail};
 use nd_ops::NdArray;
 use nd_ops::cnn::Channels;
@@ -56,22 +58,26 @@ impl Detection {
     }
 }
 
+/// The entries of each of so many `boxes`, in a grid of this `shape` that is `depth` deep.
+pub(crate) fn entry_count(depth: usize, boxes: usize, shape: &[impl Debug]) -> Result<usize> {
+    if !depth.is_multiple_of(boxes) || depth <= boxes.saturating_mul(BOX_LEN) {
+        bail!(
+            Shape,
+            "expected images with {boxes} times (5 + classes) channels, but got {shape:?}"
+        );
+    }
+    Ok(depth / boxes)
+}
+
 /// A view of a grid as `[batch, height, width, boxes, entries]`.
-pub(crate) fn boxes_of(grid: &NdArray, boxes: usize, channels: Channels) -> Result<NdArray> {
+fn boxes_of(grid: &NdArray, boxes: usize, channels: Channels) -> Result<NdArray> {
     let last = match channels {
         Channels::First if grid.rank() == 4 => grid.move_axis(1, -1)?,
         _ => grid.clone(),
     };
-    match *last.shape() {
-        [batch, height, width, depth] if depth.is_multiple_of(boxes) && depth / boxes > BOX_LEN => {
-            last.reshape([batch, height, width, boxes, depth / boxes])
-        }
-        _ => bail!(
-            Shape,
-            "expected images with {boxes} times (5 + classes) channels, but got {:?}",
-            grid.shape()
-        ),
-    }
+    let depth = if let &[_, _, _, depth] = last.shape() { depth } else { 0 };
+    let entries = entry_count(depth, boxes, grid.shape())?;
+    last.reshape([&last.shape()[..3], &[boxes, entries]].concat())
 }
 
 /// The boxes in the result of `layer` whose confidence is at least `threshold`, in DL4J's order: by

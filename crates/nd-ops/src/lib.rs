@@ -19,8 +19,6 @@
 mod array;
 mod backend;
 pub mod base;
-#[doc(hidden)]
-pub mod batching;
 pub mod bitwise;
 pub mod blas;
 pub mod cnn;

@@ -52,6 +52,11 @@ impl Layer {
         std::iter::successors(Some(self), |layer| layer.inner())
     }
 
+    /// Whether it remembers anything from one step of a sequence to the next call.
+    pub(crate) fn has_state(&self) -> bool {
+        self.nested().any(|layer| matches!(layer.kind, Kind::Lstm { .. } | Kind::SimpleRnn { .. }))
+    }
+
     /// Freezing changes nothing about inference.
     pub(crate) fn thawed(&self) -> &Layer {
         self.nested().find(|layer| !matches!(layer.kind, Kind::Frozen { .. })).unwrap_or(self)

@@ -106,7 +106,10 @@ fn what_is_enlarged_is_not_multiplied_again() {
             r#"{"SelfAttentionLayer":{"nin":1,"nout":1,"nheads":1,"headSize":1,"projectInput":false}}"#,
             0,
         ),
-        (r#"{"Subsampling1DLayer":{"kernelSize":[500000],"stride":[1],"poolingType":"MAX"}}"#, 0),
+        (
+            r#"{"Subsampling1DLayer":{"kernelSize":[500000],"stride":[1],"convolutionMode":"Same","poolingType":"MAX"}}"#,
+            0,
+        ),
     ];
     let run = |(second, count): (&str, usize)| {
         let json = format!(r#"{{"confs":[{{"layer":{repeat}}},{{"layer":{second}}}]}}"#);

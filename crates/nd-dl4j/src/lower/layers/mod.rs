@@ -1,8 +1,9 @@
-//! Preparing each kind of layer.
+//! The rule of each kind of layer.
 
 mod attention;
 mod capsules;
 mod convolution;
+mod custom;
 mod dense;
 mod local;
 mod norm;
@@ -15,35 +16,58 @@ mod window;
 mod wrappers;
 mod yolo;
 
-use nd_core::{Result, bail, error};
+use nd_core::{DType, Result, bail, error};
+use nd_ir::ops::{Binary, Elementwise};
+use nd_ir::{Builder, Dim, Value};
 use nd_ops::{NdArray, nn};
 
-pub(super) use self::norm::Affine;
 use super::shapes::masked;
-use super::{Forward, Signal, on_signal, on_values};
-use crate::Call;
+use super::{Rule, Signal, on_signal, on_values};
 use crate::config::{Activation, Combine, Kind, Layer};
 use crate::parameters::Parameters;
 use crate::saved::Contents;
 
-/// What a layer is prepared from.
+/// What a layer's rule is prepared from.
 #[derive(Clone, Copy)]
 pub(super) struct Recipe<'a> {
     pub layer: &'a Layer,
-    /// On the device, and in the dtype of the work.
-    pub parameters: &'a Parameters,
+    /// In the dtype of the work.
+    pub parameters: &'a Parameters<Value>,
     pub saved: &'a Contents,
+    /// For the ops on weights alone. They run once, when the weights are packed.
+    pub builder: &'a Builder,
+    /// Of the work.
+    pub dtype: DType,
     /// DL4J's LSTMs ignore a mask, unless one of two wrappers hands it to them.
     pub is_mask_forced: bool,
 }
 
 impl<'a> Recipe<'a> {
-    fn get(&self, name: &str) -> Result<&'a NdArray> {
-        self.parameters.get(name)
+    fn get(&self, name: &str) -> Result<Value> {
+        self.parameters.get(name).copied()
     }
 
-    fn bias(&self) -> Option<&'a NdArray> {
-        self.parameters.find("b")
+    fn find(&self, name: &str) -> Option<Value> {
+        self.parameters.find(name).copied()
+    }
+
+    /// The shape of a weight.
+    fn shape(&self, weight: Value) -> Vec<usize> {
+        self.builder.shape(weight).iter().filter_map(Dim::fixed).collect()
+    }
+
+    /// The bias of this name, if there is one, checked to have so many `outputs`.
+    fn bias(&self, name: &str, outputs: usize) -> Result<Option<Value>> {
+        match self.find(name).map(|bias| (bias, self.shape(bias))) {
+            Some((_, shape)) if shape.iter().product::<usize>() != outputs => {
+                bail!(Shape, "a bias of shape {shape:?} does not match {outputs} outputs")
+            }
+            bias => Ok(bias.map(|(bias, _)| bias)),
+        }
+    }
+
+    fn number(&self, number: f64) -> Result<Value> {
+        Ok(self.builder.constant(NdArray::full([], number, self.dtype)?))
     }
 
     fn activation(&self) -> Result<Function> {
@@ -51,51 +75,35 @@ impl<'a> Recipe<'a> {
     }
 
     /// Prepares a layer within this one.
-    fn prepare_inner(self, layer: &'a Layer) -> Result<Forward> {
+    fn prepare_inner(self, layer: &'a Layer) -> Result<Rule> {
         let layer = layer.thawed();
-        expect_input_count(layer, 1)?;
-        prepare(Self { layer, ..self }, Tail { norm: None, activation: &layer.activation })
+        check_input_count(layer, 1)?;
+        prepare(Self { layer, ..self })
     }
-}
-
-/// What follows the product of a convolution or a dense layer: its own activation, or a chain.
-pub(super) struct Tail<'a> {
-    pub norm: Option<Affine>,
-    pub activation: &'a Activation,
 }
 
 /// An activation that is known to run.
 #[derive(Clone)]
 enum Function {
-    Identity,
     ElementWise(nn::Activation),
     Softmax,
 }
 
 impl Function {
     fn new(activation: &Activation) -> Result<Self> {
-        Ok(match activation.element_wise()? {
-            Some(nn::Activation::Identity) => Self::Identity,
-            Some(function) => Self::ElementWise(function),
-            None => Self::Softmax,
-        })
+        Ok(activation.element_wise()?.map_or(Self::Softmax, Self::ElementWise))
     }
 
-    fn apply(&self, x: NdArray) -> Result<NdArray> {
+    fn apply(&self, b: &Builder, x: Value) -> Result<Value> {
         match self {
-            Self::Identity => Ok(x),
-            Self::ElementWise(function) => function.apply(&x),
-            Self::Softmax => nn::softmax(&x, -1),
+            Self::ElementWise(nn::Activation::Identity) => Ok(x),
+            Self::ElementWise(function) => b.add(Elementwise::Activation(function.clone()), &[x]),
+            Self::Softmax => b.softmax(x, -1),
         }
-    }
-
-    /// Products can apply this one as they write.
-    fn is_relu(&self) -> bool {
-        matches!(self, Self::ElementWise(nn::Activation::Relu))
     }
 }
 
-pub(super) fn expect_input_count(layer: &Layer, count: usize) -> Result<()> {
+pub(super) fn check_input_count(layer: &Layer, count: usize) -> Result<()> {
     let expected = match layer.kind {
         Kind::L2Distance | Kind::ElementWise { mode: Combine::Subtract } => 2,
         Kind::Attention { .. } => 3,
@@ -108,11 +116,11 @@ pub(super) fn expect_input_count(layer: &Layer, count: usize) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn prepare(recipe: Recipe, tail: Tail) -> Result<Forward> {
+pub(super) fn prepare(recipe: Recipe) -> Result<Rule> {
     use Kind::*;
     let channels = recipe.layer.channels;
     Ok(match &recipe.layer.kind {
-        Dense { .. } | CenterLossOutput | AutoEncoder => dense::dense(recipe, tail)?,
+        Dense { .. } | CenterLossOutput | AutoEncoder => dense::dense(recipe)?,
         RnnOutput => dense::each_step(recipe)?,
         VariationalAutoencoder { encoder, latent_activation, .. } => {
             dense::latent_mean(recipe, encoder.len(), latent_activation)?
@@ -122,14 +130,14 @@ pub(super) fn prepare(recipe: Recipe, tail: Tail) -> Result<Forward> {
         Embedding | EmbeddingSequence => dense::embedding(recipe)?,
         Activation => {
             let function = recipe.activation()?;
-            on_values(move |x, _| function.apply(x))
+            on_values(move |b, x| function.apply(b, x))
         }
-        PRelu { shape } => dense::prelu(recipe, shape.clone())?,
+        PRelu { shape } => dense::prelu(recipe, shape)?,
         Loss => dense::loss(recipe)?,
         SpatialLoss { axes } => dense::spatial_loss(recipe, *axes)?,
-        Identity => on_values(|x, _| Ok(x)),
-        Mask => on_signal(move |x, _| {
-            Ok(Signal { values: masked(x.values, x.mask.as_ref(), channels)?, ..x })
+        Identity => on_values(|_, x| Ok(x)),
+        Mask => on_signal(move |b, x| {
+            Ok(Signal { values: masked(b, x.values, x.mask, channels)?, ..x })
         }),
         BatchNorm { .. } => norm::batch(recipe)?,
         &LocalResponseNorm { radius, k, alpha, beta } => {
@@ -139,7 +147,7 @@ pub(super) fn prepare(recipe: Recipe, tail: Tail) -> Result<Forward> {
         Convolution { window }
         | Deconvolution { window }
         | DepthwiseConvolution { window, .. }
-        | SeparableConvolution { window, .. } => convolution::prepare(recipe, window, tail)?,
+        | SeparableConvolution { window, .. } => convolution::prepare(recipe, window)?,
         LocallyConnected { window, input_space, output_space } => {
             local::prepare(recipe, window, input_space, output_space)?
         }
@@ -148,14 +156,14 @@ pub(super) fn prepare(recipe: Recipe, tail: Tail) -> Result<Forward> {
             pooling::global(*pool, axes.clone(), *keeps_axes)
         }
         Upsampling { scales } => resize::upsample(scales.clone(), channels),
-        ZeroPadding { widths } => resize::pad(widths.clone(), channels),
+        ZeroPadding { widths } => resize::pad(widths, channels),
         Cropping { widths } => resize::crop(widths.clone(), channels),
         PoolHelper => resize::crop(vec![(1, 0); 2], channels),
         SpaceToDepth { block } => resize::space_to_depth(*block, channels),
         SpaceToBatch { block, padding } => {
             resize::space_to_batch(block.clone(), padding.clone(), channels)
         }
-        Yolo2Output { priors } => yolo::prepare(priors, channels)?,
+        Yolo2Output { priors } => yolo::prepare(recipe, priors)?,
 
         Lstm { gate_activation, .. } => recurrent::lstm(recipe, gate_activation)?,
         GravesBidirectionalLstm { gate_activation } => {
@@ -192,14 +200,14 @@ pub(super) fn prepare(recipe: Recipe, tail: Tail) -> Result<Forward> {
         Subset { first, last } => vertices::subset(*first, *last),
         Stack => vertices::stack(),
         Unstack { part, parts } => vertices::unstack(*part, *parts),
-        &Scale { factor } => on_values(move |x, _| (x.lazy() * factor).eval()),
-        &Shift { offset } => on_values(move |x, _| (x.lazy() + offset).eval()),
+        &Scale { factor } => vertices::with_number(Binary::Mul, recipe.number(factor)?),
+        &Shift { offset } => vertices::with_number(Binary::Add, recipe.number(offset)?),
         Reshape { shape, mask_shape, order } => {
-            vertices::reshape(shape.clone(), mask_shape.clone(), *order)
+            vertices::reshape(shape, mask_shape.as_deref(), *order)
         }
         L2Distance => vertices::distance(),
         L2Normalize { axes, epsilon } => vertices::normalize(axes.clone(), *epsilon),
-        Unknown => custom(recipe)?,
+        Unknown => custom::prepare(recipe)?,
     })
 }
 
@@ -210,21 +218,4 @@ fn input_number(recipe: Recipe, name: &str) -> Result<usize> {
 
 fn mask_number(recipe: Recipe, name: &Option<String>) -> Result<Option<usize>> {
     name.as_deref().map(|name| input_number(recipe, name)).transpose()
-}
-
-fn custom(recipe: Recipe) -> Result<Forward> {
-    let (layer, parameters) = (recipe.layer.clone(), recipe.parameters.clone());
-    let Some(custom) = recipe.saved.customs.find(&layer.class).cloned() else {
-        bail!(Unsupported, "the class {} is not built in", layer.class);
-    };
-    Ok(Box::new(move |first, others, _| {
-        let inputs: Vec<_> = [&first].into_iter().chain(others).map(|x| x.values.clone()).collect();
-        let call = Call {
-            layer: &layer,
-            parameters: &parameters,
-            inputs: &inputs,
-            mask: first.mask.as_ref(),
-        };
-        Ok(Signal { values: custom.forward(&call)?, ..first })
-    }))
 }
