@@ -13,6 +13,8 @@
 //! # Ok::<(), nd_core::Error>(())
 //! ```
 
+mod series;
+
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufReader, Read};
@@ -24,6 +26,7 @@ use nd_ir::Budget;
 use nd_ops::NdArray;
 use prost::bytes::Bytes;
 
+pub use self::series::Series;
 use super::proto::{self, MOST_BYTES};
 use super::{Graph, tensor};
 
@@ -71,6 +74,7 @@ pub struct Events<R = BufReader<File>> {
     /// Only the first event of a series need say what its tensors stand for.
     plugins: HashMap<String, String>,
     ready: vec::IntoIter<Event>,
+    notice: Option<String>,
 }
 
 impl Events {
@@ -89,7 +93,7 @@ impl<R: Read> Events<R> {
     /// Reads a stream, which should be buffered.
     pub fn new(reader: R) -> Self {
         let (plugins, ready) = Default::default();
-        Self { reader: Some(reader), position: 0, name: None, plugins, ready }
+        Self { reader: Some(reader), position: 0, name: None, plugins, ready, notice: None }
     }
 
     /// The events of the next record, or `None` at the end.
