@@ -1,5 +1,6 @@
 //! The options of loading.
 
+use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use nd_core::{DType, Result};
 use nd_io::Limits;
 
 use crate::custom::Customs;
-use crate::source::Source;
+use crate::source::ModelZip;
 use crate::{CustomLayer, Model, Release, SavedModel};
 
 /// Loads models with options.
@@ -71,12 +72,12 @@ impl Loader {
     /// If it is unreadable or damaged, or its parameters do not fit its layers.
     pub fn load_saved(&self, path: impl AsRef<Path>) -> Result<SavedModel> {
         let path = path.as_ref();
-        let saved = Source::at(path).and_then(|source| SavedModel::read(source, self));
-        saved.map_err(|error| error.within(path.display()))
+        let load = || ModelZip::in_file(path, File::open(path)?, self.clone())?.saved(None);
+        load().map_err(|error| error.within(path.display()))
     }
 
     /// As [`load_saved`](Self::load_saved), for a zip in memory. [`Model::new`] makes it ready to run.
     pub fn saved_from_bytes(&self, zip: impl Into<Arc<[u8]>>) -> Result<SavedModel> {
-        SavedModel::read(Source::Bytes(zip.into()), self)
+        ModelZip::in_bytes(zip.into(), self.clone())?.saved(None)
     }
 }

@@ -15,7 +15,7 @@ use crate::config::Config;
 use crate::custom::Customs;
 use crate::parameters::{self, Parameters};
 use crate::release::Era;
-use crate::source::{Archive, COEFFICIENTS, CONFIGURATION, NORMALIZER, Source};
+use crate::source::{Archive, COEFFICIENTS, ModelZip, NORMALIZER, Source};
 
 const UPDATER_STATE: &str = "updaterState.bin";
 const NO_PARAMETERS: &str = "noParams.marker";
@@ -50,25 +50,18 @@ enum SavedNormalizer {
 }
 
 impl SavedModel {
-    pub(crate) fn read(source: Source, options: &Loader) -> Result<Self> {
-        let mut text_limits = options.limits;
-        text_limits.decompressed_bytes =
-            text_limits.decompressed_bytes.min(text_limits.header_bytes as u64);
-        let mut archive = source.open(options.limits)?.limits(text_limits);
-        let config = Config::from_json(archive.bytes(CONFIGURATION)?);
-        let config = config.map_err(|error| error.within(CONFIGURATION))?;
-
-        let mut archive = archive.limits(options.limits);
+    pub(crate) fn read(zip: &mut ModelZip, options: &Loader) -> Result<Self> {
+        let config = zip.config()?;
         let mut notices: Vec<_> =
-            archive.names().filter(|name| is_java_only(name)).map(skipped).collect();
-        let normalizer = normalizer(&mut archive, options.limits)?;
+            zip.names().filter(|name| is_java_only(name)).map(skipped).collect();
+        let normalizer = normalizer(zip, options.limits)?;
         if let SavedNormalizer::Skipped(reason) = &normalizer {
             notices.push(format!("skipped {NORMALIZER}: {reason}"));
         }
 
-        let stored = match has(&archive, NO_PARAMETERS) {
+        let stored = match zip.has(NO_PARAMETERS) {
             true => NdArray::zeros([1, 0], DType::F32)?,
-            false if has(&archive, COEFFICIENTS) => archive.entry(COEFFICIENTS)?.into(),
+            false if zip.has(COEFFICIENTS) => zip.coefficients()?,
             false => bail!(NotFound, "the zip has no {COEFFICIENTS}, which holds the parameters"),
         };
         let shown = Era::shown_by(&config, stored.rank());
@@ -89,8 +82,8 @@ impl SavedModel {
             coefficients,
             normalizer,
             stored: (stored.dtype(), stored.shape().into()),
-            has_updater_state: has(&archive, UPDATER_STATE),
-            source,
+            has_updater_state: zip.has(UPDATER_STATE),
+            source: zip.source.clone(),
             limits: options.limits,
             notices,
         })))
@@ -209,10 +202,6 @@ impl fmt::Debug for SavedModel {
     }
 }
 
-fn has(archive: &Archive, entry: &str) -> bool {
-    archive.names().any(|name| name == entry)
-}
-
 fn is_java_only(entry: &str) -> bool {
     matches!(entry, "updater.bin" | "preprocessor.bin") || entry.starts_with("objects/")
 }
@@ -223,11 +212,11 @@ fn skipped(entry: &str) -> String {
     format!("skipped {entry}: {JAVA_ONLY}")
 }
 
-fn normalizer(archive: &mut Archive, limits: Limits) -> Result<SavedNormalizer> {
-    if !has(archive, NORMALIZER) {
+fn normalizer(zip: &mut ModelZip, limits: Limits) -> Result<SavedNormalizer> {
+    if !zip.has(NORMALIZER) {
         return Ok(SavedNormalizer::Absent);
     }
-    let bytes = archive.bytes(NORMALIZER)?;
+    let bytes = zip.archive().bytes(NORMALIZER)?;
     if bytes.starts_with(&JAVA_STREAM_MAGIC) {
         return Ok(SavedNormalizer::Skipped(JAVA_ONLY.into()));
     }

@@ -1,5 +1,7 @@
 //! Where a model's zip is, so that its other entries can be read later, or never.
 
+mod zip;
+
 use std::fs::{File, Metadata};
 use std::io::{BufReader, Cursor, Read, Seek};
 use std::path::{self, Path, PathBuf};
@@ -9,6 +11,8 @@ use std::time::SystemTime;
 use nd_core::{Result, bail};
 use nd_io::{Format, Limits, Reader};
 
+pub use self::zip::{ModelZip, Parts};
+
 /// The entry with the layers and their settings.
 pub const CONFIGURATION: &str = "configuration.json";
 /// The entry with all parameters as one vector.
@@ -17,9 +21,9 @@ pub const COEFFICIENTS: &str = "coefficients.bin";
 pub const NORMALIZER: &str = "normalizer.bin";
 
 /// What a zip is read from.
-pub trait Stream: Read + Seek {}
+pub trait Stream: Read + Seek + Send {}
 
-impl<T: Read + Seek> Stream for T {}
+impl<T: Read + Seek + Send> Stream for T {}
 
 /// A model's zip.
 pub type Archive = nd_io::zip::Archive<Box<dyn Stream>>;
@@ -39,27 +43,38 @@ fn version_of(metadata: &Metadata) -> Version {
 }
 
 impl Source {
-    pub(crate) fn at(path: &Path) -> Result<Self> {
-        let metadata = path.metadata()?;
-        Ok(match metadata.is_file() {
-            true => Self::File { path: path::absolute(path)?, version: version_of(&metadata) },
-            // A pipe can be read only once.
-            false => Self::Bytes(std::fs::read(path)?.into()),
-        })
+    /// For `file`, which was opened from `path`.
+    fn of(path: &Path, file: &mut File) -> Result<Self> {
+        let metadata = file.metadata()?;
+        if metadata.is_file() {
+            return Ok(Self::File { path: path::absolute(path)?, version: version_of(&metadata) });
+        }
+        // A pipe can be read only once.
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        Ok(Self::Bytes(bytes.into()))
     }
 
     pub(crate) fn open(&self, limits: Limits) -> Result<Archive> {
-        let stream: Box<dyn Stream> = match self {
-            Self::Bytes(bytes) => Box::new(Cursor::new(bytes.clone())),
+        match self {
+            Self::Bytes(bytes) => open(Box::new(Cursor::new(bytes.clone())), limits),
             Self::File { path, version } => {
                 let file = File::open(path)?;
                 if version_of(&file.metadata()?) != *version {
                     bail!(Io, "the file has changed since the model was loaded");
                 }
-                Box::new(BufReader::with_capacity(64 << 10, file))
+                self.open_in(file, limits)
             }
-        };
-        open(stream, limits)
+        }
+    }
+
+    /// As `open`, when its file is open already.
+    fn open_in(&self, mut file: File, limits: Limits) -> Result<Archive> {
+        if let Self::Bytes(_) = self {
+            return self.open(limits);
+        }
+        file.rewind()?;
+        open(Box::new(BufReader::with_capacity(64 << 10, file)), limits)
     }
 }
 
