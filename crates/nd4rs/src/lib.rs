@@ -34,10 +34,16 @@
 //! | `full` | All of the above |
 //! | `blas` | `Blas::system`, which runs the routines of [`blas`] on the system's OpenBLAS |
 //!
+//! With any of `dl4j`, `samediff` and `tensorflow`, `model::AnyModel` opens and runs a model of any of
+//! those formats.
+//!
 //! Examples name the crate that defines an item. Through this one, `nd_io` is `nd4rs::io`, `nd_dl4j`
 //! is `nd4rs::dl4j`, `nd_graph` is `nd4rs::graph`, and each of the others is `nd4rs`.
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
+
+#[cfg(any(feature = "dl4j", feature = "samediff", feature = "tensorflow"))]
+pub mod model;
 
 pub use nd_buffer::{
     Buffer, ByteOrder, DeviceStats, HostArray, HostArrayMut, Iter, SimdLevel, codec, pool,
@@ -69,6 +75,8 @@ pub use nd_ops::*;
 pub mod prelude {
     #[cfg(all(feature = "cpu", feature = "io"))]
     pub use crate::data::{DataSet, MultiDataSet, Normalizer};
+    #[cfg(any(feature = "dl4j", feature = "samediff", feature = "tensorflow"))]
+    pub use crate::model::AnyModel;
     pub use crate::{DType, Ellipsis, INFER, KeepDims, NewAxis, Order, s};
     #[cfg(feature = "cpu")]
     pub use crate::{Device, NdArray, NdArrayMut, array, cnn, image, loss, nn, random::Rng, rnn};

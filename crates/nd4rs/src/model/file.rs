@@ -1,0 +1,277 @@
+//! Recognising what a file is, and reading it as that.
+
+use std::fs::File;
+use std::io::{self, BufReader, Cursor, Read, Seek};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::{fmt, mem};
+
+use nd_core::{bail, error};
+#[cfg(feature = "dl4j")]
+use nd_dl4j::source::ModelZip;
+#[cfg(feature = "tensorflow")]
+use nd_graph::tensorflow::{self, events::Events};
+use nd_io::{Format, Reader};
+
+#[cfg(any(feature = "samediff", feature = "tensorflow"))]
+use super::AnyGraph;
+use super::{AnyModel, Arrays, Network, Options, within};
+use crate::Result;
+
+/// As much as [`Format::detect`] looks at.
+const HEAD_BYTES: u64 = 4096;
+
+/// A kind of file that holds a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ModelFormat {
+    /// A zip of DL4J's `ModelSerializer`. It needs the feature `dl4j`.
+    Dl4j,
+    /// A frozen TensorFlow graph. It needs the feature `tensorflow`.
+    TensorFlow,
+    /// TensorBoard's events, whose model is the last graph. They need the feature `tensorflow`.
+    Events,
+    /// A SameDiff graph. It needs the feature `samediff`.
+    SameDiff,
+}
+
+/// An open file that holds a model, events or arrays. It comes from [`Options`].
+pub struct AnyFile {
+    data: Data,
+    name: Option<Arc<str>>,
+    format: Option<ModelFormat>,
+    options: Options,
+    notices: Vec<String>,
+    #[cfg(feature = "dl4j")]
+    zip: Option<ModelZip>,
+}
+
+pub(super) enum Data {
+    File(PathBuf, File),
+    Bytes(Arc<[u8]>),
+    Stream(Box<dyn Read + Send>),
+}
+
+impl AnyFile {
+    pub(super) fn new(data: Data, name: Option<Arc<str>>, options: &Options) -> Result<Self> {
+        let mut file = Self {
+            data,
+            name,
+            format: None,
+            options: options.clone(),
+            notices: Vec::new(),
+            #[cfg(feature = "dl4j")]
+            zip: None,
+        };
+        file.naming(Self::recognise)?;
+        Ok(file)
+    }
+
+    fn recognise(&mut self) -> Result<()> {
+        let (mut stream, mut head) = (self.stream()?, Vec::with_capacity(HEAD_BYTES as usize));
+        stream.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+        let is_zip = head.starts_with(b"PK");
+        self.format = match self.options.format.or_else(|| Format::detect(&head).ok()) {
+            Some(Format::TensorFlow) => Some(ModelFormat::TensorFlow),
+            Some(Format::Events) => Some(ModelFormat::Events),
+            Some(Format::FlatGraph) => Some(ModelFormat::SameDiff),
+            _ => None,
+        };
+        match &mut self.data {
+            // These may be read out of order, or more than once.
+            Data::Stream(_) if is_zip || self.format.is_some() => {
+                stream.read_to_end(&mut head)?;
+                self.data = Data::Bytes(head.into());
+            }
+            Data::Stream(rest) => *rest = Box::new(Cursor::new(head).chain(stream)),
+            // On some systems, opening `/dev/stdin` again keeps the position.
+            Data::File(_, file) => file.rewind()?,
+            Data::Bytes(_) => {}
+        }
+        if is_zip && self.format.is_none() && self.is_dl4j() {
+            self.format = Some(ModelFormat::Dl4j);
+        }
+        Ok(())
+    }
+
+    /// The format of its model. `None` if it holds only arrays, or is of no known format.
+    pub fn model_format(&self) -> Option<ModelFormat> {
+        self.format
+    }
+
+    /// Loads its model. It fails as [`AnyModel::load`] does.
+    pub fn model(&mut self) -> Result<AnyModel> {
+        let first = self.notices.len();
+        let (network, format) = match self.format {
+            Some(format) => (self.naming(|file| file.network(format))?, format),
+            // DL4J's loader can say what a zip lacks, and takes a model without parameters.
+            None if cfg!(feature = "dl4j") && !matches!(self.data, Data::Stream(_)) => {
+                (self.naming(|file| file.network(ModelFormat::Dl4j))?, ModelFormat::Dl4j)
+            }
+            None => {
+                let format = self.read(|mut reader| reader.detect())?;
+                let error = error!(Format, "this is no model; its format is {format}");
+                return Err(within(error, &self.name));
+            }
+        };
+        let (name, notices) = (self.name.clone(), self.notices[first..].into());
+        Ok(AnyModel { network, format, name, notices })
+    }
+
+    fn network(&mut self, format: ModelFormat) -> Result<Network> {
+        match format {
+            #[cfg(feature = "dl4j")]
+            ModelFormat::Dl4j => {
+                let saved = self.zip()?.saved(None)?;
+                self.notices.extend_from_slice(saved.notices());
+                nd_dl4j::Model::new(saved).map(Network::Dl4j)
+            }
+            #[cfg(feature = "tensorflow")]
+            ModelFormat::TensorFlow => {
+                Ok(AnyGraph::TensorFlow(tensorflow::Graph::read(self.stream()?)?).into())
+            }
+            #[cfg(feature = "tensorflow")]
+            ModelFormat::Events => {
+                Ok(AnyGraph::TensorFlow(self.with_events(Events::last_graph)?).into())
+            }
+            #[cfg(feature = "samediff")]
+            ModelFormat::SameDiff => {
+                Ok(AnyGraph::SameDiff(nd_graph::samediff::Graph::read(self.stream()?)?).into())
+            }
+            #[allow(unreachable_patterns)]
+            _ => Err(missing_feature(format)),
+        }
+    }
+
+    /// Calls `read` with a reader of its arrays.
+    pub fn read<'a, T>(&mut self, read: impl FnOnce(Reader<'a>) -> Result<T>) -> Result<T> {
+        let (reader, name) = match &self.data {
+            // This reader names the file itself, and reads large arrays on several threads.
+            Data::File(path, _) => (Reader::open(path)?, None),
+            _ => (Reader::new(self.stream()?), self.name.clone()),
+        };
+        let reader = self.options.limits.into_iter().fold(reader, Reader::limits);
+        let reader = self.options.format.into_iter().fold(reader, Reader::format);
+        read(reader).map_err(|error| within(error, &name))
+    }
+
+    /// The arrays that [a reader](Self::read) does not give, or only that named `entry`: the
+    /// constants of a TensorFlow graph, the series of an event file, or one parameter or entry of a
+    /// DL4J model. `None` means that they are for a reader.
+    ///
+    /// # Errors
+    /// If the file is damaged, or has no such array.
+    pub fn model_arrays(&mut self, entry: Option<&str>) -> Result<Option<Arrays>> {
+        self.naming(|file| {
+            let arrays: Result<Arrays> = match (file.format, entry) {
+                #[cfg(feature = "dl4j")]
+                (Some(ModelFormat::Dl4j), Some(name)) => {
+                    return Ok(file.zip()?.array(name)?.map(|array| vec![(name.into(), array)]));
+                }
+                (None | Some(ModelFormat::Dl4j | ModelFormat::SameDiff), _) => return Ok(None),
+                #[cfg(feature = "tensorflow")]
+                (Some(ModelFormat::Events), _) => file.with_events(Events::arrays),
+                #[cfg(feature = "tensorflow")]
+                _ => tensorflow::Graph::read(file.stream()?)?.constants(),
+                #[cfg(not(feature = "tensorflow"))]
+                (Some(format), _) => Err(missing_feature(format)),
+            };
+            let mut arrays = arrays?;
+            if let Some(entry) = entry {
+                arrays.retain(|(name, _)| name == entry);
+                if arrays.is_empty() {
+                    bail!(NotFound, "has no array {entry:?}");
+                }
+            }
+            Ok(Some(arrays))
+        })
+    }
+
+    /// Calls `read` with its events.
+    #[cfg(feature = "tensorflow")]
+    pub fn events<T>(
+        &mut self,
+        read: impl FnOnce(&mut Events<Box<dyn Read + Send>>) -> Result<T>,
+    ) -> Result<T> {
+        self.naming(|file| file.with_events(read))
+    }
+
+    /// What reading has skipped or assumed since the last call, one sentence each.
+    pub fn take_notices(&mut self) -> Vec<String> {
+        #[cfg(feature = "dl4j")]
+        self.notices.extend(self.zip.iter_mut().flat_map(|zip| zip.notices.drain(..)));
+        mem::take(&mut self.notices)
+    }
+
+    /// Its zip, which is opened only once.
+    #[cfg(feature = "dl4j")]
+    #[doc(hidden)]
+    pub fn zip(&mut self) -> Result<&mut ModelZip> {
+        let Options { limits, loader, .. } = &self.options;
+        let loader = || limits.iter().copied().fold(loader.clone(), nd_dl4j::Loader::limits);
+        let zip = match (self.zip.take(), &self.data) {
+            (Some(zip), _) => zip,
+            (_, Data::File(path, file)) => ModelZip::in_file(path, file.try_clone()?, loader())?,
+            (_, Data::Bytes(bytes)) => ModelZip::in_bytes(bytes.clone(), loader())?,
+            (_, Data::Stream(_)) => bail!(Format, "this is no zip"),
+        };
+        Ok(self.zip.insert(zip))
+    }
+
+    /// What is wrong with a zip is for its reader to say.
+    #[cfg(feature = "dl4j")]
+    fn is_dl4j(&mut self) -> bool {
+        self.zip().is_ok_and(|zip| zip.is_model())
+    }
+
+    #[cfg(not(feature = "dl4j"))]
+    fn is_dl4j(&mut self) -> bool {
+        let info = self.read(Reader::info);
+        info.is_ok_and(|info| info.arrays.iter().any(|it| it.name.ends_with("coefficients.bin")))
+    }
+
+    #[cfg(feature = "tensorflow")]
+    fn with_events<T>(
+        &mut self,
+        read: impl FnOnce(&mut Events<Box<dyn Read + Send>>) -> Result<T>,
+    ) -> Result<T> {
+        let mut events = Events::new(self.stream()?);
+        let result = read(&mut events);
+        self.notices.extend(events.notice().map(String::from));
+        result
+    }
+
+    /// The bytes from the start. A stream has them only once.
+    fn stream(&mut self) -> Result<Box<dyn Read + Send>> {
+        Ok(match &mut self.data {
+            Data::File(_, file) => {
+                file.rewind()?;
+                Box::new(BufReader::new(file.try_clone()?))
+            }
+            Data::Bytes(bytes) => Box::new(Cursor::new(bytes.clone())),
+            Data::Stream(stream) => mem::replace(stream, Box::new(io::empty())),
+        })
+    }
+
+    /// Puts the file's name in front of an error of `job`.
+    fn naming<T>(&mut self, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        job(self).map_err(|error| within(error, &self.name))
+    }
+}
+
+impl fmt::Debug for AnyFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("AnyFile");
+        fields.field("name", &self.name).field("format", &self.format).finish_non_exhaustive()
+    }
+}
+
+fn missing_feature(format: ModelFormat) -> crate::Error {
+    let (what, feature) = match format {
+        ModelFormat::Dl4j => ("a DL4J model", "dl4j"),
+        ModelFormat::TensorFlow => ("a TensorFlow graph", "tensorflow"),
+        ModelFormat::Events => ("an event file", "tensorflow"),
+        ModelFormat::SameDiff => ("a SameDiff graph", "samediff"),
+    };
+    error!(Unsupported, "this is {what}, which needs the feature {feature}")
+}

@@ -1,0 +1,175 @@
+//! One way to open any model file and run it. Needs the `dl4j`, `tensorflow` or `samediff` feature.
+//!
+//! ```
+//! use nd4rs::prelude::*;
+//!
+//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/models/digits"))?;
+//! # if !cfg!(feature = "dl4j") { return Ok(()) }
+//! let model = AnyModel::load("lenet.zip")?;
+//! assert_eq!(model.input_names(), ["input"]);
+//!
+//! let results = model.runner().input(NdArray::load("images.bin")?).normalize(true).run()?;
+//! let (name, scores) = &results[0];
+//! assert_eq!(name, "5");
+//! assert_eq!(scores.argmax(1)?.to_vec::<usize>()?, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]);
+//! # Ok::<(), nd4rs::Error>(())
+//! ```
+
+mod feed;
+mod file;
+#[cfg(any(feature = "samediff", feature = "tensorflow"))]
+mod graph;
+mod options;
+mod runner;
+
+use std::path::Path;
+use std::sync::Arc;
+
+pub use self::feed::Feed;
+pub use self::file::{AnyFile, ModelFormat};
+#[cfg(any(feature = "samediff", feature = "tensorflow"))]
+use self::graph::{AnyGraph, Programs};
+pub use self::options::Options;
+pub use self::runner::{AnyRunner, FrontEnd};
+use crate::{Device, Error, NdArray, Result};
+
+type Arrays = Vec<(String, NdArray)>;
+
+/// A model of any [format](ModelFormat). Clones and threads share it.
+///
+/// A graph is prepared when it first runs, and only as far as that run needs. So one with
+/// unsupported ops opens, and its other parts can be fetched. Later runs reuse that work.
+#[derive(Clone, Debug)]
+pub struct AnyModel {
+    network: Network,
+    format: ModelFormat,
+    /// What errors call the file.
+    name: Option<Arc<str>>,
+    notices: Arc<[String]>,
+}
+
+#[derive(Clone, Debug)]
+enum Network {
+    #[cfg(feature = "dl4j")]
+    Dl4j(nd_dl4j::Model),
+    #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+    Graph(Programs),
+}
+
+impl AnyModel {
+    /// Loads a file, whose content tells its format. [`Options`] has the settings.
+    ///
+    /// # Errors
+    /// If it is unreadable, damaged or no model, its format needs a feature that is off, or it has a
+    /// DL4J layer that is not built in.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Options::new().open(path)?.model()
+    }
+
+    /// As [`load`](Self::load), for a file in memory.
+    pub fn from_bytes(bytes: impl Into<Arc<[u8]>>) -> Result<Self> {
+        Options::new().open_bytes(bytes)?.model()
+    }
+
+    /// The format of its file.
+    pub fn format(&self) -> ModelFormat {
+        self.format
+    }
+
+    /// What loading skipped or assumed, one sentence each.
+    pub fn notices(&self) -> &[String] {
+        &self.notices
+    }
+
+    /// The names of the inputs, in their order. Those of a graph are its placeholders.
+    pub fn input_names(&self) -> &[String] {
+        match &self.network {
+            #[cfg(feature = "dl4j")]
+            Network::Dl4j(model) => &model.config().inputs,
+            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            Network::Graph(programs) => &programs.inputs,
+        }
+    }
+
+    /// The names of the outputs, in their order. Those of a graph are the results that nothing reads.
+    pub fn output_names(&self) -> &[String] {
+        match &self.network {
+            #[cfg(feature = "dl4j")]
+            Network::Dl4j(model) => &model.config().outputs,
+            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            Network::Graph(programs) => &programs.outputs,
+        }
+    }
+
+    /// The same model on `device`.
+    ///
+    /// # Errors
+    /// If its memory is full. A graph's weights move only when a run needs them.
+    pub fn to(&self, device: Device) -> Result<Self> {
+        let network = match &self.network {
+            #[cfg(feature = "dl4j")]
+            Network::Dl4j(model) => Network::Dl4j(model.to(device)?),
+            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            Network::Graph(programs) => Network::Graph(programs.to(device)),
+        };
+        Ok(Self { network, ..self.clone() })
+    }
+
+    /// Where it runs.
+    pub fn device(&self) -> Device {
+        match &self.network {
+            #[cfg(feature = "dl4j")]
+            Network::Dl4j(model) => model.device(),
+            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            Network::Graph(programs) => programs.device,
+        }
+    }
+
+    /// [Runs](AnyRunner::run) it on these inputs, with no other setting.
+    pub fn run<'a>(&'a self, inputs: impl IntoIterator<Item: Into<Feed<'a>>>) -> Result<Arrays> {
+        inputs.into_iter().fold(self.runner(), AnyRunner::input).run()
+    }
+
+    /// The DL4J model, if it is one.
+    #[cfg(feature = "dl4j")]
+    pub fn as_dl4j(&self) -> Option<&nd_dl4j::Model> {
+        match &self.network {
+            Network::Dl4j(model) => Some(model),
+            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            Network::Graph(_) => None,
+        }
+    }
+
+    /// The TensorFlow graph, if it is one. It may have come from an event file.
+    #[cfg(feature = "tensorflow")]
+    pub fn as_tensorflow(&self) -> Option<&nd_graph::tensorflow::Graph> {
+        match self.graph()? {
+            AnyGraph::TensorFlow(graph) => Some(graph),
+            #[cfg(feature = "samediff")]
+            AnyGraph::SameDiff(_) => None,
+        }
+    }
+
+    /// The SameDiff graph, if it is one.
+    #[cfg(feature = "samediff")]
+    pub fn as_samediff(&self) -> Option<&nd_graph::samediff::Graph> {
+        match self.graph()? {
+            AnyGraph::SameDiff(graph) => Some(graph),
+            #[cfg(feature = "tensorflow")]
+            AnyGraph::TensorFlow(_) => None,
+        }
+    }
+
+    #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+    fn graph(&self) -> Option<&AnyGraph> {
+        match &self.network {
+            Network::Graph(programs) => Some(&programs.graph),
+            #[cfg(feature = "dl4j")]
+            Network::Dl4j(_) => None,
+        }
+    }
+}
+
+fn within(error: Error, name: &Option<Arc<str>>) -> Error {
+    name.iter().fold(error, Error::within)
+}

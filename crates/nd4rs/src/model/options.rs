@@ -1,0 +1,80 @@
+//! The options of opening a file.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use nd_io::{Format, Limits};
+
+use super::file::{AnyFile, Data};
+use crate::{Error, Result};
+
+/// Opens files with options.
+///
+/// ```
+/// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/autoencoder/model.zip");
+/// # if !cfg!(feature = "dl4j") { return Ok(()) }
+/// let mut limits = nd4rs::io::Limits::default();
+/// limits.decompressed_bytes = 100 << 20;
+/// let model = nd4rs::model::Options::new().limits(limits).open(path)?.model()?;
+/// assert_eq!(model.output_names(), ["0"]);
+/// # Ok::<(), nd4rs::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Options {
+    pub(super) format: Option<Format>,
+    pub(super) limits: Option<Limits>,
+    #[cfg(feature = "dl4j")]
+    pub(super) loader: nd_dl4j::Loader,
+}
+
+impl Options {
+    /// The options of [`AnyModel::load`](super::AnyModel::load).
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads a graph, events or arrays as this format, whatever the file looks like.
+    pub fn format(mut self, format: Format) -> Self {
+        self.format = Some(format);
+        self
+    }
+
+    /// Replaces the default limits on zips and arrays, and those of the DL4J loader.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = Some(limits);
+        self
+    }
+
+    /// Loads a DL4J model with this loader.
+    #[cfg(feature = "dl4j")]
+    pub fn loader(self, loader: nd_dl4j::Loader) -> Self {
+        Self { loader, ..self }
+    }
+
+    /// Opens a file and recognises it. A named pipe is read as [a stream](Self::open_stream).
+    ///
+    /// # Errors
+    /// If it is unreadable. Damage shows only when its content is asked for.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<AnyFile> {
+        let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
+        let file = File::open(path).map_err(|error| Error::from(error).within(&name))?;
+        if !file.metadata()?.is_file() {
+            return self.open_stream(&name, file);
+        }
+        AnyFile::new(Data::File(path.into(), file), Some(name.into()), self)
+    }
+
+    /// As [`open`](Self::open), for a stream that errors will call `name`. A zip, a graph or events
+    /// are read into memory at once. Other arrays stay in the stream, and can be read only once.
+    pub fn open_stream(&self, name: &str, stream: impl Read + Send + 'static) -> Result<AnyFile> {
+        AnyFile::new(Data::Stream(Box::new(stream)), Some(name.into()), self)
+    }
+
+    /// As [`open`](Self::open), for a file in memory.
+    pub fn open_bytes(&self, bytes: impl Into<Arc<[u8]>>) -> Result<AnyFile> {
+        AnyFile::new(Data::Bytes(bytes.into()), None, self)
+    }
+}
