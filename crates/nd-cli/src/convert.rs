@@ -7,13 +7,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use nd4rs::DType;
-use nd4rs::dl4j::Loader;
+use nd4rs::dl4j::source::{COEFFICIENTS, ModelZip};
 use nd4rs::io::Format;
+use nd4rs::model::ModelFormat;
 
 use crate::input::{self, Arrays, Input, Loaded, Selection};
 use crate::output::{self, Content, Output, Target};
 use crate::reading::Reading;
-use crate::{events, graph, model, overwrite, values};
+use crate::{graph, overwrite, values};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,9 +35,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
-    let (content, format) = args.load(args.output.target()?)?;
+    let (target, mut reading) = (args.output.target()?, args.reading.clone());
+    reading.text_dtype = reading.text_dtype.or(args.dtype);
+    let input = Input::open(&args.input, &reading)?;
+    let (source, (content, format)) = (input.format(), args.load(input, target)?);
     if overwrite::is_same_file(&args.input, &args.output.path) {
-        args.check_overwrite(&content, format).map_err(|loss| {
+        args.check_overwrite(source, &content, format).map_err(|loss| {
             anyhow!(
                 "{}: is the input too, and {loss}; write to another file",
                 args.output.path.display()
@@ -48,32 +52,33 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
 
 impl Args {
     /// Fails, saying why, unless the content may take the place of the input.
-    fn check_overwrite(&self, content: &Content, format: Option<Format>) -> Result<()> {
-        let old = Input { path: &self.output.path, reading: &self.reading };
-        let is_redirected =
-            input::is_standard(old.path) || overwrite::is_same_file(old.path, "-".as_ref());
+    fn check_overwrite(
+        &self,
+        source: Option<ModelFormat>,
+        content: &Content,
+        format: Option<Format>,
+    ) -> Result<()> {
+        let old = &self.output.path;
+        let is_redirected = input::is_standard(old) || overwrite::is_same_file(old, "-".as_ref());
         ensure!(!is_redirected, "the output would be added to it");
-        if old.graph_format() == Some(Format::TensorFlow) && format == Some(Format::TensorFlow) {
+        if source == Some(ModelFormat::TensorFlow) && format == Some(Format::TensorFlow) {
             ensure!(self.fetch.is_empty(), "the output would be only a part of its graph");
             return Ok(());
         }
         let new = self.output.to_bytes(content, format)?;
-        overwrite::check_keeps_all(old.path, &new, self.reading.limits())
+        overwrite::check_keeps_all(old, &new, self.reading.limits())
     }
 
     /// What to write, and in which format if that is settled.
-    fn load(&self, target: Target) -> Result<(Content, Option<Format>)> {
-        let mut reading = self.reading.clone();
-        reading.text_dtype = reading.text_dtype.or(self.dtype);
-        let input = Input { path: &self.input, reading: &reading };
+    fn load(&self, mut input: Input, target: Target) -> Result<(Content, Option<Format>)> {
         let entry = self.selection.entry.as_deref();
         let is_untouched = self.selection.is_all() && self.dtype.is_none();
         let mut format = self.output.format(target);
-        if let Some(bytes) = self.whole_file(&input, target, is_untouched)? {
+        if let Some(bytes) = self.whole_file(&mut input, target, is_untouched)? {
             return Ok((Content::Bytes(bytes), format));
-        } else if entry.is_none() && input.is_model() {
-            return Ok((self.model(&input, target)?, format));
-        } else if let Some(arrays) = self.selection.of_model_or_graph(&input)? {
+        } else if entry.is_none() && input.format() == Some(ModelFormat::Dl4j) {
+            return Ok((self.model(&mut input, target)?, format));
+        } else if let Some(arrays) = self.selection.of_model(&mut input)? {
             return Ok((self.output.content(target, self.cast(arrays)?)?, format));
         }
 
@@ -95,11 +100,9 @@ impl Args {
         })?;
         let (metadata, arrays) = match found {
             Break(whole) => return Ok((whole, format)),
-            Continue(mut loaded) => {
-                (mem::take(&mut loaded.metadata), input.accept(loaded.check_is_no_model(&input)?))
-            }
+            Continue(mut loaded) => (mem::take(&mut loaded.metadata), input.accept(loaded)),
         };
-        ensure!(!arrays.is_empty(), "{}: holds no array", input.name());
+        ensure!(!arrays.is_empty(), "{}: holds no array", input.name);
         let arrays = self.cast(arrays)?;
         if format == Some(Format::Safetensors) {
             return Ok((Content::Arrays(arrays, metadata), format));
@@ -109,20 +112,21 @@ impl Args {
     }
 
     /// A model stays one in a zip. Other formats get as much of it as they have names for.
-    fn model(&self, input: &Input, target: Target) -> Result<Content> {
+    fn model(&self, input: &mut Input, target: Target) -> Result<Content> {
         let arrays = match self.output.format(target) {
             Some(Format::Zip) => {
                 ensure!(self.selection.slice.is_none(), "a model takes --slice only with --entry");
                 self.output.check_takes_model()?;
-                let loader = self.dtype.into_iter().fold(self.reading.loader(), Loader::dtype);
-                return input.load_model(&loader).map(Content::Model);
+                return Ok(Content::Model(input.zip(|zip| zip.saved(self.dtype))?));
             }
             Some(Format::Npz | Format::Safetensors) => {
-                let saved = input.model()?;
-                let mut arrays = self.cast(self.selection.sliced(model::parameters(&saved))?)?;
+                let saved = input.zip(|zip| zip.saved(None))?;
+                input.tell(saved.notices());
+                let parameters = saved.parameters().map(|(name, array)| (name, array.clone()));
+                let mut arrays = self.cast(self.selection.sliced(parameters.collect())?)?;
                 // These are not cast: they are small, and a mean may be too large for a half.
-                arrays.extend(input.normalizer()?);
-                let mut left_out = input.further_entries();
+                arrays.extend(input.zip(ModelZip::normalizer)?);
+                let mut left_out = input.zip(|zip| Ok(zip.further_entries()))?;
                 left_out.retain(|name| !saved.notices().iter().any(|notice| notice.contains(name)));
                 if let Some(first) = left_out.first() {
                     let more = if left_out.len() > 1 {
@@ -138,7 +142,8 @@ impl Args {
                 input.tell([
                     "only its parameters are written, as one vector; a .zip keeps the model",
                 ]);
-                self.cast(self.selection.sliced(input.coefficients()?)?)?
+                let flat = (COEFFICIENTS.into(), input.zip(ModelZip::coefficients)?);
+                self.cast(self.selection.sliced(vec![flat])?)?
             }
         };
         self.output.content(target, arrays)
@@ -147,15 +152,15 @@ impl Args {
     /// The output, if it is a graph or a table of events rather than arrays.
     fn whole_file(
         &self,
-        input: &Input,
+        input: &mut Input,
         target: Target,
         is_untouched: bool,
     ) -> Result<Option<Vec<u8>>> {
-        let (source, format) = (input.graph_format(), self.output.format(target));
+        let (source, format) = (input.format(), self.output.format(target));
         let is_graph = match format {
             Some(Format::TensorFlow | Format::FlatGraph) => true,
             // `.fb` stands for both of ND4J's FlatBuffers.
-            Some(Format::FlatArray) => source == Some(Format::TensorFlow) && is_untouched,
+            Some(Format::FlatArray) => source == Some(ModelFormat::TensorFlow) && is_untouched,
             _ => target == Target::Dot,
         };
         if is_graph {
@@ -164,17 +169,17 @@ impl Args {
         }
         ensure!(self.fetch.is_empty(), "--fetch is for writing a graph");
         match (source, format) {
-            (Some(Format::Events), Some(format @ (Format::Csv | Format::Tsv))) => {
+            (Some(ModelFormat::Events), Some(format @ (Format::Csv | Format::Tsv))) => {
                 ensure!(
                     self.selection.slice.is_none() && self.dtype.is_none(),
                     "events take no --slice or --dtype"
                 );
-                events::scalar_table(
-                    input,
-                    self.selection.entry.as_deref(),
-                    self.output.separator(format),
-                )
-                .map(Some)
+                let (only, separator) =
+                    (self.selection.entry.as_deref(), self.output.separator(format));
+                Ok(Some(
+                    input
+                        .with(|file| file.events(|events| events.scalar_table(only, separator)))?,
+                ))
             }
             _ => Ok(None),
         }

@@ -1,15 +1,15 @@
 //! `nd4rs diff`: whether two files hold the same.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use nd4rs::dl4j::source::CONFIGURATION;
+use nd4rs::dl4j::source::{COEFFICIENTS, CONFIGURATION, ModelZip, Parts};
 use nd4rs::io::Format;
+use nd4rs::model::ModelFormat;
 
 use crate::compare::{self, Outcome, Tolerance};
 use crate::input::{self, Arrays, Input, Loaded, Selection};
-use crate::model::Parts;
 use crate::reading::Reading;
 use crate::terminal;
 
@@ -28,34 +28,34 @@ pub struct Args {
     reading: Reading,
 }
 
+/// What is compared of one file.
+enum Side {
+    Model(Box<Parts>),
+    Arrays(Arrays),
+}
+
 /// The report, and whether the files differ.
 pub fn run(args: &Args) -> Result<Outcome> {
-    let inputs = [&args.a, &args.b].map(|path| Input { path, reading: &args.reading });
-    let [a, b] = &inputs;
-    let reads_twice = input::is_standard(a.path) && input::is_standard(b.path);
+    let inputs = [&args.a, &args.b].map(|path| input::name(path));
+    let reads_twice = input::is_standard(&args.a) && input::is_standard(&args.b);
     ensure!(!reads_twice, "only one of the files can be standard input");
 
-    let parts = |input: &Input| if args.entry.is_none() { input.parts() } else { Ok(None) };
     let mut outcomes = Vec::new();
-    let (left, right) = match (parts(a)?, parts(b)?) {
-        (Some(left), Some(right)) => {
+    let (left, right) = match (load(&args.a, args)?, load(&args.b, args)?) {
+        (Side::Model(left), Side::Model(right)) => {
             let outcome = compare::configurations(&left.configuration, &right.configuration);
             outcomes.push((CONFIGURATION.to_owned(), outcome));
             let compare = |a: &Vec<u8>, b: &Vec<u8>| Ok(compare::bytes(a, b));
             outcomes.extend(by_name(&inputs, &left.others, &right.others, compare)?);
             let arrays = |parts: Parts| [parts.parameters, parts.normalizer, parts.arrays].concat();
-            (arrays(left), arrays(right))
+            (arrays(*left), arrays(*right))
         }
-        (Some(model), None) => {
-            let right = load(b, args)?;
-            (exported(a, model, &right)?, right)
-        }
-        (None, Some(model)) => {
-            let left = load(a, args)?;
-            let right = exported(b, model, &left)?;
+        (Side::Model(model), Side::Arrays(right)) => (exported(*model, &right), right),
+        (Side::Arrays(left), Side::Model(model)) => {
+            let right = exported(*model, &left);
             (left, right)
         }
-        (None, None) => (load(a, args)?, load(b, args)?),
+        (Side::Arrays(left), Side::Arrays(right)) => (left, right),
     };
     if let ([(_, left)], [(_, right)], []) = (&left[..], &right[..], &outcomes[..]) {
         let (line, differ) = compare::arrays(left, right, args.tolerance)?;
@@ -69,21 +69,23 @@ pub fn run(args: &Args) -> Result<Outcome> {
 }
 
 /// What `convert` makes of a model in a format that holds what `other` does.
-fn exported(input: &Input, model: Parts, other: &Arrays) -> Result<Arrays> {
+fn exported(model: Parts, other: &Arrays) -> Arrays {
     match &other[..] {
-        [(name, _)] if model.parameters.iter().all(|(own, _)| own != name) => input.coefficients(),
-        _ => Ok([model.parameters, model.normalizer].concat()),
+        [(name, _)] if model.parameters.iter().all(|(own, _)| own != name) => {
+            vec![(COEFFICIENTS.into(), model.coefficients)]
+        }
+        _ => [model.parameters, model.normalizer].concat(),
     }
 }
 
 /// Compares the things of one name. A graph may use a name twice; those pair up in order.
 fn by_name<T>(
-    [a, b]: &[Input; 2],
+    [a, b]: &[String; 2],
     left: &[(String, T)],
     right: &[(String, T)],
     compare: impl Fn(&T, &T) -> Result<Outcome>,
 ) -> Result<Vec<(String, Outcome)>> {
-    let only_in = |input: &Input| (format!("only in {}", input.name()), true);
+    let only_in = |input: &str| (format!("only in {input}"), true);
     let mut unmatched: BTreeMap<_, VecDeque<_>> = BTreeMap::new();
     for (name, item) in right {
         unmatched.entry(name).or_default().push_back(item);
@@ -99,33 +101,35 @@ fn by_name<T>(
     Ok(outcomes)
 }
 
-fn load(input: &Input, args: &Args) -> Result<Arrays> {
-    let entry = args.entry.as_deref();
-    if input.is_model() {
-        return input.arrays(entry);
+fn load(path: &Path, args: &Args) -> Result<Side> {
+    let (mut input, entry) = (Input::open(path, &args.reading)?, args.entry.as_deref());
+    if input.format() == Some(ModelFormat::Dl4j) {
+        return Ok(match entry {
+            Some(_) => Side::Arrays(input.arrays(entry)?),
+            None => Side::Model(Box::new(input.zip(ModelZip::parts)?)),
+        });
     }
     // A file's other arrays may be large or unreadable, but a pipe allows no second try.
     if entry.is_some()
-        && !input::is_standard(input.path)
-        && input.path.is_file()
+        && input.size.is_some()
         && let Ok(arrays) = input.arrays(entry)
     {
-        return Ok(arrays);
+        return Ok(Side::Arrays(arrays));
     }
     let all = Selection::default();
-    let mut arrays = match all.of_model_or_graph(input)? {
+    let mut arrays = match all.of_model(&mut input)? {
         Some(arrays) => arrays,
         None => {
             let loaded = input.read(|reader, format| match format {
                 Format::Normalizer => Loaded::normalizer(reader),
                 _ => all.read(reader),
             })?;
-            input.accept(loaded.check_is_no_model(input)?)
+            input.accept(loaded)
         }
     };
     if let Some(entry) = entry.filter(|_| arrays.len() != 1) {
         arrays.retain(|(name, _)| name == entry);
-        ensure!(!arrays.is_empty(), "{}: no array is named {entry:?}", input.name());
+        ensure!(!arrays.is_empty(), "{}: no array is named {entry:?}", input.name);
     }
-    Ok(arrays)
+    Ok(Side::Arrays(arrays))
 }

@@ -7,12 +7,13 @@ use anyhow::Result;
 use nd4rs::Order;
 use nd4rs::dl4j::config::Config;
 use nd4rs::dl4j::source::COEFFICIENTS;
-use nd4rs::io::{ArrayInfo, Format, Info};
+use nd4rs::io::{ArrayInfo, Info};
+use nd4rs::model::{AnyFile, AnyModel, ModelFormat};
 use serde_json::json;
 
 use crate::input::Input;
 use crate::reading::Reading;
-use crate::{events, graph, layers, terminal};
+use crate::{graph, layers, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,13 +27,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
-    let input = Input { path: &args.file, reading: &args.reading };
-    match input.graph_format() {
-        Some(Format::TensorFlow) => return graph::describe(&input, args.json, out),
-        Some(Format::Events) => return events::list(&input, args.json, out),
-        _ => {}
-    }
-    let (config, graph) = (input.config().transpose(), input.graph().ok().flatten());
+    let mut input = Input::open(&args.file, &args.reading)?;
+    let (config, graph) = match input.format() {
+        Some(ModelFormat::TensorFlow) => return graph::describe(&mut input, args.json, out),
+        Some(ModelFormat::Events) => return graph::list_series(&mut input, args.json, out),
+        Some(ModelFormat::Dl4j) => (input.with(|file| file.zip()?.config()).map(Some), None),
+        Some(ModelFormat::SameDiff) => (Ok(None), input.with(AnyFile::model).ok()),
+        _ => (Ok(None), None),
+    };
     let info = input.read(|reader, _| reader.info())?;
     input.tell(info.notices.iter().filter(|_| graph.is_none()));
     // The entries of a broken model are still worth listing.
@@ -43,10 +45,8 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
         if let Some(config) = &config {
             json["model"] = layers::as_json(config);
         }
-        if let Some([inputs, outputs]) = graph.as_ref().map(graph::Graph::ends) {
-            (json["inputs"], json["outputs"]) = (inputs.into(), outputs.into());
-        }
-        if let Some(graph::Graph::SameDiff(graph)) = &graph {
+        if let Some(graph) = graph.as_ref().and_then(AnyModel::as_samediff) {
+            (json["inputs"], json["outputs"]) = (graph.inputs().into(), graph.outputs().into());
             json["results"] = graph.results().into();
         }
         return Ok(writeln!(out, "{}", terminal::json(&json))?);

@@ -1,18 +1,18 @@
 //! Loading a file or standard input, and choosing among its arrays.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::fs::{self, Metadata};
+use std::io;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, ensure};
-use nd4rs::dl4j::source::{COEFFICIENTS, CONFIGURATION};
+use anyhow::{Result, ensure};
+use nd4rs::dl4j::source::ModelZip;
 use nd4rs::io::{Format, Info, Reader};
+use nd4rs::model::{AnyFile, ModelFormat};
 use nd4rs::{HostArray, NdArray, SliceItem};
 
 use crate::reading::Reading;
-use crate::{events, progress, terminal};
+use crate::{progress, terminal};
 
 pub type Arrays = Vec<(String, NdArray)>;
 
@@ -21,97 +21,77 @@ pub fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-/// Standard input, if it is a zip or a graph, which are looked at more than once.
-static PIPED: OnceLock<Arc<[u8]>> = OnceLock::new();
-
-/// All of standard input, if it has been kept or its start `is_kept`.
-fn piped(is_kept: impl Fn(&[u8]) -> bool) -> io::Result<Option<Arc<[u8]>>> {
-    progress::during("reading standard input", None, |bar| {
-        let mut stdin = io::stdin().lock();
-        if PIPED.get().is_none() && is_kept(stdin.fill_buf()?) {
-            let mut bytes = Vec::new();
-            bar.wrap_read(stdin).read_to_end(&mut bytes)?;
-            PIPED.get_or_init(|| bytes.into());
-        }
-        io::Result::Ok(())
-    })?;
-    Ok(PIPED.get().cloned())
-}
-
-pub fn piped_zip() -> io::Result<Option<Arc<[u8]>>> {
-    piped(|head| head.starts_with(b"PK"))
+/// What messages call the input at `path`.
+pub fn name(path: &Path) -> String {
+    if is_standard(path) { "standard input".into() } else { terminal::line(path.display()) }
 }
 
 pub struct Input<'a> {
-    pub path: &'a Path,
-    pub reading: &'a Reading,
+    pub name: String,
+    /// `None` for a pipe.
+    pub size: Option<u64>,
+    file: AnyFile,
+    reading: &'a Reading,
 }
 
-impl Input<'_> {
-    pub fn name(&self) -> String {
-        match is_standard(self.path) {
-            true => "standard input".into(),
-            false => terminal::line(self.path.display()),
-        }
+impl<'a> Input<'a> {
+    pub fn open(path: &Path, reading: &'a Reading) -> nd4rs::Result<Self> {
+        let (name, options) = (name(path), reading.options());
+        let metadata = fs::metadata(path).ok().filter(|it| it.is_file() && !is_standard(path));
+        let size = metadata.as_ref().map(Metadata::len);
+        let file = match size {
+            Some(_) => options.open(path)?,
+            // A pipe may be slow to start, and a model in it is read at once.
+            None => {
+                progress::during(&format!("reading {name}"), None, |bar| match is_standard(path) {
+                    true => options.open_stream(&name, bar.wrap_read(io::stdin())),
+                    false => options.open(path),
+                })?
+            }
+        };
+        Ok(Self { name, size, file, reading })
+    }
+
+    pub fn format(&self) -> Option<ModelFormat> {
+        self.file.model_format()
+    }
+
+    /// Calls `read` under a progress bar, and then tells what it skipped or assumed.
+    pub fn with<T>(
+        &mut self,
+        read: impl FnOnce(&mut AnyFile) -> nd4rs::Result<T>,
+    ) -> nd4rs::Result<T> {
+        let label = format!("reading {}", self.name);
+        let result = progress::during(&label, None, |_| read(&mut self.file));
+        let notices = self.file.take_notices();
+        self.tell(notices);
+        result
+    }
+
+    /// As [`with`](Self::with), for the zip of a DL4J model.
+    pub fn zip<T>(
+        &mut self,
+        read: impl FnOnce(&mut ModelZip) -> nd4rs::Result<T>,
+    ) -> nd4rs::Result<T> {
+        self.with(|file| read(file.zip()?)).map_err(|error| error.within(&self.name))
     }
 
     /// Calls `read` with the input's reader and format, under a progress bar.
-    pub fn read<T>(&self, read: impl FnOnce(Reader, Format) -> nd4rs::Result<T>) -> Result<T> {
-        let is_file = !is_standard(self.path);
-        let size = fs::metadata(self.path).ok().filter(|found| is_file && found.is_file());
-        let label = format!("reading {}", self.name());
-        let result = progress::during(&label, size.map(|file| file.len()), |bar| {
-            let reader = match PIPED.get() {
-                _ if is_file => Reader::open(self.path)?,
-                Some(bytes) => Reader::new(&bytes[..]),
-                None => Reader::new(io::stdin()),
-            };
-            let (reader, format) = self.reading.apply(reader.progress(|bytes| bar.inc(bytes)))?;
-            read(reader, format)
-        });
-        Ok(result.map_err(|error| if is_file { error } else { error.within(self.name()) })?)
-    }
-
-    /// The input's format, if it is that of a graph or of events.
-    pub fn graph_format(&self) -> Option<Format> {
-        let is_graph = |format: &Format| {
-            matches!(format, Format::TensorFlow | Format::Events | Format::FlatGraph)
-        };
-        let format_of =
-            |head: &[u8]| self.reading.from.or_else(|| Format::detect(head).ok()).filter(is_graph);
-        match is_standard(self.path) {
-            true => format_of(&piped(|head| format_of(head).is_some()).ok()??),
-            false if self.path.is_file() => format_of(self.stream().ok()?.fill_buf().ok()?),
-            // A named pipe can be read only once.
-            false => self.reading.from.filter(is_graph),
-        }
-    }
-
-    pub fn stream(&self) -> Result<Box<dyn BufRead>> {
-        Ok(match is_standard(self.path) {
-            true => Box::new(Cursor::new(piped(|_| true)?.unwrap_or_default())),
-            false => Box::new(BufReader::new(File::open(self.path).with_context(|| self.name())?)),
+    pub fn read<T>(
+        &mut self,
+        read: impl FnOnce(Reader, Format) -> nd4rs::Result<T>,
+    ) -> nd4rs::Result<T> {
+        progress::during(&format!("reading {}", self.name), self.size, |bar| {
+            self.file.read(|reader| {
+                let (reader, format) =
+                    self.reading.apply(reader.progress(|bytes| bar.inc(bytes)))?;
+                read(reader, format)
+            })
         })
     }
 
-    /// The arrays of the formats that `Reader` only recognises.
-    fn tensors(&self, entry: Option<&str>) -> Result<Option<Arrays>> {
-        let mut arrays = match self.graph_format() {
-            Some(Format::TensorFlow) => {
-                self.tensorflow()?.constants().with_context(|| self.name())?
-            }
-            Some(Format::Events) => events::arrays(self)?,
-            _ => return Ok(None),
-        };
-        if let Some(entry) = entry {
-            arrays.retain(|(name, _)| name == entry);
-            ensure!(!arrays.is_empty(), "{}: has no array {entry:?}", self.name());
-        }
-        Ok(Some(arrays))
-    }
-
     /// Every array, or only that named `entry`, which may be a model's parameter.
-    pub fn arrays(&self, entry: Option<&str>) -> Result<Arrays> {
+    pub fn arrays(&mut self, entry: Option<&str>) -> nd4rs::Result<Arrays> {
         Selection { entry: entry.map(String::from), slice: None }.arrays(self)
     }
 
@@ -123,7 +103,7 @@ impl Input<'_> {
 
     pub fn tell(&self, notices: impl IntoIterator<Item = impl AsRef<str>>) {
         for notice in notices {
-            terminal::note(format_args!("{}: {}", self.name(), notice.as_ref()));
+            terminal::note(format_args!("{}: {}", self.name, notice.as_ref()));
         }
     }
 }
@@ -136,20 +116,6 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    /// A named pipe can be read only once, too late to learn that it holds a model. Its arrays alone
-    /// must not pass for one.
-    pub fn check_is_no_model(self, input: &Input) -> Result<Self> {
-        let is_model = self.arrays.iter().any(|(name, _)| name.ends_with(COEFFICIENTS))
-            && self.notices.iter().any(|notice| notice.contains(CONFIGURATION));
-        let is_pipe = !is_standard(input.path) && !input.path.is_file();
-        ensure!(
-            !(is_model && is_pipe),
-            "{}: give a model as a file, or as - for standard input",
-            input.name()
-        );
-        Ok(self)
-    }
-
     /// A normalizer's statistics, and its settings as arrays too.
     pub fn normalizer(reader: Reader) -> nd4rs::Result<Self> {
         let arrays = reader.normalizer()?.to_arrays();
@@ -182,26 +148,25 @@ impl Selection {
     }
 
     /// At least one array.
-    pub fn load(&self, input: &Input) -> Result<Arrays> {
+    pub fn load(&self, input: &mut Input) -> Result<Arrays> {
         let arrays = self.arrays(input)?;
-        ensure!(!arrays.is_empty(), "{}: holds no array", input.name());
+        ensure!(!arrays.is_empty(), "{}: holds no array", input.name);
         Ok(arrays)
     }
 
-    fn arrays(&self, input: &Input) -> Result<Arrays> {
-        match self.of_model_or_graph(input)? {
+    fn arrays(&self, input: &mut Input) -> nd4rs::Result<Arrays> {
+        match self.of_model(input)? {
             Some(arrays) => Ok(arrays),
-            None => Ok(input.accept(input.read(|reader, _| self.read(reader))?)),
+            None => input.read(|reader, _| self.read(reader)).map(|loaded| input.accept(loaded)),
         }
     }
 
     /// The arrays, if they are of those that a `Reader` does not give.
-    pub fn of_model_or_graph(&self, input: &Input) -> Result<Option<Arrays>> {
-        let entry = self.entry.as_deref();
-        let arrays = match entry.map(|name| input.model_entry(name)).transpose()?.flatten() {
-            None => input.tensors(entry)?,
-            found => found,
-        };
+    pub fn of_model(&self, input: &mut Input) -> nd4rs::Result<Option<Arrays>> {
+        if input.format().is_none() {
+            return Ok(None);
+        }
+        let arrays = input.with(|file| file.model_arrays(self.entry.as_deref()))?;
         arrays.map(|arrays| self.sliced(arrays)).transpose()
     }
 
@@ -216,10 +181,11 @@ impl Selection {
         Ok(Loaded { arrays, notices, metadata })
     }
 
-    pub fn sliced(&self, mut arrays: Arrays) -> Result<Arrays> {
+    pub fn sliced(&self, mut arrays: Arrays) -> nd4rs::Result<Arrays> {
         if let Some(Slice(items)) = &self.slice {
             for (name, array) in &mut arrays {
-                *array = array.slice(items).with_context(|| format!("array {name}"))?;
+                *array =
+                    array.slice(items).map_err(|error| error.within(format!("array {name}")))?;
             }
         }
         Ok(arrays)

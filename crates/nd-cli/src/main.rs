@@ -4,12 +4,10 @@
 mod compare;
 mod convert;
 mod diff;
-mod events;
 mod graph;
 mod info;
 mod input;
 mod layers;
-mod model;
 mod output;
 mod overwrite;
 mod picture;

@@ -22,7 +22,7 @@ pub fn is_same_file(input: &Path, output: &Path) -> bool {
         };
         handle.as_file().metadata().ok()?.is_file().then_some(handle)
     };
-    open(input, Handle::stdin).is_some_and(|input| Some(input) == open(output, Handle::stdout))
+    open(output, Handle::stdout).is_some_and(|output| Some(output) == open(input, Handle::stdin))
 }
 
 /// Fails, saying what would be lost, unless `new` holds all that the file at `path` does.

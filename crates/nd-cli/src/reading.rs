@@ -4,6 +4,7 @@ use bytesize::ByteSize;
 use clap::ValueEnum;
 use nd4rs::dl4j::{Loader, Release};
 use nd4rs::io::{Format, Limits, Reader, delimited};
+use nd4rs::model::Options;
 use nd4rs::{DType, ErrorKind};
 
 #[derive(Clone, clap::Args)]
@@ -11,7 +12,7 @@ use nd4rs::{DType, ErrorKind};
 pub struct Reading {
     /// Read as this format, whatever the content looks like
     #[arg(long, value_name = "FORMAT")]
-    pub from: Option<Format>,
+    from: Option<Format>,
     /// Parse text that names no dtype as this one, instead of f64
     #[arg(long, value_name = "DTYPE")]
     pub text_dtype: Option<DType>,
@@ -87,13 +88,13 @@ enum DecimalMark {
 }
 
 impl Reading {
-    /// The reader under these flags, and the format that it will read.
+    /// The reader under the flags for text, and the format that it will read.
     pub fn apply<'a>(&self, reader: Reader<'a>) -> nd4rs::Result<(Reader<'a>, Format)> {
-        let mut reader = reader.limits(self.limits()).delimited(self.delimited());
+        let mut reader = reader.delimited(self.delimited());
         if let Some(dtype) = self.text_dtype {
             reader = reader.text_dtype(dtype);
         }
-        let format = match self.from.map_or_else(|| reader.detect(), Ok) {
+        let format = match reader.detect() {
             // A table that needs these flags may not look like one without them.
             Err(error) if error.kind() == ErrorKind::Format && self.describes_a_table() => {
                 Format::Csv
@@ -112,8 +113,10 @@ impl Reading {
             || self.text_dtype == Some(DType::Utf8)
     }
 
-    pub fn loader(&self) -> Loader {
-        self.saved_by.into_iter().fold(Loader::new().limits(self.limits()), Loader::saved_by)
+    pub fn options(&self) -> Options {
+        let loader = self.saved_by.into_iter().fold(Loader::new(), Loader::saved_by);
+        let options = Options::new().loader(loader).limits(self.limits());
+        self.from.into_iter().fold(options, Options::format)
     }
 
     pub fn limits(&self) -> Limits {

@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
-    let arrays = args.selection.load(&Input { path: &args.file, reading: &args.reading })?;
+    let arrays = args.selection.load(&mut Input::open(&args.file, &args.reading)?)?;
     let decimals = usize::from(args.precision);
     // An array escapes its own strings.
     input::print_each(out, &arrays, |out, array| match args.all {

@@ -4,6 +4,8 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use nd4rs::dl4j::source::ModelZip;
+use nd4rs::model::ModelFormat;
 use nd4rs::{DType, NdArray, Scalar, SliceItem};
 
 use crate::input::{self, Input, Selection};
@@ -28,15 +30,15 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
-    let input = Input { path: &args.file, reading: &args.reading };
-    let parts = if args.selection.entry.is_none() { input.parts()? } else { None };
-    let arrays = match parts {
-        Some(mut parts) => {
+    let mut input = Input::open(&args.file, &args.reading)?;
+    let arrays = match (input.format(), &args.selection.entry) {
+        (Some(ModelFormat::Dl4j), None) => {
+            let mut parts = input.zip(ModelZip::parts)?;
             // A range or a largest pixel is a setting, and has no spread to summarise.
             parts.normalizer.retain(|(_, array)| array.rank() > 1);
             args.selection.sliced([parts.parameters, parts.arrays, parts.normalizer].concat())?
         }
-        None => args.selection.load(&input)?,
+        _ => args.selection.load(&mut input)?,
     };
     // A wrong axis is refused before anything is printed.
     if let Some(axis) = args.axis {

@@ -191,13 +191,20 @@ fn a_redirected_stream_keeps_what_comes_before_and_after() {
 #[test]
 fn a_model_in_a_named_pipe_is_not_taken_for_its_arrays() {
     let folder = Folder::with(&PRICES);
-    for line in ["convert /dev/stdin copy.zip", "diff /dev/stdin prices.zip"] {
+    for line in [
+        "convert /dev/stdin named.zip",
+        "convert - copy.zip",
+        "diff /dev/stdin prices.zip",
+        "run /dev/stdin -i houses.bin --normalize -o out.npy",
+    ] {
         let outcome = folder.pipe(&folder.bytes("prices.zip"), line);
-        assert!(
-            outcome.code == 2 && outcome.stderr.contains("give a model as a file"),
-            "{outcome}"
-        );
+        assert!(outcome.code == 0, "{line}\n{outcome}");
     }
-    assert_eq!(folder.pipe(&folder.bytes("prices.zip"), "convert - copy.zip").code, 0);
     folder.ok("diff copy.zip prices.zip");
+    assert_eq!(folder.bytes("named.zip"), folder.bytes("copy.zip"));
+    folder.ok("diff out.npy prices.bin --rtol 1e-5");
+    for command in ["info", "stats"] {
+        let piped = folder.pipe(&folder.bytes("prices.zip"), &format!("{command} /dev/stdin"));
+        assert_eq!(piped.stdout, folder.ok(&format!("{command} prices.zip")), "{command}");
+    }
 }
