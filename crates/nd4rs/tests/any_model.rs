@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use nd4rs::io::Reader;
 use nd4rs::io::zip::Archive;
-use nd4rs::model::{AnyFile, ModelFormat, Options};
+use nd4rs::model::{AnyFile, ModelFormat, Options, TensorInfo};
 use nd4rs::prelude::*;
 use nd4rs::{ErrorKind, Result};
 
@@ -28,6 +28,14 @@ fn assert_fails<T: std::fmt::Debug>(result: Result<T>, kind: ErrorKind, text: &s
 #[track_caller]
 fn assert_close(ours: &NdArray, theirs: &NdArray) {
     assert!(ours.all_close(theirs, 1e-5, 1e-5).unwrap(), "{ours}, not {theirs}");
+}
+
+/// The dtype and every size but the first must be known, and be those of the array.
+#[track_caller]
+fn assert_describes(info: &TensorInfo, array: &NdArray) {
+    let sizes: Vec<_> = array.shape().iter().copied().map(Some).collect();
+    let known = info.shape.as_ref().map(|shape| &shape[1..]);
+    assert_eq!((info.dtype, known), (Some(array.dtype()), Some(&sizes[1..])));
 }
 
 #[test]
@@ -134,6 +142,8 @@ mod dl4j {
         let (model, array) = case("two-heads")?;
         let names: Vec<_> = model.run([array("input_0")])?.into_iter().map(|it| it.0).collect();
         assert_eq!(names, ["value", "policy"]);
+        assert_describes(&model.inputs()[0].1, &array("input_0"));
+        assert_describes(&model.outputs()[1].1, &array("output_1"));
         let results = model.runner().input(array("input_0")).fetch(["policy"]).run()?;
         assert_eq!((results.len(), &*results[0].0), (1, "policy"));
         assert_close(&results[0].1, &array("output_1"));
@@ -172,6 +182,10 @@ mod tensorflow {
     #[test]
     fn threads_share_a_graph_and_fetch_what_they_like() -> Result<()> {
         let (model, x) = (&model()?, &tensor("x")?);
+        assert_describes(&model.inputs()[0].1, x);
+        for (name, info) in model.outputs() {
+            assert_describes(&info, &tensor(&name)?);
+        }
         std::thread::scope(|scope| {
             for name in ["Relu", "add"].repeat(4) {
                 scope.spawn(move || {
@@ -209,6 +223,8 @@ mod tensorflow {
         let mut bytes = Vec::new();
         graph.write(&mut bytes)?;
         let (model, x) = (AnyModel::from_bytes(bytes)?, tensor("x")?);
+        assert_describes(&model.inputs()[0].1, &x);
+        assert_eq!(model.outputs().last(), Some(&("odd".into(), TensorInfo::default())));
         assert_fails(model.run([&x]), ErrorKind::Unsupported, ".fetch() runs only a part");
         assert_close(&model.runner().input(x).fetch(["add"]).run()?[0].1, &tensor("add")?);
         Ok(())
@@ -238,6 +254,7 @@ fn a_samediff_graph_gives_samediffs_results() -> Result<()> {
         std::collections::HashMap::<_, _>::from_iter(model.as_samediff().unwrap().variables());
     let results = model.run(["image", "x"].map(|name| &arrays[&format!("given/{name}")]))?;
     assert!(!results.is_empty());
+    assert_describes(&model.inputs()[0].1, &arrays["given/image"]);
     for (name, result) in results {
         assert_close(&result, &arrays[&format!("expected/{name}")]);
     }

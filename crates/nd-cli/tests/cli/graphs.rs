@@ -35,9 +35,10 @@ fn a_second_output_is_fetched_and_any_node_is_fed() {
 #[test]
 fn a_graph_is_converted_and_still_runs() {
     let folder = folder_of("chain-read-twice", "add:0");
+    let device = std::env::var("ND4RS_TEST_DEVICE").unwrap_or("cpu".into());
     for file in ["part.pb", "part.fb"] {
         folder.ok(&format!("convert graph.pb {file} --fetch add"));
-        folder.ok(&format!("run {file} -i x.npy -o y.npy"));
+        folder.ok(&format!("run {file} -i x.npy --device {device} -o y.npy"));
         folder.ok("diff y.npy expected.npy --atol 1e-5");
     }
     folder.ok("convert graph.pb weights.safetensors");

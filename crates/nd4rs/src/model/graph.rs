@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use nd_graph::Program;
+use nd_graph::{Program, TensorInfo};
 
 use super::Network;
 use crate::{Device, Result};
@@ -43,8 +43,7 @@ pub(super) struct Programs {
 struct Prepared {
     fed: Vec<String>,
     fetched: Vec<String>,
-    allowed: usize,
-    program: Arc<Program>,
+    program: Program,
 }
 
 impl From<AnyGraph> for Network {
@@ -64,21 +63,32 @@ impl Programs {
         }
     }
 
+    pub fn input_infos(&self) -> Vec<TensorInfo> {
+        // A program without results translates no op.
+        let program = with_own!(&*self.graph, own => own.prepare(&*self.inputs, [""; 0]));
+        program.map(|program| program.inputs().cloned().collect()).unwrap_or_default()
+    }
+
+    /// Empty if the graph cannot run whole.
+    pub fn output_infos(&self) -> Vec<TensorInfo> {
+        let program = self.get(&self.inputs, &self.outputs);
+        program.map(|program| program.outputs().cloned().collect()).unwrap_or_default()
+    }
+
     /// The program that gives `fetched` from `fed`.
-    pub fn get(&self, fed: &[String], fetched: &[String], allowed: usize) -> Result<Arc<Program>> {
+    pub fn get(&self, fed: &[String], fetched: &[String]) -> Result<Program> {
         // Holding the lock makes threads that start together prepare only once.
         let mut kept = self.prepared.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_same =
-            |it: &Prepared| it.fed == fed && it.fetched == fetched && it.allowed == allowed;
+        let is_same = |it: &Prepared| it.fed == fed && it.fetched == fetched;
         let prepared = match kept.iter().position(is_same) {
             Some(place) => kept.remove(place),
             None => {
-                if self.device != Device::CPU {
-                    nd_core::bail!(Device, "graphs run only on the CPU");
-                }
                 let program = with_own!(&*self.graph, own => own.prepare(fed, fetched))?;
-                let program = Arc::new(program.allow_elements(allowed));
-                Prepared { fed: fed.into(), fetched: fetched.into(), allowed, program }
+                Prepared {
+                    fed: fed.into(),
+                    fetched: fetched.into(),
+                    program: program.to(self.device)?,
+                }
             }
         };
         let program = prepared.program.clone();

@@ -6,7 +6,9 @@
 //! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/models/digits"))?;
 //! # if !cfg!(feature = "dl4j") { return Ok(()) }
 //! let model = AnyModel::load("lenet.zip")?;
-//! assert_eq!(model.input_names(), ["input"]);
+//! for (name, info) in model.inputs() {
+//!     println!("{name}: {info}");
+//! }
 //!
 //! let results = model.runner().input(NdArray::load("images.bin")?).normalize(true).run()?;
 //! let (name, scores) = &results[0];
@@ -24,6 +26,11 @@ mod runner;
 
 use std::path::Path;
 use std::sync::Arc;
+
+#[cfg(not(any(feature = "samediff", feature = "tensorflow")))]
+pub use nd_dl4j::TensorInfo;
+#[cfg(any(feature = "samediff", feature = "tensorflow"))]
+pub use nd_graph::TensorInfo;
 
 pub use self::feed::Feed;
 pub use self::file::{AnyFile, ModelFormat};
@@ -101,6 +108,29 @@ impl AnyModel {
         }
     }
 
+    /// The name of each input, and what the file tells of its dtype and shape.
+    pub fn inputs(&self) -> Vec<(String, TensorInfo)> {
+        let infos = match &self.network {
+            #[cfg(feature = "dl4j")]
+            Network::Dl4j(model) => model.inputs(),
+            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            Network::Graph(programs) => programs.input_infos(),
+        };
+        named(self.input_names(), infos)
+    }
+
+    /// As [`inputs`](Self::inputs), for the outputs. This prepares a graph, and only their names are
+    /// known if that fails.
+    pub fn outputs(&self) -> Vec<(String, TensorInfo)> {
+        let infos = match &self.network {
+            #[cfg(feature = "dl4j")]
+            Network::Dl4j(model) => model.outputs(),
+            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            Network::Graph(programs) => programs.output_infos(),
+        };
+        named(self.output_names(), infos)
+    }
+
     /// The same model on `device`.
     ///
     /// # Errors
@@ -168,6 +198,11 @@ impl AnyModel {
             Network::Dl4j(_) => None,
         }
     }
+}
+
+fn named(names: &[String], mut infos: Vec<TensorInfo>) -> Vec<(String, TensorInfo)> {
+    infos.resize(names.len(), TensorInfo::default());
+    names.iter().cloned().zip(infos).collect()
 }
 
 fn within(error: Error, name: &Option<Arc<str>>) -> Error {

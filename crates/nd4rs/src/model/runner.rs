@@ -187,13 +187,12 @@ impl<'a> AnyRunner<'a> {
         let (fed, feeds): (Vec<_>, Vec<_>) =
             names.into_iter().zip(feeds).filter_map(|(name, feed)| Some((name, feed?))).unzip();
         let is_whole = self.fetched.is_empty() && !outputs.is_empty();
-        let program =
-            programs.get(&fed, outputs, self.allowed).map_err(|error| match error.kind() {
-                crate::ErrorKind::Unsupported if is_whole => {
-                    error!(Unsupported, "{error}; {fetch} runs only a part of the graph")
-                }
-                _ => error,
-            })?;
+        let program = programs.get(&fed, outputs).map_err(|error| match error.kind() {
+            crate::ErrorKind::Unsupported if is_whole => {
+                error!(Unsupported, "{error}; {fetch} runs only a part of the graph")
+            }
+            _ => error,
+        })?;
         if outputs.is_empty() {
             bail!(NotFound, "it has no output; name one with {fetch}");
         }
@@ -207,6 +206,6 @@ impl<'a> AnyRunner<'a> {
             }
             inputs.push(array);
         }
-        program.run_in_batches(inputs, self.batch_size)
+        program.allow_elements(self.allowed).run_in_batches(inputs, self.batch_size)
     }
 }
