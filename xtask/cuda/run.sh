@@ -25,7 +25,9 @@ tests() {
     local failed=0
     ./gpu --ignored --skip emulated || failed=1
     ./ops golden:: || failed=1
-    ./models golden:: running:: || failed=1
+    ./models golden:: running:: custom:: || failed=1
+    ./tensorflow golden:: checks:: || failed=1
+    ./samediff golden:: || failed=1
     return $failed
 }
 

@@ -8,39 +8,26 @@ use anyhow::{Result, ensure};
 
 use crate::{files, tools};
 
+const TESTS: [&str; 5] = ["ops", "gpu", "models", "tensorflow", "samediff"];
 const MOST_BYTES: u64 = 60_000_000;
 
 pub fn run() -> Result<()> {
-    let features = "nd-ops/cuda,nd-ops/linalg,nd-bench/cuda";
-    let targets = ["--test", "ops", "--test", "gpu", "--test", "models", "--bin", "nd-bench-gpu"];
-    let programs = super::build(
-        &[
-            &[
-                "build",
-                "--release",
-                "-p",
-                "nd-ops",
-                "-p",
-                "nd-dl4j",
-                "-p",
-                "nd-bench",
-                "--features",
-                features,
-            ],
-            &targets[..],
-        ]
-        .concat(),
-    )?;
+    let mut arguments = vec!["build", "--release", "--bin", "nd-bench-gpu"];
+    arguments.extend(["--features", "nd-ops/cuda,nd-ops/linalg,nd-bench/cuda"]);
+    arguments
+        .extend(["nd-ops", "nd-dl4j", "nd-graph", "nd-bench"].iter().flat_map(|it| ["-p", it]));
+    arguments.extend(TESTS.iter().flat_map(|name| ["--test", name]));
+    let programs = super::build(&arguments)?;
 
     let (root, bundle) = (files::root(), files::root().join("target/gpu-bundle"));
     if bundle.exists() {
         fs::remove_dir_all(&bundle)?;
     }
     fs::create_dir_all(&bundle)?;
-    for name in ["ops", "gpu", "models", "nd-bench-gpu"] {
+    for name in TESTS.into_iter().chain(["nd-bench-gpu"]) {
         tools::run(Command::new("strip").arg("-o").arg(bundle.join(name)).arg(&programs[name]))?;
     }
-    for folder in ["fixtures/ops", "fixtures/models"] {
+    for folder in ["fixtures/ops", "fixtures/models", "fixtures/tensorflow", "fixtures/samediff"] {
         for name in files::below(&root.join(folder))? {
             let copy = bundle.join(folder).join(&name);
             fs::create_dir_all(copy.parent().unwrap_or(&bundle))?;

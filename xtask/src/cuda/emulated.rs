@@ -52,9 +52,15 @@ pub fn run(args: &Args) -> Result<()> {
     // The older releases' cases differ in how they are read, not in their kernels.
     tools::run(
         test("models", &all)
-            .args(filter.map_or(vec!["golden::newest", "running::"], |own| vec![own])),
+            .args(filter.map_or(vec!["golden::newest", "running::", "custom::"], |own| vec![own])),
     )?;
-    tools::run(test("cli", &all).arg(filter.unwrap_or("models::runs")))?;
+    for (name, usual) in [
+        ("tensorflow", &["golden::", "checks::"][..]),
+        ("samediff", &["golden::"]),
+        ("cli", &["models::runs", "graphs::a_graph_is_converted"]),
+    ] {
+        tools::run(test(name, &all).args(filter.map_or(usual.into(), |own| vec![own])))?;
+    }
     let docs = ["test", "--workspace", "--features", "nd4rs/full", "--doc", "cuda"];
     tools::run(emulated(workspace::cargo(), &all).args(docs))?;
     if !args.no_nvrtc {

@@ -6,6 +6,7 @@ use nd_core::{ErrorKind, Result};
 use nd_graph::samediff::Graph;
 use nd_ops::{NdArray, array};
 
+use crate::device::{moved, results};
 use crate::{distance, fixture};
 
 /// The expected doubles are rounded to 20 binary places.
@@ -21,9 +22,10 @@ fn each_op_gives_samediffs_result() -> Result<()> {
     let (mut faults, mut count) = (Vec::new(), 0);
     for family in ["elementwise", "reductions", "layers", "windows", "shapes"] {
         let graph = Graph::load(fixture(&format!("samediff/{family}.fb")))?;
+        let (names, given): (Vec<_>, Vec<_>) = arrays(&graph, "given/").into_iter().unzip();
         for (name, expected) in arrays(&graph, "expected/") {
             count += 1;
-            match graph.run(arrays(&graph, "given/"), [&name]) {
+            match graph.prepare(&names, [&name]).and_then(|it| results(&moved(it)?, &given)) {
                 Ok(ours) if distance(&ours[0], &expected)? <= TOLERANCE => {}
                 Ok(ours) => faults.push(format!("{name}: {:?}, not {expected:?}", ours[0])),
                 Err(error) => faults.push(error.to_string()),

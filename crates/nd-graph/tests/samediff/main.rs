@@ -1,18 +1,20 @@
 //! Against the files in `fixtures/samediff`, which the real SameDiff wrote.
 
 mod damage;
+#[path = "../common/device.rs"]
+mod device;
 #[cfg(feature = "tensorflow")]
 mod export;
 mod forge;
 mod golden;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use nd_core::{DType, Result};
 use nd_ops::NdArray;
 
 fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures").join(name)
+    device::fixtures().join(name)
 }
 
 /// The largest difference, relative for magnitudes above 1. It is infinite for another dtype or

@@ -5,9 +5,11 @@ use nd_graph::tensorflow::{Graph, Operation};
 use nd_ops::{NdArray, array};
 
 use crate::Cases;
+use crate::device::moved;
 
 fn refusal(graph: &Graph, x: NdArray, output: &str) -> String {
-    graph.run([("x", x)], [output]).unwrap_err().to_string()
+    let program = graph.prepare(["x"], [output]).and_then(moved);
+    program.and_then(|program| program.run([x])).unwrap_err().to_string()
 }
 
 #[test]
@@ -70,7 +72,8 @@ fn checks_fail_where_tensorflows_do() {
 
 #[test]
 fn an_assertion_is_asked_of_each_batch() -> Result<()> {
-    let program = Cases::named("regressions.zip").graph("Assert-in-If").prepare(["x"], ["Sqrt"])?;
+    let graph = Cases::named("regressions.zip").graph("Assert-in-If");
+    let program = moved(graph.prepare(["x"], ["Sqrt"])?)?;
     assert_eq!(program.run_in_batches([array![1, 4, 9]], Some(2))?, [array![1f32, 2.0, 3.0]]);
     let error = program.run_in_batches([array![1, 4, -9]], Some(2)).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Value);

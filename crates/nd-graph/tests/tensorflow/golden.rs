@@ -6,6 +6,7 @@ use nd_core::{DType, Result};
 use nd_graph::tensorflow::{decode_tensor, encode_tensor};
 use nd_ops::{NdArray, array};
 
+use crate::device::{moved, results};
 use crate::{Cases, bytes_of};
 
 type Shapes = BTreeMap<String, Option<Vec<Option<usize>>>>;
@@ -52,9 +53,9 @@ fn check_graphs(mut cases: Cases, least_count: usize) -> Result<()> {
         let arrays: Vec<_> =
             inputs.iter().map(|name| cases.array(&format!("{case}/{name}"))).collect();
         let run = || {
-            let program = graph.prepare(&inputs, outputs.keys())?;
+            let program = moved(graph.prepare(&inputs, outputs.keys())?)?;
             // The second run has packed weights.
-            Ok::<_, nd_core::Error>([program.run(&arrays)?, program.run(&arrays)?])
+            Ok::<_, nd_core::Error>([results(&program, &arrays)?, results(&program, &arrays)?])
         };
         let Ok(runs) = run().inspect_err(|error| faults.push(format!("{case}: {error}"))) else {
             continue;

@@ -3,19 +3,21 @@
 mod batches;
 mod checks;
 mod damage;
+#[path = "../common/device.rs"]
+mod device;
 mod editing;
 mod events;
 mod golden;
-mod room;
+mod limits;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use nd_graph::tensorflow::Graph;
 use nd_io::zip::Archive;
 use nd_ops::NdArray;
 
 fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/tensorflow").join(name)
+    device::fixtures().join("tensorflow").join(name)
 }
 
 struct Cases(Archive);
