@@ -21,6 +21,7 @@
 //! | [`Loader`] | The options of loading, [`CustomLayer`]s among them |
 #![forbid(unsafe_code)]
 
+mod arguments;
 pub mod config;
 mod custom;
 mod loader;

@@ -15,7 +15,7 @@ use crate::config::Config;
 use crate::custom::Customs;
 use crate::parameters::{self, Parameters};
 use crate::release::Era;
-use crate::source::{Archive, COEFFICIENTS, ModelZip, NORMALIZER, Source};
+use crate::source::{Archive, COEFFICIENTS, ModelZip, NORMALIZER, Origin};
 
 const UPDATER_STATE: &str = "updaterState.bin";
 const NO_PARAMETERS: &str = "noParams.marker";
@@ -37,7 +37,7 @@ pub(crate) struct Contents {
     /// The dtype that the zip holds them in, and their shape there.
     stored: (DType, Vec<usize>),
     has_updater_state: bool,
-    source: Source,
+    source: Origin,
     limits: Limits,
     notices: Vec<String>,
 }

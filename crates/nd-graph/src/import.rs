@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use nd_core::{ErrorKind, Result, bail};
-use nd_ir::{Budget, Folding, Graph as Ir, TensorInfo, Value};
+use nd_ir::{Budget, Fact, Folding, Graph as Ir, TensorInfo, Value};
 
 /// A result of a node, in a file's own numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,7 +54,7 @@ pub(crate) fn lower(
     for &name in inputs {
         let wire = source.find(name)?;
         ir.naming = name.into();
-        if values.insert(wire, ir.input((&source.declared(wire)).into())).is_some() {
+        if values.insert(wire, ir.input(Fact::declared(&source.declared(wire)))).is_some() {
             bail!(Value, "{name:?} is fed twice");
         }
     }
@@ -98,7 +98,10 @@ pub(crate) fn infer(source: &impl Import, wires: &[Wire]) -> Result<Vec<TensorIn
         let inputs: Option<Vec<_>> =
             inputs.iter().map(|input| values.get(input).copied()).collect();
         let value = inputs.and_then(|inputs| source.translate(wire, &inputs, &mut ir).ok());
-        values.insert(wire, value.unwrap_or_else(|| ir.input((&source.declared(wire)).into())));
+        values.insert(
+            wire,
+            value.unwrap_or_else(|| ir.input(Fact::declared(&source.declared(wire)))),
+        );
     }
     let info = |wire: &Wire| {
         let TensorInfo { dtype, shape, .. } = ir.fact(values[wire]).info();

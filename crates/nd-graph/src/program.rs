@@ -20,7 +20,7 @@ use crate::import::{Import, lower};
 /// normalization, bias, residual sum and ReLU after it, and each value is freed by its last reader.
 #[derive(Clone)]
 pub struct Program {
-    lowered: Arc<Lowered>,
+    subgraph: Arc<Subgraph>,
     schedule: Arc<Schedule>,
     device: Device,
     /// See [`Program::allow_elements`].
@@ -28,7 +28,7 @@ pub struct Program {
 }
 
 /// What is the same on every device.
-struct Lowered {
+struct Subgraph {
     ir: Ir,
     inputs: Vec<(Arc<str>, TensorInfo)>,
     outputs: Vec<TensorInfo>,
@@ -61,12 +61,12 @@ impl Program {
         let outputs = ir.outputs.iter().map(|&output| ir.fact(output).info());
         let (inputs, outputs) = (inputs.collect(), outputs.collect());
         ir.drop_unread_constants();
-        Self::on(Arc::new(Lowered { ir, inputs, outputs, bytes: source.bytes() }), Device::CPU, 0)
+        Self::on(Arc::new(Subgraph { ir, inputs, outputs, bytes: source.bytes() }), Device::CPU, 0)
     }
 
-    fn on(lowered: Arc<Lowered>, device: Device, allowed: usize) -> Result<Self> {
-        let schedule = Schedule::new(&lowered.ir, &WeightCache::new(&lowered.ir, device))?.into();
-        Ok(Self { lowered, schedule, device, allowed })
+    fn on(subgraph: Arc<Subgraph>, device: Device, allowed: usize) -> Result<Self> {
+        let schedule = Schedule::new(&subgraph.ir, &WeightCache::new(&subgraph.ir, device))?.into();
+        Ok(Self { subgraph, schedule, device, allowed })
     }
 
     /// Prepares a program and runs it once.
@@ -86,7 +86,7 @@ impl Program {
     pub fn to(&self, device: Device) -> Result<Self> {
         match device == self.device {
             true => Ok(self.clone()),
-            false => Self::on(self.lowered.clone(), device, self.allowed),
+            false => Self::on(self.subgraph.clone(), device, self.allowed),
         }
     }
 
@@ -104,16 +104,16 @@ impl Program {
 
     /// What the graph declares of each input, in the order in which they were named.
     pub fn inputs(&self) -> impl Iterator<Item = &TensorInfo> {
-        self.lowered.inputs.iter().map(|input| &input.1)
+        self.subgraph.inputs.iter().map(|input| &input.1)
     }
 
     /// What follows from that for each output, in the order in which they were named.
     pub fn outputs(&self) -> impl Iterator<Item = &TensorInfo> {
-        self.lowered.outputs.iter()
+        self.subgraph.outputs.iter()
     }
 
     fn input_names(&self) -> Vec<&str> {
-        self.lowered.inputs.iter().map(|input| &*input.0).collect()
+        self.subgraph.inputs.iter().map(|input| &*input.0).collect()
     }
 
     /// Takes an array for each input, and gives one for each output, both in the order in which they
@@ -129,7 +129,7 @@ impl Program {
         inputs: impl IntoIterator<Item = impl AsRef<NdArray>>,
     ) -> Result<Vec<NdArray>> {
         let given: Vec<_> = inputs.into_iter().collect();
-        if given.len() != self.lowered.inputs.len() {
+        if given.len() != self.subgraph.inputs.len() {
             let names = self.input_names();
             bail!(Value, "the program has the inputs {names:?}, but got {}", given.len());
         }
@@ -138,12 +138,12 @@ impl Program {
                 .and_then(|()| array.cast_checked(info.dtype.unwrap_or(array.dtype())))
                 .map_err(|error| error.within(name))
         };
-        let inputs = self.lowered.inputs.iter().zip(given.iter().map(AsRef::as_ref));
+        let inputs = self.subgraph.inputs.iter().zip(given.iter().map(AsRef::as_ref));
         let inputs = inputs.map(admit).collect::<Result<Vec<_>>>()?;
         let symbols = self.schedule.bind(&inputs);
         let symbols = symbols.ok_or_else(|| error!(Shape, "the inputs do not fit the graph"))?;
         let fed: f64 = inputs.iter().map(|input| bulk(input.shape())).sum();
-        let budget = Budget::total(self.lowered.bytes as f64 + fed).allowing(self.allowed);
+        let budget = Budget::total(self.subgraph.bytes as f64 + fed).allowing(self.allowed);
         self.schedule.run(inputs, &symbols, budget)
     }
 
@@ -165,7 +165,8 @@ impl Program {
             bail!(Value, "a batch has at least one example");
         }
         let given: Vec<_> = inputs.into_iter().map(|input| input.as_ref().clone()).collect();
-        let declared = |index: usize| *self.lowered.inputs.get(index)?.1.shape.as_ref()?.first()?;
+        let declared =
+            |index: usize| *self.subgraph.inputs.get(index)?.1.shape.as_ref()?.first()?;
         let rows = |index: usize| given[index].shape().first().copied();
         let open = (0..given.len()).filter(|&index| rows(index) != declared(index));
         let count = open.clone().filter_map(rows).max().unwrap_or(0);
@@ -173,7 +174,7 @@ impl Program {
         let elements = split.iter().map(|&index| given[index].len()).sum();
         let chosen = size.unwrap_or_else(|| batch_size(count, elements));
         let is_split = match split.iter().find_map(|&index| declared(index)) {
-            _ if chosen >= count || given.len() != self.lowered.inputs.len() => false,
+            _ if chosen >= count || given.len() != self.subgraph.inputs.len() => false,
             Some(fixed) => size == Some(fixed),
             None => match self.check_separable(&given, &split) {
                 Err(error) if size.is_some() => {
@@ -208,6 +209,6 @@ impl Program {
             Fact::new(Some(dtype), Some(shape))
         };
         let facts: Vec<_> = given.iter().zip(self.inputs()).enumerate().map(fact).collect();
-        check_separable(&self.lowered.ir, &facts, &count)
+        check_separable(&self.subgraph.ir, &facts, &count)
     }
 }

@@ -8,7 +8,7 @@ use nd_ops::{NdArray, PadMode};
 
 use crate::fact::Facts;
 use crate::ops::{
-    Assembly, Axial, Binary, Body, Elementwise, Op, Product, Recurrent, Reduction, Slicing, Source,
+    Assembly, Axial, Binary, Body, Elementwise, Leaf, Op, Product, Recurrent, Reduction, Slicing,
     Spatial, View, axis_of, integers,
 };
 use crate::{Dim, Fact, Graph, Value};
@@ -50,7 +50,7 @@ impl Builder {
     }
 
     pub fn parameter(&self, array: NdArray) -> Value {
-        self.0.borrow_mut().push(Source::Parameter(array).into(), &[])
+        self.0.borrow_mut().push(Leaf::Parameter(array).into(), &[])
     }
 
     pub fn constant(&self, array: NdArray) -> Value {
@@ -70,7 +70,7 @@ impl Builder {
     fn list(&self, items: &[Dim]) -> Value {
         match items.iter().map(Dim::integer).collect::<Option<Vec<_>>>() {
             Some(items) => self.constant(items.into()),
-            None => self.0.borrow_mut().push(Source::Sizes(items.into()).into(), &[]),
+            None => self.0.borrow_mut().push(Leaf::Sizes(items.into()).into(), &[]),
         }
     }
 

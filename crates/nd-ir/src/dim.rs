@@ -19,14 +19,14 @@ pub enum Dim {
     /// The same in every run.
     Fixed(i64),
     /// A sum of terms, at least one of which has a symbol.
-    Open(Arc<[Term]>),
+    Open(Arc<[Monomial]>),
     /// It cannot be told before the run, or it overflowed.
     Unknown,
 }
 
 /// A product of factors, which are sorted.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Term {
+pub struct Monomial {
     factors: Vec<Factor>,
     coefficient: i64,
 }
@@ -47,7 +47,7 @@ impl Symbols {
     pub(crate) fn bind(&mut self, dim: &Dim, size: usize) -> bool {
         if let Some(symbol) = dim.as_symbol() {
             self.0.resize(self.0.len().max(symbol + 1), None);
-            self.0[symbol].get_or_insert(size as i64);
+            return *self.0[symbol].get_or_insert(size as i64) == size as i64;
         }
         dim.eval(self) == Some(size as i64)
     }
@@ -60,7 +60,7 @@ impl Dim {
     }
 
     fn of(factor: Factor) -> Self {
-        Self::from_terms([Some(Term { factors: vec![factor], coefficient: 1 })])
+        Self::from_terms([Some(Monomial { factors: vec![factor], coefficient: 1 })])
     }
 
     /// The size, if it is the same in every run.
@@ -90,14 +90,14 @@ impl Dim {
 
     pub(crate) fn as_symbol(&self) -> Option<usize> {
         match self.as_term()? {
-            Term { factors, coefficient: 1 } if let [Factor::Symbol(symbol)] = factors[..] => {
+            Monomial { factors, coefficient: 1 } if let [Factor::Symbol(symbol)] = factors[..] => {
                 Some(symbol)
             }
             _ => None,
         }
     }
 
-    fn as_term(&self) -> Option<&Term> {
+    fn as_term(&self) -> Option<&Monomial> {
         match self {
             Self::Open(terms) if terms.len() == 1 => Some(&terms[0]),
             _ => None,
@@ -105,11 +105,15 @@ impl Dim {
     }
 
     /// `None` if a symbol has no value, or the size overflows.
+    #[inline]
     pub(crate) fn eval(&self, symbols: &Symbols) -> Option<i64> {
-        let terms = match self {
-            Self::Open(terms) => terms,
-            Self::Fixed(_) | Self::Unknown => return self.integer(),
-        };
+        match self {
+            Self::Open(terms) => Self::eval_terms(terms, symbols),
+            Self::Fixed(_) | Self::Unknown => self.integer(),
+        }
+    }
+
+    fn eval_terms(terms: &[Monomial], symbols: &Symbols) -> Option<i64> {
         let times = |product: i64, factor: &Factor| {
             product.checked_mul(match factor {
                 Factor::Symbol(symbol) => (*symbols.0.get(*symbol)?)?,
@@ -126,13 +130,13 @@ impl Dim {
         let Ok(divisor @ 1..) = i64::try_from(divisor) else { return Self::Unknown };
         let part = |of: fn(i64, i64) -> i64| {
             Self::from_terms(self.terms().into_iter().map(|term| {
-                term.map(|term| Term { coefficient: of(term.coefficient, divisor), ..term })
+                term.map(|term| Monomial { coefficient: of(term.coefficient, divisor), ..term })
             }))
         };
         let (whole, rest) = (part(i64::div_euclid), part(i64::rem_euclid));
         let Self::Open(terms) = &rest else { return whole };
         // A quotient of a quotient is one quotient, so a chain of strides stays short.
-        if let Some(Term { factors, coefficient: 1 }) = terms.last()
+        if let Some(Monomial { factors, coefficient: 1 }) = terms.last()
             && let [Factor::Quotient(inner, first)] = &factors[..]
             && let Some(offset) = (&rest - Self::of(factors[0].clone())).integer()
             && let Some(both) = first.checked_mul(divisor)
@@ -145,14 +149,14 @@ impl Dim {
 
     /// The quotient, rounded down, where the symbols of `divisor` cancel.
     pub fn div(&self, divisor: &Self) -> Self {
-        let Some(Term { factors, coefficient }) = divisor.as_term() else {
+        let Some(Monomial { factors, coefficient }) = divisor.as_term() else {
             return match divisor.fixed() {
                 Some(divisor) => self.div_floor(divisor),
                 None if self == divisor && *self != Self::Unknown => Self::Fixed(1),
                 None => Self::Unknown,
             };
         };
-        let cancel = |term: Option<Term>| {
+        let cancel = |term: Option<Monomial>| {
             let mut term = term?;
             for factor in factors {
                 term.factors.remove(term.factors.iter().position(|own| own == factor)?);
@@ -163,18 +167,18 @@ impl Dim {
     }
 
     /// An unknown size has one term, which is `None`.
-    fn terms(&self) -> Vec<Option<Term>> {
+    fn terms(&self) -> Vec<Option<Monomial>> {
         match self {
-            &Self::Fixed(coefficient) => vec![Some(Term { factors: Vec::new(), coefficient })],
+            &Self::Fixed(coefficient) => vec![Some(Monomial { factors: Vec::new(), coefficient })],
             Self::Open(terms) => terms.iter().cloned().map(Some).collect(),
             Self::Unknown => vec![None],
         }
     }
 
-    fn from_terms(terms: impl IntoIterator<Item = Option<Term>>) -> Self {
+    fn from_terms(terms: impl IntoIterator<Item = Option<Monomial>>) -> Self {
         let mut sums = BTreeMap::new();
         for term in terms {
-            let Some(Term { factors, coefficient }) = term else { return Self::Unknown };
+            let Some(Monomial { factors, coefficient }) = term else { return Self::Unknown };
             let sum = sums.entry(factors).or_insert(0i64);
             let Some(total) = sum.checked_add(coefficient) else { return Self::Unknown };
             *sum = total;
@@ -183,7 +187,8 @@ impl Dim {
         if sums.keys().all(Vec::is_empty) {
             return Self::Fixed(sums.into_values().sum());
         }
-        let terms = sums.into_iter().map(|(factors, coefficient)| Term { factors, coefficient });
+        let terms =
+            sums.into_iter().map(|(factors, coefficient)| Monomial { factors, coefficient });
         let dim = Self::Open(terms.collect());
         if dim.factor_count() > MOST_FACTORS { Self::Unknown } else { dim }
     }
@@ -212,11 +217,11 @@ impl Dim {
         if let Some((a, b)) = self.integer().zip(other.integer()) {
             return a.checked_mul(b).map_or(Self::Unknown, Self::Fixed);
         }
-        let product = |a: &Option<Term>, b: &Option<Term>| {
+        let product = |a: &Option<Monomial>, b: &Option<Monomial>| {
             let (a, b) = (a.as_ref()?, b.as_ref()?);
             let mut factors = [&a.factors[..], &b.factors].concat();
             factors.sort();
-            Some(Term { factors, coefficient: a.coefficient.checked_mul(b.coefficient)? })
+            Some(Monomial { factors, coefficient: a.coefficient.checked_mul(b.coefficient)? })
         };
         let (ours, theirs) = (self.terms(), other.terms());
         Self::from_terms(ours.iter().flat_map(|a| theirs.iter().map(move |b| product(a, b))))

@@ -44,6 +44,12 @@ impl Fact {
         Self { contents: Contents::Array(array.clone()), ..Self::like(array) }
     }
 
+    /// From the terms of the public API.
+    pub fn declared(info: &TensorInfo) -> Self {
+        let dim = |size: &Option<usize>| size.map_or(Dim::Unknown, Dim::from);
+        Self::new(info.dtype, info.shape.as_ref().map(|shape| shape.iter().map(dim).collect()))
+    }
+
     /// In the terms of the public API.
     pub fn info(&self) -> TensorInfo {
         let shape = self.shape.as_ref().map(|shape| shape.iter().map(Dim::fixed).collect());
@@ -85,13 +91,6 @@ impl Fact {
     pub(crate) fn stand_in(&self, symbols: &Symbols) -> Option<NdArray> {
         let shaped = || NdArray::scalar(false).broadcast_to(&self.shape_in(symbols)?[..]).ok();
         self.array().cloned().or_else(shaped)
-    }
-}
-
-impl From<&TensorInfo> for Fact {
-    fn from(info: &TensorInfo) -> Self {
-        let dim = |size: &Option<usize>| size.map_or(Dim::Unknown, Dim::from);
-        Self::new(info.dtype, info.shape.as_ref().map(|shape| shape.iter().map(dim).collect()))
     }
 }
 

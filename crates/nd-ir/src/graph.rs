@@ -7,7 +7,7 @@ use std::sync::Arc;
 use nd_core::{ErrorKind, Result};
 use nd_ops::NdArray;
 
-use crate::ops::{Op, Source};
+use crate::ops::{Leaf, Op};
 use crate::{Budget, Dim, Fact, Readers, Symbols};
 
 /// A result of a node. Values are numbered in the order in which they were made.
@@ -78,7 +78,8 @@ impl Graph {
         let Some(constants) = constants.filter(|_| folds) else { return Ok(self.push(op, inputs)) };
         let shape = op.shape_for(&constants);
         let folded = self.budget.check(&op, &constants, shape.as_deref()).and_then(|()| {
-            let result = op.eval(&constants).or_else(|it| op.or_empty(it, &constants, shape))?;
+            let result =
+                op.eval(&constants).or_else(|it| op.or_empty(it, &constants, shape.as_deref()))?;
             self.budget.check_more(result.shape()).map(|()| result)
         });
         match folded {
@@ -102,7 +103,7 @@ impl Graph {
             }
             self.values.push((self.nodes.len(), fact));
         }
-        if let Op::Source(Source::Constant(array)) = &op {
+        if let Op::Leaf(Leaf::Constant(array)) = &op {
             self.budget.hold(array.shape());
         }
         let (results, name) = (first..self.values.len(), self.naming.clone());
@@ -114,14 +115,14 @@ impl Graph {
     pub fn input(&mut self, fact: Fact) -> Value {
         let used = fact.shape.iter().flatten().filter_map(Dim::as_symbol);
         self.symbol_count = used.fold(self.symbol_count, |count, symbol| count.max(symbol + 1));
-        let value = self.push(Source::Input(fact).into(), &[]);
+        let value = self.push(Leaf::Input(fact).into(), &[]);
         self.inputs.push(value);
         value
     }
 
     /// Adds an array.
     pub fn constant(&mut self, array: NdArray) -> Value {
-        self.push(Source::Constant(array).into(), &[])
+        self.push(Leaf::Constant(array).into(), &[])
     }
 
     /// Adds a constant list of axes or sizes.
@@ -156,7 +157,7 @@ impl Graph {
     /// The array, if the value is a constant.
     pub fn constant_of(&self, value: Value) -> Option<&NdArray> {
         match &self.node(value).op {
-            Op::Source(Source::Constant(array)) => Some(array),
+            Op::Leaf(Leaf::Constant(array)) => Some(array),
             _ => None,
         }
     }
@@ -179,7 +180,7 @@ impl Graph {
             if self.constant_of(value).is_some() {
                 let (position, fact) = &mut self.values[value];
                 *fact = Fact::default();
-                self.nodes[*position].op = Source::Input(Fact::default()).into();
+                self.nodes[*position].op = Leaf::Input(Fact::default()).into();
             }
         }
     }

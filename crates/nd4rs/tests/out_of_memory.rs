@@ -104,7 +104,7 @@ const FORMATS: [Format; 11] = {
 };
 
 /// A call may do without the memory, or say that it cannot.
-fn expect_calm<T>(name: impl std::fmt::Display, call: impl FnOnce() -> Result<T>) {
+fn assert_calm<T>(name: impl std::fmt::Display, call: impl FnOnce() -> Result<T>) {
     println!("{name}");
     IS_SHORT.store(true, Relaxed);
     let outcome = call().map(drop);
@@ -141,21 +141,21 @@ fn ask_past_any_address_space() -> Result<()> {
 fn use_ops_codecs_and_files_on_a_full_heap() -> Result<()> {
     let x = Rng::new(1).uniform([1100, 1000], 0.0, 1.0, DType::F32)?;
     for (name, call) in CALLS {
-        expect_calm(name, || call(&x));
+        assert_calm(name, || call(&x));
     }
     for name in CODECS {
         let pack = || CompressedArray::compress(&x, codec::find(name)?);
-        expect_calm(format_args!("packing {name}"), pack);
+        assert_calm(format_args!("packing {name}"), pack);
         let packed = pack()?;
-        expect_calm(format_args!("unpacking {name}"), || packed.decompress());
+        assert_calm(format_args!("unpacking {name}"), || packed.decompress());
     }
     let (folder, x) = (tempfile::tempdir()?, x.slice(s![..600])?);
     let path = folder.path().join("array");
     for format in FORMATS {
         let write = || Writer::create(&path).format(format).array(&x);
-        expect_calm(format_args!("writing {format}"), write);
+        assert_calm(format_args!("writing {format}"), write);
         write()?;
-        expect_calm(format_args!("reading {format}"), || Reader::open(&path)?.array());
+        assert_calm(format_args!("reading {format}"), || Reader::open(&path)?.array());
     }
     Ok(())
 }

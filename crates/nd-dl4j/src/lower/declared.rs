@@ -109,9 +109,20 @@ fn taken_by(layer: &Layer, result: Option<Example>) -> Option<Example> {
             example.insert(first_spatial_axis(channels) - 1, None);
             Some(example)
         }
-        Activation | PRelu { .. } | Identity | Mask | BatchNorm { .. } | Scale { .. } => result,
-        Shift { .. } | LocalResponseNorm { .. } | L2Normalize { .. } | ReverseTime { .. } => result,
-        ElementWise { .. } | Stack => result,
+        Activation | Identity | Mask | BatchNorm { .. } | Scale { .. } => result,
+        Shift { .. } | L2Normalize { .. } | Stack | Unstack { .. } => result,
+        PRelu { shape } => {
+            Some(shape.iter().map(|&size| Some(size).filter(|&it| it > 1)).collect())
+        }
+        LocalResponseNorm { .. } | PoolHelper | SpaceToBatch { .. } => keeping_channels(2),
+        SpatialLoss { axes } => keeping_channels(*axes),
+        SpaceToDepth { .. } => open(2, None),
+        LastStep { .. } | ReverseTime { .. } | Attention { .. } => open(1, None),
+        Merge { axis } => {
+            let mut part = result?;
+            *part.get_mut(axis.checked_sub(1)?)? = None;
+            Some(part)
+        }
         _ => None,
     }
 }

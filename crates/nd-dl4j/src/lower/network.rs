@@ -128,7 +128,7 @@ impl Network {
     /// The graph from the declared inputs to the outputs, if those say enough for one.
     pub(crate) fn lower_as_declared(&self) -> Option<Graph> {
         let fact = |(info, input): (TensorInfo, &Declared)| {
-            let mut fact = Fact::from(&info);
+            let mut fact = Fact::declared(&info);
             let shape = fact.shape.as_mut()?;
             shape[0] = Dim::symbol(0);
             if let Some(axis) = input.time_axis(shape.len()).filter(|&it| shape[it] == Dim::Unknown)

@@ -30,7 +30,7 @@ pub type Archive = nd_io::zip::Archive<Box<dyn Stream>>;
 
 /// A file is opened anew, since a program may hold more models than it can have open files.
 #[derive(Clone)]
-pub(crate) enum Source {
+pub(crate) enum Origin {
     File { path: PathBuf, version: Version },
     Bytes(Arc<[u8]>),
 }
@@ -42,7 +42,7 @@ fn version_of(metadata: &Metadata) -> Version {
     (metadata.len(), metadata.modified().ok())
 }
 
-impl Source {
+impl Origin {
     /// For `file`, which was opened from `path`.
     fn of(path: &Path, file: &mut File) -> Result<Self> {
         let metadata = file.metadata()?;

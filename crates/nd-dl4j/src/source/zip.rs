@@ -8,7 +8,7 @@ use nd_core::{DType, Result, error};
 use nd_io::{Format, Reader};
 use nd_ops::NdArray;
 
-use super::{Archive, COEFFICIENTS, CONFIGURATION, NORMALIZER, Source, is_clutter};
+use super::{Archive, COEFFICIENTS, CONFIGURATION, NORMALIZER, Origin, is_clutter};
 use crate::config::Config;
 use crate::{Loader, SavedModel};
 
@@ -16,7 +16,7 @@ type Arrays = Vec<(String, NdArray)>;
 
 /// A zip that is opened once for all that is asked of it. Its errors do not name the file.
 pub struct ModelZip {
-    pub(crate) source: Source,
+    pub(crate) source: Origin,
     /// `None` only while its limits are being changed.
     archive: Option<Archive>,
     loader: Loader,
@@ -44,17 +44,17 @@ pub struct Parts {
 impl ModelZip {
     /// The zip in `file`, which was opened from `path`.
     pub fn in_file(path: &Path, mut file: File, loader: Loader) -> Result<Self> {
-        let source = Source::of(path, &mut file)?;
+        let source = Origin::of(path, &mut file)?;
         Ok(Self::new(source.open_in(file, loader.limits)?, source, loader))
     }
 
     /// The zip in `bytes`.
     pub fn in_bytes(bytes: Arc<[u8]>, loader: Loader) -> Result<Self> {
-        let source = Source::Bytes(bytes);
+        let source = Origin::Bytes(bytes);
         Ok(Self::new(source.open(loader.limits)?, source, loader))
     }
 
-    fn new(archive: Archive, source: Source, loader: Loader) -> Self {
+    fn new(archive: Archive, source: Origin, loader: Loader) -> Self {
         Self { source, archive: Some(archive), loader, coefficients: None, notices: Vec::new() }
     }
 

@@ -9,10 +9,10 @@ use nd_ops::{Device, NdArray};
 
 use crate::Value;
 use crate::ops::{Geometry, Product, batch_norm_scale, grouped};
-use crate::passes::fuse::{Fold, Kind, Layer, Tail};
+use crate::passes::fuse::{ChannelOp, FoldedWeights, Multiplication, Tail};
 
 #[allow(clippy::large_enum_variant, reason = "it lives behind a pointer")]
-pub(super) enum Packed {
+pub(super) enum PackedLayer {
     Product(Linear),
     Conv(Conv),
     /// Its groups are not known, so it is packed for the channels of the first input that it takes.
@@ -52,28 +52,29 @@ impl Affine {
     }
 }
 
-impl Packed {
+impl PackedLayer {
     /// `array` gives each weight. The result is `None` if folding made one infinite.
     pub(super) fn new(
-        layer: &Layer,
+        layer: &FoldedWeights,
         array: impl Fn(Value) -> Result<NdArray>,
         device: Device,
     ) -> Result<Option<Self>> {
         // It is its own inverse.
         let outputs_first = |weights: NdArray| match layer.kind {
-            Kind::Product { is_transposed: false } | Kind::TransposedConv(_) => {
-                weights.swap_axes(0, 1)
+            Multiplication::Product { is_transposed: false }
+            | Multiplication::TransposedConv(_) => weights.swap_axes(0, 1),
+            Multiplication::Product { is_transposed: true } | Multiplication::Conv { .. } => {
+                Ok(weights)
             }
-            Kind::Product { is_transposed: true } | Kind::Conv { .. } => Ok(weights),
         };
         let weights = outputs_first(array(layer.weights)?)?;
         let mut affine = Affine { weights, bias: None, is_scaled: false };
         for fold in &layer.folds {
             match *fold {
-                Fold::Add(terms) => affine.shift(&array(terms)?)?,
-                Fold::Sub(terms) => affine.shift(&array(terms)?.try_mul(-1)?)?,
-                Fold::Mul(factors) => affine.scale(&array(factors)?)?,
-                Fold::BatchNorm(operands, epsilon) => {
+                ChannelOp::Add(terms) => affine.shift(&array(terms)?)?,
+                ChannelOp::Sub(terms) => affine.shift(&array(terms)?.try_mul(-1)?)?,
+                ChannelOp::Mul(factors) => affine.scale(&array(factors)?)?,
+                ChannelOp::BatchNorm(operands, epsilon) => {
                     let [mean, variance, gain, bias] = operands.map(|it| array(it)?.flatten());
                     affine.shift(&mean?.try_mul(-1)?)?;
                     affine.scale(&batch_norm_scale(
@@ -92,14 +93,16 @@ impl Packed {
         affine.bias = affine.bias.map(|bias| bias.to(device)).transpose()?;
         let (weights, bias) = (&affine.weights, affine.bias.as_ref());
         Ok(Some(match &layer.kind {
-            Kind::Product { .. } => Self::Product(Linear::new(&weights.transpose(), bias)?),
-            Kind::Conv { geometry, channels: None } => {
+            Multiplication::Product { .. } => {
+                Self::Product(Linear::new(&weights.transpose(), bias)?)
+            }
+            Multiplication::Conv { geometry, channels: None } => {
                 Self::OpenConv { affine, geometry: geometry.clone(), packed: OnceLock::new() }
             }
-            Kind::Conv { geometry, channels } => {
+            Multiplication::Conv { geometry, channels } => {
                 Self::Conv(grouped(weights, bias, geometry, *channels)?)
             }
-            Kind::TransposedConv(geometry) => {
+            Multiplication::TransposedConv(geometry) => {
                 Self::Conv(Conv::transposed(&weights.swap_axes(0, 1)?, bias, &geometry.window())?)
             }
         }))

@@ -4,8 +4,8 @@ use nd_core::{DType, Error, Result, Shape, error, s};
 use nd_ops::rnn::{LstmState, Mask};
 use nd_ops::{Device, NdArray};
 
-use super::schedule::{Operand, Step, Work};
-use crate::ops::{Assembly, Op, Recurrent, Source, broadcast};
+use super::schedule::{Read, Step, Work};
+use crate::ops::{Assembly, Leaf, Op, Recurrent, broadcast};
 use crate::{Budget, Dim, Fact, Schedule, Symbols};
 
 impl Schedule {
@@ -16,56 +16,60 @@ impl Schedule {
     /// If an op or a check fails, or a step is beyond the `budget`. The error names the node.
     pub fn run(
         &self,
-        inputs: Vec<NdArray>,
+        mut inputs: Vec<NdArray>,
         symbols: &Symbols,
         mut budget: Budget,
     ) -> Result<Vec<NdArray>> {
-        let mut slots = Vec::with_capacity(self.slot_count);
-        for input in inputs {
+        for input in &mut inputs {
             budget.hold(input.shape());
-            slots.push(Some(placed(input, self.device)?));
+            place(input, self.device)?;
         }
+        let mut slots = Vec::with_capacity(self.slot_count);
+        slots.extend(inputs.drain(..).map(Some));
         slots.resize(self.slot_count, None);
         // While every shape so far is as the graph foretold, the next need not be worked out again.
         let mut is_as_foretold = slots.iter().flatten().all(|input| !input.is_empty());
-        let (mut operands, mut state) = (Vec::new(), Vec::new());
+        let (mut operands, mut results) = (Vec::with_capacity(4), inputs);
         for (index, step) in self.steps.iter().enumerate() {
             let within = |error: Error| error.within(&step.name);
             operands.extend(step.operands.iter().map(|operand| operand.read(&mut slots)));
             if self.device != Device::CPU {
                 step.place(&mut operands).map_err(within)?;
             }
-            let is_sure = is_as_foretold && step.is_static;
-            let foretold = is_sure.then(|| step.fact.shape_in(symbols)).flatten();
-            let foretold = foretold.filter(|shape| !shape.contains(&0));
-            let shape = foretold.clone().or_else(|| step.shape_for(&operands, symbols));
+            let mut shape =
+                if is_as_foretold && step.is_static { step.fact.shape_in(symbols) } else { None };
+            let is_foretold = shape.as_ref().is_some_and(|shape| !shape.contains(&0));
+            if !is_foretold {
+                shape = step.shape_for(&operands, symbols);
+            }
             if let Err(refusal) = budget.check(&step.op, &operands, shape.as_deref()) {
                 let count = self.allowance(index, operands, slots, symbols, budget);
                 let advice = format!("to run it, pass at least {count:.0} to allow_elements");
                 return Err(within(error!(Limit, "{refusal}; {advice}")));
             }
-            let result = step.run(&operands, symbols, budget, &mut state);
-            let result = result.or_else(|error| step.op.or_empty(error, &operands, shape));
-            let result = result.and_then(|result| placed(result, step.device)).map_err(within)?;
+            if let Err(error) = step.run(&operands, symbols, budget, &mut results) {
+                results.push(step.op.or_empty(error, &operands, shape.as_deref()).map_err(within)?);
+            }
+            debug_assert!(shape.is_none_or(|it| *it == *results[0].shape()), "{:?}", step.op);
+            is_as_foretold &= is_foretold || step.foretells(&results[0], symbols);
 
-            debug_assert!(foretold.is_none_or(|it| *it == *result.shape()), "{:?}", step.op);
-            is_as_foretold &= step.foretells(&result, symbols);
             for (operand, array) in step.operands.iter().zip(&operands) {
                 if operand.is_last_read() {
                     budget.release(array.shape());
                 }
             }
             operands.clear();
-            for (slot, array) in
-                step.results.iter().zip([result].into_iter().chain(state.drain(..)))
-            {
+            for (result, slot) in results.drain(..).zip(&step.results) {
                 if let &Some(slot) = slot {
-                    budget.hold(array.shape());
-                    slots[slot] = Some(array);
+                    budget.hold(result.shape());
+                    slots[slot] = Some(result);
                 }
             }
         }
-        self.outputs.iter().map(|output| placed(output.read(&mut slots), self.device)).collect()
+        let mut outputs = operands;
+        outputs.extend(self.outputs.iter().map(|output| output.read(&mut slots)));
+        outputs.iter_mut().try_for_each(|output| place(output, self.device))?;
+        Ok(outputs)
     }
 
     /// How many elements a run must be allowed whose step `first` was refused on these `operands`.
@@ -81,16 +85,16 @@ impl Schedule {
     ) -> f64 {
         let mut facts: Vec<_> = slots.iter().map(|it| it.as_ref().map(Fact::of)).collect();
         for (operand, array) in self.steps[first].operands.iter().zip(&operands) {
-            if let Operand::Slot { slot, .. } = *operand {
+            if let Read::Slot { slot, .. } = *operand {
                 facts[slot] = Some(Fact::of(array));
             }
         }
         let mut most = 0f64;
         self.steps[first..].iter().try_for_each(|step| {
-            let fact = |operand: &Operand| match operand {
-                Operand::Slot { slot, .. } => facts[*slot].clone(),
-                Operand::Weight(array) => Some(Fact::of(array)),
-                Operand::Packed(array) => Some(Fact::like(array)),
+            let fact = |operand: &Read| match operand {
+                Read::Slot { slot, .. } => facts[*slot].clone(),
+                Read::Weight(array) => Some(Fact::of(array)),
+                Read::Packed(array) => Some(Fact::like(array)),
             };
             let inputs = step.operands.iter().map(fact).collect::<Option<Vec<_>>>()?;
             let arrays =
@@ -112,15 +116,14 @@ impl Schedule {
 }
 
 /// Text has no place on a GPU, so it stays on the host.
-pub(super) fn placed(array: NdArray, device: Device) -> Result<NdArray> {
-    if array.device() == device || array.dtype() == DType::Utf8 {
-        Ok(array)
-    } else {
-        array.to(device)
+pub(super) fn place(array: &mut NdArray, device: Device) -> Result<()> {
+    if array.device() != device && array.dtype() != DType::Utf8 {
+        *array = array.to(device)?;
     }
+    Ok(())
 }
 
-impl Operand {
+impl Read {
     fn is_last_read(&self) -> bool {
         matches!(self, Self::Slot { is_last_read: true, .. })
     }
@@ -145,9 +148,9 @@ impl Step {
         for (index, (array, operand)) in operands.iter_mut().zip(&self.operands).enumerate() {
             let is_setting =
                 matches!(self.work, Work::Plain) && self.op.is_setting(index, self.operands.len());
-            if !matches!(operand, Operand::Packed(_)) {
+            if !matches!(operand, Read::Packed(_)) {
                 let device = if is_setting || has_text { Device::CPU } else { self.device };
-                *array = placed(array.clone(), device)?;
+                place(array, device)?;
             }
         }
         Ok(())
@@ -186,42 +189,44 @@ impl Step {
         !result.is_empty() && self.fact.shape.as_ref().is_none_or(fits)
     }
 
-    /// Returns the first result, and puts the others into `state`.
+    /// Puts its results into `results`, which stays empty if it fails.
     fn run(
         &self,
         operands: &[NdArray],
         symbols: &Symbols,
         budget: Budget,
-        state: &mut Vec<NdArray>,
-    ) -> Result<NdArray> {
+        results: &mut Vec<NdArray>,
+    ) -> Result<()> {
         match (&self.work, &self.op) {
-            (Work::Layer(packed, tail), _) => packed.apply(&operands[0], operands.get(2), *tail),
+            (Work::Layer(packed, tail), _) => {
+                results.push(packed.apply(&operands[0], operands.get(2), *tail)?);
+            }
             (Work::Lstm(packed), Op::Recurrent(Recurrent::Lstm(lstm))) => {
                 let start = LstmState::new(operands[1].clone(), operands[2].clone());
                 let mask = operands.get(lstm.weights().end).map(Mask::Reset);
                 let (outputs, end) = packed.apply(&operands[0], Some(&start), mask)?;
-                state.extend([end.hidden, end.cell]);
-                Ok(outputs)
+                results.extend([outputs, end.hidden, end.cell]);
             }
             (Work::Scan(body), Op::Recurrent(op)) => {
                 let (sequences, outer) =
                     (&operands[..op.state().start], &operands[op.state().end..]);
-                state.extend_from_slice(&operands[op.state()]);
-                let mut outputs = Vec::new();
+                let (mut outputs, mut state) = (Vec::new(), operands[op.state()].to_vec());
                 for t in 0..sequences[0].shape()[0] {
                     let steps = sequences.iter().map(|sequence| sequence.slice(s![t]));
                     let mut inputs = steps.collect::<Result<Vec<_>>>()?;
-                    inputs.extend(state.drain(..).chain(outer.iter().cloned()));
-                    *state = body.run(inputs, symbols, budget)?;
+                    inputs.extend(state.into_iter().chain(outer.iter().cloned()));
+                    state = body.run(inputs, symbols, budget)?;
                     outputs.push(state.remove(0));
                 }
-                NdArray::stack(outputs, 0)
+                results.push(NdArray::stack(outputs, 0)?);
+                results.extend(state);
             }
-            (_, Op::Source(Source::Sizes(sizes))) => {
+            (_, Op::Leaf(Leaf::Sizes(sizes))) => {
                 let sizes = sizes.iter().map(|size| size.eval(symbols)).collect::<Option<Vec<_>>>();
-                sizes.map(NdArray::from).ok_or_else(|| error!(Limit, "a size is too large"))
+                results.push(sizes.ok_or_else(|| error!(Limit, "a size is too large"))?.into());
             }
-            (_, op) => op.eval(operands),
+            (_, op) => results.push(op.eval(operands)?),
         }
+        Ok(())
     }
 }

@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
-use nd_core::{DType, Result};
+use nd_core::{DType, ErrorKind, Result};
 use nd_ops::{Device, NdArray, rnn};
 
-use super::packed::Packed;
+use super::packed::PackedLayer;
 use crate::fact::Contents;
-use crate::ops::{Assembly, Control, Op, Recurrent, Source};
+use crate::ops::{Assembly, Control, Leaf, Op, Recurrent};
 use crate::passes::fuse::{Chain, Tail};
 use crate::{Budget, Dim, Fact, Graph, Node, Readers, Symbols, Value, WeightCache};
 
@@ -21,7 +21,7 @@ pub struct Schedule {
     inputs: Vec<Option<Vec<Dim>>>,
     conditions: BTreeSet<Dim>,
     pub(super) steps: Vec<Step>,
-    pub(super) outputs: Vec<Operand>,
+    pub(super) outputs: Vec<Read>,
     pub(super) slot_count: usize,
     pub(super) device: Device,
 }
@@ -33,7 +33,7 @@ pub(super) struct Step {
     pub name: Arc<str>,
     pub work: Work,
     /// The inputs of the op. A chain with a residual sum has one more.
-    pub operands: Vec<Operand>,
+    pub operands: Vec<Read>,
     /// For each result, its slot if it is read.
     pub results: Vec<Option<usize>>,
     /// What the graph says of the first result.
@@ -46,12 +46,12 @@ pub(super) struct Step {
 pub(super) enum Work {
     /// The op's own.
     Plain,
-    Layer(Arc<Packed>, Tail),
+    Layer(Arc<PackedLayer>, Tail),
     Lstm(Box<rnn::Lstm>),
     Scan(Box<Schedule>),
 }
 
-pub(super) enum Operand {
+pub(super) enum Read {
     Slot {
         slot: usize,
         is_last_read: bool,
@@ -112,10 +112,10 @@ impl<'a> Planner<'a> {
         let mut outputs = outputs.collect::<Result<Vec<_>>>()?;
 
         let mut is_read = vec![false; planner.slot_count];
-        let mut mark_last_reads = |operands: &mut [Operand], results: &mut [Option<usize>]| {
+        let mut mark_last_reads = |operands: &mut [Read], results: &mut [Option<usize>]| {
             results.iter_mut().for_each(|slot| *slot = slot.filter(|&slot| is_read[slot]));
             for operand in operands.iter_mut().rev() {
-                if let Operand::Slot { slot, is_last_read } = operand {
+                if let Read::Slot { slot, is_last_read } = operand {
                     *is_last_read = !std::mem::replace(&mut is_read[*slot], true);
                 }
             }
@@ -158,7 +158,7 @@ impl<'a> Planner<'a> {
         &mut self,
         position: usize,
         taken: &HashSet<usize>,
-    ) -> Result<Option<(Chain, Arc<Packed>)>> {
+    ) -> Result<Option<(Chain, Arc<PackedLayer>)>> {
         let Some(bare) = Chain::start(self.graph, position) else { return Ok(None) };
         let shape = self.graph.fact(bare.layer.weights).shape_in(&Symbols::default());
         let Some(shape) = shape.filter(|it| self.budget.check_more(it).is_ok()) else {
@@ -167,8 +167,11 @@ impl<'a> Planner<'a> {
         self.budget.hold(&shape);
         let whole = bare.clone().grown(self.graph, &self.readers, |next| !taken.contains(&next));
         for chain in [whole, bare] {
-            if let Some(packed) = self.cache.layer(self.graph, &chain.layer)? {
-                return Ok(Some((chain, packed)));
+            match self.cache.layer(self.graph, &chain.layer) {
+                Ok(Some(packed)) => return Ok(Some((chain, packed))),
+                // Whether weights of an odd shape are wrong is for the op to say, when it runs.
+                Err(error) if error.kind() != ErrorKind::Shape => return Err(error),
+                Ok(None) | Err(_) => {}
             }
         }
         Ok(None)
@@ -226,7 +229,7 @@ impl<'a> Planner<'a> {
                 .then(shape_alone)
                 .and_then(|it| it.stand_in(&Symbols::default()))
             {
-                return Ok(Operand::Packed(stand_in));
+                return Ok(Read::Packed(stand_in));
             }
             let is_table = index == 0 && matches!(op, Op::Assembly(Assembly::Gather));
             self.operand(input, if is_setting(index) { Device::CPU } else { device }, is_table)
@@ -234,7 +237,7 @@ impl<'a> Planner<'a> {
         let operands = inputs.iter().enumerate().map(operand).collect::<Result<_>>()?;
         let is_given = |&index: &usize| {
             graph.is_weight(inputs[index])
-                || matches!(graph.node(inputs[index]).op, Op::Source(Source::Sizes(_)))
+                || matches!(graph.node(inputs[index]).op, Op::Leaf(Leaf::Sizes(_)))
         };
         let is_static = settings.iter().all(is_given);
 
@@ -250,10 +253,10 @@ impl<'a> Planner<'a> {
         Ok(Step { op, name: first.name.clone(), work, operands, results, fact, is_static, device })
     }
 
-    fn operand(&self, value: Value, device: Device, is_table: bool) -> Result<Operand> {
+    fn operand(&self, value: Value, device: Device, is_table: bool) -> Result<Read> {
         match self.slots.get(&value) {
-            Some(&(slot, _)) => Ok(Operand::Slot { slot, is_last_read: false }),
-            None => self.cache.array(self.graph, value, device, is_table).map(Operand::Weight),
+            Some(&(slot, _)) => Ok(Read::Slot { slot, is_last_read: false }),
+            None => self.cache.array(self.graph, value, device, is_table).map(Read::Weight),
         }
     }
 }

@@ -8,9 +8,9 @@ use nd_core::{Order, Result};
 use nd_ops::rnn::{self, Gate};
 use nd_ops::{Device, NdArray};
 
-use super::packed::Packed;
+use super::packed::PackedLayer;
 use crate::ops::Lstm;
-use crate::passes::fuse::{Fold, Layer};
+use crate::passes::fuse::{ChannelOp, FoldedWeights};
 use crate::{Graph, Value};
 
 /// The packed weights of one model on one device. All schedules of the model share them.
@@ -19,7 +19,7 @@ pub struct WeightCache {
     /// The values before this one are the same in every graph that the cache serves.
     shared: usize,
     arrays: Memo<(Value, Device, bool), NdArray>,
-    layers: Memo<Layer, Option<Arc<Packed>>>,
+    layers: Memo<FoldedWeights, Option<Arc<PackedLayer>>>,
     lstms: Memo<(Vec<Value>, [Gate; 4]), rnn::Lstm>,
 }
 
@@ -50,15 +50,19 @@ impl WeightCache {
             if is_table && array.is_contiguous(Order::F) {
                 array = array.to_contiguous(Order::C)?;
             }
-            super::run::placed(array, device)
+            super::run::place(&mut array, device).map(|()| array)
         })
     }
 
     /// `None` if the folded weights would overflow, since the layer's results need not.
-    pub(super) fn layer(&self, graph: &Graph, layer: &Layer) -> Result<Option<Arc<Packed>>> {
-        let mut values = layer.folds.iter().flat_map(Fold::operands).chain([&layer.weights]);
+    pub(super) fn layer(
+        &self,
+        graph: &Graph,
+        layer: &FoldedWeights,
+    ) -> Result<Option<Arc<PackedLayer>>> {
+        let mut values = layer.folds.iter().flat_map(ChannelOp::operands).chain([&layer.weights]);
         self.layers.get(layer.clone(), values.all(|&value| value < self.shared), || {
-            Ok(Packed::new(layer, |value| computed(graph, value), self.device)?.map(Arc::new))
+            Ok(PackedLayer::new(layer, |value| computed(graph, value), self.device)?.map(Arc::new))
         })
     }
 

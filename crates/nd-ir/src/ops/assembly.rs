@@ -33,7 +33,16 @@ pub enum Assembly {
 
 impl Rules for Assembly {
     fn dtype(&self, inputs: Facts<'_>) -> Option<DType> {
-        if matches!(self, Self::Shape) { Some(DType::I64) } else { inputs.dtype(0) }
+        match self {
+            Self::Shape => Some(DType::I64),
+            Self::Range
+            | Self::Concat
+            | Self::Stack { .. }
+            | Self::Tile
+            | Self::Pad(_)
+            | Self::Gather
+            | Self::GatherAlong { .. } => inputs.dtype(0),
+        }
     }
 
     fn shape(&self, inputs: Facts<'_>) -> Result<Vec<Dim>> {
@@ -114,7 +123,11 @@ impl Rules for Assembly {
     }
 
     fn cost(&self, _: &[NdArray], _: &[usize]) -> Cost {
-        if matches!(self, Self::Gather) { Cost::WEIGHTED } else { Cost::PLAIN }
+        match self {
+            Self::Shape | Self::Range | Self::Concat | Self::Stack { .. } => Cost::PLAIN,
+            Self::Tile | Self::Pad(_) | Self::GatherAlong { .. } => Cost::PLAIN,
+            Self::Gather => Cost::WEIGHTED,
+        }
     }
 
     fn eval(&self, inputs: &[NdArray]) -> Result<NdArray> {

@@ -65,7 +65,12 @@ impl Rules for Control {
     }
 
     fn mixes(&self, _: Facts<'_>, _: usize, _: usize) -> bool {
-        matches!(self, Self::Opaque(_))
+        match self {
+            Self::CheckTrue | Self::CheckFinite(_) | Self::CheckShape(_) | Self::Indices(_) => {
+                false
+            }
+            Self::Opaque(_) => true,
+        }
     }
 
     fn cost(&self, _: &[NdArray], _: &[usize]) -> Cost {

@@ -98,7 +98,11 @@ impl Rules for Elementwise {
     }
 
     fn mixes(&self, inputs: Facts<'_>, index: usize, axis: usize) -> bool {
-        matches!(*self, Self::BiasAdd { axis: own } if index > 0 || inputs.is_axis(own, axis))
+        match *self {
+            Self::Unary(_) | Self::Activation(_) | Self::Binary(_) | Self::Select { .. } => false,
+            Self::Cast(_) | Self::Narrow(_) | Self::Truncate(_) => false,
+            Self::BiasAdd { axis: own } => index > 0 || inputs.is_axis(own, axis),
+        }
     }
 
     fn cost(&self, _: &[NdArray], _: &[usize]) -> Cost {
@@ -109,6 +113,9 @@ impl Rules for Elementwise {
         let only = || take(inputs).map(|[x]| x);
         match self {
             Self::Unary(op) => only()?.apply(*op),
+            // Alone, these are one kernel, which starts sooner than an expression does.
+            Self::Activation(Activation::Tanh) => only()?.tanh(),
+            Self::Activation(Activation::Sigmoid) => only()?.sigmoid(),
             Self::Activation(function) => function.lazy(only()?.lazy()).eval(),
             Self::Binary(op) => take(inputs).and_then(|[a, b]| op.eval(a, b)),
             Self::Cast(dtype) => only()?.cast(*dtype),

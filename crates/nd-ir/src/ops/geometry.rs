@@ -68,11 +68,11 @@ impl Geometry {
         let Some([before, after]) = self.widths(axis, &reach) else {
             return Ok((size + (stride - 1)).div_floor(stride));
         };
-        let room = size + before + after - &reach;
-        match room.integer() {
-            None | Some(0..) => Ok(room.div_floor(stride) + 1),
+        let slack = size + before + after - &reach;
+        match slack.integer() {
+            None | Some(0..) => Ok(slack.div_floor(stride) + 1),
             // TensorFlow rounds the count toward zero, so a kernel that nearly fits has no place.
-            Some(room) if room.unsigned_abs() / 2 < stride as u64 => Ok(Dim::Fixed(0)),
+            Some(slack) if slack.unsigned_abs() / 2 < stride as u64 => Ok(Dim::Fixed(0)),
             Some(_) => bail!(Shape, "a window {reach:?} wide does not fit an axis of {size:?}"),
         }
     }

@@ -6,20 +6,24 @@
 use nd_core::DType;
 use nd_ops::NdArray;
 
-use super::{Assembly, Axial, Binary, Control, Elementwise, Op, Reduction, Source};
+use super::{Assembly, Axial, Binary, Control, Elementwise, Leaf, Op, Reduction};
 use crate::fact::{Contents, Facts};
 use crate::{Dim, Fact};
 
 /// What is known of the contents of an op's first `result`.
 pub(super) fn contents(op: &Op, inputs: Facts<'_>, result: &Fact) -> Option<Contents> {
-    if let Op::Source(Source::Constant(array)) = op {
+    if let Op::Leaf(Leaf::Constant(array)) = op {
         return Some(Contents::Array(array.clone()));
     }
     let shape = result.short_shape()?;
     let short = |fact: &&Fact| fact.short_shape().and_then(|_| fact.array().cloned());
     let arrays: Option<Vec<_>> = inputs.0.iter().map(short).collect();
-    let is_pure = !matches!(op, Op::Source(_) | Op::Control(Control::Opaque(_)));
-    if let Some(arrays) = arrays.filter(|_| is_pure) {
+    // A window may be costly even on a short list, and a user's function must run only once.
+    let is_left = matches!(
+        op,
+        Op::Leaf(_) | Op::Convolution(_) | Op::Pooling(_) | Op::Control(Control::Opaque(_))
+    );
+    if let Some(arrays) = arrays.filter(|_| !is_left) {
         return op.eval(&arrays).ok().map(Contents::Array);
     }
     let dtype = result.dtype.filter(|dtype| matches!(dtype, DType::I32 | DType::I64))?;
@@ -35,7 +39,7 @@ pub(super) fn contents(op: &Op, inputs: Facts<'_>, result: &Fact) -> Option<Cont
 /// The items of a list of integers, some of which may be open or unknown.
 fn sizes(op: &Op, inputs: Facts<'_>) -> Option<Vec<Dim>> {
     match op {
-        Op::Source(Source::Sizes(sizes)) => Some(sizes.clone()),
+        Op::Leaf(Leaf::Sizes(sizes)) => Some(sizes.clone()),
         Op::Assembly(Assembly::Shape) => inputs.shape(0).ok().map(Vec::from),
         Op::Elementwise(Elementwise::Cast(_) | Elementwise::Narrow(_))
         | Op::Control(Control::CheckShape(_)) => items(inputs.get(0).ok()?),

@@ -11,6 +11,7 @@ mod control;
 mod convolution;
 mod elementwise;
 mod geometry;
+mod leaf;
 mod lists;
 mod normalization;
 mod pooling;
@@ -18,7 +19,6 @@ mod product;
 mod recurrent;
 mod settings;
 mod slicing;
-mod source;
 mod spatial;
 mod view;
 
@@ -33,6 +33,7 @@ pub(crate) use self::convolution::grouped;
 pub(crate) use self::elementwise::broadcast;
 pub use self::elementwise::{Binary, Elementwise, dropped_bits};
 pub use self::geometry::Geometry;
+pub use self::leaf::Leaf;
 pub use self::normalization::Normalization;
 pub(crate) use self::normalization::batch_norm_scale;
 pub use self::pooling::Pooling;
@@ -41,14 +42,13 @@ pub use self::recurrent::{Body, Lstm, Recurrent};
 pub(crate) use self::settings::axis_of;
 pub use self::settings::integers;
 pub use self::slicing::{Masks, Slicing};
-pub use self::source::Source;
 pub use self::spatial::Spatial;
 pub use self::view::View;
 use crate::fact::Facts;
 use crate::{Dim, Fact, Symbols};
 
-/// What must be said of every op. No rule has a catch-all arm, so the compiler lists what a new op
-/// still needs.
+/// What must be said of every op. A rule holds for its whole family or names each op, so the
+/// compiler lists what a new op still needs.
 trait Rules {
     /// The dtype of the first result.
     fn dtype(&self, inputs: Facts<'_>) -> Option<DType>;
@@ -113,7 +113,7 @@ macro_rules! families {
     };
 }
 families!(
-    Source,
+    Leaf,
     Elementwise,
     Axial,
     Normalization,
@@ -187,7 +187,7 @@ impl Op {
         &self,
         error: Error,
         inputs: &[NdArray],
-        shape: Option<Shape>,
+        shape: Option<&[usize]>,
     ) -> Result<NdArray> {
         let may_refuse = matches!(
             self,
@@ -197,7 +197,7 @@ impl Op {
         );
         match shape {
             Some(shape) if may_refuse && shape.contains(&0) => {
-                inputs[0].device().zeros(&shape[..], inputs[0].dtype())
+                inputs[0].device().zeros(shape, inputs[0].dtype())
             }
             _ => Err(error),
         }

@@ -16,8 +16,9 @@ use crate::{Dim, Fact, Value, bulk};
 
 #[derive(Clone, Debug)]
 pub enum Recurrent {
-    /// x, hidden state, cell; the [weights](Lstm::weights); and perhaps a mask of `[steps, batch]`,
-    /// which multiplies the output and the state.
+    /// x, hidden state, cell; the weights of x and of the hidden state, the bias, and perhaps the
+    /// peepholes of the input, forget and output gates; and perhaps a mask of `[steps, batch]`, which
+    /// multiplies the output and the state.
     Lstm(Lstm),
     /// The sequences, the state, and what else the body reads.
     Scan(Body),
@@ -37,8 +38,7 @@ pub struct Lstm {
 }
 
 impl Lstm {
-    /// The inputs that are weights: those of x and of the hidden state, the bias, and perhaps the
-    /// peepholes of the input, forget and output gates.
+    /// The inputs that are weights.
     pub(crate) fn weights(&self) -> Range<usize> {
         3..if self.has_peepholes { 9 } else { 6 }
     }

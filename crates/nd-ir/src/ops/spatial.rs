@@ -38,8 +38,15 @@ pub enum Spatial {
 
 impl Rules for Spatial {
     fn dtype(&self, inputs: Facts<'_>) -> Option<DType> {
-        let is_blended = matches!(self, Self::Resize { filter: Filter::Linear, .. });
-        if is_blended { Some(DType::F32) } else { inputs.dtype(0) }
+        match self {
+            Self::Resize { filter: Filter::Linear, .. } => Some(DType::F32),
+            Self::Resize { .. }
+            | Self::Upsample { .. }
+            | Self::SpaceToBatch
+            | Self::BatchToSpace
+            | Self::SpaceToDepth { .. }
+            | Self::DepthToSpace { .. } => inputs.dtype(0),
+        }
     }
 
     fn shape(&self, inputs: Facts<'_>) -> Result<Vec<Dim>> {

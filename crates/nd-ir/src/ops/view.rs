@@ -67,7 +67,11 @@ impl Rules for View {
 
     fn mixes(&self, inputs: Facts<'_>, _: usize, axis: usize) -> bool {
         let is_listed = |axes: Vec<isize>| axes.into_iter().any(|own| inputs.is_axis(own, axis));
-        matches!(self, Self::Reverse) && inputs.integers(1).map_or(true, is_listed)
+        match self {
+            Self::Reverse => inputs.integers(1).map_or(true, is_listed),
+            Self::Reshape | Self::ExpandDims | Self::Squeeze(_) => false,
+            Self::Permute | Self::BroadcastTo => false,
+        }
     }
 
     fn cost(&self, _: &[NdArray], _: &[usize]) -> Cost {

@@ -10,16 +10,19 @@ use nd_ops::nn::Activation;
 use crate::ops::{Binary, Convolution, Elementwise, Geometry, Normalization, Op, Product};
 use crate::{Graph, Node, Readers, Symbols, Value};
 
+/// Each fold is a pass over the weights, and a file can ask for any number of them.
+const MOST_FOLDS: usize = 16;
+
 /// Weights, and all that is folded into them. It is the key to their packed form.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Layer {
-    pub kind: Kind,
+pub(crate) struct FoldedWeights {
+    pub kind: Multiplication,
     pub weights: Value,
-    pub folds: Vec<Fold>,
+    pub folds: Vec<ChannelOp>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Kind {
+pub(crate) enum Multiplication {
     Product {
         is_transposed: bool,
     },
@@ -33,7 +36,7 @@ pub(crate) enum Kind {
 
 /// An op on a layer's result whose other operands are weights, with a number for each channel.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Fold {
+pub(crate) enum ChannelOp {
     Add(Value),
     Sub(Value),
     Mul(Value),
@@ -41,7 +44,7 @@ pub(crate) enum Fold {
     BatchNorm([Value; 4], u64),
 }
 
-impl Fold {
+impl ChannelOp {
     pub(crate) fn operands(&self) -> &[Value] {
         match self {
             Self::Add(value) | Self::Sub(value) | Self::Mul(value) => std::slice::from_ref(value),
@@ -61,7 +64,7 @@ pub(crate) enum Tail {
 /// Nodes that run as one step. Each but the last feeds only the next.
 #[derive(Clone)]
 pub(crate) struct Chain {
-    pub layer: Layer,
+    pub layer: FoldedWeights,
     /// The other operand of a residual sum.
     pub added: Option<Value>,
     pub tail: Tail,
@@ -85,19 +88,21 @@ impl Chain {
             (
                 &Op::Product(Product::MatMul { transposes: [false, is_transposed] }),
                 &[rows, cols],
-            ) => (Kind::Product { is_transposed }, if is_transposed { rows } else { cols }),
+            ) => {
+                (Multiplication::Product { is_transposed }, if is_transposed { rows } else { cols })
+            }
             (Op::Convolution(Convolution::Forward(geometry)), &[outputs, _, _, ..]) => {
                 let channels = graph.fact(x).shape.as_ref();
                 let channels = channels.and_then(|x| x.get(geometry.channel_axis())?.fixed());
-                (Kind::Conv { geometry: geometry.clone(), channels }, outputs)
+                (Multiplication::Conv { geometry: geometry.clone(), channels }, outputs)
             }
             (Op::Convolution(Convolution::Transposed(geometry)), &[_, outputs, _, ..]) => {
-                (Kind::TransposedConv(geometry.clone()), outputs)
+                (Multiplication::TransposedConv(geometry.clone()), outputs)
             }
             _ => return None,
         };
         let rank = graph.fact(node.results.start).shape.as_ref().map(Vec::len);
-        let (layer, nodes) = (Layer { kind, weights, folds: Vec::new() }, vec![position]);
+        let (layer, nodes) = (FoldedWeights { kind, weights, folds: Vec::new() }, vec![position]);
         Some(Self { layer, added: None, tail: Tail::None, nodes, dtype, outputs, rank })
     }
 
@@ -129,7 +134,8 @@ impl Chain {
     fn absorb(&mut self, graph: &Graph, node: &Node) -> Option<()> {
         let own = self.result(graph);
         let others: Vec<_> = node.inputs.iter().copied().filter(|&input| input != own).collect();
-        let (is_first, is_linear) = (node.inputs[0] == own, self.added.is_none());
+        let is_first = node.inputs[0] == own;
+        let is_linear = self.added.is_none() && self.layer.folds.len() < MOST_FOLDS;
         let by_channel = |operand| is_linear && self.is_by_channel(graph, operand);
         let along = |axis, it| is_linear && is_first && self.is_along(graph, axis, it);
         let fold = match (&node.op, &others[..]) {
@@ -143,11 +149,13 @@ impl Chain {
                     };
                     return Some(());
                 }
-                (&Elementwise::BiasAdd { axis }, &[bias]) if along(axis, bias) => Fold::Add(bias),
-                (Elementwise::Binary(Binary::Add), &[it]) if by_channel(it) => Fold::Add(it),
-                (Elementwise::Binary(Binary::Mul), &[it]) if by_channel(it) => Fold::Mul(it),
+                (&Elementwise::BiasAdd { axis }, &[bias]) if along(axis, bias) => {
+                    ChannelOp::Add(bias)
+                }
+                (Elementwise::Binary(Binary::Add), &[it]) if by_channel(it) => ChannelOp::Add(it),
+                (Elementwise::Binary(Binary::Mul), &[it]) if by_channel(it) => ChannelOp::Mul(it),
                 (Elementwise::Binary(Binary::Sub), &[it]) if is_first && by_channel(it) => {
-                    Fold::Sub(it)
+                    ChannelOp::Sub(it)
                 }
                 (Elementwise::Binary(Binary::Add), &[added])
                     if is_linear
@@ -162,7 +170,7 @@ impl Chain {
             (&Op::Normalization(Normalization::Batch { axis, epsilon }), &[a, b, c, d])
                 if others.iter().all(|&vector| along(axis, vector)) =>
             {
-                Fold::BatchNorm([a, b, c, d], epsilon.to_bits())
+                ChannelOp::BatchNorm([a, b, c, d], epsilon.to_bits())
             }
             _ => return None,
         };
@@ -172,8 +180,10 @@ impl Chain {
 
     fn geometry(&self) -> Option<&Geometry> {
         match &self.layer.kind {
-            Kind::Product { .. } => None,
-            Kind::Conv { geometry, .. } | Kind::TransposedConv(geometry) => Some(geometry),
+            Multiplication::Product { .. } => None,
+            Multiplication::Conv { geometry, .. } | Multiplication::TransposedConv(geometry) => {
+                Some(geometry)
+            }
         }
     }
 

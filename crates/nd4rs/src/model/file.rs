@@ -15,7 +15,7 @@ use nd_io::{Format, Reader};
 
 #[cfg(any(feature = "samediff", feature = "tensorflow"))]
 use super::AnyGraph;
-use super::{AnyModel, Arrays, Network, Options, within};
+use super::{AnyModel, Arrays, Loaded, Options, within};
 use crate::Result;
 
 /// As much as [`Format::detect`] looks at.
@@ -102,11 +102,11 @@ impl AnyFile {
     /// Loads its model. It fails as [`AnyModel::load`] does.
     pub fn model(&mut self) -> Result<AnyModel> {
         let first = self.notices.len();
-        let (network, format) = match self.format {
-            Some(format) => (self.naming(|file| file.network(format))?, format),
+        let (loaded, format) = match self.format {
+            Some(format) => (self.naming(|file| file.loaded(format))?, format),
             // DL4J's loader can say what a zip lacks, and takes a model without parameters.
             None if cfg!(feature = "dl4j") && !matches!(self.data, Data::Stream(_)) => {
-                (self.naming(|file| file.network(ModelFormat::Dl4j))?, ModelFormat::Dl4j)
+                (self.naming(|file| file.loaded(ModelFormat::Dl4j))?, ModelFormat::Dl4j)
             }
             None => {
                 let format = self.read(|mut reader| reader.detect())?;
@@ -115,16 +115,16 @@ impl AnyFile {
             }
         };
         let (name, notices) = (self.name.clone(), self.notices[first..].into());
-        Ok(AnyModel { network, format, name, notices })
+        Ok(AnyModel { loaded, format, name, notices })
     }
 
-    fn network(&mut self, format: ModelFormat) -> Result<Network> {
+    fn loaded(&mut self, format: ModelFormat) -> Result<Loaded> {
         match format {
             #[cfg(feature = "dl4j")]
             ModelFormat::Dl4j => {
                 let saved = self.zip()?.saved(None)?;
                 self.notices.extend_from_slice(saved.notices());
-                nd_dl4j::Model::new(saved).map(Network::Dl4j)
+                nd_dl4j::Model::new(saved).map(Loaded::Dl4j)
             }
             #[cfg(feature = "tensorflow")]
             ModelFormat::TensorFlow => {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use nd_graph::{Program, TensorInfo};
 
-use super::Network;
+use super::Loaded;
 use crate::{Device, Result};
 
 /// Each program may hold its own copy of the weights, so only the latest few are kept.
@@ -46,7 +46,7 @@ struct Prepared {
     program: Program,
 }
 
-impl From<AnyGraph> for Network {
+impl From<AnyGraph> for Loaded {
     fn from(graph: AnyGraph) -> Self {
         let ends = with_own!(&graph, own => [own.inputs(), own.outputs()]);
         let [inputs, outputs] = ends.map(|names| names.into_iter().map(String::from).collect());

@@ -48,7 +48,7 @@ type Arrays = Vec<(String, NdArray)>;
 /// unsupported ops opens, and its other parts can be fetched. Later runs reuse that work.
 #[derive(Clone, Debug)]
 pub struct AnyModel {
-    network: Network,
+    loaded: Loaded,
     format: ModelFormat,
     /// What errors call the file.
     name: Option<Arc<str>>,
@@ -56,7 +56,7 @@ pub struct AnyModel {
 }
 
 #[derive(Clone, Debug)]
-enum Network {
+enum Loaded {
     #[cfg(feature = "dl4j")]
     Dl4j(nd_dl4j::Model),
     #[cfg(any(feature = "samediff", feature = "tensorflow"))]
@@ -90,31 +90,31 @@ impl AnyModel {
 
     /// The names of the inputs, in their order. Those of a graph are its placeholders.
     pub fn input_names(&self) -> &[String] {
-        match &self.network {
+        match &self.loaded {
             #[cfg(feature = "dl4j")]
-            Network::Dl4j(model) => &model.config().inputs,
+            Loaded::Dl4j(model) => &model.config().inputs,
             #[cfg(any(feature = "samediff", feature = "tensorflow"))]
-            Network::Graph(programs) => &programs.inputs,
+            Loaded::Graph(programs) => &programs.inputs,
         }
     }
 
     /// The names of the outputs, in their order. Those of a graph are the results that nothing reads.
     pub fn output_names(&self) -> &[String] {
-        match &self.network {
+        match &self.loaded {
             #[cfg(feature = "dl4j")]
-            Network::Dl4j(model) => &model.config().outputs,
+            Loaded::Dl4j(model) => &model.config().outputs,
             #[cfg(any(feature = "samediff", feature = "tensorflow"))]
-            Network::Graph(programs) => &programs.outputs,
+            Loaded::Graph(programs) => &programs.outputs,
         }
     }
 
     /// The name of each input, and what the file tells of its dtype and shape.
     pub fn inputs(&self) -> Vec<(String, TensorInfo)> {
-        let infos = match &self.network {
+        let infos = match &self.loaded {
             #[cfg(feature = "dl4j")]
-            Network::Dl4j(model) => model.inputs(),
+            Loaded::Dl4j(model) => model.inputs(),
             #[cfg(any(feature = "samediff", feature = "tensorflow"))]
-            Network::Graph(programs) => programs.input_infos(),
+            Loaded::Graph(programs) => programs.input_infos(),
         };
         named(self.input_names(), infos)
     }
@@ -122,11 +122,11 @@ impl AnyModel {
     /// As [`inputs`](Self::inputs), for the outputs. This prepares a graph, and only their names are
     /// known if that fails.
     pub fn outputs(&self) -> Vec<(String, TensorInfo)> {
-        let infos = match &self.network {
+        let infos = match &self.loaded {
             #[cfg(feature = "dl4j")]
-            Network::Dl4j(model) => model.outputs(),
+            Loaded::Dl4j(model) => model.outputs(),
             #[cfg(any(feature = "samediff", feature = "tensorflow"))]
-            Network::Graph(programs) => programs.output_infos(),
+            Loaded::Graph(programs) => programs.output_infos(),
         };
         named(self.output_names(), infos)
     }
@@ -136,22 +136,22 @@ impl AnyModel {
     /// # Errors
     /// If its memory is full. A graph's weights move only when a run needs them.
     pub fn to(&self, device: Device) -> Result<Self> {
-        let network = match &self.network {
+        let loaded = match &self.loaded {
             #[cfg(feature = "dl4j")]
-            Network::Dl4j(model) => Network::Dl4j(model.to(device)?),
+            Loaded::Dl4j(model) => Loaded::Dl4j(model.to(device)?),
             #[cfg(any(feature = "samediff", feature = "tensorflow"))]
-            Network::Graph(programs) => Network::Graph(programs.to(device)),
+            Loaded::Graph(programs) => Loaded::Graph(programs.to(device)),
         };
-        Ok(Self { network, ..self.clone() })
+        Ok(Self { loaded, ..self.clone() })
     }
 
     /// Where it runs.
     pub fn device(&self) -> Device {
-        match &self.network {
+        match &self.loaded {
             #[cfg(feature = "dl4j")]
-            Network::Dl4j(model) => model.device(),
+            Loaded::Dl4j(model) => model.device(),
             #[cfg(any(feature = "samediff", feature = "tensorflow"))]
-            Network::Graph(programs) => programs.device,
+            Loaded::Graph(programs) => programs.device,
         }
     }
 
@@ -163,10 +163,10 @@ impl AnyModel {
     /// The DL4J model, if it is one.
     #[cfg(feature = "dl4j")]
     pub fn as_dl4j(&self) -> Option<&nd_dl4j::Model> {
-        match &self.network {
-            Network::Dl4j(model) => Some(model),
+        match &self.loaded {
+            Loaded::Dl4j(model) => Some(model),
             #[cfg(any(feature = "samediff", feature = "tensorflow"))]
-            Network::Graph(_) => None,
+            Loaded::Graph(_) => None,
         }
     }
 
@@ -192,10 +192,10 @@ impl AnyModel {
 
     #[cfg(any(feature = "samediff", feature = "tensorflow"))]
     fn graph(&self) -> Option<&AnyGraph> {
-        match &self.network {
-            Network::Graph(programs) => Some(&programs.graph),
+        match &self.loaded {
+            Loaded::Graph(programs) => Some(&programs.graph),
             #[cfg(feature = "dl4j")]
-            Network::Dl4j(_) => None,
+            Loaded::Dl4j(_) => None,
         }
     }
 }

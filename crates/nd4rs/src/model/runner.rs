@@ -3,7 +3,7 @@
 use nd_core::{bail, error};
 
 use super::feed::assign;
-use super::{AnyModel, Arrays, Feed, Network};
+use super::{AnyModel, Arrays, Feed, Loaded};
 use crate::Result;
 
 /// The inputs and settings of one run, from [`AnyModel::runner`].
@@ -107,11 +107,11 @@ impl<'a> AnyRunner<'a> {
         let model = self.model;
         let names = if self.fetched.is_empty() { model.output_names() } else { &self.fetched };
         let names = names.to_vec();
-        let results = match &model.network {
+        let results = match &model.loaded {
             #[cfg(feature = "dl4j")]
-            Network::Dl4j(model) => self.run_dl4j(model)?,
+            Loaded::Dl4j(model) => self.run_dl4j(model)?,
             #[cfg(any(feature = "samediff", feature = "tensorflow"))]
-            Network::Graph(programs) => {
+            Loaded::Graph(programs) => {
                 let FrontEnd { mask, normalize, .. } = self.front_end;
                 if !self.masks.is_empty() || self.normalizes == Some(true) {
                     bail!(Value, "a graph takes no {mask} or {normalize}");

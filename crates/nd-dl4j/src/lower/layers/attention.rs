@@ -6,14 +6,14 @@ use nd_ir::{Builder, Value};
 use nd_ops::cnn::Channels;
 
 use super::Recipe;
-use super::dense::Linear;
+use super::dense::Dense;
 use super::recurrent::check_whole_sequence;
 use crate::lower::shapes::{batch_first, check_batch, check_mask, masked, shape_of, steps_first};
 use crate::lower::{Rule, Signal, on_signal};
 
 /// From features to the heads side by side.
 struct Projection {
-    linear: Linear,
+    linear: Dense,
     inputs: usize,
     heads: [usize; 2],
 }
@@ -26,14 +26,14 @@ impl Projection {
             bail!(Format, "expected weights of [heads, size, inputs], but found {shape:?}");
         };
         let matrix = b.transpose(b.reshape(weights, &shape_of(&[], &[heads * size, inputs]))?)?;
-        Ok(Self { linear: Linear::new(recipe, matrix, None)?, inputs, heads: [heads, size] })
+        Ok(Self { linear: Dense::new(recipe, matrix, None)?, inputs, heads: [heads, size] })
     }
 }
 
 /// Without `projectInput` there are no matrices, and one head.
 struct Attention {
     projections: Option<[Projection; 3]>,
-    output: Option<Linear>,
+    output: Option<Dense>,
 }
 
 impl Attention {
@@ -43,10 +43,7 @@ impl Attention {
         };
         let projection = |name| Projection::new(recipe, name);
         let projections = [projection("Wq")?, projection("Wk")?, projection("Wv")?];
-        Ok(Self {
-            projections: Some(projections),
-            output: Some(Linear::new(recipe, output, None)?),
-        })
+        Ok(Self { projections: Some(projections), output: Some(Dense::new(recipe, output, None)?) })
     }
 
     /// Takes `[batch, features, steps]` to `[batch, heads, steps, size]`.
@@ -104,7 +101,7 @@ pub(super) fn learned(recipe: Recipe) -> Result<Rule> {
 pub(super) fn recurrent(recipe: Recipe) -> Result<Rule> {
     let (attention, function, inputs) =
         (Attention::new(recipe)?, recipe.activation()?, recipe.layer.input_size);
-    let (input, carry) = (Linear::usual(recipe)?, Linear::new(recipe, recipe.get("RW")?, None)?);
+    let (input, carry) = (Dense::usual(recipe)?, Dense::new(recipe, recipe.get("RW")?, None)?);
     Ok(on_signal(move |b, x| {
         check_whole_sequence(b)?;
         let sums = input.apply(b, steps_first(b, x.values, Channels::First, Some(inputs))?)?;

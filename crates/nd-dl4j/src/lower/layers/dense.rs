@@ -17,12 +17,12 @@ use crate::lower::{Rule, Signal, on_signal, on_values};
 
 /// `x w + b`, on the last axis.
 #[derive(Clone, Copy)]
-pub(super) struct Linear {
+pub(super) struct Dense {
     weights: Value,
     bias: Option<Value>,
 }
 
-impl Linear {
+impl Dense {
     /// With the bias of this name, if the layer has one.
     pub(super) fn new(recipe: Recipe, weights: Value, bias: Option<&str>) -> Result<Self> {
         let [_, outputs] = recipe.shape(weights)[..] else {
@@ -65,7 +65,7 @@ fn activate_rows(
 }
 
 pub(super) fn dense(recipe: Recipe) -> Result<Rule> {
-    let (linear, gain, function) = (Linear::usual(recipe)?, recipe.find("g"), recipe.activation()?);
+    let (linear, gain, function) = (Dense::usual(recipe)?, recipe.find("g"), recipe.activation()?);
     let (inputs, heeds_mask) = (recipe.layer.input_size, recipe.layer.kind != Kind::AutoEncoder);
     Ok(on_signal(move |b, x| {
         check_rows(b, x.values, inputs)?;
@@ -80,7 +80,7 @@ pub(super) fn dense(recipe: Recipe) -> Result<Rule> {
 /// `RnnOutputLayer`.
 pub(super) fn each_step(recipe: Recipe) -> Result<Rule> {
     let (inputs, channels) = (recipe.layer.input_size, recipe.layer.channels);
-    let (linear, function) = (Linear::usual(recipe)?, recipe.activation()?);
+    let (linear, function) = (Dense::usual(recipe)?, recipe.activation()?);
     Ok(on_signal(move |b, x| {
         let sums = linear.apply(b, steps_first(b, x.values, channels, Some(inputs))?)?;
         batch_first(b, function.apply(b, sums)?, channels).map(Signal::from)
@@ -92,7 +92,7 @@ pub(super) fn latent_mean(recipe: Recipe, hidden: usize, latent: &Activation) ->
     let activations = iter::repeat_n(&recipe.layer.activation, hidden).chain([latent]);
     let pairs = recipe.parameters.0.as_chunks().0.iter().zip(activations);
     let layers = pairs.map(|(&[(_, weights), (_, bias)], activation)| {
-        Ok((Linear { weights, bias: Some(bias) }, Function::new(activation)?))
+        Ok((Dense { weights, bias: Some(bias) }, Function::new(activation)?))
     });
     let (layers, inputs) = (layers.collect::<Result<Vec<_>>>()?, recipe.layer.input_size);
     Ok(on_values(move |b, x| {
@@ -102,8 +102,8 @@ pub(super) fn latent_mean(recipe: Recipe, hidden: usize, latent: &Activation) ->
 }
 
 pub(super) fn one_class(recipe: Recipe) -> Result<Rule> {
-    let (hidden, function) = (Linear::new(recipe, recipe.get("v")?, None)?, recipe.activation()?);
-    let score = Linear::new(recipe, recipe.builder.expand_dims(recipe.get("w")?, 1)?, None)?;
+    let (hidden, function) = (Dense::new(recipe, recipe.get("v")?, None)?, recipe.activation()?);
+    let score = Dense::new(recipe, recipe.builder.expand_dims(recipe.get("w")?, 1)?, None)?;
     let inputs = recipe.layer.input_size;
     Ok(on_values(move |b, x| {
         check_rows(b, x, inputs)?;

@@ -5,7 +5,7 @@ use nd_ir::ops::{Binary, Lstm, Recurrent};
 use nd_ir::{Builder, Value};
 use nd_ops::rnn::Gate;
 
-use super::dense::Linear;
+use super::dense::Dense;
 use super::{Function, Recipe};
 use crate::config::Activation;
 use crate::lower::shapes::{batch_first, shape_of, steps_first, steps_mask};
@@ -122,8 +122,8 @@ impl LstmCell {
 pub(super) fn simple(recipe: Recipe) -> Result<Rule> {
     let (units, function) = (recipe.layer.output_size, recipe.activation()?);
     let gain = |index| recipe.find("g").map(|it| recipe.builder.part(it, 0, index, 2)).transpose();
-    let (input, input_gain) = (Linear::usual(recipe)?, gain(0)?);
-    let (carry, carry_gain) = (Linear::new(recipe, recipe.get("RW")?, None)?, gain(1)?);
+    let (input, input_gain) = (Dense::usual(recipe)?, gain(0)?);
+    let (carry, carry_gain) = (Dense::new(recipe, recipe.get("RW")?, None)?, gain(1)?);
     Ok(rule_of(recipe, true, move |b, x, mask| {
         let (sums, state) =
             (input.apply_normalized(b, x, input_gain)?, starting_state(b, x, units, 1)?);

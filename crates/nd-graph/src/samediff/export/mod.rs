@@ -9,7 +9,7 @@ mod workarounds;
 use std::collections::{BTreeMap, HashMap};
 
 use nd_core::{DType, Result, bail};
-use nd_ir::ops::{Op, Source};
+use nd_ir::ops::{Leaf, Op};
 use nd_ir::{Graph as Ir, Readers, Value};
 use nd_ops::NdArray;
 
@@ -38,10 +38,8 @@ pub(super) fn contents(graph: &tensorflow::Graph, outputs: &[&str]) -> Result<Co
         export.current = value;
         let id = match &node.op {
             // Many are axes or sizes that become arguments, so each waits for a reader.
-            Op::Source(Source::Constant(_)) => continue,
-            Op::Source(Source::Input(fact)) => {
-                export.variable(role::PLACEHOLDER, fact.info(), None)
-            }
+            Op::Leaf(Leaf::Constant(_)) => continue,
+            Op::Leaf(Leaf::Input(fact)) => export.variable(role::PLACEHOLDER, fact.info(), None),
             _ => misfits.remove(&value).map_or_else(|| export.op(node), Err).unwrap_or_else(
                 |Refusal(form)| {
                     let kind = kind_of(graph, node);

@@ -3,8 +3,8 @@
 use nd_core::{DType, Result, UnaryOp, bail};
 use nd_ir::Value;
 use nd_ir::ops::{
-    Assembly, Axial, Binary, Control, Elementwise, Masks, Normalization, Op, Pooling, Product,
-    Reduction, Slicing, Source, Spatial, View, dropped_bits,
+    Assembly, Axial, Binary, Control, Elementwise, Leaf, Masks, Normalization, Op, Pooling,
+    Product, Reduction, Slicing, Spatial, View, dropped_bits,
 };
 use nd_ops::PadMode;
 use nd_ops::cnn::Pool;
@@ -15,6 +15,7 @@ use super::compose::{self, Call};
 use super::settings::Settings;
 use crate::TensorInfo;
 
+#[allow(clippy::large_enum_variant, reason = "a rule is used at once, and never stored")]
 pub(super) enum Rule {
     /// One op, on the same inputs.
     Fixed(Op),
@@ -132,7 +133,7 @@ fn plain(kind: &str) -> Option<Op> {
 
 fn with_settings(kind: &str) -> Option<fn(Settings<'_>) -> Result<Op>> {
     Some(match kind {
-        "Const" => |it| it.tensor("value", None).map(|it| Source::Constant(it).into()),
+        "Const" => |it| it.tensor("value", None).map(|it| Leaf::Constant(it).into()),
         "Placeholder" | "PlaceholderV2" => {
             |_| bail!(Value, "this placeholder is needed, but not fed")
         }

@@ -8,7 +8,7 @@ use crate::fact::{Facts, unknown};
 use crate::{Dim, Fact};
 
 #[derive(Clone, Debug)]
-pub enum Source {
+pub enum Leaf {
     /// Fed by the caller.
     Input(Fact),
     Constant(NdArray),
@@ -18,7 +18,7 @@ pub enum Source {
     Sizes(Vec<Dim>),
 }
 
-impl Rules for Source {
+impl Rules for Leaf {
     fn dtype(&self, _: Facts<'_>) -> Option<DType> {
         match self {
             Self::Input(fact) => fact.dtype,
