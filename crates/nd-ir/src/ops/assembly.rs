@@ -50,15 +50,7 @@ impl Rules for Assembly {
         let rank = x.len();
         match *self {
             Self::Shape => x = vec![rank.into()],
-            Self::Range => {
-                let number = |index| {
-                    let array = inputs.get(index).ok()?.array().filter(|array| array.len() == 1)?;
-                    array.cast(DType::F64).ok()?.item::<f64>().ok()
-                };
-                let len = || Some(((number(1)? - number(0)?) / number(2)?).ceil());
-                let len = len().filter(|len| len.is_finite());
-                x = vec![len.map_or(Dim::Unknown, |len| (len as usize).into())];
-            }
+            Self::Range => x = vec![range_len(inputs).map_or(Dim::Unknown, Dim::from)],
             Self::Concat => {
                 let (first, axis) = (x.clone(), inputs.axis(inputs.len() - 1, rank)?);
                 for index in 1..inputs.len() - 1 {
@@ -137,13 +129,8 @@ impl Rules for Assembly {
                 Ok(x.shape().iter().map(|&size| size as i64).collect::<Vec<_>>().into())
             }
             Self::Range => {
-                let numbers = take::<3>(inputs)?.each_ref();
-                let dtype = numbers[0].dtype();
-                let [start, limit, step] = numbers.map(|number| match dtype.is_float() {
-                    true => scalar(&number.cast(DType::F64)?),
-                    false => one_integer(number).map(Scalar::from),
-                });
-                NdArray::arange(start?, limit?, step?, dtype)
+                let [start, limit, step] = range_numbers(take::<3>(inputs)?.each_ref())?;
+                NdArray::arange(start, limit, step, inputs[0].dtype())
             }
             Self::Concat => match inputs {
                 [parts @ .., axis] => concat(parts, one_integer(axis)?),
@@ -174,6 +161,29 @@ impl Rules for Assembly {
                 take(inputs).and_then(|[x, indices]| x.take_along(indices, axis))
             }
         }
+    }
+}
+
+/// The start, limit and step. They are floats or integers as the start is.
+fn range_numbers(arrays: [&NdArray; 3]) -> Result<[Scalar; 3]> {
+    let [start, limit, step] = arrays.map(|array| match arrays[0].dtype().is_float() {
+        true => scalar(&array.cast(DType::F64)?),
+        false => one_integer(array).map(Scalar::from),
+    });
+    Ok([start?, limit?, step?])
+}
+
+fn range_len(inputs: Facts<'_>) -> Option<usize> {
+    let array = |index| inputs.get(index).ok()?.array().filter(|array| array.len() == 1);
+    match range_numbers([array(0)?, array(1)?, array(2)?]).ok()? {
+        [Scalar::Float(start), Scalar::Float(limit), Scalar::Float(step)] => {
+            Some(((limit - start) / step).ceil()).filter(|len| len.is_finite()).map(|len| len as _)
+        }
+        [Scalar::Int(start), Scalar::Int(limit), Scalar::Int(step)] if step != 0 => {
+            let span = (limit - start) * step.signum();
+            (span.max(0) as u128).div_ceil(step.unsigned_abs()).try_into().ok()
+        }
+        _ => None,
     }
 }
 
