@@ -84,7 +84,7 @@ impl Arguments {
         let fact = |(index, array): (usize, &NdArray)| {
             let time = time_axes.get(index).copied().flatten();
             let dim = |(axis, &size): (usize, &usize)| {
-                // A single step is lowered by itself, since several layers treat it otherwise.
+                // An axis of size 1 may be no time at all, as in indices of `[batch, 1]`.
                 let is_time = Some(axis) == time && size > 1 && open == Open::BatchAndTime;
                 if !(is_time || axis == 0 && open > Open::Nothing) {
                     return size.into();

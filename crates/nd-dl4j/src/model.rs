@@ -111,7 +111,7 @@ impl Model {
 
     /// What its layers tell of each input, in the order of the [`Config`]'s. The batch is open, and
     /// so are the length of a sequence and the size of an image. An input may have any other numeric
-    /// dtype too.
+    /// dtype too, and some layers take a second form, such as images in the place of their rows.
     pub fn inputs(&self) -> Vec<TensorInfo> {
         self.schedules.network.declared_inputs()
     }

@@ -91,9 +91,8 @@ impl Runner<'_> {
         }
         let trial = || {
             let example = inputs.iter().map(|input| input.rows(0..1)).collect::<Result<_>>()?;
-            let (example, sizes) =
-                (self.normalized(example, normalizer)?, [count, size, (count - 1) % size + 1]);
-            self.model.schedules.check_separable(example, self.nodes()?, sizes)
+            let example = self.normalized(example, normalizer)?;
+            self.model.schedules.check_separable(example, self.nodes()?, [count, size])
         };
         match trial() {
             Ok(()) => Ok(Some((count, size))),

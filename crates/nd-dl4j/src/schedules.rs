@@ -3,7 +3,7 @@
 use std::sync::{Arc, PoisonError, RwLock};
 
 use nd_core::{DType, ErrorKind, Result, bail, error};
-use nd_ir::{Budget, Dim, Fact, Schedule, Symbols, Value, WeightCache, check_separable};
+use nd_ir::{Budget, Fact, Schedule, Symbols, Value, WeightCache, check_separable};
 use nd_ops::{Device, NdArray};
 
 use crate::arguments::{Arguments, Open};
@@ -169,26 +169,33 @@ impl Schedules {
         last.next.add(basis, lowered, arrays, &self.weights)
     }
 
-    /// Fails unless batches of these `sizes` give the results of the whole. `example` is the first
-    /// of the inputs. The error is `Unsupported` if the network is the cause.
+    /// Fails unless `count` examples give the same results in batches of `size`. `example` is the
+    /// first of the inputs. The error is `Unsupported` if the network is the cause.
     pub(crate) fn check_separable(
         &self,
         example: Vec<Input>,
         wanted: Option<Vec<usize>>,
-        sizes: [usize; 3],
+        [count, size]: [usize; 2],
     ) -> Result<()> {
-        let arguments = Arguments::new(&self.network, example, wanted, None)?;
-        let facts = arguments.facts(&self.network, Open::Batch);
-        let Arguments { signature, arrays } = arguments;
-        let graph = self.network.lower(&signature, &facts, &[])?.graph;
-        check_separable(&graph, &facts, &Dim::symbol(0))?;
-        for size in sizes {
-            let shapes: Vec<_> =
-                arrays.iter().map(|it| [&[size], &it.shape()[1..]].concat()).collect();
-            if graph.bind(shapes.iter().map(Vec::as_slice)).is_none() {
-                bail!(Unsupported, "its layers do not take {size} examples");
+        let (network, last) = (&*self.network, (count - 1) % size + 1);
+        let arguments = Arguments::new(network, example, wanted, None)?;
+        let mut facts = arguments.facts(network, Open::Batch);
+        let check = || {
+            let graph = network.lower(&arguments.signature, &facts, &[])?.graph;
+            check_separable(&graph, &facts, last)?;
+            for size in [count, size, last] {
+                let shape = |array: &NdArray| [&[size], &array.shape()[1..]].concat();
+                let shapes: Vec<_> = arguments.arrays.iter().map(shape).collect();
+                if graph.bind(shapes.iter().map(Vec::as_slice)).is_none() {
+                    bail!(Unsupported, "its layers do not take {size} examples");
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        };
+        check().or_else(|refusal| {
+            // If the inputs do not fit even as a whole, they are the cause.
+            facts.iter_mut().flat_map(|it| &mut it.shape).for_each(|it| it[0] = count.into());
+            network.lower(&arguments.signature, &facts, &[]).and(Err(refusal))
+        })
     }
 }

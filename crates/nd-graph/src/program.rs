@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use nd_core::{Result, bail, error, s};
 use nd_ir::{
-    Budget, Dim, Fact, Graph as Ir, Schedule, WeightCache, batch_size, bulk, check_separable,
-    in_batches,
+    Budget, Dim, Fact, Graph as Ir, Schedule, WeightCache, batch_size, check_separable, in_batches,
 };
 use nd_ops::{Device, NdArray};
 
@@ -142,7 +141,7 @@ impl Program {
         let inputs = inputs.map(admit).collect::<Result<Vec<_>>>()?;
         let symbols = self.schedule.bind(&inputs);
         let symbols = symbols.ok_or_else(|| error!(Shape, "the inputs do not fit the graph"))?;
-        let fed: f64 = inputs.iter().map(|input| bulk(input.shape())).sum();
+        let fed: f64 = inputs.iter().map(|input| input.len() as f64).sum();
         let budget = Budget::total(self.subgraph.bytes as f64 + fed).allowing(self.allowed);
         self.schedule.run(inputs, &symbols, budget)
     }
@@ -176,7 +175,7 @@ impl Program {
         let is_split = match split.iter().find_map(|&index| declared(index)) {
             _ if chosen >= count || given.len() != self.subgraph.inputs.len() => false,
             Some(fixed) => size == Some(fixed),
-            None => match self.check_separable(&given, &split) {
+            None => match self.check_separable(&given, &split, (count - 1) % chosen + 1) {
                 Err(error) if size.is_some() => {
                     return Err(error.within("it cannot run in batches"));
                 }
@@ -195,20 +194,20 @@ impl Program {
         })
     }
 
-    /// Fails unless the `given` inputs at the indices `split` can be cut along their first axis.
-    fn check_separable(&self, given: &[NdArray], split: &[usize]) -> Result<()> {
-        let count = Dim::symbol(0);
+    /// Fails unless the `given` inputs at the indices `split` can be cut along their first axis, into
+    /// batches of `least` examples or more.
+    fn check_separable(&self, given: &[NdArray], split: &[usize], least: usize) -> Result<()> {
         let fact = |(index, (array, info)): (usize, (&NdArray, &TensorInfo))| {
             let dtype = info.dtype.unwrap_or(array.dtype());
             let mut shape = Fact::like(array).shape.unwrap_or_default();
             if split.contains(&index) {
-                shape[0] = count.clone();
+                shape[0] = Dim::symbol(0);
             } else if let Ok(array) = array.to(Device::CPU).and_then(|it| it.cast_checked(dtype)) {
                 return Fact::of(&array);
             }
             Fact::new(Some(dtype), Some(shape))
         };
         let facts: Vec<_> = given.iter().zip(self.inputs()).enumerate().map(fact).collect();
-        check_separable(&self.subgraph.ir, &facts, &count)
+        check_separable(&self.subgraph.ir, &facts, least)
     }
 }

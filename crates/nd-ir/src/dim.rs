@@ -78,7 +78,7 @@ impl Dim {
     /// The size, for a rule that cannot do without it. Its error tells an importer to lower the
     /// model again with fewer symbols.
     pub fn value(&self) -> Result<usize> {
-        self.fixed().ok_or_else(|| error!(Unsupported, "it needs the value of an open size"))
+        self.fixed().ok_or_else(|| error!(Unsupported, "it depends on the exact size of its input"))
     }
 
     /// Whether two sizes are equal, for a rule that acts on the answer. It fails as

@@ -151,6 +151,17 @@ impl<'a> Facts<'a> {
         }
     }
 
+    /// Whether this `axis` of one input meets another size than its own or 1, when all inputs
+    /// broadcast against each other.
+    pub(crate) fn clashes(self, index: usize, axis: usize) -> bool {
+        let Ok(own) = self.shape(index) else { return true };
+        let fits = |other: &Vec<Dim>| {
+            let met = other.iter().rev().nth(own.len() - 1 - axis);
+            met.is_none_or(|size| *size == 1 || *size == own[axis])
+        };
+        !self.0.iter().all(|input| input.shape.as_ref().is_some_and(fits))
+    }
+
     /// Whether `named`, which may count from the end, is this `axis` of the first input.
     pub(crate) fn is_axis(self, named: isize, axis: usize) -> bool {
         self.shape(0).and_then(|shape| axis_of(named, shape.len())).ok().is_none_or(|it| it == axis)

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use nd_core::{ErrorKind, Result};
+use nd_core::{ErrorKind, Order, Result};
 use nd_ops::NdArray;
 
-use crate::ops::{Leaf, Op};
+use crate::ops::{Leaf, Op, View};
 use crate::{Budget, Dim, Fact, Readers, Symbols};
 
 /// A result of a node. Values are numbered in the order in which they were made.
@@ -76,18 +76,29 @@ impl Graph {
         let constants: Option<Vec<_>> =
             inputs.iter().map(|&input| self.constant_of(input).cloned()).collect();
         let Some(constants) = constants.filter(|_| folds) else { return Ok(self.push(op, inputs)) };
-        let shape = op.shape_for(&constants);
-        let folded = self.budget.check(&op, &constants, shape.as_deref()).and_then(|()| {
-            let result =
-                op.eval(&constants).or_else(|it| op.or_empty(it, &constants, shape.as_deref()))?;
-            self.budget.check_more(result.shape()).map(|()| result)
-        });
-        match folded {
+        match self.fold(&op, &constants) {
             Err(error) if self.folding != Folding::Always && error.kind() == ErrorKind::Limit => {
                 Ok(self.push(op, inputs))
             }
-            folded => Ok(self.constant(folded?)),
+            folded => folded,
         }
+    }
+
+    fn fold(&mut self, op: &Op, inputs: &[NdArray]) -> Result<Value> {
+        let shape = op.shape_for(inputs);
+        self.budget.check(op, inputs, shape.as_deref())?;
+        let result = op.eval(inputs).or_else(|it| op.or_empty(it, inputs, shape.as_deref()))?;
+        // Another arrangement of a constant takes no more memory, unless a reshape had to copy it.
+        let is_flat =
+            |x: &NdArray| x.is_contiguous(Order::C) || x.strides().iter().all(|&it| it == 0);
+        match op {
+            Op::View(View::Permute) => self.budget.release(result.shape()),
+            Op::View(View::Reshape) if is_flat(&inputs[0]) && !result.is_empty() => {
+                self.budget.release(result.shape())
+            }
+            _ => self.budget.check_more(result.shape())?,
+        }
+        Ok(self.constant(result))
     }
 
     /// Adds a node and returns its first result. If its inputs do not fit, the shape of that is

@@ -72,8 +72,10 @@ pub(super) fn shape_of(outer: &[Dim], inner: &[usize]) -> Vec<Dim> {
 }
 
 pub(super) fn reshape_in(b: &Builder, x: Value, shape: &[Dim], order: Order) -> Result<Value> {
+    // If the sizes do not fit, this error shows them in the order in which they were given.
+    let by_rows = b.reshape(x, shape)?;
     if order == Order::C {
-        return b.reshape(x, shape);
+        return Ok(by_rows);
     }
     b.transpose(b.reshape(b.transpose(x)?, &Vec::from_iter(shape.iter().rev().cloned()))?)
 }

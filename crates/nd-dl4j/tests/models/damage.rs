@@ -124,6 +124,15 @@ fn what_is_enlarged_is_not_multiplied_again() {
 }
 
 #[test]
+fn many_parameters_allow_no_more_padding() {
+    let lenet =
+        Case { name: String::new(), zip: std::fs::read(fixture("digits/lenet.zip")).unwrap() };
+    let model = lenet.edited(r#""padding":[0,0]"#, r#""padding":[3000,3000]"#).load().unwrap();
+    let error = model.fetch([NdArray::ones([1, 1, 28, 28], DType::F32).unwrap()], ["0"]);
+    assert_eq!(error.map(drop).unwrap_err().kind(), ErrorKind::Limit);
+}
+
+#[test]
 fn many_large_results_are_not_held_at_once() {
     let vertex = r#"{"LayerVertex":{"layerConf":{"layer":{"RepeatVector":{"n":60000000}}}}}"#;
     let each = |value: &str| Vec::from_iter((0..40).map(|i| format!(r#""{i}"{value}"#))).join(",");

@@ -76,7 +76,39 @@ fn examples_are_split_only_if_nothing_mixes_them() -> Result<()> {
         op("tokens", "Tile", &["token", "counts"]),
         op("y", "Add", &["x", "tokens"]),
     ];
+    let zeros_then_ones = vec![
+        constant("naught", NdArray::scalar(0f32))?,
+        constant("unit", NdArray::scalar(1f32))?,
+        constant("pairs", array![-1, 2])?,
+        op("zeros", "Fill", &["n", "naught"]),
+        op("ones", "Fill", &["n", "unit"]),
+        op("both", "ConcatV2", &["zeros", "ones", "axis"]),
+        op("r", "Reshape", &["both", "pairs"]),
+        op("y", "Add", &["x", "r"]),
+    ];
+    // Each row is as long as the batch, and meets the greatest of every row.
+    let by_all_rows = vec![
+        constant("wide", array![1, 300])?,
+        op("square", "Tile", &["x", "wide"]),
+        op("greatest", "Max", &["square", "one"]),
+        op("y", "Sub", &["square", "greatest"]),
+    ];
+    let chosen_rows = vec![
+        constant("is_odd", (0..600).map(|row| row % 2 == 1).collect())?,
+        op("minus", "Neg", &["x"]),
+        op("y", "Select", &["is_odd", "x", "minus"]),
+    ];
+    let by_width = vec![
+        op("sizes", "Cast", &["shape"]).with("DstT", DType::F32)?,
+        op("width", "Slice", &["sizes", "one", "one"]),
+        op("y", "RealDiv", &["x", "width"]),
+    ];
     let graphs = [
+        (false, zeros_then_ones),
+        (false, by_all_rows),
+        (false, chosen_rows),
+        (true, by_width),
+        (true, vec![op("r", "ExpandDims", &["x", "one"]), op("y", "Squeeze", &["r"])]),
         (true, token),
         (true, in_blocks(op("r", "Relu", &["blocks"]))?),
         (false, in_blocks(op("r", "ReverseV2", &["blocks", "zero"]))?),
@@ -110,5 +142,14 @@ fn a_fixed_batch_runs_on_its_multiples_when_asked() -> Result<()> {
     let by_twos = array![[2f32, 2.0], [1.0, 1.0], [4.0, 4.0], [3.0, 3.0]];
     assert_eq!(program.run_in_batches([&x], Some(2))?, [by_twos]);
     assert_eq!(program.run_in_batches([&x], None).unwrap_err().kind(), ErrorKind::Shape);
+    Ok(())
+}
+
+#[test]
+fn a_squeeze_of_all_axes_is_not_given_a_batch_of_one() -> Result<()> {
+    let graph = graph_of(vec![Operation::new("y", "Squeeze", ["x"])], None)?;
+    let x = NdArray::ones([5, 2], DType::F32)?;
+    let error = graph.prepare(["x"], ["y"])?.run_in_batches([x], Some(2)).unwrap_err();
+    assert_eq!(error.to_string(), "it cannot run in batches: y may mix the examples");
     Ok(())
 }

@@ -176,3 +176,25 @@ fn working_out_what_a_refused_run_needs_computes_nothing_large() -> Result<()> {
     assert_refused(graph.run([("x", empty)], ["y"]), "allow_elements");
     Ok(())
 }
+
+#[test]
+fn an_empty_input_earns_no_allowance() -> Result<()> {
+    let mut graph = broadcasting("one", &[1])?;
+    graph.add(Operation::constant("first", &array![0])?)?;
+    graph.add(Operation::new("y", "Sum", ["x", "first"]))?;
+    let empty = NdArray::zeros([0, 1 << 32], DType::F32)?;
+    assert_refused(graph.run([("x", empty)], ["y"]), "y: it would need");
+    Ok(())
+}
+
+#[test]
+fn the_filters_of_a_convolution_count_once() -> Result<()> {
+    // More than half of the bound, and too many to pack.
+    let mut graph = broadcasting("one", &[1, 1, 15_000, 10_000])?;
+    graph.add(sliding(Operation::new("y", "Conv2D", ["x", "wide"]), 1)?)?;
+    graph.add(sliding(Operation::new("z", "DepthwiseConv2dNative", ["x", "wide"]), 1)?)?;
+    let program = graph.prepare(["x"], ["y", "z"])?;
+    let shapes: Vec<_> = program.outputs().map(ToString::to_string).collect();
+    assert_eq!(shapes, ["f32 [?, ?, ?, 10000]", "f32 [?, ?, ?, 150000000]"]);
+    Ok(())
+}

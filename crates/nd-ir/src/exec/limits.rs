@@ -120,32 +120,36 @@ impl Budget {
         unmet.map(|demand| (demand.amount / demand.rate).ceil()).fold(0.0, f64::max)
     }
 
-    fn demands(&self, op: &Op, inputs: &[NdArray], result: Option<&[usize]>) -> [Demand; 3] {
+    fn demands(&self, op: &Op, inputs: &[NdArray], result: Option<&[usize]>) -> [Demand; 4] {
         let cost = result.map(|result| op.cost(inputs, result)).unwrap_or_default();
         let len = result.map_or(0.0, bulk);
-        let (mut size, mut most, mut more, mut work) = (0.0, self.elements, 0.0, cost.work);
+        let elements =
+            |amount, most| Demand { amount, most, rate: 1.0, words: ["need", "elements"] };
+        let work = |amount| Demand {
+            amount,
+            most: MOST_WORK * self.elements,
+            rate: MOST_WORK,
+            words: ["take", "operations"],
+        };
         match self.scope {
-            Scope::Total if cost.is_view => {}
-            Scope::Total => more = len + cost.scratch,
+            Scope::Total => {
+                let more = if cost.is_view { 0.0 } else { len + cost.scratch };
+                let none = || elements(0.0, 0.0);
+                [self.held_demand(more), work(cost.work + cost.products), none(), none()]
+            }
             Scope::EachResult { weighted } => {
-                let is_larger = || inputs.iter().all(|input| bulk(input.shape()) < len);
-                size = if len > most && is_larger() { len } else { 0.0 }.max(cost.scratch);
-                if cost.is_weighted {
-                    (most, work) = (most.max(weighted), 0.0);
-                }
+                let is_enlarged = len > self.elements
+                    && cost.weighted.is_none()
+                    && inputs.iter().all(|input| bulk(input.shape()) < len);
+                let enlarged = if is_enlarged { len } else { 0.0 };
+                [
+                    elements(enlarged.max(cost.scratch), self.elements),
+                    elements(cost.weighted.unwrap_or(0.0), self.elements.max(weighted)),
+                    self.held_demand(0.0),
+                    work(cost.work),
+                ]
             }
         }
-        let most_work = MOST_WORK * self.elements;
-        [
-            Demand { amount: size, most, rate: 1.0, words: ["need", "elements"] },
-            self.held_demand(more),
-            Demand {
-                amount: work,
-                most: most_work,
-                rate: MOST_WORK,
-                words: ["take", "operations"],
-            },
-        ]
     }
 
     fn held_demand(&self, more: f64) -> Demand {

@@ -59,15 +59,13 @@ impl PackedLayer {
         array: impl Fn(Value) -> Result<NdArray>,
         device: Device,
     ) -> Result<Option<Self>> {
-        // It is its own inverse.
-        let outputs_first = |weights: NdArray| match layer.kind {
+        let weights = match layer.kind {
             Multiplication::Product { is_transposed: false }
-            | Multiplication::TransposedConv(_) => weights.swap_axes(0, 1),
+            | Multiplication::TransposedConv(_) => array(layer.weights)?.swap_axes(0, 1)?,
             Multiplication::Product { is_transposed: true } | Multiplication::Conv { .. } => {
-                Ok(weights)
+                array(layer.weights)?
             }
         };
-        let weights = outputs_first(array(layer.weights)?)?;
         let mut affine = Affine { weights, bias: None, is_scaled: false };
         for fold in &layer.folds {
             match *fold {

@@ -5,8 +5,8 @@ use nd_ops::{NdArray, PadMode};
 
 use super::settings::{one_integer, pairs, sizes};
 use super::{Cost, Rules, axis_of, miscounted, take};
-use crate::Dim;
 use crate::fact::Facts;
+use crate::{Dim, bulk};
 
 #[derive(Clone, Debug)]
 pub enum Assembly {
@@ -105,7 +105,7 @@ impl Rules for Assembly {
         match *self {
             Self::Shape | Self::Range | Self::Concat | Self::Tile | Self::Pad(_) => false,
             // The rule takes the shape of the first input for that of all.
-            Self::Stack { .. } => inputs.0.iter().any(|other| other.shape != inputs.0[0].shape),
+            Self::Stack { .. } => inputs.0[index].shape != inputs.0[0].shape,
             Self::Gather => {
                 let own = inputs.shape(0).and_then(|x| inputs.axis(2, x.len()));
                 index == 0 && own.map_or(true, |own| own == axis)
@@ -114,11 +114,11 @@ impl Rules for Assembly {
         }
     }
 
-    fn cost(&self, _: &[NdArray], _: &[usize]) -> Cost {
+    fn cost(&self, _: &[NdArray], result: &[usize]) -> Cost {
         match self {
             Self::Shape | Self::Range | Self::Concat | Self::Stack { .. } => Cost::PLAIN,
             Self::Tile | Self::Pad(_) | Self::GatherAlong { .. } => Cost::PLAIN,
-            Self::Gather => Cost::WEIGHTED,
+            Self::Gather => Cost::weighted(bulk(result)),
         }
     }
 

@@ -56,27 +56,36 @@ impl Rules for Convolution {
         index == 2
     }
 
-    fn mixes(&self, _: Facts<'_>, index: usize, axis: usize) -> bool {
+    fn mixes(&self, inputs: Facts<'_>, index: usize, axis: usize) -> bool {
+        // The batch of a transposed convolution's result may be given apart from that of x.
+        let batch = |shape: &[Dim]| shape.first().cloned();
         (index, axis) != (0, 0)
+            || self.shape(inputs).ok().and_then(|it| batch(&it))
+                != inputs.shape(0).ok().and_then(batch)
     }
 
     fn cost(&self, inputs: &[NdArray], result: &[usize]) -> Cost {
         let (geometry, x) = (self.geometry(), inputs[0].shape());
         // The part of the weights that one channel meets.
         let filter = inputs.get(1).map_or(&[1][..], |weights| &weights.shape()[1..]);
-        let counts = |shape| geometry.space(shape).unwrap_or_default();
-        let (scratch, work) = match self {
-            Self::Forward(_) => {
-                (geometry.padded_example(x, counts(result), &filter[1..]), bulk(result))
-            }
-            Self::Transposed(_) => {
-                (geometry.padded_example(result, counts(x), &filter[1..]), bulk(x))
-            }
-            Self::Patches { kernel, .. } => {
-                (x[0] as f64 * geometry.padded_example(x, &result[1..], kernel), 0.0)
-            }
+        let convolving = |wide: &[usize], narrow: &[usize]| Cost {
+            scratch: geometry.padded_example(
+                wide,
+                geometry.space(narrow).unwrap_or_default(),
+                &filter[1..],
+            ),
+            products: bulk(narrow) * bulk(filter),
+            ..Cost::PLAIN
         };
-        Cost { scratch, work: work * bulk(filter), ..Cost::WEIGHTED }
+        match self {
+            Self::Forward(_) => convolving(x, result),
+            Self::Transposed(_) => convolving(result, x),
+            // Weights meet each element of the result next.
+            Self::Patches { kernel, .. } => Cost {
+                scratch: x[0] as f64 * geometry.padded_example(x, &result[1..], kernel),
+                ..Cost::weighted(bulk(result))
+            },
+        }
     }
 
     fn eval(&self, inputs: &[NdArray]) -> Result<NdArray> {

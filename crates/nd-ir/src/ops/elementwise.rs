@@ -99,7 +99,12 @@ impl Rules for Elementwise {
 
     fn mixes(&self, inputs: Facts<'_>, index: usize, axis: usize) -> bool {
         match *self {
-            Self::Unary(_) | Self::Activation(_) | Self::Binary(_) | Self::Select { .. } => false,
+            Self::Select { by_rows: true } if let Ok([rows]) = inputs.shape(0) => {
+                let choices = inputs.shape(1).ok().filter(|&it| inputs.shape(2).ok() == Some(it));
+                choices.is_none_or(|shape| shape.first() != Some(rows))
+            }
+            Self::Binary(_) | Self::Select { .. } => inputs.clashes(index, axis),
+            Self::Unary(_) | Self::Activation(_) => false,
             Self::Cast(_) | Self::Narrow(_) | Self::Truncate(_) => false,
             Self::BiasAdd { axis: own } => index > 0 || inputs.is_axis(own, axis),
         }

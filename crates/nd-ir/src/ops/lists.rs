@@ -15,7 +15,8 @@ pub(super) fn contents(op: &Op, inputs: Facts<'_>, result: &Fact) -> Option<Cont
     if let Op::Leaf(Leaf::Constant(array)) = op {
         return Some(Contents::Array(array.clone()));
     }
-    let shape = result.short_shape()?;
+    // Strings may be of any length.
+    let (shape, dtype) = (result.short_shape()?, result.dtype.filter(|&it| it != DType::Utf8)?);
     let short = |fact: &&Fact| fact.short_shape().and_then(|_| fact.array().cloned());
     let arrays: Option<Vec<_>> = inputs.0.iter().map(short).collect();
     // A window may be costly even on a short list, and a user's function must run only once.
@@ -26,7 +27,12 @@ pub(super) fn contents(op: &Op, inputs: Facts<'_>, result: &Fact) -> Option<Cont
     if let Some(arrays) = arrays.filter(|_| !is_left) {
         return op.eval(&arrays).ok().map(Contents::Array);
     }
-    let dtype = result.dtype.filter(|dtype| matches!(dtype, DType::I32 | DType::I64))?;
+    // Sizes that were cast to floats can be moved, but sums on them would round.
+    let is_moved =
+        matches!(op, Op::View(_) | Op::Slicing(_) | Op::Elementwise(Elementwise::Cast(_)));
+    (matches!(dtype, DType::I32 | DType::I64)
+        || is_moved && matches!(dtype, DType::F32 | DType::F64))
+    .then_some(())?;
     let items = sizes(op, inputs).filter(|items| items.len() == shape.iter().product::<usize>())?;
     Some(match items.iter().map(Dim::integer).collect::<Option<Vec<_>>>() {
         Some(items) => {

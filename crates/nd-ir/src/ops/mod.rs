@@ -47,8 +47,7 @@ pub use self::view::View;
 use crate::fact::Facts;
 use crate::{Dim, Fact, Symbols};
 
-/// What must be said of every op. A rule holds for its whole family or names each op, so the
-/// compiler lists what a new op still needs.
+/// What must be said of every op. A rule either names each op of its family, or holds for them all.
 trait Rules {
     /// The dtype of the first result.
     fn dtype(&self, inputs: Facts<'_>) -> Option<DType>;
@@ -75,18 +74,24 @@ trait Rules {
 pub(crate) struct Cost {
     /// Elements of temporary arrays.
     pub scratch: f64,
-    /// Multiplications or comparisons, if they are more than one for each element of the result.
+    /// Multiplications by weights.
+    pub products: f64,
+    /// Other operations, if they are more than one for each element of the result.
     pub work: f64,
+    /// The elements of its largest array, if it takes large weights to make that large.
+    pub weighted: Option<f64>,
     /// The result shares the memory of an input.
     pub is_view: bool,
-    /// Weights stand behind the size of the result, so a small file cannot make it huge.
-    pub is_weighted: bool,
 }
 
 impl Cost {
-    const PLAIN: Self = Self { scratch: 0.0, work: 0.0, is_view: false, is_weighted: false };
+    const PLAIN: Self =
+        Self { scratch: 0.0, products: 0.0, work: 0.0, weighted: None, is_view: false };
     const VIEW: Self = Self { is_view: true, ..Self::PLAIN };
-    const WEIGHTED: Self = Self { is_weighted: true, ..Self::PLAIN };
+
+    fn weighted(elements: f64) -> Self {
+        Self { weighted: Some(elements), ..Self::PLAIN }
+    }
 }
 
 macro_rules! families {

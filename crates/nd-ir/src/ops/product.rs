@@ -45,11 +45,12 @@ impl Rules for Product {
     fn mixes(&self, inputs: Facts<'_>, index: usize, axis: usize) -> bool {
         let from_end = inputs.shape(index).map_or(1, |shape| shape.len() - axis);
         match *self {
+            _ if from_end > 2 => inputs.clashes(index, axis),
             Self::MatMul { transposes } => {
                 let is_last_summed = (index == 0) != transposes[index.min(1)];
                 from_end == if is_last_summed { 1 } else { 2 }
             }
-            Self::Attention => from_end <= 2,
+            Self::Attention => true,
         }
     }
 
@@ -57,13 +58,13 @@ impl Rules for Product {
         let right = inputs.get(1).and_then(|b| b.shape().last_chunk());
         let [rows, cols] = right.map_or([0.0; 2], |sizes| sizes.map(|size| size as f64));
         match *self {
-            Self::MatMul { transposes } => Cost {
-                work: bulk(result) * if transposes[1] { cols } else { rows },
-                ..Cost::WEIGHTED
-            },
+            Self::MatMul { transposes } => {
+                let depth = if transposes[1] { cols } else { rows };
+                Cost { products: bulk(result) * depth, ..Cost::weighted(bulk(result)) }
+            }
             Self::Attention => {
                 let scores = bulk(&result[..result.len() - 1]) * rows;
-                Cost { scratch: scores, work: scores * cols, ..Cost::WEIGHTED }
+                Cost { products: scores * cols, ..Cost::weighted(scores.max(bulk(result))) }
             }
         }
     }

@@ -105,8 +105,8 @@ impl Rules for Recurrent {
         let each_step = |arrays: &[NdArray]| arrays.iter().map(|it| bulk(it.shape())).sum::<f64>();
         match self {
             Self::Lstm(lstm) => Cost {
-                work: bulk(&result[..2]) * each_step(&inputs[lstm.weights()]),
-                ..Cost::WEIGHTED
+                products: bulk(&result[..2]) * each_step(&inputs[lstm.weights()]),
+                ..Cost::weighted(bulk(result))
             },
             // Each op of the body is checked too, but only for one step at a time.
             Self::Scan(_) => Cost {

@@ -205,6 +205,16 @@ impl Masks {
                         Some(size) if numbers.all(|dim| dim.integer().is_some()) => {
                             NdArray::scalar(false).broadcast_to(size)?.slice(&[item])?.len().into()
                         }
+                        // The first or the last position, of an axis that is taken not to be empty.
+                        _ if strides[i] == 1
+                            && matches!(
+                                (begin, end),
+                                (None | Some(Dim::Fixed(0)), Some(Dim::Fixed(1)))
+                                    | (Some(Dim::Fixed(-1)), None)
+                            ) =>
+                        {
+                            Dim::Fixed(1)
+                        }
                         _ => Dim::Unknown,
                     });
                 }

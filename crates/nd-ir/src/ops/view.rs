@@ -5,8 +5,8 @@ use nd_ops::NdArray;
 
 use super::settings::{distinct, one_integer, size_of, sizes};
 use super::{Cost, Rules, axis_of, integers, take};
-use crate::Dim;
-use crate::fact::{Facts, unknown};
+use crate::fact::Facts;
+use crate::{Dim, Fact};
 
 #[derive(Clone, Debug)]
 pub enum View {
@@ -70,7 +70,11 @@ impl Rules for View {
         match self {
             Self::Reverse => inputs.integers(1).map_or(true, is_listed),
             Self::Reshape | Self::ExpandDims | Self::Squeeze(_) => false,
-            Self::Permute | Self::BroadcastTo => false,
+            Self::Permute => false,
+            Self::BroadcastTo => {
+                let target = Fact::new(None, inputs.list(1).ok());
+                Facts(&[inputs.0[0], &target]).clashes(0, axis)
+            }
         }
     }
 
@@ -119,19 +123,18 @@ fn reshaped(old: Option<&[Dim]>, mut asked: Vec<Dim>) -> Result<Vec<Dim>> {
         open.into_iter().for_each(|open| asked[open] = Dim::Fixed(-1));
         bail!(Shape, "the {own} elements of {old:?} do not make the shape {asked:?}");
     }
-    if asked.contains(&Dim::Fixed(-1)) { Err(unknown()) } else { Ok(asked) }
+    if asked.iter().any(|dim| dim.integer().is_some_and(|size| size < 0)) {
+        bail!(Value, "the shape {asked:?} has a negative size");
+    }
+    Ok(asked)
 }
 
 fn reshape(x: &NdArray, shape: &[isize]) -> Result<NdArray> {
-    // Beside a 0, TensorFlow works out the open size from the sizes that are not 0.
-    let open = match shape.contains(&0) && shape.iter().filter(|&&size| size == -1).count() == 1 {
-        true => {
-            let given = shape.iter().filter(|&&size| size > 0).map(|&size| size as usize);
-            let own = x.shape().iter().copied().filter(|&size| size > 0);
-            own.fold(1, usize::saturating_mul) / given.fold(1, usize::saturating_mul)
-        }
-        false => INFER,
-    };
-    let size = |&size: &isize| if size == -1 { Ok(open) } else { size_of(size) };
+    if shape.contains(&0) && shape.contains(&-1) {
+        let asked = shape.iter().map(|&size| Dim::Fixed(size as i64)).collect();
+        let shape = reshaped(Fact::like(x).shape.as_deref(), asked)?;
+        return x.reshape(shape.iter().map(Dim::value).collect::<Result<Vec<_>>>()?);
+    }
+    let size = |&size: &isize| if size == -1 { Ok(INFER) } else { size_of(size) };
     x.reshape(shape.iter().map(size).collect::<Result<Vec<_>>>()?)
 }
