@@ -39,7 +39,7 @@ enum Factor {
 }
 
 /// The value of each symbol in one run.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Symbols(Vec<Option<i64>>);
 
 impl Symbols {

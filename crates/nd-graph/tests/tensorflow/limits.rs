@@ -198,3 +198,23 @@ fn the_filters_of_a_convolution_count_once() -> Result<()> {
     assert_eq!(shapes, ["f32 [?, ?, ?, 10000]", "f32 [?, ?, ?, 150000000]"]);
     Ok(())
 }
+
+#[test]
+fn a_run_that_passed_clears_no_larger_one() -> Result<()> {
+    // The first size follows from the input's shape, and the second from its contents.
+    let mut graph = broadcasting("one", &[1, 1 << 20])?;
+    graph.replace(Operation::placeholder("x", DType::F32, Some(&[None, Some(1)])))?;
+    graph.add(Operation::new("by_shape", "Add", ["x", "wide"]))?;
+    graph.add(Operation::placeholder("counts", DType::I64, Some(&[Some(1)])))?;
+    graph.add(Operation::new("by_contents", "Tile", ["one", "counts"]))?;
+    let rows = |count: usize| NdArray::zeros([count, 1], DType::F32);
+    for (input, output, small, large) in [
+        ("x", "by_shape", rows(1)?, rows(1 << 10)?),
+        ("counts", "by_contents", array![1i64], array![1i64 << 30]),
+    ] {
+        let program = graph.prepare([input], [output])?;
+        program.run([small])?;
+        assert_refused(program.run([large]), "it would need 1.074e9");
+    }
+    Ok(())
+}

@@ -20,7 +20,7 @@ const MOST_RESULTS: f64 = 16.0;
 
 /// What a run may take, and what it holds. It counts elements, as floats so that no product
 /// overflows.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Budget {
     elements: f64,
     scope: Scope,
@@ -28,7 +28,7 @@ pub struct Budget {
 }
 
 /// What the allowed elements are counted over.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Scope {
     /// All that is held at once.
     Total,

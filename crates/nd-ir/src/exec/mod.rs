@@ -1,6 +1,7 @@
 //! Running a graph.
 
 mod batches;
+mod guard;
 mod limits;
 mod packed;
 mod run;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use nd_core::{DType, ErrorKind, Result};
 use nd_ops::{Device, NdArray, rnn};
@@ -24,6 +24,8 @@ pub struct Schedule {
     pub(super) outputs: Vec<Read>,
     pub(super) slot_count: usize,
     pub(super) device: Device,
+    /// The symbols and the budget of a run that passed. Another with the same needs no checks.
+    pub(super) cleared: OnceLock<(Symbols, Budget)>,
 }
 
 /// A node, or a chain of nodes that run as one.
@@ -124,7 +126,15 @@ impl<'a> Planner<'a> {
         steps.iter_mut().rev().for_each(|it| mark_last_reads(&mut it.operands, &mut it.results));
         let inputs = inputs.iter().map(|&input| graph.fact(input).shape.clone()).collect();
         let (conditions, slot_count) = (BTreeSet::new(), planner.slot_count);
-        Ok(Schedule { inputs, conditions, steps, outputs, slot_count, device })
+        Ok(Schedule {
+            inputs,
+            conditions,
+            steps,
+            outputs,
+            slot_count,
+            device,
+            cleared: OnceLock::new(),
+        })
     }
 
     fn steps(&mut self) -> Result<Vec<Step>> {
