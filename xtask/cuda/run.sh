@@ -27,7 +27,6 @@ tests() {
     ./ops golden:: || failed=1
     ./models golden:: running:: custom:: || failed=1
     ./tensorflow golden:: checks:: || failed=1
-    ./samediff golden:: || failed=1
     return $failed
 }
 

@@ -8,7 +8,8 @@ use anyhow::{Result, ensure};
 
 use crate::{files, tools};
 
-const TESTS: [&str; 5] = ["ops", "gpu", "models", "tensorflow", "samediff"];
+/// SameDiff's graphs run the same ops as TensorFlow's, and their tests would not fit.
+const TESTS: [&str; 4] = ["ops", "gpu", "models", "tensorflow"];
 const MOST_BYTES: u64 = 60_000_000;
 
 pub fn run() -> Result<()> {
@@ -27,7 +28,7 @@ pub fn run() -> Result<()> {
     for name in TESTS.into_iter().chain(["nd-bench-gpu"]) {
         tools::run(Command::new("strip").arg("-o").arg(bundle.join(name)).arg(&programs[name]))?;
     }
-    for folder in ["fixtures/ops", "fixtures/models", "fixtures/tensorflow", "fixtures/samediff"] {
+    for folder in ["fixtures/ops", "fixtures/models", "fixtures/tensorflow"] {
         for name in files::below(&root.join(folder))? {
             let copy = bundle.join(folder).join(&name);
             fs::create_dir_all(copy.parent().unwrap_or(&bundle))?;
