@@ -98,3 +98,13 @@ fn an_assertion_that_cannot_be_worked_out_does_not_stop_a_run() -> Result<()> {
     assert_eq!(graph.run(fed, ["y"]).unwrap_err().kind(), ErrorKind::Value);
     Ok(())
 }
+
+#[test]
+fn an_empty_axis_is_not_split_into_no_parts() -> Result<()> {
+    let mut graph = Graph::new();
+    graph.add(Operation::placeholder("x", DType::F32, None))?;
+    graph.add(Operation::constant("axis", &NdArray::scalar(0))?)?;
+    graph.add(Operation::new("y", "Split", ["axis", "x"]).with("num_split", 0i64)?)?;
+    assert_eq!(refusal(&graph, NdArray::zeros([0], DType::F32)?, "y"), "y: 0 parts have no part 0");
+    Ok(())
+}

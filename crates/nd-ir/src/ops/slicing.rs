@@ -133,6 +133,9 @@ fn split(
     count: usize,
     lengths: Option<&NdArray>,
 ) -> Result<NdArray> {
+    if index >= count {
+        bail!(Index, "{count} parts have no part {index}");
+    }
     let whole = x.shape()[axis];
     check_part_count(lengths.map_or(0, NdArray::len))?;
     let (start, len) = match lengths.map(integers).transpose()? {
