@@ -1,10 +1,11 @@
 //! The arrays of one call, as its graph takes them.
 
 use nd_core::{Result, bail, error};
+use nd_ir::ops::first_spatial_axis;
 use nd_ir::{Dim, Fact};
 use nd_ops::NdArray;
 
-use crate::lower::{Network, Signature, first_spatial_axis};
+use crate::lower::{Network, Signature};
 use crate::{Input, State};
 
 pub(crate) struct Arguments {

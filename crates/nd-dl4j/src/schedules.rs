@@ -3,11 +3,12 @@
 use std::sync::{Arc, PoisonError, RwLock};
 
 use nd_core::{DType, ErrorKind, Result, bail, error};
+use nd_ir::ops::first_spatial_axis;
 use nd_ir::{Budget, Fact, Schedule, Symbols, Value, WeightCache, check_separable};
 use nd_ops::{Device, NdArray};
 
 use crate::arguments::{Arguments, Open};
-use crate::lower::{End, Lowered, Network, Signature, first_spatial_axis};
+use crate::lower::{End, Lowered, Network, Signature};
 use crate::{Input, State};
 
 /// A server sees a few signatures again and again. Past this many, the oldest is dropped.

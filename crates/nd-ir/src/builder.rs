@@ -3,13 +3,14 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
+use nd_core::internal::resolve_axis;
 use nd_core::{DType, Result, UnaryOp, bail};
 use nd_ops::{NdArray, PadMode};
 
 use crate::fact::Facts;
 use crate::ops::{
     Assembly, Axial, Binary, Body, Elementwise, Leaf, Op, Product, Recurrent, Reduction, Slicing,
-    Spatial, View, axis_of, integers,
+    Spatial, View, integers,
 };
 use crate::{Dim, Fact, Graph, Value};
 
@@ -220,8 +221,8 @@ impl Builder {
 
     pub fn move_axis(&self, x: Value, from: isize, to: isize) -> Result<Value> {
         let (rank, mut order) = (self.rank(x), Vec::from_iter(0..self.rank(x)));
-        let moved = order.remove(axis_of(from, rank)?);
-        order.insert(axis_of(to, rank)?, moved);
+        let moved = order.remove(resolve_axis(from, rank)?);
+        order.insert(resolve_axis(to, rank)?, moved);
         self.permute(x, &order)
     }
 
@@ -234,7 +235,7 @@ impl Builder {
     }
 
     pub fn flip(&self, x: Value, axis: isize) -> Result<Value> {
-        self.add(View::Reverse, &[x, self.axes(&[axis_of(axis, self.rank(x))?])])
+        self.add(View::Reverse, &[x, self.axes(&[resolve_axis(axis, self.rank(x))?])])
     }
 
     pub fn broadcast_to(&self, x: Value, shape: &[Dim]) -> Result<Value> {
@@ -244,7 +245,7 @@ impl Builder {
     /// So many positions along one axis.
     pub fn narrow(&self, x: Value, axis: usize, start: Dim, len: Dim) -> Result<Value> {
         let rank = self.rank(x);
-        let axis = axis_of(axis as isize, rank)?;
+        let axis = resolve_axis(axis, rank)?;
         if start == 0 && len == self.shape(x)[axis] {
             return Ok(x);
         }

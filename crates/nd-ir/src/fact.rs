@@ -1,9 +1,10 @@
 //! What is known of a value before the graph runs.
 
+use nd_core::internal::resolve_axis;
 use nd_core::{DType, MAX_RANK, Result, Shape, bail, error};
 use nd_ops::NdArray;
 
-use crate::ops::{axis_of, integers};
+use crate::ops::integers;
 use crate::{Dim, Symbols, TensorInfo, bulk};
 
 /// The most items in a list whose contents are followed: a pair for each axis.
@@ -146,7 +147,7 @@ impl<'a> Facts<'a> {
     /// An input that is one axis of an array of this rank.
     pub(crate) fn axis(self, index: usize, rank: usize) -> Result<usize> {
         match self.integers(index)?[..] {
-            [axis] => axis_of(axis, rank),
+            [axis] => resolve_axis(axis, rank),
             _ => Err(unknown()),
         }
     }
@@ -164,6 +165,9 @@ impl<'a> Facts<'a> {
 
     /// Whether `named`, which may count from the end, is this `axis` of the first input.
     pub(crate) fn is_axis(self, named: isize, axis: usize) -> bool {
-        self.shape(0).and_then(|shape| axis_of(named, shape.len())).ok().is_none_or(|it| it == axis)
+        self.shape(0)
+            .and_then(|shape| resolve_axis(named, shape.len()))
+            .ok()
+            .is_none_or(|it| it == axis)
     }
 }

@@ -33,12 +33,13 @@ mod info;
 pub mod ops;
 mod passes;
 
+use exec::bulk;
 pub use info::TensorInfo;
 #[doc(hidden)]
 pub use {
     builder::Builder,
     dim::{Dim, Symbols},
-    exec::{Budget, Schedule, WeightCache, batch_size, bulk, in_batches},
+    exec::{Budget, Schedule, WeightCache, batch_size, in_batches},
     fact::Fact,
     graph::{Folding, Graph, Node, Value},
     passes::{Readers, check_separable},

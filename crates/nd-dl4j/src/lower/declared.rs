@@ -1,8 +1,8 @@
 //! What a configuration says of its inputs. A file states no shapes, so they are read off the layers.
 
+use nd_ir::ops::first_spatial_axis;
 use nd_ops::cnn::Channels;
 
-use super::shapes::first_spatial_axis;
 use super::wiring::Wiring;
 use crate::config::{Config, Kind, Layer, Preprocessor};
 

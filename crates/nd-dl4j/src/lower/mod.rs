@@ -22,7 +22,6 @@ use nd_core::Result;
 use nd_ir::{Builder, Dim, Fact, Value};
 
 pub(crate) use self::network::{End, Lowered, Network, Signature};
-pub(crate) use self::shapes::first_spatial_axis;
 
 /// What flows along an edge of the network.
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,7 @@
 //! Checks of a layer's input, and views of it in the order that the ops take.
 
 use nd_core::{Order, Result, bail};
-use nd_ir::ops::Binary;
+use nd_ir::ops::{Binary, channel_axis, first_spatial_axis};
 use nd_ir::{Builder, Dim, Value};
 use nd_ops::cnn::Channels;
 
@@ -56,14 +56,6 @@ pub(super) fn check_mask(b: &Builder, mask: Value, shape: &[Dim]) -> Result<()> 
         bail!(Shape, "expected a mask of shape {shape:?}, but got {:?}", b.shape(mask));
     }
     Ok(())
-}
-
-pub(super) fn channel_axis(channels: Channels, rank: usize) -> usize {
-    if channels == Channels::First { 1 } else { rank - 1 }
-}
-
-pub(crate) fn first_spatial_axis(channels: Channels) -> usize {
-    if channels == Channels::First { 2 } else { 1 }
 }
 
 /// The sizes of the `outer` axes, and then fixed ones.

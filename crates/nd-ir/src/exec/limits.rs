@@ -47,7 +47,7 @@ struct Demand {
 }
 
 /// The elements of a shape. An empty array counts as its other axes do, since ops loop over those.
-pub fn bulk(shape: &[usize]) -> f64 {
+pub(crate) fn bulk(shape: &[usize]) -> f64 {
     shape.iter().map(|&size| size.max(1) as f64).product()
 }
 

@@ -9,6 +9,7 @@ mod schedule;
 mod weights;
 
 pub use batches::{batch_size, in_batches};
-pub use limits::{Budget, bulk};
+pub use limits::Budget;
+pub(crate) use limits::bulk;
 pub use schedule::Schedule;
 pub use weights::WeightCache;

@@ -8,7 +8,6 @@ use nd_core::{DType, ErrorKind, Result};
 use nd_ops::{Device, NdArray, rnn};
 
 use super::packed::PackedLayer;
-use crate::fact::Contents;
 use crate::ops::{Assembly, Control, Leaf, Op, Recurrent};
 use crate::passes::fuse::{Chain, Tail};
 use crate::{Budget, Dim, Fact, Graph, Node, Readers, Symbols, Value, WeightCache};
@@ -259,7 +258,6 @@ impl<'a> Planner<'a> {
             self.slots.entry(value).or_insert((self.slot_count, device));
             self.slot_count += 1;
         }
-        let fact = Fact { contents: Contents::Unknown, ..fact };
         Ok(Step { op, name: first.name.clone(), work, operands, results, fact, is_static, device })
     }
 

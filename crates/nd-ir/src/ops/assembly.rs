@@ -1,10 +1,11 @@
 //! The ops that put a new array together from elements, without arithmetic on them.
 
+use nd_core::internal::resolve_axis;
 use nd_core::{DType, Result, Scalar, bail};
 use nd_ops::{NdArray, PadMode};
 
 use super::settings::{one_integer, pairs, sizes};
-use super::{Cost, Rules, axis_of, miscounted, take};
+use super::{Cost, Rules, miscounted, take};
 use crate::fact::Facts;
 use crate::{Dim, bulk};
 
@@ -74,7 +75,7 @@ impl Rules for Assembly {
                     }
                 }
             }
-            Self::Stack { axis } => x.insert(axis_of(axis, rank + 1)?, inputs.len().into()),
+            Self::Stack { axis } => x.insert(resolve_axis(axis, rank + 1)?, inputs.len().into()),
             Self::Tile => {
                 x.iter_mut().zip(inputs.list(1)?).for_each(|(dim, count)| *dim = count * &*dim);
             }

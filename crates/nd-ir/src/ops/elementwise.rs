@@ -1,10 +1,11 @@
 //! The ops that work on one element of each input at a time.
 
+use nd_core::internal::resolve_axis;
 use nd_core::{DType, Result, Shape, UnaryOp, bail};
 use nd_ops::nn::Activation;
 use nd_ops::{Device, NdArray, math};
 
-use super::{Cost, Rules, axis_of, take};
+use super::{Cost, Rules, take};
 use crate::Dim;
 use crate::fact::{Facts, unknown};
 
@@ -200,7 +201,7 @@ pub(crate) fn broadcast(a: &[Dim], b: &[Dim]) -> Result<Vec<Dim>> {
 
 /// A vector, shaped to broadcast along one axis of `x`.
 pub(super) fn along(vector: &NdArray, x: &NdArray, axis: isize) -> Result<NdArray> {
-    let axis = axis_of(axis, x.rank())?;
+    let axis = resolve_axis(axis, x.rank())?;
     if ![1, x.shape()[axis]].contains(&vector.len()) {
         let (own, shape) = (vector.shape(), x.shape());
         bail!(Shape, "the shape {own:?} does not match axis {axis} of {shape:?}");

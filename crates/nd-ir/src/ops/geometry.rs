@@ -5,6 +5,14 @@ use nd_ops::cnn::{Channels, Padding, Window};
 
 use crate::{Dim, bulk};
 
+pub fn channel_axis(channels: Channels, rank: usize) -> usize {
+    if channels == Channels::First { 1 } else { rank - 1 }
+}
+
+pub fn first_spatial_axis(channels: Channels) -> usize {
+    if channels == Channels::First { 2 } else { 1 }
+}
+
 /// How a window moves. The lists have an item for each spatial axis.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Geometry {
@@ -31,11 +39,11 @@ impl Geometry {
     }
 
     pub fn channel_axis(&self) -> usize {
-        if self.channels == Channels::First { 1 } else { self.rank() - 1 }
+        channel_axis(self.channels, self.rank())
     }
 
     pub(crate) fn first_spatial_axis(&self) -> usize {
-        if self.channels == Channels::First { 2 } else { 1 }
+        first_spatial_axis(self.channels)
     }
 
     /// The spatial part of a batch's shape.

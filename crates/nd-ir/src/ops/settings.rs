@@ -1,5 +1,6 @@
 //! Reading the axes and sizes that ops are given.
 
+use nd_core::internal::resolve_axis;
 use nd_core::{DType, Result, bail, error};
 use nd_ops::NdArray;
 
@@ -21,16 +22,9 @@ pub(super) fn one_integer(list: &NdArray) -> Result<isize> {
     }
 }
 
-pub(crate) fn axis_of(axis: isize, rank: usize) -> Result<usize> {
-    let from_start = if axis < 0 { rank.checked_add_signed(axis) } else { Some(axis as usize) };
-    from_start
-        .filter(|&axis| axis < rank)
-        .ok_or_else(|| error!(Index, "rank {rank} has no axis {axis}"))
-}
-
 /// The axes in ascending order, each once.
 pub(super) fn distinct(axes: &[isize], rank: usize) -> Result<Vec<usize>> {
-    let mut axes = axes.iter().map(|&axis| axis_of(axis, rank)).collect::<Result<Vec<_>>>()?;
+    let mut axes = axes.iter().map(|&axis| resolve_axis(axis, rank)).collect::<Result<Vec<_>>>()?;
     axes.sort_unstable();
     axes.dedup();
     Ok(axes)

@@ -1,10 +1,11 @@
 //! The ops that show a part of their first input.
 
+use nd_core::internal::resolve_axis;
 use nd_core::{DType, MAX_RANK, Result, SliceItem, SliceRange, bail, error};
 use nd_ops::NdArray;
 
 use super::settings::{one_integer, size_of, sizes};
-use super::{Cost, Rules, axis_of, integers, miscounted, take};
+use super::{Cost, Rules, integers, miscounted, take};
 use crate::Dim;
 use crate::fact::{Facts, unknown};
 
@@ -51,7 +52,7 @@ impl Rules for Slicing {
             Self::StridedSlice(masks) => {
                 x = masks.sliced(&x, [inputs.list(1)?, inputs.list(2)?, inputs.list(3)?])?;
             }
-            Self::Unstack { axis, .. } => _ = x.remove(axis_of(axis, x.len())?),
+            Self::Unstack { axis, .. } => _ = x.remove(resolve_axis(axis, x.len())?),
             Self::Split { count, .. } if inputs.len() == 2 => {
                 let axis = inputs.axis(1, x.len())?;
                 x[axis] = x[axis].div_floor(count);
@@ -92,15 +93,19 @@ impl Rules for Slicing {
             }
             Self::Unstack { axis, index, count } => {
                 let [x] = take(inputs)?;
-                if x.shape()[axis_of(axis, x.rank())?] != count {
+                if x.shape()[resolve_axis(axis, x.rank())?] != count {
                     bail!(Shape, "axis {axis} of {:?} does not have {count} positions", x.shape());
                 }
                 x.move_axis(axis, 0)?.slice(&[index.into()])
             }
             Self::Split { index, count } => match inputs {
-                [x, axis, lengths @ ..] => {
-                    split(x, axis_of(one_integer(axis)?, x.rank())?, index, count, lengths.first())
-                }
+                [x, axis, lengths @ ..] => split(
+                    x,
+                    resolve_axis(one_integer(axis)?, x.rank())?,
+                    index,
+                    count,
+                    lengths.first(),
+                ),
                 _ => Err(miscounted(inputs)),
             },
         }

@@ -6,7 +6,7 @@ use nd_ops::image::{Filter, Grid};
 use nd_ops::{NdArray, PadMode};
 
 use super::settings::{pairs, sizes};
-use super::{Cost, Rules, take};
+use super::{Cost, Rules, channel_axis, first_spatial_axis, take};
 use crate::Dim;
 use crate::fact::{Facts, unknown};
 
@@ -64,7 +64,7 @@ impl Rules for Spatial {
                 x.splice(1..3, inputs.list(1)?);
             }
             Self::Upsample { ref scales, channels } => {
-                let space = x.iter_mut().skip(if channels == Channels::First { 2 } else { 1 });
+                let space = x.iter_mut().skip(first_spatial_axis(channels));
                 space.zip(scales).for_each(|(size, &scale)| *size = &*size * scale);
             }
             Self::SpaceToBatch | Self::BatchToSpace => {
@@ -80,8 +80,7 @@ impl Rules for Spatial {
                 }
             }
             Self::SpaceToDepth { block, channels } | Self::DepthToSpace { block, channels } => {
-                let (depth, block) =
-                    (if channels == Channels::First { 1 } else { 3 }, block.into());
+                let (depth, block) = (channel_axis(channels, 4), block.into());
                 x = inputs.shape_of_rank(0, 4)?;
                 for axis in (1..4).filter(|&axis| axis != depth) {
                     let is_to_depth = matches!(self, Self::SpaceToDepth { .. });

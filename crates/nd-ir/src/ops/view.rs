@@ -1,10 +1,11 @@
 //! The ops that show all elements of their first input in another arrangement.
 
+use nd_core::internal::resolve_axis;
 use nd_core::{DType, INFER, Result, bail};
 use nd_ops::NdArray;
 
 use super::settings::{distinct, one_integer, size_of, sizes};
-use super::{Cost, Rules, axis_of, integers, take};
+use super::{Cost, Rules, integers, take};
 use crate::fact::Facts;
 use crate::{Dim, Fact};
 
@@ -53,7 +54,7 @@ impl Rules for View {
                 if order.len() != x.len() || distinct(&order, x.len())?.len() != x.len() {
                     bail!(Shape, "{order:?} is no order of the axes of {x:?}");
                 }
-                let size = |axis| Ok(x[axis_of(axis, x.len())?].clone());
+                let size = |axis| Ok(x[resolve_axis(axis, x.len())?].clone());
                 order.into_iter().map(size).collect::<Result<_>>()?
             }
             Self::Reverse => x()?,

@@ -3,12 +3,12 @@
 use std::f64::consts::LN_10;
 
 use nd_core::{DType, Result, UnaryOp, bail};
-use nd_ir::ops::{Binary, Normalization};
+use nd_ir::ops::{Binary, Normalization, channel_axis};
 use nd_ops::cnn::Channels;
 
 use super::Recipe;
 use crate::config::Kind;
-use crate::lower::shapes::{channel_axis, check_batch, with_channels_last};
+use crate::lower::shapes::{check_batch, with_channels_last};
 use crate::lower::{Rule, on_values};
 use crate::slots::has_statistics;
 

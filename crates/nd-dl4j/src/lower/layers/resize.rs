@@ -1,10 +1,10 @@
 //! Layers that only move, repeat, add or drop pixels.
 
 use nd_core::bail;
-use nd_ir::ops::Spatial;
+use nd_ir::ops::{Spatial, first_spatial_axis};
 use nd_ops::cnn::Channels;
 
-use crate::lower::shapes::{check_batch, first_spatial_axis, with_channels_last};
+use crate::lower::shapes::{check_batch, with_channels_last};
 use crate::lower::{Rule, on_values};
 
 pub(super) fn upsample(scales: Vec<usize>, channels: Channels) -> Rule {

@@ -1,12 +1,12 @@
 //! DL4J's convolution modes, in terms of the graph's windows.
 
 use nd_core::{Result, bail};
-use nd_ir::ops::{Binary, Geometry, Pooling};
+use nd_ir::ops::{Binary, Geometry, Pooling, first_spatial_axis};
 use nd_ir::{Builder, Dim, Value};
 use nd_ops::cnn::{Channels, Padding, Pool};
 
 use crate::config::{ConvolutionMode, Window};
-use crate::lower::shapes::{check_batch, first_spatial_axis};
+use crate::lower::shapes::check_batch;
 
 /// A window over the input of a layer.
 pub(super) struct Slider {

@@ -1,15 +1,13 @@
 //! Layers that hold another.
 
 use nd_core::Result;
-use nd_ir::ops::{Binary, Reduction};
+use nd_ir::ops::{Binary, Reduction, channel_axis, first_spatial_axis};
 
 use super::recurrent::check_whole_sequence;
 use super::time::last_of;
 use super::{Recipe, vertices};
 use crate::config::{Combine, Layer};
-use crate::lower::shapes::{
-    channel_axis, check_batch, check_mask, check_rank_from, first_spatial_axis,
-};
+use crate::lower::shapes::{check_batch, check_mask, check_rank_from};
 use crate::lower::{Rule, Signal, on_signal};
 
 pub(super) fn bidirectional(
