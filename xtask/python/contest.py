@@ -53,8 +53,8 @@ def start(prepare: Prepare, op: str, dtype: str, *shapes: str) -> timeit.Timer |
     return timeit.Timer(statement, globals=names)
 
 
-def best_nanoseconds(timer: timeit.Timer) -> float:
-    end, count, best = time.perf_counter() + ROUND_SECONDS, 1, math.inf
+def best_nanoseconds(timer: timeit.Timer, round_seconds: float = ROUND_SECONDS) -> float:
+    end, count, best = time.perf_counter() + round_seconds, 1, math.inf
     while time.perf_counter() < end or best == math.inf:
         seconds = timer.timeit(count)
         if seconds < LEAST_BATCH_SECONDS:

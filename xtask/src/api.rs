@@ -8,7 +8,7 @@ use public_api::tokens::Token;
 use public_api::{PublicApi, PublicItem};
 
 use crate::workspace::{self, Crate};
-use crate::{files, tools};
+use crate::{bench, files, tools};
 
 /// With `docsrs`, this also checks the attributes that docs.rs draws feature badges from.
 const FLAGS: &str = "-Zunstable-options --output-format=json --cfg=docsrs";
@@ -59,7 +59,7 @@ pub fn run(args: &Args) -> Result<()> {
         "the public API has changed. A line with `-` may break users; if none does, record the \
          change with `cargo xtask api --bless`"
     );
-    Ok(())
+    bench::census::check()
 }
 
 fn read_api(library: &Crate) -> Result<PublicApi> {

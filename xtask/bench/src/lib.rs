@@ -1,5 +1,6 @@
 //! The rows of `rows.tsv` as calls of nd4rs's public API and of ndarray's.
 
+pub mod census;
 mod files;
 mod graphs;
 pub mod limit;

@@ -45,6 +45,34 @@ impl Contestant {
         Ok(self.ask("time")?.parse()?)
     }
 
+    /// Stops its threads, which may spin for long after its last call. Where there are no signals, it
+    /// waits for them to rest.
+    pub fn suspend(&self) {
+        #[cfg(unix)]
+        self.signal(libc::SIGSTOP);
+        #[cfg(not(unix))]
+        std::thread::sleep(super::PAUSE);
+    }
+
+    fn resume(&self) {
+        #[cfg(unix)]
+        self.signal(libc::SIGCONT);
+    }
+
+    /// Lets a [suspended](Self::suspend) contestant run for one exchange.
+    pub fn alone<R>(&mut self, exchange: impl FnOnce(&mut Self) -> R) -> R {
+        self.resume();
+        let answer = exchange(self);
+        self.suspend();
+        answer
+    }
+
+    #[cfg(unix)]
+    fn signal(&self, signal: libc::c_int) {
+        // SAFETY: `kill` touches no memory, and the id is our child's until `drop` has waited for it.
+        unsafe { libc::kill(self.process.id() as libc::pid_t, signal) };
+    }
+
     fn ask(&mut self, line: &str) -> Result<String> {
         writeln!(self.process.stdin.as_ref().context("no pipe")?, "{line}")?;
         self.answer()
@@ -62,6 +90,7 @@ impl Contestant {
 
 impl Drop for Contestant {
     fn drop(&mut self) {
+        self.resume();
         // Waiting closes its input, which ends it.
         let _ = self.process.wait();
     }

@@ -11,7 +11,7 @@ use crate::tools::{self, Release};
 use crate::{files, tensorflow};
 
 /// What keeps nd4rs, NumPy, OpenBLAS, PyTorch, MKL and oneDNN from using AVX-512.
-const AVX2_CAPS: [(&str, &str); 6] = [
+pub const AVX2_CAPS: [(&str, &str); 6] = [
     ("ND4RS_SIMD", "avx2"),
     ("NPY_DISABLE_CPU_FEATURES", "X86_V4 AVX512_ICL AVX512_SPR"),
     ("OPENBLAS_CORETYPE", "Haswell"),

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: times nd4rs and its peers, interleaved, on the rows of `bench/rows.tsv`.
 
+pub mod census;
 mod chart;
 mod contestant;
 mod footprint;
@@ -42,6 +43,13 @@ pub struct Args {
     /// Time the frozen graphs beside TensorFlow, instead of the other rows
     #[arg(long, conflicts_with_all = ["avx2", "sweep", "chart"])]
     graphs: bool,
+    /// Time every op that NumPy or PyTorch has too. The filter is a list of families and parts of
+    /// names, separated by commas
+    #[arg(long, conflicts_with_all = ["graphs", "sweep", "chart"])]
+    census: bool,
+    /// Take the census with this build of nd-bench, such as an older one, and build nothing
+    #[arg(long, requires = "census")]
+    binary: Option<PathBuf>,
     /// Also draw the ratios of the array ops into this SVG file
     #[arg(long)]
     chart: Option<PathBuf>,
@@ -59,6 +67,9 @@ struct Row<'a> {
 pub fn run(args: &Args) -> Result<()> {
     if args.footprint {
         return footprint::run();
+    }
+    if args.census {
+        return census::run(args);
     }
     if args.sweep {
         return tools::run(lineup::nd_bench()?.arg("sweep").args(&args.filter));
