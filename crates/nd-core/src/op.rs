@@ -73,6 +73,7 @@ ops! {
         /** Whether `x` is NaN. */ IsNan "is_nan",
         /** Whether `x` is either infinity. */ IsInfinite "is_infinite",
         /** Whether `x` is neither NaN nor infinite. */ IsFinite "is_finite",
+        #[doc(hidden)] PreciseGelu "precise_gelu",
     }
 }
 

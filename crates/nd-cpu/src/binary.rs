@@ -5,8 +5,9 @@ use nd_buffer::internal::{Input, Kernel, Target, map, map_small};
 use nd_core::internal::{BinaryOp, CompareOp};
 use nd_core::{DType, Element, Result, with_type};
 
+use crate::math::{power, real_kernel, remainder, trigonometry};
 use crate::number::Number;
-use crate::{IS_MINGW, kernel, no_kernel};
+use crate::{integer, kernel, no_kernel};
 
 /// Writes `op` of each pair of elements, computed as `dtype`. Integer ops never trap: a zero
 /// divisor or a negative exponent, which the caller is to rule out, gives an unspecified value.
@@ -47,16 +48,8 @@ fn for_bool(op: BinaryOp) -> Option<Kernel<3>> {
     })
 }
 
-/// Whether a remainder has the other sign than its divisor, so that flooring differs from
-/// truncating.
-#[inline(always)]
-fn straddles<T: Number>(remainder: T, divisor: T) -> bool {
-    remainder != T::ZERO && (remainder < T::ZERO) != (divisor < T::ZERO)
-}
-
 fn for_float(op: BinaryOp, dtype: DType) -> Option<Kernel<3>> {
     use BinaryOp::*;
-    const LIBRARY_CALL: u32 = 10_000;
     with_type!(float, dtype, T => Some(match op {
         Add => kernel!(0, |_simd, a, b: T| a + b),
         Sub => kernel!(0, |_simd, a, b: T| a - b),
@@ -64,35 +57,19 @@ fn for_float(op: BinaryOp, dtype: DType) -> Option<Kernel<3>> {
         Div => kernel!(100, |_simd, a, b: T| a / b),
         Minimum => kernel!(0, |_simd, a, b: T| a.least(b)),
         Maximum => kernel!(0, |_simd, a, b: T| a.greatest(b)),
-        Rem => kernel!(scalar LIBRARY_CALL, |a, b: T| a % b),
-        FloorMod => kernel!(scalar LIBRARY_CALL, |a, b: T| match a % b {
-            0.0 => T::ZERO.copysign(b),
-            remainder if straddles(remainder, b) => remainder + b,
-            remainder => remainder,
-        }),
-        // Flooring `a / b` would be one too high where that quotient rounds up to a whole number.
-        FloorDiv => kernel!(scalar LIBRARY_CALL, |a, b: T| match a % b {
-            _ if b == 0.0 => a / b,
-            remainder => {
-                let floored = ((a - remainder) / b).round() - T::from(straddles(remainder, b));
-                floored.copysign(a / b)
-            }
-        }),
-        Pow if IS_MINGW => kernel!(scalar LIBRARY_CALL, |a, b: T| libm::Libm::<T>::pow(a, b)),
-        Pow => kernel!(scalar LIBRARY_CALL, |a, b: T| a.powf(b)),
-        Atan2 => kernel!(scalar LIBRARY_CALL, |a, b: T| a.atan2(b)),
-        IeeeRem => kernel!(scalar LIBRARY_CALL, |a, b: T| libm::Libm::<T>::remainder(a, b)),
+        Rem => real_kernel!(300, T, remainder::rem(a, b)),
+        FloorMod => real_kernel!(300, T, remainder::floor_mod(a, b)),
+        FloorDiv => real_kernel!(300, T, remainder::floor_div(a, b)),
+        IeeeRem => real_kernel!(300, T, remainder::ieee_remainder(a, b)),
+        Pow => real_kernel!(1000, T, power::pow(a, b)),
+        Atan2 => real_kernel!(500, T, trigonometry::atan2(a, b)),
         And | Or | Xor | ShiftLeft | ShiftRight | RotateLeft | RotateRight => return None,
     }), else None)
 }
 
 fn for_integer(op: BinaryOp, dtype: DType) -> Option<Kernel<3>> {
     use BinaryOp::*;
-    const DIVISION: u32 = 3000;
     with_type!(integer, dtype, T => {
-        fn div_rem(a: T, b: T) -> (T, T) {
-            if b == 0 { (0, 0) } else { (a.wrapping_div(b), a.wrapping_rem(b)) }
-        }
         Some(match op {
             Add => kernel!(0, |_simd, a, b: T| a.wrapping_add(b)),
             Sub => kernel!(0, |_simd, a, b: T| a.wrapping_sub(b)),
@@ -102,17 +79,7 @@ fn for_integer(op: BinaryOp, dtype: DType) -> Option<Kernel<3>> {
             And => kernel!(0, |_simd, a, b: T| a & b),
             Or => kernel!(0, |_simd, a, b: T| a | b),
             Xor => kernel!(0, |_simd, a, b: T| a ^ b),
-            Div => kernel!(scalar DIVISION, |a, b: T| div_rem(a, b).0),
-            Rem => kernel!(scalar DIVISION, |a, b: T| div_rem(a, b).1),
-            FloorDiv => kernel!(scalar DIVISION, |a, b: T| {
-                let (quotient, remainder) = div_rem(a, b);
-                quotient.wrapping_sub(straddles(remainder, b).into())
-            }),
-            FloorMod => kernel!(scalar DIVISION, |a, b: T| match div_rem(a, b).1 {
-                remainder if straddles(remainder, b) => remainder.wrapping_add(b),
-                remainder => remainder,
-            }),
-            Pow => kernel!(scalar DIVISION, |a, b: T| power(a, b)),
+            Div | Rem | FloorDiv | FloorMod | Pow => return integer::kernel_for(op, dtype),
             ShiftLeft => kernel!(0, |_simd, a, b: T| a.unbounded_shl(b.cast())),
             ShiftRight => kernel!(0, |_simd, a, b: T| a.unbounded_shr(b.cast())),
             RotateLeft => kernel!(0, |_simd, a, b: T| a.rotate_left(b.cast())),
@@ -120,19 +87,6 @@ fn for_integer(op: BinaryOp, dtype: DType) -> Option<Kernel<3>> {
             Atan2 | IeeeRem => return None,
         })
     }, else None)
-}
-
-/// `wrapping_pow`, for exponents beyond `u32` too.
-fn power<T: Number>(mut base: T, exponent: T) -> T {
-    let (mut result, mut bits) = (T::ONE, exponent.cast::<u64>());
-    while bits != 0 {
-        if bits & 1 == 1 {
-            result = result.times(base);
-        }
-        base = base.times(base);
-        bits >>= 1;
-    }
-    result
 }
 
 /// Writes whether `op` holds for each pair of elements, compared as `dtype`.

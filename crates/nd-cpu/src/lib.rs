@@ -21,6 +21,7 @@ mod blas;
 mod compress;
 mod fused;
 mod index;
+mod integer;
 #[cfg(feature = "linalg")]
 mod linalg;
 mod lstm;
@@ -73,9 +74,6 @@ pub mod internal {
 
 use nd_core::{DType, Error, error};
 
-/// Its C library reduces large angles wrongly, and loses digits of powers.
-const IS_MINGW: bool = cfg!(all(windows, target_env = "gnu"));
-
 #[cold]
 fn no_kernel(dtype: DType) -> Error {
     error!(DType, "not defined for {dtype}")
@@ -83,7 +81,7 @@ fn no_kernel(dtype: DType) -> Error {
 
 /// An element-wise kernel: `kernel!(cost, |simd, x: T| ..)`, or with `|simd, a, b: T|`.
 /// The cost is a rough count of picoseconds an element, which decides when threads pay.
-/// Starting with `scalar` compiles it only once, for bodies that call the maths library.
+/// Starting with `scalar` compiles it only once, for bodies that gain nothing from vectors.
 macro_rules! kernel {
     (scalar $cost:expr, |$($x:ident),+: $T:ty| $body:expr) => {
         nd_buffer::internal::Kernel::new(

@@ -7,6 +7,8 @@ use fearless_simd::prelude::*;
 use nd_buffer::internal::Isa;
 use nd_core::Element;
 
+use crate::math::register::{F32s, F64s, One, Register};
+
 /// A float, or an integer that wraps.
 pub(crate) trait Number: Element + Pod {
     /// The 64-bit type of the same kind.
@@ -77,8 +79,16 @@ pub(crate) trait Float:
     + Div<Output = Self>
     + Neg<Output = Self>
 {
+    type One<S: Isa>: Register<Element = Self>;
+    type Register<S: Isa>: Register<Element = Self>;
     const MANTISSA_BITS: u32;
     const MIN_NORMAL: Self;
+
+    fn one<S: Isa>(self, simd: S) -> Self::One<S>;
+    fn in_every_lane<S: Isa>(self, simd: S) -> Self::Register<S>;
+
+    /// The float with the low bits of these.
+    fn of_bits(bits: u64) -> Self;
 
     /// The nearest value to a constant.
     #[inline(always)]
@@ -105,7 +115,7 @@ pub(crate) trait Float:
 }
 
 macro_rules! float {
-    ($($type:ident: $line:ident),+) => {$(
+    ($($type:ident: $line:ident $register:ident),+) => {$(
         impl Number for $type {
             type Wide = f64;
             type Line<S: Isa> = fearless_simd::$line<S>;
@@ -129,8 +139,19 @@ macro_rules! float {
         }
 
         impl Float for $type {
+            type One<S: Isa> = One<S, Self>;
+            type Register<S: Isa> = $register<S>;
             const MANTISSA_BITS: u32 = Self::MANTISSA_DIGITS - 1;
             const MIN_NORMAL: Self = Self::MIN_POSITIVE;
+
+            #[inline(always)]
+            fn one<S: Isa>(self, simd: S) -> One<S, Self> { One(simd, self) }
+            #[inline(always)]
+            fn in_every_lane<S: Isa>(self, simd: S) -> $register<S> {
+                $register(SimdBase::splat(simd, self))
+            }
+            #[inline(always)]
+            fn of_bits(bits: u64) -> Self { Self::from_bits(bits as _) }
 
             #[inline(always)]
             fn with_sign_of(self, other: Self) -> Self { self.copysign(other) }
@@ -157,4 +178,4 @@ macro_rules! float {
         }
     )+};
 }
-float!(f32: f32x16, f64: f64x8);
+float!(f32: f32x16 F32s, f64: f64x8 F64s);

@@ -3,8 +3,9 @@
 use nd_buffer::internal::{Input, Kernel, Target, map};
 use nd_core::{DType, Element, Result, UnaryOp, with_type};
 
+use crate::math::{erf, exponential, logarithm, power, real_kernel, rounding, trigonometry};
 use crate::number::Number;
-use crate::{IS_MINGW, kernel, math, no_kernel};
+use crate::{kernel, no_kernel};
 
 /// Writes `op` of each element of `x`, computed as `dtype`.
 #[inline]
@@ -37,52 +38,46 @@ fn for_integer(op: UnaryOp, dtype: DType) -> Option<Kernel<2>> {
 
 fn for_float(op: UnaryOp, dtype: DType) -> Option<Kernel<2>> {
     use UnaryOp::*;
-    const LIBRARY_CALL: u32 = 8000;
     with_type!(float, dtype, T => Some(match op {
         Neg => kernel!(0, |_simd, x: T| -x),
         Abs => kernel!(0, |_simd, x: T| x.abs()),
         Sign => kernel!(0, |_simd, x: T| if x == 0.0 { 0.0 } else { x.signum() }),
         Square => kernel!(0, |_simd, x: T| x * x),
-        Floor => kernel!(0, |_simd, x: T| x.floor()),
-        Ceil => kernel!(0, |_simd, x: T| x.ceil()),
-        Trunc => kernel!(0, |_simd, x: T| x.trunc()),
-        Round => kernel!(0, |_simd, x: T| x.round()),
-        RoundTiesEven => kernel!(0, |_simd, x: T| x.round_ties_even()),
+        Floor => kernel!(0, |simd, x: T| rounding::floor(simd, x, T::floor)),
+        Ceil => kernel!(0, |simd, x: T| rounding::ceil(simd, x, T::ceil)),
+        Trunc => kernel!(0, |simd, x: T| rounding::trunc(simd, x, T::trunc)),
+        Round => kernel!(0, |simd, x: T| rounding::round(simd, x, T::round)),
+        RoundTiesEven => kernel!(0, |simd, x: T| rounding::round_ties_even(simd, x, T::round_ties_even)),
         Recip => kernel!(100, |_simd, x: T| x.recip()),
         Sqrt => kernel!(100, |_simd, x: T| x.sqrt()),
         Rsqrt => kernel!(200, |_simd, x: T| x.sqrt().recip()),
-        Exp => kernel!(200, |simd, x: T| math::exp(simd, x)),
-        Ln => kernel!(300, |simd, x: T| math::ln(simd, x)),
-        Tanh => kernel!(300, |simd, x: T| math::tanh(simd, x)),
-        Sigmoid => kernel!(300, |simd, x: T| math::sigmoid(simd, x)),
         IsNan => kernel!(0, bool, |_simd, x: T| x.is_nan()),
         IsInfinite => kernel!(0, bool, |_simd, x: T| x.is_infinite()),
         IsFinite => kernel!(0, bool, |_simd, x: T| x.is_finite()),
-        Cbrt => kernel!(scalar LIBRARY_CALL, |x: T| x.cbrt()),
-        Exp2 => kernel!(scalar LIBRARY_CALL, |x: T| x.exp2()),
-        ExpM1 => kernel!(scalar LIBRARY_CALL, |x: T| x.exp_m1()),
-        Ln1p => kernel!(scalar LIBRARY_CALL, |x: T| x.ln_1p()),
-        Log2 => kernel!(scalar LIBRARY_CALL, |x: T| x.log2()),
-        Log10 => kernel!(scalar LIBRARY_CALL, |x: T| x.log10()),
-        Sin if IS_MINGW => kernel!(scalar LIBRARY_CALL, |x: T| libm::Libm::<T>::sin(x)),
-        Sin => kernel!(scalar LIBRARY_CALL, |x: T| x.sin()),
-        Cos if IS_MINGW => kernel!(scalar LIBRARY_CALL, |x: T| libm::Libm::<T>::cos(x)),
-        Cos => kernel!(scalar LIBRARY_CALL, |x: T| x.cos()),
-        Tan if IS_MINGW => kernel!(scalar LIBRARY_CALL, |x: T| libm::Libm::<T>::tan(x)),
-        Tan => kernel!(scalar LIBRARY_CALL, |x: T| x.tan()),
-        Asin => kernel!(scalar LIBRARY_CALL, |x: T| x.asin()),
-        Acos => kernel!(scalar LIBRARY_CALL, |x: T| x.acos()),
-        Atan => kernel!(scalar LIBRARY_CALL, |x: T| x.atan()),
-        Sinh => kernel!(scalar LIBRARY_CALL, |x: T| x.sinh()),
-        Cosh => kernel!(scalar LIBRARY_CALL, |x: T| x.cosh()),
-        // std's inverse hyperbolic functions overflow early or lose digits, and it has no erf.
-        Asinh => kernel!(scalar LIBRARY_CALL, |x: T| libm::Libm::<T>::asinh(x)),
-        Acosh => kernel!(scalar LIBRARY_CALL, |x: T| {
-            if x < 1.0 { T::NAN } else { libm::Libm::<T>::acosh(x) }
-        }),
-        Atanh => kernel!(scalar LIBRARY_CALL, |x: T| libm::Libm::<T>::atanh(x)),
-        Erf => kernel!(scalar LIBRARY_CALL, |x: T| libm::Libm::<T>::erf(x)),
-        Erfc => kernel!(scalar LIBRARY_CALL, |x: T| libm::Libm::<T>::erfc(x)),
+        Cbrt => real_kernel!(400, T, power::cbrt(x)),
+        Exp => real_kernel!(200, T, exponential::exp(x)),
+        Exp2 => real_kernel!(200, T, exponential::exp2(x)),
+        ExpM1 => real_kernel!(200, T, exponential::exp_m1(x)),
+        Sinh => real_kernel!(300, T, exponential::sinh(x)),
+        Cosh => real_kernel!(300, T, exponential::cosh(x)),
+        Tanh => real_kernel!(300, T, exponential::tanh(x)),
+        Sigmoid => real_kernel!(300, T, exponential::sigmoid(x)),
+        Ln => real_kernel!(300, T, logarithm::ln(x)),
+        Ln1p => real_kernel!(400, T, logarithm::ln_1p(x)),
+        Log2 => real_kernel!(300, T, logarithm::log2(x)),
+        Log10 => real_kernel!(300, T, logarithm::log10(x)),
+        Asinh => real_kernel!(1000, T, logarithm::asinh(x)),
+        Acosh => real_kernel!(800, T, logarithm::acosh(x)),
+        Atanh => real_kernel!(600, T, logarithm::atanh(x)),
+        Sin => real_kernel!(300, T, trigonometry::sin(x)),
+        Cos => real_kernel!(300, T, trigonometry::cos(x)),
+        Tan => real_kernel!(400, T, trigonometry::tan(x)),
+        Asin => real_kernel!(500, T, trigonometry::asin(x)),
+        Acos => real_kernel!(500, T, trigonometry::acos(x)),
+        Atan => real_kernel!(400, T, trigonometry::atan(x)),
+        Erf => real_kernel!(300, T, erf::erf(x)),
+        Erfc => real_kernel!(700, T, erf::erfc(x)),
+        PreciseGelu => real_kernel!(300, T, erf::precise_gelu(x)),
         _ => return None,
     }), else None)
 }

@@ -16,6 +16,22 @@ pub struct Run<const N: usize> {
 /// its output may be scratch memory, whose old bytes are not valid bools.
 pub struct Written<'run>(pub(super) PhantomData<&'run ()>);
 
+impl<const N: usize> Run<N> {
+    /// Leaves the loop to `write`, which is given the pointers and the length.
+    ///
+    /// # Safety
+    /// It must write a valid value to every element of the output, and write nothing else.
+    #[inline(always)]
+    pub unsafe fn write_with<T: Element>(
+        &self,
+        write: impl FnOnce([*mut T; N], usize),
+    ) -> Written<'_> {
+        assert!(self.reads == T::DTYPE && self.writes == T::DTYPE);
+        write(self.pointers.map(<*mut u8>::cast), self.len);
+        Written(PhantomData)
+    }
+}
+
 // An op in place has a loop of its own with one pointer. Given two equal pointers, the compiler's
 // overlap check would choose its scalar loop.
 impl Run<2> {

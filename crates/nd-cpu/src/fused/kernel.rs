@@ -25,6 +25,7 @@ enum Location {
 enum Call {
     Unary(Kernel<2>, [Location; 2]),
     Binary(Kernel<3>, [Location; 3]),
+    Ternary(Kernel<4>, [Location; 4]),
 }
 
 /// Built like a stack machine: values are pushed, and each kernel replaces its inputs.
@@ -87,6 +88,14 @@ impl<'a> FusedKernel<'a> {
         self.stack.push((result, kernel.dtype_of(0)));
     }
 
+    /// Replaces the last three values with the kernel's result.
+    pub(super) fn ternary(&mut self, kernel: Kernel<4>) {
+        let [c, b, a] = [3, 2, 1].map(|operand| self.pop_as(kernel.dtype_of(operand)));
+        let result = self.register_after(&[a, b, c]);
+        self.calls.push(Call::Ternary(kernel, [result, a, b, c]));
+        self.stack.push((result, kernel.dtype_of(0)));
+    }
+
     fn pop_as(&mut self, dtype: DType) -> Location {
         self.cast(0, dtype);
         self.stack.pop().expect("the cast has found it").0
@@ -111,15 +120,13 @@ impl<'a> FusedKernel<'a> {
     /// If an input does not broadcast to the target's shape.
     pub(super) fn run(mut self, target: Target<'_>) -> Result<()> {
         self.output = self.stack.last().expect("there is a value").1;
-        match self.calls.last_mut().expect("there is a call") {
-            Call::Unary(kernel, [result, _]) if kernel.dtype_of(0) == self.output => {
-                *result = Location::Operand(0);
-            }
-            Call::Binary(kernel, [result, ..]) if kernel.dtype_of(0) == self.output => {
-                *result = Location::Operand(0);
-            }
-            _ => panic!("the last call does not give the last value"),
-        }
+        let (dtype, result) = match self.calls.last_mut().expect("there is a call") {
+            Call::Unary(kernel, [result, _]) => (kernel.dtype_of(0), result),
+            Call::Binary(kernel, [result, ..]) => (kernel.dtype_of(0), result),
+            Call::Ternary(kernel, [result, ..]) => (kernel.dtype_of(0), result),
+        };
+        assert!(dtype == self.output, "the last call does not give the last value");
+        *result = Location::Operand(0);
         let input = |i: usize| self.inputs.get(i.wrapping_sub(1));
         let operands = array::from_fn(|i| input(i).map_or(Input::Target, |x| Input::Array(x)));
         map(self, operands, target)
@@ -141,6 +148,7 @@ unsafe impl Body<{ MOST_INPUTS + 1 }> for FusedKernel<'_> {
         let cost = |call: &Call| match call {
             Call::Unary(kernel, _) => IN_CACHE + kernel.picoseconds(),
             Call::Binary(kernel, _) => IN_CACHE + kernel.picoseconds(),
+            Call::Ternary(kernel, _) => IN_CACHE + kernel.picoseconds(),
         };
         self.calls.iter().map(cost).sum()
     }
@@ -163,12 +171,9 @@ unsafe impl Body<{ MOST_INPUTS + 1 }> for FusedKernel<'_> {
                     // call writes the output or a register that is none of its inputs.
                     unsafe {
                         match call {
-                            Call::Unary(kernel, locations) => {
-                                kernel.call(locations.map(address), len)
-                            }
-                            Call::Binary(kernel, locations) => {
-                                kernel.call(locations.map(address), len)
-                            }
+                            Call::Unary(kernel, at) => kernel.call(at.map(address), len),
+                            Call::Binary(kernel, at) => kernel.call(at.map(address), len),
+                            Call::Ternary(kernel, at) => kernel.call(at.map(address), len),
                         }
                     }
                 }

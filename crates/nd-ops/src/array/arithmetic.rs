@@ -199,7 +199,8 @@ impl NdArray {
         /// The remainder of [`floor_div`](Self::floor_div), which has the sign of `other`.
         #[doc(alias("floorMod", "scalarFloorMod", "mod"))]
         floor_mod: FloorMod;
-        /// `self` to the power `other`. Among integers, a negative exponent is an error.
+        /// `self` to the power `other`: for floats within 1.5 ULP, with the special cases of C's `pow`.
+        /// Among integers, a negative exponent is an error.
         pow: Pow;
         /// The smaller of each pair, or NaN if either is.
         #[doc(alias = "scalarMin")]
@@ -207,7 +208,8 @@ impl NdArray {
         /// The larger of each pair, or NaN if either is.
         #[doc(alias = "scalarMax")]
         maximum: Maximum;
-        /// The angle of each point `(other, self)`. Integers are [promoted](DType::promote) to a float.
+        /// The angle of each point `(other, self)`, within 2 ULP. Integers are
+        /// [promoted](DType::promote) to a float.
         atan2: Atan2;
     }
 

@@ -81,7 +81,7 @@ impl NdArray {
 /// Floats keep their dtype, with halves computed in `f32`. Integers of 32 or 64 bits give `f64`,
 /// and narrower ones and bools `f32`. Outside a function's domain the result is NaN. Error bounds
 /// are in units in the last place (ULP), and hold for `f32` and `f64` at every SIMD level.
-/// Functions without one are as accurate as the platform's maths library.
+/// They hold for every argument, though an angle beyond 2^17 in `f32` or 2^40 in `f64` takes longer.
 ///
 /// ```
 /// # use nd_ops::array;
@@ -96,56 +96,56 @@ impl NdArray {
         recip: Recip;
         /// The square root, correctly rounded.
         sqrt: Sqrt;
-        /// `1 / sqrt(x)`.
+        /// `1 / sqrt(x)`, within 1.5 ULP.
         rsqrt: Rsqrt;
-        /// The cube root.
+        /// The cube root, within 1 ULP.
         cbrt: Cbrt;
         /// `e^x`, within 1.5 ULP.
         exp: Exp;
-        /// `2^x`.
+        /// `2^x`, within 1.5 ULP.
         exp2: Exp2;
-        /// `e^x - 1`, accurate near 0.
+        /// `e^x - 1`, within 2.5 ULP even near 0.
         #[doc(alias = "expm1")]
         exp_m1: ExpM1;
         /// The natural logarithm, within 1 ULP.
         #[doc(alias = "log")]
         ln: Ln;
-        /// `ln(1 + x)`, accurate near 0.
+        /// `ln(1 + x)`, within 1.5 ULP even near 0.
         #[doc(alias = "log1p")]
         ln_1p: Ln1p;
-        /// The logarithm to base 2.
+        /// The logarithm to base 2, within 2 ULP.
         log2: Log2;
-        /// The logarithm to base 10.
+        /// The logarithm to base 10, within 2 ULP.
         log10: Log10;
-        /// The sine.
+        /// The sine, within 2 ULP.
         sin: Sin;
-        /// The cosine.
+        /// The cosine, within 2 ULP.
         cos: Cos;
-        /// The tangent.
+        /// The tangent, within 2.5 ULP.
         tan: Tan;
-        /// The inverse sine.
+        /// The inverse sine, within 1.5 ULP.
         asin: Asin;
-        /// The inverse cosine.
+        /// The inverse cosine, within 1.5 ULP.
         acos: Acos;
-        /// The inverse tangent.
+        /// The inverse tangent, within 2 ULP.
         atan: Atan;
-        /// The hyperbolic sine.
+        /// The hyperbolic sine, within 2 ULP.
         sinh: Sinh;
-        /// The hyperbolic cosine.
+        /// The hyperbolic cosine, within 2 ULP.
         cosh: Cosh;
         /// The hyperbolic tangent, within 3 ULP.
         tanh: Tanh;
-        /// The inverse hyperbolic sine.
+        /// The inverse hyperbolic sine, within 2.5 ULP.
         asinh: Asinh;
-        /// The inverse hyperbolic cosine.
+        /// The inverse hyperbolic cosine, within 2.5 ULP.
         acosh: Acosh;
-        /// The inverse hyperbolic tangent.
+        /// The inverse hyperbolic tangent, within 2.5 ULP.
         atanh: Atanh;
         /// `1 / (1 + e^-x)`, within 3 ULP.
         sigmoid: Sigmoid;
-        /// The error function.
+        /// The error function, within 2.5 ULP.
         erf: Erf;
-        /// `1 - erf(x)`, accurate for large `x`.
+        /// `1 - erf(x)`, within 4 ULP even for large `x`.
         erfc: Erfc;
     }
 }

@@ -38,7 +38,8 @@ pub enum Activation {
     Selu,
     /// `x sigmoid(1.702 x)`, as in ND4J.
     Gelu,
-    /// `x (1 + erf(x / sqrt(2))) / 2`, which `Gelu` approximates.
+    /// `x (1 + erf(x / sqrt(2))) / 2`, which `Gelu` approximates. It is within 4 ULP, and in `f32`
+    /// from -8 to 0, where it fades to nothing, within `4 + 6 x^2`.
     #[doc(alias = "preciseGelu")]
     PreciseGelu,
     /// `1 / (1 + e^-x)`.
@@ -113,7 +114,7 @@ impl Activation {
             Self::Elu(alpha) => x.clone().maximum(0) + x.minimum(0).apply(UnaryOp::ExpM1) * *alpha,
             Self::Selu => Self::Elu(SELU_ALPHA).lazy(x) * SELU_SCALE,
             Self::Gelu => (x.clone() * GELU_SLOPE).sigmoid() * x,
-            Self::PreciseGelu => normal_share(x.clone()) * x,
+            Self::PreciseGelu => x.apply(UnaryOp::PreciseGelu),
             Self::Sigmoid => x.sigmoid(),
             Self::LogSigmoid => -Self::Softplus.lazy(-x),
             Self::HardSigmoid => (x * 0.2 + 0.5).maximum(0).minimum(1),

@@ -6,6 +6,7 @@ mod checked_cast;
 mod checker;
 #[cfg(feature = "io")]
 mod data;
+mod division;
 mod extremes;
 mod fusion;
 mod golden;
