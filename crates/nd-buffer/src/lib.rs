@@ -50,6 +50,7 @@ pub mod internal {
     pub use crate::engine::kernel::{Body, Kernel};
     pub use crate::engine::map::{map, map_small};
     pub use crate::engine::operand::{Input, Operand, Target};
+    pub use crate::engine::strided::copy_bytes;
     pub use crate::engine::tile::Tile;
     pub use crate::memory::reserve;
     pub use crate::runtime::parallel::{for_each_task, threads_for};

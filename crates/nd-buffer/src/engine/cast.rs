@@ -65,7 +65,8 @@ pub(super) unsafe fn cast_run(
     len: usize,
 ) {
     let strings = || unreachable!("strings are copied one by one");
-    // SAFETY: each arm takes the pointers as their dtypes' own types.
+    // SAFETY: each arm takes the pointers as their dtypes' own types, and only a float that is inside
+    // an integer's range is converted without a check.
     unsafe {
         match (reads, writes) {
             _ if reads == writes => to.copy_from_nonoverlapping(from, len * reads.size()),
@@ -77,6 +78,20 @@ pub(super) unsafe fn cast_run(
                 slice::from_raw_parts(from.cast(), len),
                 slice::from_raw_parts_mut(to.cast(), len),
             ),
+            (DType::F32 | DType::F64, _) if writes.is_integer() => with_type!(float, reads, T => {
+                with_type!(integer, writes, U => {
+                    let (from, to) = (from.cast::<T>(), to.cast::<U>());
+                    // Rust's `as` saturates too, but one element at a time.
+                    let (low, end) = (U::MIN as T, (U::MAX / 2 + 1) as T * 2.0);
+                    vectorized!(_simd => for i in 0..len {
+                        let value = from.add(i).read();
+                        let raised = if value > low { value } else { low };
+                        let inside = if value < end { raised } else { 0.0 };
+                        let whole = inside.to_int_unchecked();
+                        to.add(i).write(if value >= end { U::MAX } else { whole });
+                    });
+                }, else strings());
+            }, else strings()),
             _ => with_type!(element, reads, T => {
                 with_type!(element, writes, U => cast_each::<T, U>(from.cast(), to.cast(), len), else strings())
             }, else strings()),
@@ -85,6 +100,10 @@ pub(super) unsafe fn cast_run(
 }
 
 unsafe fn cast_each<T: Element, U: Element>(from: *const T, to: *mut U, len: usize) {
+    // These pairs never come here, so they need no code.
+    if const { matches!(T::DTYPE, DType::F32 | DType::F64) && U::DTYPE.is_integer() } {
+        unreachable!("floats are truncated by a loop of their own");
+    }
     // SAFETY: the caller vouches for `len` elements on each side.
     vectorized!(_simd => for i in 0..len { unsafe { to.add(i).write(from.add(i).read().cast()) } })
 }

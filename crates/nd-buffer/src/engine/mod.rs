@@ -9,6 +9,7 @@ mod halves;
 pub(crate) mod kernel;
 pub(crate) mod map;
 pub(crate) mod operand;
-mod strided;
+pub(crate) mod strided;
 pub(crate) mod tile;
 mod tiling;
+mod transpose;

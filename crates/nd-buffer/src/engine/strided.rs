@@ -5,6 +5,7 @@ use std::slice;
 use fearless_simd::prelude::*;
 
 use super::tile::Tile;
+use super::transpose::transpose;
 use crate::vectorized;
 
 /// Below this, starting a row costs more than copying it, so the loop runs down the columns.
@@ -13,26 +14,53 @@ const SHORT_ROW: usize = 8;
 /// # Safety
 /// The tiles must be live, apart, of one size and dtype, and not strings.
 pub(crate) unsafe fn copy_strided(from: &Tile, to: &Tile) {
-    let (mut from, mut to) = (*from, *to);
+    let (mut from, mut to, size) = (*from, *to, from.dtype.size());
     if from.is_dense() && to.is_dense() {
-        let bytes = from.rows * from.cols * from.dtype.size();
         // SAFETY: both are contiguous, and the caller vouches for them.
-        return unsafe { to.first.copy_from_nonoverlapping(from.first, bytes) };
+        return unsafe {
+            to.first.copy_from_nonoverlapping(from.first, from.rows * from.cols * size)
+        };
     }
-    let down_columns = match from.cols < SHORT_ROW {
-        true => from.rows > from.cols,
-        false => to.col_step != 1 && to.row_step == 1 && from.rows >= SHORT_ROW,
-    };
-    if down_columns {
+    if to.cols == 1 || (to.rows > 1 && to.col_step != 1 && to.row_step == 1) {
         (from, to) = (from.transposed(), to.transposed());
+    }
+    if from.col_step == 1 && to.col_step == 1 {
+        for row in 0..from.rows {
+            // SAFETY: these are contiguous rows of the tiles.
+            unsafe { copy_bytes(from.at(row, 0), to.at(row, 0), from.cols * size) };
+        }
+        return;
     }
     // SAFETY: each vector's lanes have the elements' width; the caller vouches for the rest.
     unsafe {
-        match from.dtype.size() {
+        match size {
             1 => vectorized!(simd => copy::<_, fearless_simd::u8x16<_>>(simd, from, to)),
             2 => vectorized!(simd => copy::<_, fearless_simd::u16x8<_>>(simd, from, to)),
             4 => vectorized!(simd => copy_native_32(simd, from, to)),
             _ => vectorized!(simd => copy_native_64(simd, from, to)),
+        }
+    }
+}
+
+/// As `ptr::copy_nonoverlapping`, without a call for a short run: two moves that may overlap cover it.
+///
+/// # Safety
+/// As for that function.
+#[inline(always)]
+pub unsafe fn copy_bytes(from: *const u8, to: *mut u8, bytes: usize) {
+    // SAFETY: no move is longer than the run, and each starts or ends where it does.
+    unsafe {
+        let ends = |len: usize| {
+            to.copy_from_nonoverlapping(from, len);
+            to.add(bytes - len).copy_from_nonoverlapping(from.add(bytes - len), len);
+        };
+        match bytes {
+            32..=64 => ends(32),
+            16..32 => ends(16),
+            8..16 => ends(8),
+            4..8 => ends(4),
+            2..4 => ends(2),
+            _ => to.copy_from_nonoverlapping(from, bytes),
         }
     }
 }
@@ -50,58 +78,17 @@ unsafe fn copy_native_64<S: Simd>(simd: S, from: Tile, to: Tile) {
 }
 
 #[inline(always)]
-unsafe fn copy<S: Simd, V: SimdBase<S>>(simd: S, from: Tile, to: Tile) {
-    let crosses = from.row_step == 1 && to.col_step == 1 && from.col_step.unsigned_abs() > 1;
-    // SAFETY: every square and row lies within the tiles that the caller vouches for.
+unsafe fn copy<S: Simd, V: SimdBase<S>>(simd: S, mut from: Tile, mut to: Tile) {
+    // SAFETY: what is left of the tiles lies within those that the caller vouches for.
     unsafe {
-        if !crosses || from.rows < V::LEN || from.cols < V::LEN {
-            return copy_rows::<V::Element>(from, to);
+        if from.row_step == 1 && to.col_step == 1 {
+            let [row, col] = transpose::<S, V>(simd, from, to);
+            [from, to] = [from, to].map(|it| it.part(row, col, it.rows - row, it.cols - col));
         }
-        // The last square of each axis overlaps its neighbour instead of leaving a ragged edge.
-        for col in (0..from.cols).step_by(V::LEN).map(|col| col.min(from.cols - V::LEN)) {
-            for row in (0..from.rows).step_by(V::LEN).map(|row| row.min(from.rows - V::LEN)) {
-                let source = from.first.cast::<V::Element>().add(row);
-                let target = to.first.cast::<V::Element>().add(col);
-                transpose_square::<S, V>(
-                    simd,
-                    (source.offset(col as isize * from.col_step), from.col_step),
-                    (target.offset(row as isize * to.row_step), to.row_step),
-                );
-            }
+        if from.cols < SHORT_ROW && from.rows > from.cols {
+            (from, to) = (from.transposed(), to.transposed());
         }
-    }
-}
-
-/// Transposes `LEN` vectors in registers: interleaving the two halves `log2(LEN)` times does it.
-#[inline(always)]
-unsafe fn transpose_square<S: Simd, V: SimdBase<S>>(
-    simd: S,
-    (from, from_step): (*mut V::Element, isize),
-    (to, to_step): (*mut V::Element, isize),
-) {
-    const MOST_LANES: usize = 16;
-    let mut vectors = [V::splat(simd, Default::default()); MOST_LANES];
-    for (i, vector) in vectors.iter_mut().enumerate().take(V::LEN) {
-        // SAFETY: the caller vouches for `LEN` runs of `LEN` elements.
-        let run = unsafe { slice::from_raw_parts(from.offset(i as isize * from_step), V::LEN) };
-        *vector = V::from_slice(simd, run);
-    }
-    macro_rules! interleave_if_above {
-        ($($lanes:literal),+) => {$(
-            if V::LEN > $lanes {
-                let before = vectors;
-                for i in 0..V::LEN / 2 {
-                    (vectors[2 * i], vectors[2 * i + 1]) = before[i].interleave(before[i + V::LEN / 2]);
-                }
-            }
-        )+};
-    }
-    interleave_if_above!(1, 2, 4, 8);
-    for (i, vector) in vectors.iter().enumerate().take(V::LEN) {
-        // SAFETY: as for the loads.
-        vector.store_slice(unsafe {
-            slice::from_raw_parts_mut(to.offset(i as isize * to_step), V::LEN)
-        });
+        copy_rows::<V::Element>(from, to);
     }
 }
 
@@ -122,7 +109,6 @@ unsafe fn copy_rows<T: Copy>(from: Tile, to: Tile) {
                 };
             }
             match (from.col_step, to.col_step) {
-                (1, 1) => run!(1, 1),
                 (0, 1) => slice::from_raw_parts_mut(target, from.cols).fill(source.read()),
                 (-1, 1) => run!(-1, 1),
                 (2, 1) => run!(2, 1),

@@ -17,6 +17,8 @@ const STAGED_BYTES: usize = 4096;
 const DIRECT_LEN: usize = 16 << 10;
 /// Shorter rows are packed together, so that a kernel call has enough to do.
 const SHORT_ROW: usize = 32;
+/// A smaller tile takes longer to set up than to compute.
+const SMALL_TILE: usize = 256;
 /// Streaming such rows one by one would leave too many lines half written.
 const SHORT_STREAMED_ROW: usize = 256;
 /// The rows of a tile when an operand runs across the output's rows.
@@ -51,13 +53,15 @@ impl<'a, B: Body<N>, const N: usize> Tiling<'a, B, N> {
         let crossed = (0..N).filter(|&i| cols.steps[i].unsigned_abs() > 1).find_map(|i| {
             outer.loops().iter().rposition(|level| level.steps[i].unsigned_abs() == 1)
         });
+        // The rows are the nearest loop that fills a tile, or else the longest.
+        let least = if kernel.is_copy() || cols.len >= SHORT_ROW { SMALL_TILE } else { SHORT_ROW };
+        let filling = outer.loops().iter().rposition(|level| cols.len * level.len >= least);
         let longest = (0..outer.loops().len()).max_by_key(|&level| outer.loops()[level].len);
-        let next_len = outer.loops().last().map_or(1, |level| level.len);
-        let rows = match (crossed, longest) {
+        let rows = match (crossed, filling.or(longest)) {
             (Some(level), _) if cols.len * outer.loops()[level].len >= SHORT_ROW => {
                 outer.remove(level)
             }
-            (_, Some(level)) if cols.len * next_len < SHORT_ROW => outer.remove(level),
+            (_, Some(level)) => outer.remove(level),
             _ => outer.pop(),
         };
 
@@ -70,6 +74,7 @@ impl<'a, B: Body<N>, const N: usize> Tiling<'a, B, N> {
         let packs_rows = cols.len < if is_streamed { SHORT_STREAMED_ROW } else { SHORT_ROW };
         let is_direct = !packs_rows
             && (0..used).all(|i| cols.steps[i] == 1 && operands[i].dtype() == kernel.dtype_of(i));
+        let is_direct = is_direct || (kernel.is_copy() && !is_streamed && cols.len >= SHORT_ROW);
         let widest = (0..used).map(|i| operands[i].dtype().size().max(kernel.dtype_of(i).size()));
         let widest = widest.max().unwrap_or(1);
         let (capacity, most_cols) = match crossed {
