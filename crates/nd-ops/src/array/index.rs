@@ -102,8 +102,11 @@ impl Picks {
             self.scatter(&mut wide.view_mut()?, how, updates)?;
             return target.assign(wide);
         }
-        let updates =
-            updates.to(target.device())?.broadcast_to(&self.shape)?.row_major_as(dtype)?;
+        let updates = updates.to(target.device())?;
+        let updates = match target.place().is_host() {
+            true => updates.cast(dtype)?.broadcast_to(&self.shape)?,
+            false => updates.broadcast_to(&self.shape)?.row_major_as(dtype)?,
+        };
         if how == Scatter::Div && dtype.is_integer() && has_zero(&updates.0)? {
             bail!(Value, "integer division by zero");
         }
