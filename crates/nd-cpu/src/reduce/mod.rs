@@ -8,7 +8,7 @@ mod arg;
 mod driver;
 pub(crate) mod fold;
 mod halves;
-mod moments;
+pub(crate) mod moments;
 
 use std::slice;
 
@@ -26,7 +26,7 @@ use crate::no_kernel;
 use crate::number::Number;
 
 /// The longest run that is summed in its own type before it joins a 64-bit partial result.
-const RUN_LEN: usize = 4096;
+pub(crate) const RUN_LEN: usize = 4096;
 
 /// Reduces `x` over `axes` into `out`. `Var` and `Std` divide by the count less `ddof`.
 ///

@@ -70,7 +70,7 @@ fn corrected<T: Float, M: Mean>(guess: T, deviations: T, squares: T, count: usiz
 
 /// The sum of the differences from `guess`, and of their squares.
 #[inline(always)]
-fn sums_around<S: Isa, T: Float>(simd: S, run: &[T], guess: T) -> (T, T) {
+pub(crate) fn sums_around<S: Isa, T: Float>(simd: S, run: &[T], guess: T) -> (T, T) {
     let lanes = T::Line::<S>::LEN;
     let (zero, guesses) = (T::Line::<S>::splat(simd, T::ZERO), T::Line::<S>::splat(simd, guess));
     let (mut deviations, mut squares) = ([zero; 2], [zero; 2]);

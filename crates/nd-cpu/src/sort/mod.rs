@@ -1,23 +1,24 @@
 //! Sorting rows. Values become unsigned keys in the same order, with NaN above everything; to
 //! sort indices, each is packed below its key, which also makes the sort stable.
 
+mod network;
 mod quick;
 pub(crate) mod search;
 
-use std::slice;
-use std::sync::OnceLock;
-
 use bytemuck::Pod;
-use nd_buffer::internal::{Target, for_each_task, threads_for};
+use nd_buffer::internal::{Target, threads_for};
 use nd_buffer::{Buffer, HostArray, vectorized};
-use nd_core::{DType, Element, Order, Result, bail, with_type};
+use nd_core::{DType, Element, Result, bail, with_type};
 
 use self::quick::Key;
+use crate::lanes::{Block, Columns, Lanes};
 use crate::no_kernel;
 use crate::number::Number;
 
-const NANOSECONDS_AN_ELEMENT: usize = 2;
-const LEAST_TASK_LEN: usize = 8 << 10;
+const PICOSECONDS_AN_ELEMENT: usize = 2000;
+/// So few of the first elements are found by a scan, in rows that are [`SCANNED_SHARE`] times as long.
+const MOST_SCANNED: usize = 64;
+const SCANNED_SHARE: usize = 16;
 
 /// The dtype that values of `dtype` must be cast to for sorting.
 pub fn sort_dtype(dtype: DType) -> DType {
@@ -69,61 +70,120 @@ macro_rules! sortable {
 sortable!(integer i32: u32, u32: u32, i64: u64, u64: u64);
 sortable!(float f32: u32, f64: u64);
 
-/// Sorts each row of `rows`, which is row-major and of a [`sort_dtype`].
-pub fn sort(descending: bool, rows: Target<'_>) -> Result<()> {
-    let rows = rows.operand();
-    let (len, cols) = measure(rows.layout())?;
-    with_type!([F64 f64, F32 f32, I64 i64, I32 i32, U64 u64, U32 u32], rows.dtype(), T => {
-        for_each_row(len / cols.max(1), cols, size_of::<T>(), |row, scratch, threads| {
-            // SAFETY: the row is part of the target, and only this call is given it.
-            let row = unsafe { slice::from_raw_parts_mut(rows.first().cast::<T>().add(row * cols), cols) };
-            sort_row(row, descending, bytemuck::cast_slice_mut(scratch), threads);
-        })
-    }, else Err(no_kernel(rows.dtype())))
-}
-
-fn sort_row<T: Sortable>(row: &mut [T], descending: bool, scratch: &mut [T::Key], threads: usize) {
-    let keys: &mut [T::Key] = bytemuck::cast_slice_mut(row);
-    let flip = move |key: T::Key| if descending { !key } else { key };
-    let to_keys = &mut *keys;
-    vectorized!(_simd => for key in to_keys {
-        *key = flip(bytemuck::cast::<_, T>(*key).key());
-    });
-    quick::sort(keys, scratch, threads);
-    vectorized!(_simd => for key in keys {
-        *key = bytemuck::cast(T::from_key(flip(*key)));
-    });
-}
-
-/// Writes the `i64` indices of the first elements that each row of `x` would have if it were
-/// sorted; `out`'s last axis tells how many. Both are row-major, and `x` is of a [`sort_dtype`].
-pub fn argsort(descending: bool, x: &HostArray, out: Target<'_>) -> Result<()> {
-    let out = out.operand();
-    let ((len, cols), (out_len, kept)) = (measure(x.layout())?, measure(out.layout())?);
-    let rows = len / cols.max(1);
-    if kept > cols || out_len != rows * kept || out.dtype() != DType::I64 {
-        bail!(Shape, "{:?} cannot hold the indices of {:?}", out.layout().shape(), x.shape());
+/// Writes each row of `x` in order.
+pub fn sort(descending: bool, x: &HostArray, out: Target<'_>) -> Result<()> {
+    if !x.layout().same_shape(out.operand().layout()) {
+        bail!(Shape, "the input and output must have one shape");
     }
-    with_type!([F64 f64, F32 f32, I64 i64, I32 i32, U64 u64, U32 u32], x.dtype(), T => {
-        let values = x.as_slice::<T>()?;
-        for_each_row(rows, cols, 16, |row, scratch, threads| {
-            // SAFETY: the row is part of the target, and only this call is given it.
-            let indices = unsafe { slice::from_raw_parts_mut(out.first().cast::<i64>().add(row * kept), kept) };
-            argsort_row(&values[row * cols..][..cols], descending, indices, scratch, threads);
+    let (lanes, threads) = rows_of(x, out)?;
+    with_type!([F64 f64, F32 f32, I64 i64, I32 i32, U64 u64, U32 u32], sort_dtype(x.dtype()), T => {
+        let flip = flip_for::<T>(descending);
+        lanes.run(Columns::OnlyBelow(network::limit()), PICOSECONDS_AN_ELEMENT, |block: Block<'_, T>| {
+            if block.by_columns { network::sort(block, flip) } else { sort_rows(block, flip, threads) }
         })
     }, else Err(no_kernel(x.dtype())))
 }
 
+/// The rows, and the threads for each: rows are shared out if there are enough, and otherwise each is.
+fn rows_of<'a>(x: &'a HostArray, out: Target<'a>) -> Result<(Lanes<'a>, usize)> {
+    let lanes = Lanes::new(x.into(), x.rank().saturating_sub(1), out)?;
+    let rows = x.len() / x.shape()[x.rank() - 1].max(1);
+    let threads = threads_for((x.len() >> 10).saturating_mul(PICOSECONDS_AN_ELEMENT));
+    Ok((lanes, (threads / rows.max(1)).max(1)))
+}
+
+/// What turns the keys round for a descending order.
+fn flip_for<T: Sortable>(descending: bool) -> T::Key {
+    if descending { T::Key::HIGHEST } else { T::Key::ZERO }
+}
+
+fn sort_rows<T: Sortable>(mut block: Block<'_, T>, flip: T::Key, threads: usize) -> Result<()> {
+    let [rows, cols] = block.size();
+    let mut scratch = Buffer::for_overwrite(cols, T::Key::DTYPE)?;
+    for row in 0..rows {
+        let values = block.input(row);
+        let keys: &mut [T::Key] = bytemuck::cast_slice_mut(block.output(row));
+        let to_keys = &mut *keys;
+        vectorized!(_simd => for (key, value) in to_keys.iter_mut().zip(values) {
+            *key = value.key() ^ flip;
+        });
+        quick::sort(keys, scratch.as_slice_mut()?, threads);
+        vectorized!(_simd => for key in keys {
+            *key = bytemuck::cast(T::from_key(*key ^ flip));
+        });
+    }
+    Ok(())
+}
+
+/// Writes the `i64` indices of the first elements that each row of `x` would have if it were
+/// sorted; `out`'s last axis tells how many.
+pub fn argsort(descending: bool, x: &HostArray, out: Target<'_>) -> Result<()> {
+    let shape = out.operand().layout().shape();
+    let (lanes, threads) = rows_of(x, out)?;
+    let (kept, cols) = (shape[x.rank() - 1], x.shape()[x.rank() - 1]);
+    if kept > cols {
+        bail!(Shape, "{shape:?} cannot hold the indices of {:?}", x.shape());
+    }
+    let scans = kept <= MOST_SCANNED.min(cols / SCANNED_SHARE);
+    let columns = Columns::OnlyBelow(if scans { 0 } else { network::limit() });
+    with_type!([F64 f64, F32 f32, I64 i64, I32 i32, U64 u64, U32 u32], sort_dtype(x.dtype()), T => {
+        let flip = flip_for::<T>(descending);
+        lanes.run(columns, PICOSECONDS_AN_ELEMENT, |mut block: Block<'_, T, i64>| {
+            if block.by_columns {
+                return network::argsort(block, flip, kept);
+            }
+            let mut scratch = Buffer::for_overwrite(if scans { 0 } else { 2 * cols }, DType::U64)?;
+            for row in 0..block.size()[0] {
+                let (values, indices) = (block.input(row), block.output(row));
+                match scans {
+                    true => find_first(values, flip, indices),
+                    false => argsort_row(values, flip, indices, scratch.as_slice_mut()?, threads),
+                }
+            }
+            Ok(())
+        })
+    }, else Err(no_kernel(x.dtype())))
+}
+
+/// Keeps the first elements so far in order. Few of the later ones belong among them, so most chunks
+/// need only a look.
+fn find_first<T: Sortable>(row: &[T], flip: T::Key, indices: &mut [i64]) {
+    const CHUNK_LEN: usize = 32;
+    let key = move |value: T| value.canonical().key() ^ flip;
+    let (mut keys, last) = ([T::Key::HIGHEST; MOST_SCANNED], indices.len() - 1);
+    vectorized!(_simd => for (number, chunk) in row.chunks(CHUNK_LEN).enumerate() {
+        let (start, mut candidates) = (number * CHUNK_LEN, u32::MAX >> (CHUNK_LEN - chunk.len()));
+        if let Some(chunk) = chunk.as_array::<CHUNK_LEN>().filter(|_| start > last) {
+            let bound = keys[last];
+            candidates = 0;
+            for (i, &value) in chunk.iter().enumerate() {
+                candidates |= u32::from(key(value) < bound) << i;
+            }
+        }
+        while candidates != 0 {
+            let index = start + candidates.trailing_zeros() as usize;
+            let (new, mut place) = (key(row[index]), index.min(last));
+            candidates &= candidates - 1;
+            if index <= last || new < keys[last] {
+                while place > 0 && new < keys[place - 1] {
+                    (keys[place], indices[place]) = (keys[place - 1], indices[place - 1]);
+                    place -= 1;
+                }
+                (keys[place], indices[place]) = (new, index as i64);
+            }
+        }
+    });
+}
+
 fn argsort_row<T: Sortable>(
     row: &[T],
-    descending: bool,
+    flip: T::Key,
     indices: &mut [i64],
-    scratch: &mut [u8],
+    scratch: &mut [u64],
     threads: usize,
 ) {
-    let flip = if descending { T::Key::HIGHEST.cast() } else { 0 };
-    let key = move |value: T| value.canonical().key().cast::<u64>() ^ flip;
-    let (pairs, spare) = bytemuck::cast_slice_mut::<_, u64>(scratch).split_at_mut(row.len());
+    let key = move |value: T| (value.canonical().key() ^ flip).cast::<u64>();
+    let (pairs, spare) = scratch.split_at_mut(row.len());
     let index_bits = row.len().next_power_of_two().ilog2();
     let to_pairs = &mut *pairs;
     // A pair has as many of the highest bits in which the keys differ as leave room for the index.
@@ -149,38 +209,4 @@ fn argsort_row<T: Sortable>(
         }
     }
     indices.iter_mut().zip(pairs).for_each(|(slot, pair)| *slot = index(*pair) as i64);
-}
-
-/// The element count, and the length of a row.
-fn measure(layout: &nd_core::Layout) -> Result<(usize, usize)> {
-    if !layout.is_contiguous(Order::C) {
-        bail!(Shape, "the rows must be row-major");
-    }
-    Ok((layout.len(), layout.shape().last().copied().unwrap_or(1)))
-}
-
-/// Gives `work` each row's number, `scratch_width` bytes for each column, and its share of the
-/// threads: rows are shared out if there are enough, and otherwise each is.
-fn for_each_row(
-    rows: usize,
-    cols: usize,
-    scratch_width: usize,
-    work: impl Fn(usize, &mut [u8], usize) + Sync,
-) -> Result<()> {
-    let threads = threads_for((rows * cols).saturating_mul(NANOSECONDS_AN_ELEMENT));
-    let (across, within) = if rows < threads { (1, threads) } else { (threads, 1) };
-    let share = LEAST_TASK_LEN.div_ceil(cols.max(1));
-    let failure = OnceLock::new();
-    for_each_task(rows.div_ceil(share), across, |task| {
-        let run = || {
-            let mut scratch = Buffer::for_overwrite(cols * scratch_width, DType::U8)?;
-            let scratch = scratch.as_bytes_mut()?;
-            (task * share..rows.min((task + 1) * share)).for_each(|row| work(row, scratch, within));
-            Ok(())
-        };
-        if let Err(error) = run() {
-            failure.get_or_init(|| error);
-        }
-    });
-    failure.into_inner().map_or(Ok(()), Err)
 }

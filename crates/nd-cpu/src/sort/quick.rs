@@ -1,6 +1,7 @@
 //! A quicksort of unsigned keys that partitions a vector at a time, back and forth between the keys
 //! and a spare copy, and finishes short stretches with a sorting network in registers.
 
+use std::ops::BitXor;
 use std::sync::{Mutex, PoisonError};
 
 use fearless_simd::prelude::*;
@@ -17,7 +18,9 @@ const MOST_VECTORS: usize = 8;
 const TINY: usize = 12;
 
 /// `u32` or `u64`.
-pub(super) trait Key: Number + Ord + fearless_simd::SimdIntElement {
+pub(super) trait Key:
+    Number + Ord + BitXor<Output = Self> + fearless_simd::SimdIntElement
+{
     type Vector<S: Isa>: SimdInt<S, Element = Self>;
 }
 

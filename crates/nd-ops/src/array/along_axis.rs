@@ -1,6 +1,7 @@
 //! What ops along one axis share.
 
 use nd_buffer::HostArray;
+use nd_core::internal::AxisSet;
 use nd_core::{DType, IntoShape, Layout, Order, Result, Shape, SliceItem};
 
 use crate::{Device, NdArray};
@@ -44,6 +45,47 @@ impl Device {
             true => NdArray::arange(0, count, 1, DType::I64),
             false => self.ones(count, DType::Bool)?.cumsum(0)?.try_sub(1),
         }
+    }
+}
+
+/// An array on the processor with some of its axes as one, for a kernel that takes a lane at a time.
+pub(crate) struct Joined {
+    pub x: NdArray,
+    pub axis: usize,
+    /// The array's first shape, with 1 for the other axes.
+    lane: Shape,
+}
+
+impl Joined {
+    /// `None` unless the axes are neighbours, and the lanes fit the cache or are enough to share out.
+    pub(crate) fn new(x: &NdArray, axes: AxisSet) -> Result<Option<Self>> {
+        const LONG_LANE: usize = 16 << 10;
+        const ENOUGH_LANES: usize = 64;
+        let (shape, len) = (x.shape(), axes.reduced_count(x.shape()));
+        let mut members = (0..x.rank()).filter(|&axis| axes.contains(axis));
+        let Some(axis) = members.next().filter(|_| x.place().is_host() && !x.is_empty()) else {
+            return Ok(None);
+        };
+        let end = axis + 1 + members.clone().count();
+        if members.any(|other| other >= end) || (len > LONG_LANE && x.len() / len < ENOUGH_LANES) {
+            return Ok(None);
+        }
+        let lane = (0..x.rank()).map(|i| if axes.contains(i) { shape[i] } else { 1 }).collect();
+        let x = match end - axis {
+            1 => x.clone(),
+            _ => x.reshape([&shape[..axis], &[len], &shape[end..]].concat())?,
+        };
+        Ok(Some(Self { x, axis, lane }))
+    }
+
+    /// The elements of a `term` along a lane, if it is the same for all lanes.
+    pub(crate) fn along_lane(&self, term: &NdArray) -> Result<Option<NdArray>> {
+        term.broadcast_to(&self.lane).ok().map(|term| term.to_contiguous(Order::C)).transpose()
+    }
+
+    /// Room for a result of the same shape, dtype and order.
+    pub(crate) fn for_result(&self) -> Result<NdArray> {
+        Device::CPU.for_overwrite_like(self.x.0.layout(), self.x.dtype())
     }
 }
 

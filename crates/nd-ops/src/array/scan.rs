@@ -71,6 +71,10 @@ fn shifted(x: &NdArray, axis: impl Axis, first: u8) -> Result<NdArray> {
 
 fn scan(op: ReduceOp, x: &NdArray, axis: usize) -> Result<NdArray> {
     let dtype = op.result_dtype(x.dtype())?;
+    if x.place().is_host() {
+        let mut result = x.device().for_overwrite(x.shape(), dtype)?;
+        return backend::scan(op, &x.0, axis, result.0.target()?).map(|()| result);
+    }
     let computed =
         if dtype.is_float() || dtype == DType::U64 { dtype.computed_as() } else { DType::I64 };
     let mut result = x.device().for_overwrite(x.shape(), computed)?;

@@ -84,18 +84,30 @@ fn sort(x: &NdArray, axis: usize, descending: bool) -> Result<NdArray> {
     if x.dtype() == DType::Utf8 {
         return x.take_along(&argsort(x, axis, descending, None)?, axis);
     }
-    let mut rows = x.swap_axes(axis, -1)?.dup_as(backend::sort_dtype(x.dtype()))?;
-    backend::sort(descending, rows.0.target()?)?;
+    let mut rows = rows_for(x, axis, x.shape()[axis], x.dtype())?;
+    backend::sort(descending, &x.swap_axes(axis, -1)?.0, &mut rows.0)?;
     rows.cast(x.dtype())?.swap_axes(axis, -1)
 }
 
+/// Room for `len` results of each lane along `axis`, which has changed places with the last. Only the
+/// processor's kernels take any layout and dtype.
+fn rows_for(x: &NdArray, axis: usize, len: usize, dtype: DType) -> Result<NdArray> {
+    let mut shape = replace_axis(x.shape(), axis, &[len]).to_vec();
+    if x.place().is_host() && x.dtype() != DType::Utf8 {
+        return x.device().for_overwrite(shape, dtype)?.swap_axes(axis, -1);
+    }
+    shape.swap(axis, x.rank() - 1);
+    x.device().for_overwrite(shape, backend::sort_dtype(dtype))
+}
+
 fn argsort(x: &NdArray, axis: usize, descending: bool, kept: Option<usize>) -> Result<NdArray> {
-    let (rows, cols) = (x.swap_axes(axis, -1)?, x.shape()[axis]);
+    let (mut rows, cols) = (x.swap_axes(axis, -1)?, x.shape()[axis]);
     let kept = kept.unwrap_or(cols);
-    let mut indices =
-        x.device().for_overwrite(replace_axis(rows.shape(), x.rank() - 1, &[kept]), DType::I64)?;
+    let mut indices = rows_for(x, axis, kept, DType::I64)?;
     if x.dtype() != DType::Utf8 {
-        let rows = rows.row_major_as(backend::sort_dtype(x.dtype()))?;
+        if !x.place().is_host() {
+            rows = rows.row_major_as(backend::sort_dtype(x.dtype()))?;
+        }
         backend::argsort(descending, &rows.0, indices.0.target()?)?;
     } else if !indices.is_empty() {
         let (mut strings, mut view) = (rows.strings()?, indices.view_mut()?);

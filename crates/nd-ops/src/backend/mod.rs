@@ -18,6 +18,11 @@ use nd_cpu::internal as cpu;
 /// The decompositions run only on the processor, so their ops fetch what is on a GPU.
 #[cfg(feature = "linalg")]
 pub(crate) use self::cpu::linalg;
+/// Kernels that only the processor has. An op asks where its operand is, and composes its result
+/// elsewhere.
+pub(crate) mod host {
+    pub(crate) use super::cpu::{Powers, affine, normalize, powers, resample};
+}
 /// Shortcuts for small arrays on the processor. They give `None` for any others.
 pub(crate) use self::cpu::{binary_small, matmul_small, reduce_small};
 /// A shuffle is serial, so it runs on the processor. Every device sorts in the processor's dtypes.
@@ -68,13 +73,22 @@ primitives! {
     fused(terms: &[Term], inputs: &[&HostArray] => Target<'_>);
     reduce(op: ReduceOp, ddof: usize, x: &HostArray, axes: AxisSet => Target<'_>);
     scan(op: ReduceOp, x: &HostArray, axis: usize => Target<'_>);
-    sort(descending: bool => Target<'_>);
     argsort(descending: bool, x: &HostArray => Target<'_>);
     gather(indexing: Indexing, indices: &HostArray, x: &HostArray => Target<'_>);
     scatter(op: Option<BinaryOp>, indexing: Indexing, indices: &HostArray, updates: &HostArray => Target<'_>);
     softmax(x: Input<'_> => Target<'_>);
     matmul(a: &HostArray, b: &HostArray => Target<'_>);
     random(stream: Stream, distribution: Distribution => HostArrayMut<'_>);
+}
+
+/// Writes each row of `x` in order. A GPU sorts in place, so there `out` is row-major and of the
+/// [`sort_dtype`].
+pub(crate) fn sort(descending: bool, x: &HostArray, out: &mut HostArray) -> Result<()> {
+    if !x.place().is_host() {
+        out.view_mut()?.assign(x)?;
+    }
+    try_gpu!(x.place(), sort(descending, out.target()?));
+    cpu::sort(descending, x, out.target()?)
 }
 
 pub(crate) fn matmul_tf32(a: &HostArray, b: &HostArray, out: Target<'_>) -> Result<()> {

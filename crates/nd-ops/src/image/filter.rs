@@ -2,6 +2,7 @@
 
 use std::f64::consts::PI;
 
+use nd_buffer::internal::reserve;
 use nd_core::Result;
 
 use crate::array::along_axis::reserved;
@@ -112,36 +113,49 @@ impl Line {
         ((2 * place + half) / (2 * unit)) as i64
     }
 
-    /// The old pixels that have a say in a new one, with weights of any sum.
-    fn neighbours(self, pixel: usize) -> Vec<(i64, f64)> {
+    /// Adds the old pixels that have a say in a new one, with weights of any sum.
+    fn add_neighbours(self, pixel: usize, to: &mut Vec<(i64, f64)>) -> Result<()> {
         let (old, new) = (self.old as i128, self.new as i128);
         if self.filter == Filter::Area {
             let (start, end) = (pixel as i128 * old, (pixel as i128 + 1) * old);
             let overlap = |i: i128| end.min((i + 1) * new) - start.max(i * new);
-            return (start / new..=(end - 1) / new)
-                .map(|i| (i as i64, overlap(i) as f64))
-                .collect();
+            reserve(to, self.old / self.new + 2)?;
+            to.extend(
+                (start / new..=(end - 1) / new).map(|i| (i as i64, overlap(i) as i64 as f64)),
+            );
+            return Ok(());
         }
         let (place, unit) = self.place(pixel);
         // The filter is as wide as the step between new pixels, or else as one old pixel.
         let step = if self.antialias { self.place(1).0 - self.place(0).0 } else { unit }.max(unit);
-        let reach = (self.filter.radius() * step as f64 / unit as f64) as i128 + 1;
-        (place / unit - reach..=place / unit + reach)
-            .filter(|i| self.grid != Grid::Centers || (0..old).contains(i))
-            .map(|i| (i.clamp(0, old - 1) as i64, (i * unit - place) as f64 / step as f64))
-            .map(|(index, distance)| (index, self.filter.weight(distance)))
-            .filter(|&(_, weight)| weight != 0.0)
-            .collect()
+        let (middle, last) = ((place / unit) as i64, self.old as i64 - 1);
+        let [offset, step, unit] =
+            [place - i128::from(middle) * unit, step, unit].map(|it| it as f64);
+        let reach = (self.filter.radius() * step / unit) as i64 + 1;
+        reserve(to, (reach as usize).saturating_mul(2) | 1)?;
+        let near = (-reach..=reach)
+            .filter(|i| self.grid != Grid::Centers || (0..=last).contains(&(middle + i)));
+        let weighted = near.map(|i| {
+            ((middle + i).clamp(0, last), self.filter.weight((i as f64 * unit - offset) / step))
+        });
+        to.extend(weighted.filter(|&(_, weight)| weight != 0.0));
+        Ok(())
     }
 
     pub(super) fn taps(self) -> Result<Taps> {
-        let count = (0..self.new).map(|pixel| self.neighbours(pixel).len()).fold(1, usize::max);
+        let (mut neighbours, mut ends) = (Vec::new(), reserved(self.new + 1)?);
+        ends.push(0);
+        for pixel in 0..self.new {
+            self.add_neighbours(pixel, &mut neighbours)?;
+            ends.push(neighbours.len());
+        }
+        let count = ends.windows(2).map(|ends| ends[1] - ends[0]).fold(1, usize::max);
         let len = count.saturating_mul(self.new);
         let (mut indices, mut weights) = (reserved(len)?, reserved(len)?);
         indices.resize(len, 0);
         weights.resize(len, f64::NAN);
         for pixel in 0..self.new {
-            let own = self.neighbours(pixel);
+            let own = &neighbours[ends[pixel]..ends[pixel + 1]];
             let total: f64 = own.iter().map(|&(_, weight)| weight).sum();
             // Spare taps share a neighbour's weight, since a weight of 0 would make NaN of infinity.
             for (tap, (i, &(index, weight))) in

@@ -1,13 +1,14 @@
 //! Resizing, one axis after another.
 
-use nd_core::{Result, bail, s};
+use nd_core::{DType, NewAxis, Order, Result, bail, s};
 
 use super::filter::{Filter, Grid, Line, Taps};
-use crate::NdArray;
+use crate::array::along_axis::replace_axis;
 use crate::array::index::Positions;
 use crate::cnn::{Channels, framed, space_of};
 use crate::debug::op;
 use crate::nn::float_dtype;
+use crate::{NdArray, backend};
 
 /// How to resize a batch over 1 to 3 spatial axes.
 ///
@@ -85,22 +86,31 @@ impl Resize {
             }
             drop(room);
 
-            // Shrinking first keeps what lies in between small.
+            // Planes that lie one after another are resized as examples of one channel.
+            let (planes, [batch, depth]) =
+                (x.move_axis(-1, 1)?, [0, x.rank() - 1].map(|i| x.shape()[i]));
+            let is_planar = planes.is_contiguous(Order::C) && !x.is_contiguous(Order::C);
+            if is_planar {
+                x = planes.reshape(framed(batch * depth, space_of(&x).to_vec(), 1))?;
+            }
+            // An inner axis costs more for each element, so it is resized where the array is smallest.
             let mut order: Vec<_> = (1..).zip(lines).collect();
-            order.sort_by_key(|(_, line)| line.new > line.old);
+            order.sort_by_key(
+                |&(axis, line)| if line.new > line.old { usize::MAX - axis } else { axis },
+            );
             for (axis, line) in order {
                 x = match self.filter {
                     Filter::Nearest => {
                         let sources = (0..line.new).map(|pixel| line.nearest(pixel));
                         Positions::collect(line.new, sources)?.take(&x, axis)?
                     }
-                    _ => {
-                        let slices = x.move_axis(axis, 0)?.row_major_as(dtype.computed_as())?;
-                        blended(&slices, line)?.move_axis(0, axis)?
-                    }
+                    _ => blended(&x, axis, line, dtype.computed_as())?,
                 };
             }
-            self.channels.restore(x.row_major_as(dtype)?)
+            if is_planar {
+                x = x.reshape([&[batch, depth], space_of(&x)].concat())?.move_axis(1, -1)?;
+            }
+            self.channels.restore(x.cast(dtype)?)
         })
     }
 
@@ -125,15 +135,27 @@ impl Resize {
     }
 }
 
-/// Resizes the first axis, along which whole contiguous slices are gathered and summed.
-fn blended(x: &NdArray, line: Line) -> Result<NdArray> {
+/// Resizes one axis, into `f32` or `f64`.
+fn blended(x: &NdArray, axis: usize, line: Line, dtype: DType) -> Result<NdArray> {
+    const SHORT_SLICE: usize = 16;
     let (Taps { count, indices, weights }, device) = (line.taps()?, x.device());
     let indices = NdArray::from_vec(indices, [count, line.new])?.to(device)?;
-    let weights = NdArray::from_vec(weights, [count, line.new, 1])?.cast(x.dtype())?.to(device)?;
-    let rows = x.reshape([line.old, x.len() / line.old])?;
+    let weights = NdArray::from_vec(weights, [count, line.new])?.cast(dtype)?.to(device)?;
+    let inner: usize = x.shape()[axis + 1..].iter().product();
+    let (outer, shape) = (x.len() / line.old / inner, replace_axis(x.shape(), axis, &[line.new]));
+    if x.place().is_host() {
+        // A short slice would not fill a vector, so it goes into the lane.
+        let depth = if inner < SHORT_SLICE { inner } else { 1 };
+        let lanes = x.reshape([outer, line.old * depth, inner / depth])?;
+        let mut out = device.for_overwrite([outer, line.new * depth, inner / depth], dtype)?;
+        backend::host::resample(&lanes.0, 1, depth, &indices.0, &weights.0, out.0.target()?)?;
+        return out.reshape(shape);
+    }
+    let slices = x.row_major_as(dtype)?.reshape([outer, line.old, inner])?;
     let term = |tap: usize| -> Result<_> {
-        Ok(rows.take(&indices.slice(s![tap])?, 0)?.lazy() * weights.slice(s![tap])?)
+        Ok(slices.take(&indices.slice(s![tap])?, 1)?.lazy()
+            * weights.slice(s![tap, .., NewAxis])?)
     };
     let sum = (1..count).try_fold(term(0)?, |sum, tap| term(tap).map(|term| sum + term))?;
-    sum.eval()?.reshape([&[line.new], &x.shape()[1..]].concat())
+    sum.eval()?.reshape(shape)
 }

@@ -4,9 +4,12 @@ use nd_core::internal::AxisSet;
 use nd_core::{Axes, DType, KeepDims, Result, bail};
 
 use super::real_op;
+use crate::array::along_axis::{Joined, replace_axis};
 use crate::array::index::Positions;
 use crate::array::rescale::{has_extreme, rescaled};
+use crate::backend::host::{Powers, powers};
 use crate::debug::op;
+use crate::nn::normalized_in_one_pass;
 use crate::{Device, NdArray, Scatter};
 
 /// The mean of the absolute values. Their greatest is [`NdArray::norm_max`].
@@ -59,6 +62,12 @@ fn information(p: &NdArray, logarithms: NdArray, axes: AxisSet) -> Result<NdArra
 #[doc(alias = "logSumExp")]
 pub fn log_sum_exp(x: &NdArray, axes: impl Axes) -> Result<NdArray> {
     real_op("log_sum_exp", [x], axes, |[x], axes| {
+        if let Some(Joined { x: lanes, axis, .. }) = Joined::new(&x, axes)? {
+            let mut sums =
+                x.device().for_overwrite(replace_axis(lanes.shape(), axis, &[1]), x.dtype())?;
+            powers(Powers::LogSum, &lanes.0, axis, sums.0.target()?)?;
+            return sums.reshape(axes.reduced_shape(x.shape()));
+        }
         let peak = if x.is_empty() { x.sum(KeepDims(axes))? } else { x.max(KeepDims(axes))? };
         let shift = peak.is_finite()?.select(peak, 0)?;
         let sums = (x.lazy() - &shift).exp().eval()?.sum(axes)?;
@@ -95,6 +104,9 @@ pub fn moments_from_sums(
 /// becomes 0.
 pub fn standardize(x: &NdArray, axes: impl Axes) -> Result<NdArray> {
     real_op("standardize", [x], axes, |[mut x], axes| {
+        if let Some(standard) = normalized_in_one_pass(&x, None, 0.0, axes)? {
+            return Ok(standard);
+        }
         let mut std = x.std_ddof(0, KeepDims(axes))?;
         if has_extreme(&std)? {
             x = rescaled(&x, axes)?.0;

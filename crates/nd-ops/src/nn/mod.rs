@@ -18,6 +18,7 @@ pub use attention::{MultiHeadAttention, attention};
 pub use dropout::dropout;
 pub use linear::Linear;
 pub(crate) use linear::Matrix;
+pub(crate) use normalization::normalized_in_one_pass;
 pub use normalization::{batch_norm, layer_norm};
 pub(crate) use operands::{check_spreads, float_dtype, float_op, or_number};
 pub use rectifiers::{crelu, prelu};

@@ -4,8 +4,9 @@ use nd_core::internal::AxisSet;
 use nd_core::{Axes, KeepDims, Result, bail};
 
 use super::{check_spreads, float_op, or_number};
-use crate::NdArray;
+use crate::array::along_axis::Joined;
 use crate::array::rescale::{are_finite_from, rescaled, safe_sizes};
+use crate::{NdArray, backend};
 
 fn check_epsilon(epsilon: f64) -> Result<()> {
     if epsilon.is_nan() || epsilon < 0.0 {
@@ -53,7 +54,17 @@ pub fn batch_norm(
         };
         let deviation = (aligned("variance", variance)?.lazy() + epsilon).sqrt();
         let scale = (aligned("gain", gain)? / deviation).eval()?;
-        ((x.lazy() - aligned("mean", mean)?) * scale + aligned("bias", bias)?).eval()
+        let terms = [aligned("mean", mean)?, scale, aligned("bias", bias)?];
+        if let Some(lanes) = Joined::new(&x, axes)?
+            && let [Ok(Some(mean)), Ok(Some(scale)), Ok(Some(bias))] =
+                terms.each_ref().map(|term| lanes.along_lane(term))
+        {
+            let (mut y, terms) = (lanes.for_result()?, [&mean.0, &scale.0, &bias.0]);
+            backend::host::affine(&lanes.x.0, lanes.axis, terms, y.0.target()?)?;
+            return y.reshape(x.shape());
+        }
+        let [mean, scale, bias] = terms;
+        ((x.lazy() - mean) * scale + bias).eval()
     })
 }
 
@@ -76,11 +87,17 @@ pub fn layer_norm(
     epsilon: f64,
     axes: impl Axes,
 ) -> Result<NdArray> {
+    let is_plain = gain.is_none() && bias.is_none();
     float_op("layer_norm", [x, &or_number(gain, 1), &or_number(bias, 0)], |[mut x, gain, bias]| {
         check_epsilon(epsilon)?;
         check_spreads("gain", &gain, x.shape())?;
         check_spreads("bias", &bias, x.shape())?;
         let axes = AxisSet::new(axes, x.rank())?;
+        if let Some(y) =
+            normalized_in_one_pass(&x, (!is_plain).then_some([&gain, &bias]), epsilon, axes)?
+        {
+            return Ok(y);
+        }
         let (kept, mut scales) = (KeepDims(axes), NdArray::scalar(1u8));
         // On a GPU a look at the variance would wait for it.
         if x.place().is_host() {
@@ -98,4 +115,28 @@ pub fn layer_norm(
         let divisor = deviation.equal(0)?.select(f64::INFINITY, deviation.try_mul(&half)?)?;
         ((x.lazy() * &half - x.mean(kept)?.lazy() * &half) / divisor * gain + bias).eval()
     })
+}
+
+/// [`layer_norm`] by the processor's kernel, unless the axes do not suit that or a variance is extreme.
+pub(crate) fn normalized_in_one_pass(
+    x: &NdArray,
+    gain_and_bias: Option<[&NdArray; 2]>,
+    epsilon: f64,
+    axes: AxisSet,
+) -> Result<Option<NdArray>> {
+    let Some(lanes) = Joined::new(x, axes)? else { return Ok(None) };
+    let vectors = match gain_and_bias {
+        Some([gain, bias]) => lanes.along_lane(gain)?.zip(lanes.along_lane(bias)?),
+        None => None,
+    };
+    let (mut y, least) = (lanes.for_result()?, safe_sizes(x.dtype()).start().powi(2));
+    let terms = vectors.as_ref().map(|(gain, bias)| [&gain.0, &bias.0]);
+    if !backend::host::normalize(&lanes.x.0, lanes.axis, terms, epsilon, least, y.0.target()?)? {
+        return Ok(None);
+    }
+    let y = if y.rank() == x.rank() { y } else { y.reshape(x.shape())? };
+    match gain_and_bias.filter(|_| vectors.is_none()) {
+        Some([gain, bias]) => (y.lazy() * gain + bias).eval().map(Some),
+        None => Ok(Some(y)),
+    }
 }

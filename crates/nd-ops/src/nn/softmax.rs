@@ -2,9 +2,10 @@
 
 use nd_buffer::internal::Input;
 use nd_core::internal::resolve_axis;
-use nd_core::{Axis, KeepDims, Order, Result, UnaryOp};
+use nd_core::{Axis, DType, KeepDims, Order, Result, UnaryOp};
 
 use super::{check_spreads, float_op};
+use crate::backend::host::{Powers, powers};
 use crate::debug::op;
 use crate::{Expr, NdArray, backend};
 
@@ -22,10 +23,11 @@ use crate::{Expr, NdArray, backend};
 /// If the axis is out of range.
 pub fn softmax(x: &NdArray, axis: impl Axis) -> Result<NdArray> {
     op("softmax", &[x], || {
-        let (dtype, rows) = (
-            UnaryOp::Exp.result_dtype(x.dtype())?,
-            x.swap_axes(resolve_axis(axis, x.rank())?, -1)?,
-        );
+        let (dtype, axis) = (UnaryOp::Exp.result_dtype(x.dtype())?, resolve_axis(axis, x.rank())?);
+        if x.place().is_host() {
+            return on_processor(Powers::Shares, x, axis, dtype);
+        }
+        let rows = x.swap_axes(axis, -1)?;
         let mut result;
         if rows.dtype() == dtype.computed_as() && rows.is_contiguous(Order::C) {
             result = x.device().for_overwrite(rows.shape(), rows.dtype())?;
@@ -38,16 +40,25 @@ pub fn softmax(x: &NdArray, axis: impl Axis) -> Result<NdArray> {
     })
 }
 
+fn on_processor(what: Powers, x: &NdArray, axis: usize, dtype: DType) -> Result<NdArray> {
+    let mut result = x.device().for_overwrite_like(x.0.layout(), dtype)?;
+    powers(what, &x.0, axis, result.0.target()?)?;
+    Ok(result)
+}
+
 /// The logarithm of [`softmax`], which stays finite where a share is too small for a float.
 #[doc(alias = "logSoftmax")]
 pub fn log_softmax(x: &NdArray, axis: impl Axis) -> Result<NdArray> {
     float_op("log_softmax", [x], |[x]| log_shares(&x, resolve_axis(axis, x.rank())?)?.eval())
 }
 
-/// [`log_softmax`] of `f32` or `f64`, less its last pass.
+/// [`log_softmax`] of `f32` or `f64`, less its last pass on a GPU.
 pub(crate) fn log_shares(x: &NdArray, axis: usize) -> Result<Expr> {
     if x.is_empty() {
         return Ok(x.lazy());
+    }
+    if x.place().is_host() {
+        return on_processor(Powers::LogShares, x, axis, x.dtype()).map(Expr::from);
     }
     let shifted = x.lazy() - x.max(KeepDims(axis))?;
     let sums = shifted.clone().exp().eval()?.sum(KeepDims(axis))?;

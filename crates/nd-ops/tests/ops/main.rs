@@ -10,6 +10,7 @@ mod division;
 mod extremes;
 mod fusion;
 mod golden;
+mod lanes;
 mod large;
 #[cfg(feature = "linalg")]
 mod linalg;
@@ -17,6 +18,7 @@ mod linalg;
 mod ndarray_crate;
 mod networks;
 mod odd_shapes;
+mod picks;
 mod printing;
 mod random;
 mod range;

@@ -1,0 +1,98 @@
+//! Running sums, products and extremes.
+
+use fearless_simd::prelude::*;
+use nd_buffer::internal::{Isa, Target, with_scratch};
+use nd_buffer::{HostArray, vectorized};
+use nd_core::internal::ReduceOp;
+use nd_core::{DType, Element, Result, bail, with_type};
+
+use super::{Block, Columns, Lanes};
+use crate::no_kernel;
+use crate::number::Number;
+use crate::reduce::fold::{Combine, Max, Min, Prod, Sum};
+
+/// Along a row each total waits for the last, so even rows this long are worth transposing.
+const SHORT_LANE: usize = 2048;
+
+/// Writes the running `op` (`Sum`, `Prod`, `Min` or `Max`) along `axis`. Sums and products are kept in
+/// 64 bits.
+pub fn scan(op: ReduceOp, x: &HostArray, axis: usize, out: Target<'_>) -> Result<()> {
+    if !x.layout().same_shape(out.operand().layout()) {
+        bail!(Shape, "the input and output must have one shape");
+    }
+    let dtype = match out.operand().dtype() {
+        dtype @ (DType::U64 | DType::I32) => dtype,
+        dtype if dtype.is_float() => dtype.computed_as(),
+        _ => DType::I64,
+    };
+    let lanes = &Lanes::new(x.into(), axis, out)?;
+    macro_rules! by_type {
+        ($types:tt, $T:ident => $call:expr) => {
+            with_type!($types, dtype, $T => $call, else Err(no_kernel(dtype)))
+        };
+    }
+    match op {
+        ReduceOp::Sum | ReduceOp::Prod => by_type!([F64 f64, F32 f32, I64 i64, U64 u64], T => {
+            type Wide = <T as Number>::Wide;
+            if op == ReduceOp::Sum { run::<T, Wide, Sum>(lanes) } else { run::<T, Wide, Prod>(lanes) }
+        }),
+        ReduceOp::Min | ReduceOp::Max => {
+            by_type!([F64 f64, F32 f32, I64 i64, I32 i32, U64 u64], T => {
+                if op == ReduceOp::Min { run::<T, T, Min>(lanes) } else { run::<T, T, Max>(lanes) }
+            })
+        }
+        _ => bail!(Unsupported, "there is no running {op}"),
+    }
+}
+
+/// The totals are kept as `A`.
+fn run<T: Number, A: Number, C: Combine>(lanes: &Lanes<'_>) -> Result<()> {
+    lanes.run(Columns::Below(SHORT_LANE), 500, |mut block: Block<'_, T>| {
+        let [rows, cols] = block.size();
+        with_scratch(|[totals, ..]| {
+            vectorized!(simd => if block.by_columns {
+                let totals = &mut totals.as_slice_mut::<A>()[..cols];
+                totals.fill(C::identity());
+                for row in 0..rows {
+                    let pairs = totals.iter_mut().zip(block.input(row));
+                    for (result, (total, value)) in block.output(row).iter_mut().zip(pairs) {
+                        *total = C::combine(*total, value.cast());
+                        *result = total.cast();
+                    }
+                }
+            } else {
+                for row in 0..rows {
+                    along_run::<_, T, C>(simd, block.input(row), block.output(row));
+                }
+            });
+        });
+        Ok(())
+    })
+}
+
+#[inline(always)]
+fn along_run<S: Isa, T: Number, C: Combine>(simd: S, run: &[T], results: &mut [T]) {
+    const LANES: usize = 8;
+    let (identity, mut done) = (C::identity::<T::Wide>(), 0);
+    let mut totals = <T::Wide as Number>::Line::<S>::splat(simd, identity);
+    // Regrouping would show in an `f64` result, which could then fall where no term is negative.
+    if !C::KEEPS_ORDER && !C::LOSES_NAN && T::DTYPE != DType::F64 {
+        for (values, results) in
+            run.as_chunks::<LANES>().0.iter().zip(results.as_chunks_mut::<LANES>().0)
+        {
+            let mut line = <T::Wide as Number>::Line::<S>::from_fn(simd, |i| values[i].cast());
+            line = C::combine_lanes::<S, _>(line.shift_elements_right::<1>(identity), line);
+            line = C::combine_lanes::<S, _>(line.shift_elements_right::<2>(identity), line);
+            line = C::combine_lanes::<S, _>(line.shift_elements_right::<4>(identity), line);
+            let running = C::combine_lanes::<S, _>(totals, line);
+            *results = std::array::from_fn(|i| running[i].cast());
+            totals = C::combine_lanes::<S, _>(totals, SimdBase::splat(simd, line[LANES - 1]));
+            done += LANES;
+        }
+    }
+    let mut total = totals[0];
+    for (result, value) in results[done..].iter_mut().zip(&run[done..]) {
+        total = C::combine(total, value.cast());
+        *result = total.cast();
+    }
+}
