@@ -87,6 +87,9 @@ ops! {
         And "and", Or "or", Xor "xor", IeeeRem "ieee_remainder",
         ShiftLeft "shift_left", ShiftRight "shift_right",
         RotateLeft "rotate_left", RotateRight "rotate_right",
+        // Functions of `a` with the parameter `b`.
+        LeakyRelu "leaky_relu", ThresholdedRelu "thresholded_relu", Elu "elu", Swish "swish",
+        ReplaceNan "replace_nan",
     }
 }
 
@@ -187,7 +190,9 @@ impl BinaryOp {
         let (is_defined, result) = match self {
             And | Or | Xor => (!operands.is_float(), operands),
             Minimum | Maximum => (true, operands),
-            Atan2 => (true, operands.as_float()),
+            Atan2 | LeakyRelu | ThresholdedRelu | Elu | Swish | ReplaceNan => {
+                (true, operands.as_float())
+            }
             _ => (operands.is_numeric(), operands),
         };
         defined_if(is_defined, operands, result)

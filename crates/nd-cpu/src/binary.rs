@@ -3,10 +3,11 @@
 use nd_buffer::HostArray;
 use nd_buffer::internal::{Input, Kernel, Target, map, map_small};
 use nd_core::internal::{BinaryOp, CompareOp};
-use nd_core::{DType, Element, Result, with_type};
+use nd_core::{DType, Element, Result, UnaryOp, with_type};
 
-use crate::math::{power, real_kernel, remainder, trigonometry};
+use crate::math::{exponential, power, real_kernel, remainder, trigonometry};
 use crate::number::Number;
+use crate::unary::unary;
 use crate::{integer, kernel, no_kernel};
 
 /// Writes `op` of each pair of elements, computed as `dtype`. Integer ops never trap: a zero
@@ -19,6 +20,13 @@ pub fn binary(
     b: &HostArray,
     out: Target<'_>,
 ) -> Result<()> {
+    if op == BinaryOp::Pow
+        && b.is_number()
+        && dtype.is_float()
+        && b.item().is_ok_and(|exponent| exponent.to_f64() == 2.0)
+    {
+        return unary(UnaryOp::Square, dtype, a, out);
+    }
     map(kernel_for(op, dtype)?, [Input::Target, a, Input::Array(b)], out)
 }
 
@@ -51,10 +59,10 @@ fn for_bool(op: BinaryOp) -> Option<Kernel<3>> {
 fn for_float(op: BinaryOp, dtype: DType) -> Option<Kernel<3>> {
     use BinaryOp::*;
     with_type!(float, dtype, T => Some(match op {
-        Add => kernel!(0, |_simd, a, b: T| a + b),
-        Sub => kernel!(0, |_simd, a, b: T| a - b),
-        Mul => kernel!(0, |_simd, a, b: T| a * b),
-        Div => kernel!(100, |_simd, a, b: T| a / b),
+        Add => kernel!(with_number 0, |_simd, a, b: T| a + b),
+        Sub => kernel!(with_number 0, |_simd, a, b: T| a - b),
+        Mul => kernel!(with_number 0, |_simd, a, b: T| a * b),
+        Div => kernel!(with_number 100, |_simd, a, b: T| a / b),
         Minimum => kernel!(0, |_simd, a, b: T| a.least(b)),
         Maximum => kernel!(0, |_simd, a, b: T| a.greatest(b)),
         Rem => real_kernel!(300, T, remainder::rem(a, b)),
@@ -63,6 +71,11 @@ fn for_float(op: BinaryOp, dtype: DType) -> Option<Kernel<3>> {
         IeeeRem => real_kernel!(300, T, remainder::ieee_remainder(a, b)),
         Pow => real_kernel!(1000, T, power::pow(a, b)),
         Atan2 => real_kernel!(500, T, trigonometry::atan2(a, b)),
+        LeakyRelu => kernel!(0, |_simd, x, slope: T| if x < 0.0 { x * slope } else { x }),
+        ThresholdedRelu => kernel!(0, |_simd, x, cutoff: T| if x <= cutoff { 0.0 } else { x }),
+        ReplaceNan => kernel!(with_number 0, |_simd, x, value: T| if x.is_nan() { value } else { x }),
+        Elu => real_kernel!(200, T, exponential::elu(x, alpha)),
+        Swish => real_kernel!(300, T, exponential::swish(x, slope)),
         And | Or | Xor | ShiftLeft | ShiftRight | RotateLeft | RotateRight => return None,
     }), else None)
 }
@@ -80,11 +93,11 @@ fn for_integer(op: BinaryOp, dtype: DType) -> Option<Kernel<3>> {
             Or => kernel!(0, |_simd, a, b: T| a | b),
             Xor => kernel!(0, |_simd, a, b: T| a ^ b),
             Div | Rem | FloorDiv | FloorMod | Pow => return integer::kernel_for(op, dtype),
-            ShiftLeft => kernel!(0, |_simd, a, b: T| a.unbounded_shl(b.cast())),
-            ShiftRight => kernel!(0, |_simd, a, b: T| a.unbounded_shr(b.cast())),
+            ShiftLeft => kernel!(0, |_simd, a, b: T| a.unbounded_shl(b.min(64).cast())),
+            ShiftRight => kernel!(0, |_simd, a, b: T| a.unbounded_shr(b.min(64).cast())),
             RotateLeft => kernel!(0, |_simd, a, b: T| a.rotate_left(b.cast())),
             RotateRight => kernel!(0, |_simd, a, b: T| a.rotate_right(b.cast())),
-            Atan2 | IeeeRem => return None,
+            Atan2 | IeeeRem | LeakyRelu | ThresholdedRelu | Elu | Swish | ReplaceNan => return None,
         })
     }, else None)
 }

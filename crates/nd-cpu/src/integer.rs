@@ -9,7 +9,7 @@ use nd_core::{DType, Element, with_type};
 
 use crate::number::Number;
 
-/// Results go through a buffer of this length, since they may replace an operand.
+/// Each block takes the way that suits its operands, and goes through a buffer if it replaces one.
 const BLOCK_LEN: usize = 512;
 
 /// The kernel of a division, a remainder or a power.
@@ -40,14 +40,20 @@ unsafe fn in_blocks<T: Number>(
     len: usize,
     block: fn(&[T], &[T], &mut [T]),
 ) {
-    let mut results = [T::ZERO; BLOCK_LEN];
+    let mut results = (out == a || out == b).then_some([T::ZERO; BLOCK_LEN]);
     for start in (0..len).step_by(BLOCK_LEN) {
         let count = BLOCK_LEN.min(len - start);
-        // SAFETY: the block is within `len`, and the slices are gone before the output is written.
+        // SAFETY: the block is within `len`, and an input's slice is gone before it is written.
         unsafe {
-            let [a, b] = [a, b].map(|input| slice::from_raw_parts(input.add(start), count));
-            block(a, b, &mut results[..count]);
-            out.add(start).copy_from_nonoverlapping(results.as_ptr(), count);
+            let inputs = (
+                slice::from_raw_parts(a.add(start), count),
+                slice::from_raw_parts(b.add(start), count),
+            );
+            let to = results.as_mut().map_or(out.add(start), |results| results.as_mut_ptr());
+            block(inputs.0, inputs.1, slice::from_raw_parts_mut(to, count));
+            if results.is_some() {
+                out.add(start).copy_from_nonoverlapping(to, count);
+            }
         }
     }
 }
@@ -87,9 +93,17 @@ macro_rules! integers {
                     let fits_floats = || $T::BITS < 64 || {
                         let pairs = a.iter().zip(b);
                         let all = pairs.fold(0, |all, (&a, &b)| all | magnitude(a) | magnitude(b));
-                        u64::from(all) < 1 << 52
+                        u64::from(all) < 1 << 49
                     };
-                    if b[b.len() - 1] == first && b.iter().fold(0, |any, b| any | b ^ first) == 0 {
+                    let is_one_divisor = b[b.len() - 1] == first && b.iter().fold(0, |any, b| any | b ^ first) == 0;
+                    if is_one_divisor && $T::BITS == 64 && fits_floats() {
+                        // Half a unit more keeps the product further from a whole number than it errs.
+                        let reciprocal = 1.0 / divisor_of(first) as f64;
+                        each!(std::iter::repeat(first), |dividend, _| {
+                            // SAFETY: it is from 0 to less than the dividend plus 1.
+                            unsafe { ((dividend as f64 + 0.5) * reciprocal).to_int_unchecked::<$Unsigned>() }
+                        });
+                    } else if is_one_divisor {
                         // Granlund and Montgomery's reciprocal, less its leading bit.
                         let divisor = $Double::from(divisor_of(first));
                         let bits = divisor.next_power_of_two().ilog2();

@@ -18,7 +18,9 @@
 
 mod binary;
 mod blas;
+mod closeness;
 mod compress;
+mod cross;
 mod fused;
 mod index;
 mod integer;
@@ -43,7 +45,9 @@ pub use matmul::{matmul_dtype, matmul_into};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::binary::{binary, binary_small, compare};
+    pub use crate::closeness::is_close;
     pub use crate::compress::{compress, true_positions};
+    pub use crate::cross::cross;
     pub use crate::fused::fused;
     pub use crate::index::{gather, scatter};
     pub use crate::lanes::affine::affine;
@@ -84,7 +88,19 @@ fn no_kernel(dtype: DType) -> Error {
 /// An element-wise kernel: `kernel!(cost, |simd, x: T| ..)`, or with `|simd, a, b: T|`.
 /// The cost is a rough count of picoseconds an element, which decides when threads pay.
 /// Starting with `scalar` compiles it only once, for bodies that gain nothing from vectors.
+/// Starting with `with_number` adds a loop for when the last operand is the same along a row.
 macro_rules! kernel {
+    (with_number $cost:expr, |$simd:ident, $($x:ident),+: $T:ty| $body:expr) => {{
+        let kernel: nd_buffer::internal::Kernel<{ 1 + [$(stringify!($x)),+].len() }> =
+            $crate::kernel!($cost, |$simd, $($x),+: $T| $body);
+        // SAFETY: the body is `map_with_number`.
+        unsafe {
+            kernel.with_number_body(|run| nd_buffer::vectorized!($simd => run.map_with_number::<$T>(
+                #[inline(always)]
+                |[_, $($x),+]| $body
+            )))
+        }
+    }};
     (scalar $cost:expr, |$($x:ident),+: $T:ty| $body:expr) => {
         nd_buffer::internal::Kernel::new(
             <$T as nd_core::Element>::DTYPE,

@@ -28,6 +28,7 @@ fn move_bits(how: BinaryOp, x: &NdArray, mut bits: impl Operand) -> Result<NdArr
         let bits = match how {
             BinaryOp::RotateLeft | BinaryOp::RotateRight => bits.clone(),
             _ if has_negative(&bits.0)? => bail!(Value, "the number of bits is negative"),
+            _ if bits.dtype() == x.dtype() => bits.clone(),
             _ => bits.minimum(64)?,
         };
         crate::array::arithmetic::unnamed(how, x, &bits.cast(x.dtype())?)

@@ -197,7 +197,7 @@ impl Expr {
         self.0.map_err(|(kind, message)| nd_core::Error::new(kind, message))
     }
 
-    fn combine(self, op: BinaryOp, other: Self) -> Self {
+    pub(crate) fn combine(self, op: BinaryOp, other: Self) -> Self {
         let combine = |a: Part, b: Part| match (a, b) {
             (Part::Number(a), Part::Arrays(b)) => {
                 Tree::number(a, b.dtype.promote_scalar(a))?.binary(op, b)

@@ -30,6 +30,31 @@ impl<const N: usize> Run<N> {
         write(self.pointers.map(<*mut u8>::cast), self.len);
         Written(PhantomData)
     }
+
+    /// Writes `f` of each place's operands, of which the last is one element for all places. The
+    /// first stands for the output, and is to be ignored.
+    #[inline(always)]
+    pub fn map_with_number<T: Element>(&self, f: impl Fn([T; N]) -> T) -> Written<'_> {
+        assert!(self.reads == T::DTYPE && self.writes == T::DTYPE && self.len > 0);
+        let (out, pointers) = (self.pointers[0].cast::<T>(), self.pointers);
+        // SAFETY: the type has been checked, and each pointer is to as many elements as are read.
+        unsafe {
+            let mut values = [pointers[N - 1].cast::<T>().read(); N];
+            macro_rules! from {
+                ($first:expr) => {
+                    for i in 0..self.len {
+                        values[1] = $first.add(i).read();
+                        for operand in 2..N - 1 {
+                            values[operand] = pointers[operand].cast::<T>().add(i).read();
+                        }
+                        out.add(i).write(f(values));
+                    }
+                };
+            }
+            if pointers[0] == pointers[1] { from!(out) } else { from!(pointers[1].cast::<T>()) }
+        }
+        Written(PhantomData)
+    }
 }
 
 // An op in place has a loop of its own with one pointer. Given two equal pointers, the compiler's
@@ -106,6 +131,8 @@ impl Run<4> {
 /// - Each method must give the same answer every time.
 /// - [`Body::call`] must write a valid value to every element of the output, and write nothing else.
 ///   It may read only the operands that it uses.
+/// - The kernel of [`Body::for_number`] must have the same dtypes, and read only one element of the
+///   last operand.
 /// - [`Body::is_copy`] may be true only with two operands, which it wants in the dtypes that their
 ///   arrays have. They must have one dtype, and the input must not be the output.
 pub unsafe trait Body<const N: usize>: Sync {
@@ -123,6 +150,11 @@ pub unsafe trait Body<const N: usize>: Sync {
     /// Whether it only copies, so that staging alone does its job.
     fn is_copy(&self) -> bool {
         false
+    }
+
+    /// A kernel that does the same where the last operand is one element, which spares staging it.
+    fn for_number(&self) -> Option<Kernel<N>> {
+        None
     }
 
     /// # Safety
@@ -143,6 +175,7 @@ pub unsafe trait Body<const N: usize>: Sync {
 #[derive(Clone, Copy)]
 pub struct Kernel<const N: usize> {
     body: fn(&Run<N>) -> Written<'_>,
+    number_body: Option<fn(&Run<N>) -> Written<'_>>,
     reads: DType,
     writes: DType,
     picoseconds: u32,
@@ -171,7 +204,17 @@ impl<const N: usize> Kernel<N> {
         picoseconds: u32,
         body: fn(&Run<N>) -> Written<'_>,
     ) -> Self {
-        Self { body, reads, writes, picoseconds, is_copy: false }
+        Self { body, number_body: None, reads, writes, picoseconds, is_copy: false }
+    }
+
+    /// Adds the body of [`Body::for_number`].
+    ///
+    /// # Safety
+    /// It must read only one element of the last operand, as `map_with_number` does.
+    #[inline]
+    #[must_use]
+    pub unsafe fn with_number_body(self, body: fn(&Run<N>) -> Written<'_>) -> Self {
+        Self { number_body: Some(body), ..self }
     }
 
     pub(crate) fn marked_as_copy(self) -> Self {
@@ -195,6 +238,11 @@ unsafe impl<const N: usize> Body<N> for Kernel<N> {
     #[inline]
     fn is_copy(&self) -> bool {
         self.is_copy
+    }
+
+    #[inline]
+    fn for_number(&self) -> Option<Self> {
+        self.number_body.map(|body| Self { body, ..*self })
     }
 
     #[inline]

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use nd_core::internal::{Loop, LoopNest};
 
-use super::kernel::Body;
+use super::kernel::{Body, Kernel};
 use super::operand::Operand;
 use super::tile::{Tile, for_each_run};
 use crate::runtime::scratch::{SLOT_BYTES, Slot, TILE_SLOTS};
@@ -39,6 +39,8 @@ pub(super) struct Tiling<'a, B, const N: usize> {
     tile_cols: usize,
     is_streamed: bool,
     packs_rows: bool,
+    /// Runs in the kernel's place if each row has one element of the last operand.
+    for_number: Option<Kernel<N>>,
 }
 
 impl<'a, B: Body<N>, const N: usize> Tiling<'a, B, N> {
@@ -72,8 +74,13 @@ impl<'a, B: Body<N>, const N: usize> Tiling<'a, B, N> {
             && (cols.len >= SHORT_STREAMED_ROW || rows.steps[0] == cols.len as isize)
             && !is_in_place;
         let packs_rows = cols.len < if is_streamed { SHORT_STREAMED_ROW } else { SHORT_ROW };
-        let is_direct = !packs_rows
-            && (0..used).all(|i| cols.steps[i] == 1 && operands[i].dtype() == kernel.dtype_of(i));
+        let has_step =
+            |i: usize, step| cols.steps[i] == step && operands[i].dtype() == kernel.dtype_of(i);
+        let has_number = !packs_rows
+            && !is_streamed
+            && (0..N).all(|i| i < used && has_step(i, (i < N - 1).into()));
+        let for_number = kernel.for_number().filter(|_| has_number);
+        let is_direct = for_number.is_some() || (!packs_rows && (0..used).all(|i| has_step(i, 1)));
         let is_direct = is_direct || (kernel.is_copy() && !is_streamed && cols.len >= SHORT_ROW);
         let widest = (0..used).map(|i| operands[i].dtype().size().max(kernel.dtype_of(i).size()));
         let widest = widest.max().unwrap_or(1);
@@ -84,7 +91,18 @@ impl<'a, B: Body<N>, const N: usize> Tiling<'a, B, N> {
         };
         let tile_cols = cols.len.min(most_cols);
         let tile_rows = rows.len.min(capacity / tile_cols);
-        Self { kernel, operands, outer, rows, cols, tile_rows, tile_cols, is_streamed, packs_rows }
+        Self {
+            kernel,
+            operands,
+            outer,
+            rows,
+            cols,
+            tile_rows,
+            tile_cols,
+            is_streamed,
+            packs_rows,
+            for_number,
+        }
     }
 
     /// Whether tiles must be gathered, which takes about three times as long.
@@ -152,6 +170,11 @@ impl<'a, B: Body<N>, const N: usize> Tiling<'a, B, N> {
         // SAFETY: the tiles are live, the staged ones lie in our slots, and a copy's input is
         // never its target.
         unsafe {
+            if let Some(kernel) = &self.for_number {
+                return (0..out.rows).for_each(|row| {
+                    kernel.call(array::from_fn(|i| tiles[i].at(row, 0)), out.cols)
+                });
+            }
             if self.kernel.is_copy() && !self.is_streamed {
                 return tiles[1].convert_into(out, spare);
             }
@@ -176,6 +199,8 @@ impl<'a, B: Body<N>, const N: usize> Tiling<'a, B, N> {
             }
             if !is_ready(0) {
                 ready[0] = out.shaped_in(&mut slots[0], self.kernel.dtype_of(0));
+                // Unused operands stand for the output, and must not keep its rows apart.
+                (self.kernel.operands()..N).for_each(|i| ready[i] = ready[0]);
             }
             for_each_run(ready.each_ref(), |pointers, len| self.kernel.call(pointers, len));
             if self.is_streamed {

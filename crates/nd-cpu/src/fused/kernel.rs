@@ -171,13 +171,23 @@ unsafe impl Body<{ MOST_INPUTS + 1 }> for FusedKernel<'_> {
                     // call writes the output or a register that is none of its inputs.
                     unsafe {
                         match call {
-                            Call::Unary(kernel, at) => kernel.call(at.map(address), len),
-                            Call::Binary(kernel, at) => kernel.call(at.map(address), len),
-                            Call::Ternary(kernel, at) => kernel.call(at.map(address), len),
+                            Call::Unary(kernel, at) => kernel.call(each(at, address), len),
+                            Call::Binary(kernel, at) => kernel.call(each(at, address), len),
+                            Call::Ternary(kernel, at) => kernel.call(each(at, address), len),
                         }
                     }
                 }
             }
         });
     }
+}
+
+/// As `map` of an array, which is not always inlined.
+#[inline(always)]
+fn each<const N: usize>(at: &[Location; N], address: impl Fn(Location) -> *mut u8) -> [*mut u8; N] {
+    let mut pointers = [std::ptr::null_mut(); N];
+    for i in 0..N {
+        pointers[i] = address(at[i]);
+    }
+    pointers
 }

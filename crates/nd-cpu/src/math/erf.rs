@@ -40,7 +40,7 @@ pub(crate) fn erfc<R: Register>(x: Real<R>) -> Real<R> {
 /// `max(x, 0) - |x| q`, where `q` of a standard normal distribution lies above `|x|`.
 #[inline(always)]
 pub(crate) fn precise_gelu<R: Register>(x: Real<R>) -> Real<R> {
-    const NEAR: f64 = 8.0;
+    const NEAR: f64 = 6.0;
     let (positive, mut result) = (x.at_least(-0.0), x);
     if Real::<R>::IS_SINGLE {
         let a = x.abs().at_most(NEAR);

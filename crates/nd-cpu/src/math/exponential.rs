@@ -147,3 +147,13 @@ pub(crate) fn sigmoid<R: Register>(x: Real<R>) -> Real<R> {
     let e = (small_exp_m1(r) + 1.0).scaled(n);
     x.constant(1.0).but(x.lt(0.0), e) / (e + 1.0)
 }
+
+#[inline(always)]
+pub(crate) fn swish<R: Register>(x: Real<R>, slope: Real<R>) -> Real<R> {
+    sigmoid(x * slope) * x
+}
+
+#[inline(always)]
+pub(crate) fn elu<R: Register>(x: Real<R>, alpha: Real<R>) -> Real<R> {
+    x.but(x.lt(0.0), exp_m1(x.at_most(0.0)) * alpha)
+}

@@ -9,6 +9,7 @@ mod coefficients;
 pub(crate) mod erf;
 pub(crate) mod exponential;
 pub(crate) mod logarithm;
+pub(crate) mod pair;
 pub(crate) mod power;
 mod real;
 pub(crate) mod register;
@@ -34,7 +35,7 @@ macro_rules! real_kernel {
             |run| unsafe {
                 run.write_with(|pointers: [*mut $T; _], len| {
                     nd_buffer::vectorized!(simd => $crate::math::map_vectors(
-                        simd,
+                        $crate::math::pair::Width::<$T>::ones(simd),
                         pointers,
                         len,
                         #[inline(always)]
@@ -53,13 +54,13 @@ pub(crate) use real_kernel;
 /// # Safety
 /// Each pointer must be to `len` elements, and the output either an input or apart from them.
 #[inline(always)]
-pub(crate) unsafe fn map_vectors<S: Isa, T: Float, const N: usize>(
-    simd: S,
+pub(crate) unsafe fn map_vectors<T: Float, R: Register<Element = T>, const N: usize>(
+    ones: R,
     pointers: [*mut T; N],
     len: usize,
-    function: impl Fn([Real<T::Register<S>>; N]) -> Real<T::Register<S>>,
+    function: impl Fn([Real<R>; N]) -> Real<R>,
 ) {
-    let ones = Real(T::ONE.in_every_lane(simd));
+    let ones = Real(ones);
     let lanes = size_of_val(&ones) / size_of::<T>();
     let (whole, left) = (len - len % lanes, len % lanes);
     let mut padded = [ones; N];
@@ -72,7 +73,7 @@ pub(crate) unsafe fn map_vectors<S: Isa, T: Float, const N: usize>(
                 for operand in 0..N {
                     let address: *mut Real<_> = at[operand];
                     // The function hides the wait for memory only if that starts early.
-                    prefetch_beyond(address.add(i), 1);
+                    prefetch_beyond(address.add(i), size_of::<R>());
                     if operand > 0 {
                         arguments[operand] = address.add(i).read_unaligned();
                     }
@@ -100,12 +101,12 @@ pub(crate) unsafe fn map_vectors<S: Isa, T: Float, const N: usize>(
 
 /// Unlike `min`, this keeps a NaN, and is one instruction.
 #[inline(always)]
-pub(crate) fn at_most<T: Float>(x: T, limit: T) -> T {
+pub(crate) fn at_most<T: PartialOrd>(x: T, limit: T) -> T {
     if x > limit { limit } else { x }
 }
 
 #[inline(always)]
-pub(crate) fn at_least<T: Float>(x: T, limit: T) -> T {
+pub(crate) fn at_least<T: PartialOrd>(x: T, limit: T) -> T {
     if x < limit { limit } else { x }
 }
 

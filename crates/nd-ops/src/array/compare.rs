@@ -125,6 +125,15 @@ impl NdArray {
     pub fn is_close(&self, mut other: impl Operand, rtol: f64, atol: f64) -> Result<NdArray> {
         let other = other.argument().to_array(DType::F64)?;
         debug::op("is_close", &[self, &other], || {
+            let has_strings = [self, &other].iter().any(|x| x.dtype() == DType::Utf8);
+            if !has_strings
+                && other.place() == self.place()
+                && let Some(kernel) = backend::layers::is_close(self.place())
+            {
+                let mut result = allocate_result(&self.0, &other.0, DType::Bool)?;
+                kernel(&self.0, &other.0, rtol, atol, result.target()?)?;
+                return Ok(NdArray(result));
+            }
             let (this, other) = (self.cast(DType::F64)?, other.cast(DType::F64)?);
             let allowed = (other.lazy().abs() * rtol + atol).eval()?;
             let is_near = (this.lazy() - &other).abs().eval()?.less_equal(allowed)?;

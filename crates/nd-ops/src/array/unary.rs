@@ -145,7 +145,7 @@ impl NdArray {
         sigmoid: Sigmoid;
         /// The error function, within 2.5 ULP.
         erf: Erf;
-        /// `1 - erf(x)`, within 4 ULP even for large `x`.
+        /// `1 - erf(x)`, within 5 ULP even for large `x`.
         erfc: Erfc;
     }
 }

@@ -22,6 +22,10 @@ macro_rules! optional_kernels {
 }
 
 optional_kernels! {
+    /// Whether `a` equals `b`, or is within `absolute + relative |b|` of a finite `b`, in `f64`.
+    is_close(a: &HostArray, b: &HostArray, relative: f64, absolute: f64, out: Target<'_>);
+    /// The cross products of row-major `f32` or `f64` arrays of one shape.
+    cross(a: &HostArray, b: &HostArray, out: HostArrayMut<'_>);
     /// The `Max` or `Sum` of each window. Both sides are row-major, with channels last.
     pool(op: ReduceOp, x: &HostArray, windows: &[AxisWindow], out: HostArrayMut<'_>);
     /// As [`pool`], for a sum with a row of weights for each cell and a last row for the bias.

@@ -1,9 +1,12 @@
 //! Element-wise functions that are built from simpler ones.
 
-use nd_core::{Ellipsis, Result, Scalar, bail, s};
+use nd_buffer::HostArray;
+use nd_core::internal::BinaryOp;
+use nd_core::{Ellipsis, Order, Result, Scalar, bail, s};
 
+use crate::array::arithmetic::unnamed;
 use crate::debug::op;
-use crate::{Expr, NdArray, Operand};
+use crate::{Expr, NdArray, Operand, backend};
 
 fn real_function(name: &str, x: &NdArray, f: impl FnOnce(Expr) -> Expr) -> Result<NdArray> {
     op(name, &[x], || {
@@ -15,7 +18,7 @@ fn real_function(name: &str, x: &NdArray, f: impl FnOnce(Expr) -> Expr) -> Resul
 /// `x * x * x`. Integers wrap.
 pub fn cube(x: &NdArray) -> Result<NdArray> {
     match x.dtype().is_float() {
-        true => real_function("cube", x, |x| x.clone().square() * x),
+        true => real_function("cube", x, |x| x.clone() * x.clone() * x),
         false => op("cube", &[x], || (x.lazy().square() * x).eval()),
     }
 }
@@ -59,7 +62,9 @@ pub fn step(x: &NdArray, cutoff: impl Operand) -> Result<NdArray> {
 #[doc(alias = "clearNans", alias = "nan_to_num")]
 pub fn replace_nan(x: &NdArray, value: impl Into<Scalar>) -> Result<NdArray> {
     op("replace_nan", &[x], || match x.dtype().is_float() {
-        true => x.is_nan()?.select(value.into(), x),
+        true => {
+            unnamed(BinaryOp::ReplaceNan, x, &NdArray(HostArray::scalar(value.into(), x.dtype())?))
+        }
         false => x.slice(&[]),
     })
 }
@@ -68,9 +73,7 @@ pub fn replace_nan(x: &NdArray, value: impl Into<Scalar>) -> Result<NdArray> {
 /// Integers give `f64`.
 #[doc(alias("remainder", "remainderi"))]
 pub fn ieee_remainder(a: &NdArray, b: &NdArray) -> Result<NdArray> {
-    super::real_op("ieee_remainder", [a, b], .., |[a, b], _| {
-        crate::array::arithmetic::unnamed(nd_core::internal::BinaryOp::IeeeRem, &a, &b)
-    })
+    super::real_op("ieee_remainder", [a, b], .., |[a, b], _| unnamed(BinaryOp::IeeeRem, &a, &b))
 }
 
 /// The cross product of vectors of 3 along the last axis; the other axes broadcast.
@@ -81,6 +84,19 @@ pub fn cross(a: &NdArray, b: &NdArray) -> Result<NdArray> {
         }
         let dtype = a.dtype().promote(b.dtype())?;
         let (a, b) = (a.cast(dtype.computed_as())?, b.cast(dtype.computed_as())?);
+        if a.dtype().is_float()
+            && a.shape() == b.shape()
+            && a.place() == b.place()
+            && let Some(kernel) = backend::layers::cross(a.place())
+        {
+            let mut product = a.device().for_overwrite(a.shape(), a.dtype())?;
+            kernel(
+                &a.0.to_contiguous(Order::C)?,
+                &b.0.to_contiguous(Order::C)?,
+                product.0.view_mut()?,
+            )?;
+            return product.cast(dtype);
+        }
         let at = |x: &NdArray, i: usize| x.slice(s![Ellipsis, i % 3]);
         let component = |i: usize| {
             (at(&a, i + 1)?.lazy() * at(&b, i + 2)? - at(&a, i + 2)?.lazy() * at(&b, i + 1)?).eval()

@@ -4,6 +4,7 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use std::fmt;
 use std::sync::Arc;
 
+use nd_core::internal::BinaryOp;
 use nd_core::{Result, UnaryOp};
 
 use super::float_op;
@@ -38,8 +39,8 @@ pub enum Activation {
     Selu,
     /// `x sigmoid(1.702 x)`, as in ND4J.
     Gelu,
-    /// `x (1 + erf(x / sqrt(2))) / 2`, which `Gelu` approximates. It is within 4 ULP, and in `f32`
-    /// from -8 to 0, where it fades to nothing, within `4 + 6 x^2`.
+    /// `x (1 + erf(x / sqrt(2))) / 2`, which `Gelu` approximates. It is within 5 ULP, and in `f32`
+    /// from -6 to 0, where it fades to nothing, within `5 + 6 x^2`.
     #[doc(alias = "preciseGelu")]
     PreciseGelu,
     /// `1 / (1 + e^-x)`.
@@ -109,11 +110,11 @@ impl Activation {
             Self::Identity => x,
             Self::Relu => x.maximum(0),
             Self::Relu6 => x.maximum(0).minimum(6),
-            Self::ThresholdedRelu(cutoff) => x.clone().maximum(*cutoff) * is_positive(x - *cutoff),
-            Self::LeakyRelu(slope) => x.clone().maximum(0) + x.minimum(0) * *slope,
-            Self::Elu(alpha) => x.clone().maximum(0) + x.minimum(0).apply(UnaryOp::ExpM1) * *alpha,
+            Self::ThresholdedRelu(cutoff) => x.combine(BinaryOp::ThresholdedRelu, (*cutoff).into()),
+            Self::LeakyRelu(slope) => x.combine(BinaryOp::LeakyRelu, (*slope).into()),
+            Self::Elu(alpha) => x.combine(BinaryOp::Elu, (*alpha).into()),
             Self::Selu => Self::Elu(SELU_ALPHA).lazy(x) * SELU_SCALE,
-            Self::Gelu => (x.clone() * GELU_SLOPE).sigmoid() * x,
+            Self::Gelu => x.combine(BinaryOp::Swish, GELU_SLOPE.into()),
             Self::PreciseGelu => x.apply(UnaryOp::PreciseGelu),
             Self::Sigmoid => x.sigmoid(),
             Self::LogSigmoid => -Self::Softplus.lazy(-x),
@@ -122,7 +123,7 @@ impl Activation {
             Self::HardTanh => x.maximum(-1).minimum(1),
             Self::Softplus => x.clone().maximum(0) + (-x.abs()).exp().apply(UnaryOp::Ln1p),
             Self::Softsign => x.clone() / (x.abs() + 1),
-            Self::Swish => x.clone().sigmoid() * x,
+            Self::Swish => x.combine(BinaryOp::Swish, 1.into()),
             Self::Mish => Self::Softplus.lazy(x.clone()).tanh() * x,
             Self::Custom(function) => function.0(x),
         }

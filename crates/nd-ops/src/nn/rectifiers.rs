@@ -1,9 +1,11 @@
 //! The rectifiers that are no function of one element alone.
 
+use nd_core::internal::{BinaryOp, resolve_axis};
 use nd_core::{Axis, Result};
 
 use super::{check_spreads, float_op};
 use crate::NdArray;
+use crate::array::arithmetic::unnamed;
 
 /// `x` above 0, and `slopes` times `x` below. The slopes broadcast to `x`.
 ///
@@ -16,7 +18,7 @@ use crate::NdArray;
 pub fn prelu(x: &NdArray, slopes: &NdArray) -> Result<NdArray> {
     float_op("prelu", [x, slopes], |[x, slopes]| {
         check_spreads("slopes", &slopes, x.shape())?;
-        (x.lazy().maximum(0) + x.lazy().minimum(0) * slopes).eval()
+        unnamed(BinaryOp::LeakyRelu, &x, &slopes)
     })
 }
 
@@ -24,6 +26,13 @@ pub fn prelu(x: &NdArray, slopes: &NdArray) -> Result<NdArray> {
 #[doc(alias = "cReLU")]
 pub fn crelu(x: &NdArray, axis: impl Axis) -> Result<NdArray> {
     float_op("crelu", [x], |[x]| {
-        NdArray::concat([x.maximum(0)?, (-x.lazy()).maximum(0).eval()?], axis)
+        let (axis, mut shape) = (resolve_axis(axis, x.rank())?, x.shape().to_vec());
+        let len = shape[axis];
+        shape[axis] = len.saturating_mul(2);
+        let mut both = x.device().for_overwrite(shape, x.dtype())?;
+        let (positive, negative) = both.split_at_mut(len, axis)?;
+        x.lazy().maximum(0).eval_into(positive)?;
+        (-x.lazy()).maximum(0).eval_into(negative)?;
+        Ok(both)
     })
 }

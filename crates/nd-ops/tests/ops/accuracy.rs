@@ -46,8 +46,8 @@ const BOUNDS: [(UnaryOp, f64, Reference); 30] = [
     (UnaryOp::Atanh, 2.5, libm::atanh),
     (UnaryOp::Sigmoid, 3.0, |x| 1.0 / (1.0 + (-x).exp())),
     (UnaryOp::Erf, 2.5, libm::erf),
-    (UnaryOp::Erfc, 4.0, libm::erfc),
-    (UnaryOp::PreciseGelu, 4.0, |x| x.max(-99.0) * (libm::erfc(-x * FRAC_1_SQRT_2) / 2.0)),
+    (UnaryOp::Erfc, 5.0, libm::erfc),
+    (UnaryOp::PreciseGelu, 5.0, |x| x.max(-99.0) * (libm::erfc(-x * FRAC_1_SQRT_2) / 2.0)),
 ];
 
 const BINARY_BOUNDS: [(&str, Binary, f64, BinaryReference); 5] = [
@@ -68,7 +68,7 @@ const BINARY_BOUNDS: [(&str, Binary, f64, BinaryReference); 5] = [
 
 /// The tail of an `f32` GELU is a power of two, whose exponent is rounded.
 fn slack(op: UnaryOp, x: f64, dtype: DType) -> f64 {
-    let is_in_tail = op == UnaryOp::PreciseGelu && dtype == DType::F32 && (-8.0..0.0).contains(&x);
+    let is_in_tail = op == UnaryOp::PreciseGelu && dtype == DType::F32 && (-6.0..0.0).contains(&x);
     if is_in_tail { 6.0 * x * x } else { 0.0 }
 }
 

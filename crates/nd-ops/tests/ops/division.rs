@@ -21,7 +21,7 @@ const DIVISIONS: [(Op, Reference); 4] = [
 
 /// The numbers of so many bits that lie around the powers of two, and some others.
 fn values(least: i128, most: i128) -> Vec<i128> {
-    let powers = [0, 2, 7, 8, 15, 16, 24, 31, 32, 51, 52, 53, 63, 64].map(|bits| 1i128 << bits);
+    let powers = [0, 2, 7, 8, 15, 16, 24, 31, 32, 49, 51, 52, 53, 63, 64].map(|bits| 1i128 << bits);
     let near = powers.into_iter().flat_map(|power| [power - 1, power, power + 1, power / 7 * 5]);
     near.flat_map(|x| [x, -x]).filter(|x| (least..=most).contains(x)).collect()
 }
@@ -55,7 +55,7 @@ fn quotients_remainders_and_powers_are_exact_at_the_extremes() {
         with_type!(integer, dtype, T => {
             let (least, most) = (i128::from(T::MIN), i128::from(T::MAX));
             // Those that floats hold take another way.
-            for limit in [i128::MAX, (1 << 52) - 1].into_iter().take(1 + size_of::<T>() / 8) {
+            for limit in [i128::MAX, (1 << 49) - 1].into_iter().take(1 + size_of::<T>() / 8) {
                 let all = values(least.max(-limit), most.min(limit));
                 let divisors: Vec<_> = all.iter().copied().filter(|&b| b != 0).collect();
                 DIVISIONS.into_iter().for_each(|op| check::<T>(&all, &divisors, op));

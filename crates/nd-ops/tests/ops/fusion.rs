@@ -29,6 +29,27 @@ fn every_pair_of_dtypes_in_mixed_layouts() -> Result<()> {
 }
 
 #[test]
+fn pairs_of_ops_in_one_kernel_round_as_they_do_apart() -> Result<()> {
+    for dtype in [DType::F32, DType::F64, DType::F16, DType::I32] {
+        let [a, b, c] = [0, 1, 2].map(|seed| operand(seed, &[7, 91], dtype).unwrap());
+        at_every_level(|_| {
+            assert_eq!((a.lazy() * &b + &c).eval().unwrap(), &a * &b + &c);
+            assert_eq!((a.lazy() * 3 + 1 + b.lazy() * &c).eval().unwrap(), &a * 3 + 1 + &b * &c);
+            assert_eq!((a.lazy() * &b * &c + &a + &b).eval().unwrap(), &a * &b * &c + &a + &b);
+            for (low, high) in [(3, 7), (7, 3)] {
+                assert_eq!(
+                    a.clip(low, high).unwrap(),
+                    a.maximum(low).unwrap().minimum(high).unwrap()
+                );
+            }
+        });
+    }
+    assert_eq!(array![f64::NAN, 1.0].clip(0, 2)?.is_nan()?, array![true, false]);
+    assert_eq!(array![1.0].clip(f64::NAN, 2)?.is_nan()?, array![true]);
+    Ok(())
+}
+
+#[test]
 fn large_enough_for_threads_and_streaming() -> Result<()> {
     let a = NdArray::arange(0, 1500 * 1501, 1, DType::I64)?.reshape([1500, 1501])?;
     let b = a.reshape([1501, 1500])?.transpose();
