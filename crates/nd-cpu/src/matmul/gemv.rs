@@ -3,16 +3,15 @@
 use std::slice;
 
 use nd_buffer::internal::{SLOT_BYTES, Slot, Tile, for_each_task, threads_for, with_scratch};
-use nd_buffer::vectorized;
 
-use super::micro::Lanes;
-use super::{Batch, Product};
-use crate::reduce::fold::{Sum, fold_terms};
+use super::lanes::Lanes;
+use super::product::{Batch, Product};
+use super::sweep::{add_dots, add_rows};
 
 /// As many elements of any dtype as a slot holds.
 const RUN_LEN: usize = SLOT_BYTES / 8;
-/// Whole rows are read in order, as long as the vector stays in the cache.
-const UNSTAGED_RUN_LEN: usize = 16 << 10;
+/// Rows are read this far at a time, which keeps the vector in the cache and the sums accurate.
+const UNSTAGED_RUN_LEN: usize = 4 << 10;
 /// How many scaled columns are summed before they are added to the result.
 const COLUMNS: usize = 256;
 /// Shorter runs would leave vectors mostly empty.
@@ -20,14 +19,14 @@ const SHORT_RUN: usize = 16;
 
 /// # Safety
 /// The batch must be live, with results that are one column of type `T`.
-pub(super) unsafe fn multiply<T: Lanes>(batch: &Batch) {
+pub(super) unsafe fn multiply<T: Lanes>(batch: &Batch, may_share: bool) {
     let Tile { rows, cols, row_step, col_step, .. } = batch.first.a;
     let by_columns = match row_step.unsigned_abs() < col_step.unsigned_abs() {
-        true => rows >= SHORT_RUN,
+        true => rows >= SHORT_RUN || (rows > 1 && row_step == 1),
         false => cols < SHORT_RUN && rows > cols,
     };
     let bytes = batch.first.multiplications().saturating_mul(batch.len() * size_of::<T>());
-    let threads = threads_for(bytes / 32);
+    let threads = if may_share { threads_for(bytes / 32) } else { 1 };
     // Columns are read in runs as long as a block is high, so those blocks are not cut finer.
     let parts =
         (if by_columns || threads == 1 { threads } else { 8 * threads }).div_ceil(batch.len());
@@ -36,73 +35,72 @@ pub(super) unsafe fn multiply<T: Lanes>(batch: &Batch) {
     for_each_task(batch.len() * down, threads, |task| {
         let product = batch.get(task / down).part(task % down * height, 0, height, 1);
         with_scratch(|[totals, slots @ ..]| {
-            let column = product.c.transposed();
-            let from = column.shaped_in(totals, T::DTYPE);
-            // SAFETY: this is part of the live batch, only this task has its result, and `from`
-            // lies in our slot.
+            let totals = &mut totals.as_slice_mut()[..product.c.rows];
+            totals.fill(T::ZERO);
+            // SAFETY: this is part of the live batch, and only this task has its result.
             unsafe {
-                let totals = slice::from_raw_parts_mut(from.first.cast::<T>(), column.cols);
-                totals.fill(T::ZERO);
                 match by_columns {
                     true => add_scaled_columns(&product, totals, slots),
-                    false => add_dots(&product, totals, slots),
+                    false => add_row_products(&product, totals, slots),
                 }
-                from.convert_into(&column, &mut slots[0]);
+                product.transposed().store(0, 0, totals);
             }
         });
     });
 }
 
 /// A live tile of one row, as a slice of `T` that lasts until `slot` is next used.
-#[inline(always)]
 unsafe fn run_of<'a, T: Lanes>(row: Tile, slot: &'a mut Slot, spare: &mut Slot) -> &'a [T] {
     // SAFETY: as the caller vouches; staging gives a contiguous row of `T`.
     unsafe { slice::from_raw_parts(row.staged(T::DTYPE, slot, spare).first.cast(), row.cols) }
 }
 
-unsafe fn add_dots<T: Lanes>(
-    Product { a, b, .. }: &Product,
+fn is_ready<T: Lanes>(tile: &Tile) -> bool {
+    tile.dtype == T::DTYPE && tile.has_runs()
+}
+
+unsafe fn add_row_products<T: Lanes>(
+    product: &Product,
     totals: &mut [T],
     [left, right, spare, ..]: &mut [Slot; 5],
 ) {
-    let is_ready =
-        [*a, b.transposed()].iter().all(|side| side.dtype == T::DTYPE && side.has_runs());
-    let run_len = if is_ready { UNSTAGED_RUN_LEN } else { RUN_LEN };
-    vectorized!(simd => for k in (0..a.cols).step_by(run_len) {
-        let len = run_len.min(a.cols - k);
-        // SAFETY: the runs are parts of the live product, and `fold_terms` stays below `len`.
+    let is_unstaged = is_ready::<T>(&product.a) && is_ready::<T>(&product.b.transposed());
+    let run_len = if is_unstaged { UNSTAGED_RUN_LEN } else { RUN_LEN };
+    let height = if is_ready::<T>(&product.a) { totals.len() } else { 1 };
+    for k in (0..product.a.cols).step_by(run_len) {
+        let Product { a, b, .. } = product.terms(k, run_len);
+        // SAFETY: the runs are parts of the live product, and staging gives rows of `T`.
         unsafe {
-            let vector = run_of::<T>(b.transposed().part(0, k, 1, len), right, spare);
-            for (row, total) in totals.iter_mut().enumerate() {
-                let run = run_of::<T>(a.part(row, k, 1, len), left, spare);
-                let term = |i: usize| run.get_unchecked(i).times(*vector.get_unchecked(i));
-                *total = total.plus(fold_terms::<_, T, T, Sum>(simd, len, Some(run.as_ptr()), term));
+            let vector = run_of::<T>(b.transposed(), right, spare);
+            for (i, totals) in totals.chunks_mut(height).enumerate() {
+                let rows = a.part(i * height, 0, height, a.cols).staged(T::DTYPE, left, spare);
+                add_dots(totals, &rows, vector);
             }
         }
-    });
+    }
 }
 
 unsafe fn add_scaled_columns<T: Lanes>(
-    Product { a, b, .. }: &Product,
+    product: &Product,
     totals: &mut [T],
     [left, right, spare, sums, _]: &mut [Slot; 5],
 ) {
     let sums = &mut sums.as_slice_mut::<T>()[..totals.len()];
-    vectorized!(simd => for k in (0..a.cols).step_by(COLUMNS) {
-        let len = COLUMNS.min(a.cols - k);
+    // Whether a block must be staged changes no bit, since each sum takes its terms in order.
+    let count = if is_ready::<T>(&product.a.transposed()) { COLUMNS } else { 1 };
+    for k in (0..product.a.cols).step_by(COLUMNS) {
+        let Product { a, b, .. } = product.terms(k, COLUMNS);
         sums.fill(T::ZERO);
-        // SAFETY: the runs are parts of the live product.
+        // SAFETY: the runs are parts of the live product, and staging gives rows of `T`.
         unsafe {
-            let factors = run_of::<T>(b.transposed().part(0, k, 1, len), right, spare);
-            for (col, &factor) in factors.iter().enumerate() {
-                let run = run_of::<T>(a.transposed().part(k + col, 0, 1, a.rows), left, spare);
-                for (sum, &x) in sums.iter_mut().zip(run) {
-                    *sum = x.fma(simd, factor, *sum);
-                }
+            for (i, factors) in run_of::<T>(b.transposed(), right, spare).chunks(count).enumerate()
+            {
+                let columns = a.transposed().part(i * count, 0, factors.len(), a.rows);
+                add_rows(sums, T::ONE, factors, &columns.staged(T::DTYPE, left, spare));
             }
         }
         for (total, &sum) in totals.iter_mut().zip(&*sums) {
             *total = total.plus(sum);
         }
-    });
+    }
 }

@@ -1,126 +1,142 @@
 //! The innermost kernel of a matrix product: a few rows by a few vectors, summed in registers.
-
-use std::slice;
+#![allow(clippy::needless_range_loop, reason = "constant bounds are what unrolls these loops")]
 
 use fearless_simd::prelude::*;
-use nd_buffer::internal::{Isa, Tile};
+use nd_buffer::internal::{Isa, Tile, Token};
+use nd_buffer::vectorized;
 
-use crate::number::Number;
+pub(super) use super::lanes::Lanes;
+use super::product::Product;
 
 /// The rows of the result that are in registers at once.
-pub(super) const ROWS: usize = 6;
-
-/// A type that products are computed in, and its native vector.
-pub(super) trait Lanes: Number {
-    type Vector<S: Isa>: SimdBase<S, Element = Self>;
-
-    fn multiply_add<S: Isa>(
-        a: Self::Vector<S>,
-        b: Self::Vector<S>,
-        c: Self::Vector<S>,
-    ) -> Self::Vector<S>;
-}
-
-macro_rules! lanes {
-    ($($type:ty: $vector:ident),+; |$a:ident, $b:ident, $c:ident| $body:expr) => {$(
-        impl Lanes for $type {
-            type Vector<S: Isa> = S::$vector;
-
-            #[inline(always)]
-            fn multiply_add<S: Isa>($a: S::$vector, $b: S::$vector, $c: S::$vector) -> S::$vector {
-                $body
-            }
-        }
-    )+};
-}
-lanes!(f32: f32s, f64: f64s; |a, b, c| a.mul_add(b, c));
-lanes!(i32: i32s, i64: i64s; |a, b, c| a * b + c);
+pub(crate) const ROWS: usize = 6;
+/// With strips of this height as well, no even number of rows but 2 wastes any.
+const FEWER_ROWS: usize = 4;
 
 /// The columns in one vector, and in one panel: as many vectors as the registers have room for.
 #[inline(always)]
-pub(super) fn widths<S: Isa, T: Lanes>(_: S) -> (usize, usize) {
+pub(crate) fn widths<S: Isa, T: Lanes>(_: S) -> (usize, usize) {
     (T::Vector::<S>::LEN, T::Vector::<S>::LEN * S::REGISTERS / 8)
 }
 
-/// Sets `c` to `a b`, or adds that to it. `c` has at most [`ROWS`] rows and one panel of columns.
+/// Runs a product whose right side is cut into panels, each `step` elements after the one before.
 ///
 /// # Safety
-/// All three must be live and of type `T`. `a` and `b` must have contiguous rows, and those of
-/// `b` must be readable up to a whole number of vectors.
-#[inline(always)]
-pub(super) unsafe fn multiply<S: Isa, T: Lanes>(simd: S, a: &Tile, b: &Tile, c: &Tile, adds: bool) {
+/// All three must be live and of type `T`. The panels must have contiguous rows, which are readable
+/// up to a whole number of vectors.
+#[inline(never)]
+pub(crate) unsafe fn multiply<T: Lanes>(token: Token, product: &Product, step: usize) {
+    // A constant dtype spares each address a multiplication.
+    let typed = |tile: Tile| Tile { dtype: T::DTYPE, ..tile };
     // SAFETY: as the caller vouches.
-    unsafe {
-        match c.cols.div_ceil(T::Vector::<S>::LEN) {
-            1 => in_registers::<S, T, 1>(simd, a, b, c, adds),
-            3 if S::REGISTERS > 16 => in_registers::<S, T, 3>(simd, a, b, c, adds),
-            4 if S::REGISTERS > 16 => in_registers::<S, T, 4>(simd, a, b, c, adds),
-            _ => in_registers::<S, T, 2>(simd, a, b, c, adds),
+    vectorized!(simd = token => unsafe {
+        let Product { c, a, b, .. } = *product;
+        in_strips::<_, T>(simd, Product { c: typed(c), a: typed(a), b: typed(b), ..*product }, step);
+    });
+}
+
+#[inline(always)]
+unsafe fn in_strips<S: Isa, T: Lanes>(simd: S, whole: Product, step: usize) {
+    let ((lanes, width), factors, mut row) = (widths::<S, T>(simd), whole.factors::<T>(), 0);
+    while row < whole.c.rows {
+        let rows = match whole.c.rows - row {
+            7 | 8 => FEWER_ROWS,
+            left => left.min(ROWS),
+        };
+        let (start, end) = (whole.columns_of(row).start, whole.columns_of(row + rows - 1).end);
+        let mut col = start - start % lanes;
+        while col < end {
+            let cols = (width - col % width).min(end - col);
+            let mut block = whole.part(row, col, rows, cols);
+            block.b.first = whole.b.at(0, col / width * step + col % width);
+            macro_rules! with_vectors {
+                ($count:literal) => {
+                    match rows <= FEWER_ROWS {
+                        true => in_registers::<S, T, FEWER_ROWS, $count>(simd, &block, factors),
+                        false => in_registers::<S, T, ROWS, $count>(simd, &block, factors),
+                    }
+                };
+            }
+            // SAFETY: the block is part of what the caller vouches for.
+            unsafe {
+                match cols.div_ceil(lanes) {
+                    1 => with_vectors!(1),
+                    3 if S::REGISTERS > 16 => with_vectors!(3),
+                    4 if S::REGISTERS > 16 => with_vectors!(4),
+                    _ => with_vectors!(2),
+                }
+            }
+            col += cols;
         }
+        row += rows;
     }
 }
 
 #[inline(always)]
-#[allow(clippy::needless_range_loop, reason = "constant bounds are what unrolls these loops")]
-unsafe fn in_registers<S: Isa, T: Lanes, const VECTORS: usize>(
+unsafe fn in_registers<S: Isa, T: Lanes, const HEIGHT: usize, const VECTORS: usize>(
     simd: S,
-    a: &Tile,
-    b: &Tile,
-    c: &Tile,
-    adds: bool,
+    block: &Product,
+    [alpha, beta]: [T; 2],
 ) {
-    let lanes = T::Vector::<S>::LEN;
-    let zero = T::Vector::<S>::splat(simd, T::ZERO);
-    let (mut a_rows, mut c_rows) = ([a.first.cast::<T>(); ROWS], [c.first.cast::<T>(); ROWS]);
+    let (Product { a, b, c, .. }, lanes, zero) = (block, T::Vector::<S>::LEN, T::ZERO.splat(simd));
     // SAFETY: every pointer stays within the rows that the caller vouches for.
     unsafe {
         // A short block repeats its last row, and later drops those sums.
-        for i in 0..ROWS {
-            let row = i.min(c.rows - 1) as isize;
-            a_rows[i] = a_rows[i].offset(row * a.row_step);
-            c_rows[i] = c_rows[i].offset(row * c.row_step);
+        let mut a_rows = [a.first.cast::<T>(); HEIGHT];
+        for i in 0..HEIGHT {
+            a_rows[i] = a.at(i.min(c.rows - 1), 0).cast();
         }
-        let mut sums = [[zero; VECTORS]; ROWS];
-        let mut b_row = b.first.cast::<T>();
-        for k in 0..a.cols {
+        let mut sums = [[zero; VECTORS]; HEIGHT];
+        let (mut b_row, mut a_offset) = (b.first.cast::<T>(), 0);
+        for _ in 0..a.cols {
             let mut right = [zero; VECTORS];
             for j in 0..VECTORS {
-                right[j] =
-                    SimdBase::from_slice(simd, slice::from_raw_parts(b_row.add(j * lanes), lanes));
+                right[j] = T::load(simd, b_row.add(j * lanes));
             }
-            b_row = b_row.wrapping_offset(b.row_step);
-            for i in 0..ROWS {
-                let left = SimdBase::splat(simd, a_rows[i].add(k).read());
+            for i in 0..HEIGHT {
+                let left = a_rows[i].offset(a_offset).read().splat(simd);
                 for j in 0..VECTORS {
                     sums[i][j] = T::multiply_add::<S>(left, right[j], sums[i][j]);
                 }
             }
+            (b_row, a_offset) = (b_row.wrapping_offset(b.row_step), a_offset + a.col_step);
         }
 
-        if c.col_step == 1 && c.cols == VECTORS * lanes {
-            for i in 0..ROWS {
+        if c.col_step == 1 && block.is_whole() {
+            let (alphas, betas, last) =
+                (alpha.splat(simd), beta.splat(simd), c.cols - (VECTORS - 1) * lanes);
+            for i in 0..HEIGHT {
                 for j in 0..VECTORS {
-                    if i < c.rows {
-                        let run = slice::from_raw_parts_mut(c_rows[i].add(j * lanes), lanes);
-                        let before = if adds { SimdBase::from_slice(simd, run) } else { zero };
-                        (before + sums[i][j]).store_slice(run);
+                    let to = c.at(i, 0).cast::<T>().wrapping_add(j * lanes);
+                    if i < c.rows && (j + 1 < VECTORS || last == lanes) {
+                        let before = if beta == T::ZERO { zero } else { T::load(simd, to) * betas };
+                        T::store::<S>(T::multiply_add::<S>(sums[i][j], alphas, before), to);
+                    } else if i < c.rows {
+                        let before = if beta == T::ZERO {
+                            zero
+                        } else {
+                            T::load_part(simd, to, 0..last) * betas
+                        };
+                        T::store_part::<S>(
+                            T::multiply_add::<S>(sums[i][j], alphas, before),
+                            to,
+                            0..last,
+                        );
                     }
                 }
             }
             return;
         }
         // Indexing `sums` itself by a variable would keep it out of registers in the loop above.
-        const WIDEST_PANEL: usize = 64;
-        let mut spilled = [[T::ZERO; WIDEST_PANEL]; ROWS];
-        for i in 0..ROWS {
+        let mut spilled = [[zero; VECTORS]; HEIGHT];
+        for i in 0..HEIGHT {
             for j in 0..VECTORS {
-                sums[i][j].store_slice(&mut spilled[i][j * lanes..][..lanes]);
+                spilled[i][j] = sums[i][j];
             }
         }
-        for i in 0..c.rows {
-            for (j, &sum) in spilled[i][..c.cols].iter().enumerate() {
-                let element = c_rows[i].offset(j as isize * c.col_step);
-                element.write(if adds { element.read() } else { T::ZERO }.plus(sum));
+        for i in 0..c.rows.min(HEIGHT) {
+            for j in 0..VECTORS {
+                block.store_vector(simd, i, j * lanes, spilled[i][j], [alpha, beta]);
             }
         }
     }

@@ -1,23 +1,27 @@
 //! Matrix products of any strides, in batches.
 //!
-//! Each element of a result is summed by one thread in one fixed order, so work can be shared out
-//! in any way without changing it.
+//! The order in which an element is summed follows from the sizes and strides alone, so work can be
+//! shared out in any way without changing it.
 
+mod dots;
 mod gemm;
 mod gemv;
-mod micro;
+pub(crate) mod lanes;
+pub(crate) mod micro;
 pub(crate) mod packed;
+pub(crate) mod product;
+mod schedule;
+pub(crate) mod staging;
+pub(crate) mod sweep;
 
-use nd_buffer::internal::{Operand, Place, Target, Tile, copy, for_each_task, threads_for};
+use nd_buffer::internal::{Operand, Place, Target, copy};
 use nd_buffer::{HostArray, HostArrayMut};
-use nd_core::internal::{Loop, LoopNest};
+use nd_core::internal::LoopNest;
 use nd_core::{DType, Layout, Order, Result, bail, with_type};
 
-use self::micro::Lanes;
+use self::product::{Batch, Product};
+use self::schedule::{TINY, multiply, multiply_tiny};
 use crate::no_kernel;
-
-/// Up to this many multiplications, three plain loops finish before a kernel has been set up.
-const TINY: usize = 256;
 
 /// The dtype that [`matmul_into`] writes for operands of `dtype`: `f32`, `f64`, `i32` or `i64`.
 /// Integer sums wrap, so casting that result back gives the narrower or unsigned type's own.
@@ -58,14 +62,10 @@ pub fn matmul(a: &HostArray, b: &HostArray, out: Target<'_>) -> Result<()> {
         [.., row_step, col_step] => operand.tile(0, size, [row_step, col_step]),
         _ => unreachable!("the ranks have been checked"),
     };
-    let first = Product {
-        c: matrix(&c, [m, n]),
-        a: matrix(&operands[1], [m, k]),
-        b: matrix(&operands[2], [k, n]),
-    };
-    let batch = Batch::new(first, batch);
+    let (a, b) = (matrix(&operands[1], [m, k]), matrix(&operands[2], [k, n]));
+    let batch = Batch::new(Product::new(matrix(&c, [m, n]), 1.0, a, b, 0.0), batch);
     // SAFETY: `T` is the target's dtype, and the loop nest keeps every matrix within its operand.
-    with_type!([F64 f64, F32 f32, I64 i64, I32 i32], c.dtype(), T => unsafe { multiply::<T>(&batch) },
+    with_type!([F64 f64, F32 f32, I64 i64, I32 i32], c.dtype(), T => unsafe { multiply::<T>(batch) },
         else Err(no_kernel(c.dtype())))
 }
 
@@ -87,124 +87,9 @@ pub fn matmul_small(a: &HostArray, b: &HostArray) -> Option<Result<HostArray>> {
     Some(Layout::dense([m, n], Order::C).and_then(|layout| {
         let mut c = HostArray::for_overwrite(&layout, a.dtype())?;
         let (a, b) = (matrix(a.into(), [m, k]), matrix(b.into(), [k, n]));
+        let product = Product::new(matrix(c.target()?.operand(), [m, n]), 1.0, a, b, 0.0);
         // SAFETY: all three are whole arrays of one type, whose shapes fit.
-        unsafe { multiply(&Product { c: matrix(c.target()?.operand(), [m, n]), a, b }) };
+        unsafe { multiply(&product) };
         Ok(c)
     }))
-}
-
-/// `c = a b`.
-#[derive(Clone, Copy)]
-struct Product {
-    c: Tile,
-    a: Tile,
-    b: Tile,
-}
-
-impl Product {
-    fn transposed(&self) -> Self {
-        Self { c: self.c.transposed(), a: self.b.transposed(), b: self.a.transposed() }
-    }
-
-    /// The product that gives some rows and columns of this one.
-    fn part(&self, row: usize, col: usize, rows: usize, cols: usize) -> Self {
-        let (rows, cols) = (rows.min(self.c.rows - row), cols.min(self.c.cols - col));
-        let depth = self.a.cols;
-        Self {
-            c: self.c.part(row, col, rows, cols),
-            a: self.a.part(row, 0, rows, depth),
-            b: self.b.part(0, col, depth, cols),
-        }
-    }
-
-    fn multiplications(&self) -> usize {
-        (self.c.rows * self.c.cols).saturating_mul(self.a.cols)
-    }
-}
-
-/// Products of one size. Those that are handed to a kernel are live, with nothing empty.
-struct Batch {
-    first: Product,
-    nest: LoopNest<3>,
-    is_transposed: bool,
-}
-
-// SAFETY: tasks only read the operands, and write separate parts of the result.
-unsafe impl Sync for Batch {}
-
-impl Batch {
-    fn new(mut first: Product, mut nest: LoopNest<3>) -> Self {
-        // Matrices that lie one below another and share their right side are one tall matrix.
-        let below = [first.c.row_step, first.a.row_step, 0]
-            .map(|step| step.wrapping_mul(first.c.rows as isize));
-        if let Some(&Loop { len, steps }) = nest.loops().last()
-            && (steps == below || (first.c.rows == 1 && steps[2] == 0))
-        {
-            if first.c.rows == 1 {
-                (first.c.row_step, first.a.row_step) = (steps[0], steps[1]);
-            }
-            (first.c.rows, first.a.rows) = (first.c.rows * len, first.a.rows * len);
-            nest.pop();
-        }
-        // Kernels want a vector result as a column, and a matrix result with contiguous rows.
-        let Tile { rows, cols, row_step, col_step, .. } = first.c;
-        let is_transposed = cols > 1 && (rows == 1 || (col_step != 1 && row_step == 1));
-        Self { first: if is_transposed { first.transposed() } else { first }, nest, is_transposed }
-    }
-
-    fn len(&self) -> usize {
-        self.nest.count()
-    }
-
-    fn get(&self, index: usize) -> Product {
-        let [c, a, b] = self.nest.offsets(index);
-        let (a, b) = if self.is_transposed { (b, a) } else { (a, b) };
-        let moved = |tile: Tile, offset: isize| Tile {
-            first: tile.first.wrapping_offset(offset * tile.dtype.size() as isize),
-            ..tile
-        };
-        Product { c: moved(self.first.c, c), a: moved(self.first.a, a), b: moved(self.first.b, b) }
-    }
-}
-
-/// # Safety
-/// The batch must be live, with results of type `T`.
-unsafe fn multiply<T: Lanes>(batch: &Batch) -> Result<()> {
-    let Product { a, b, c } = batch.first;
-    let multiplications = batch.first.multiplications();
-    if multiplications <= TINY && a.dtype == T::DTYPE && b.dtype == T::DTYPE {
-        let share = (64 << 10) / multiplications;
-        let threads = threads_for(batch.len().saturating_mul(multiplications));
-        for_each_task(batch.len().div_ceil(share), threads, |task| {
-            for index in task * share..batch.len().min((task + 1) * share) {
-                // SAFETY: as the caller vouches, and all three are of type `T`.
-                unsafe { multiply_tiny::<T>(&batch.get(index)) };
-            }
-        });
-        return Ok(());
-    }
-    // SAFETY: as the caller vouches.
-    unsafe {
-        if c.cols == 1 {
-            gemv::multiply::<T>(batch);
-            return Ok(());
-        }
-        gemm::multiply::<T>(batch)
-    }
-}
-
-unsafe fn multiply_tiny<T: Lanes>(Product { a, b, c }: &Product) {
-    let at = |tile: &Tile, row: usize, col: usize| {
-        let offset = row as isize * tile.row_step + col as isize * tile.col_step;
-        tile.first.cast::<T>().wrapping_offset(offset)
-    };
-    for row in 0..c.rows {
-        for col in 0..c.cols {
-            // SAFETY: the indices are within the tiles, which the caller vouches for.
-            unsafe {
-                let terms = (0..a.cols).map(|k| at(a, row, k).read().times(at(b, k, col).read()));
-                at(c, row, col).write(terms.fold(T::ZERO, T::plus));
-            }
-        }
-    }
 }

@@ -6,7 +6,7 @@ use nd_core::internal::Triangular;
 use nd_core::{DType, Result, Triangle};
 
 /// The built-in routines need these only on the processor, since a GPU always has its [`Library`].
-pub(crate) use super::cpu::blas::{multiply_add, triangular};
+pub(crate) use super::cpu::blas::{general, multiply_add, symmetric, triangular};
 use super::try_gpu;
 
 /// cuBLAS on a GPU, and the system's library on the processor.

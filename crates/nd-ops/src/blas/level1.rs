@@ -203,7 +203,7 @@ impl Outcome for [NdArrayMut<'_>; 2] {
 }
 
 /// `y += alpha x`.
-pub(super) fn add_scaled(alpha: f64, x: &NdArray, y: &mut NdArrayMut<'_>) -> Result<()> {
+fn add_scaled(alpha: f64, x: &NdArray, y: &mut NdArrayMut<'_>) -> Result<()> {
     backend::blas::multiply_add(&x.0, &HostArray::scalar(alpha, y.dtype())?, y.0.target())
 }
 

@@ -2,9 +2,10 @@
 //! four cases to handle.
 
 use nd_core::internal::Triangular;
-use nd_core::{Result, bail};
+use nd_core::{DType, Result, bail};
 
-use super::{Blas, Diagonal, Side, Transpose, Triangle, blocked, scale, update};
+use super::{Blas, Diagonal, Side, Transpose, Triangle, scale, update};
+use crate::backend::blas as built_in;
 use crate::{NdArray, NdArrayMut};
 
 /// # Level 3
@@ -133,7 +134,7 @@ impl Blas {
         if let Some(library) = self.library(&c) {
             return library.gemm(alpha, &a.0, &b.0, beta, c.0);
         }
-        blocked::general(alpha, a, b, beta, &mut c)
+        built_in::general(None, alpha, [&a.0, &b.0], beta, c.0.target())
     }
 
     pub(super) fn symmetric(
@@ -154,10 +155,7 @@ impl Blas {
         if let Some(library) = self.library(&c) {
             return library.symm(triangle, alpha, [&a.0, &b.0], beta, c.0);
         }
-        match triangle {
-            Triangle::Lower => blocked::symmetric(alpha, a, &b, beta, c),
-            _ => blocked::symmetric(alpha, &a.swap_axes(0, 1)?, &b, beta, c),
-        }
+        built_in::symmetric(triangle, alpha, [&a.cast(c.dtype())?.0, &b.0], beta, c.0.target())
     }
 
     pub(super) fn rank_update(
@@ -167,20 +165,32 @@ impl Blas {
         a: &NdArray,
         b: Option<&NdArray>,
         beta: f64,
-        c: NdArrayMut<'_>,
+        mut c: NdArrayMut<'_>,
     ) -> Result<()> {
         check_product(a, &b.unwrap_or(a).transpose(), &c)?;
         check_square(&c)?;
-        let has_terms = alpha != 0.0 && !a.is_empty();
-        if has_terms && let Some(library) = self.library(&c) {
+        if alpha == 0.0 || a.is_empty() {
+            let all = c.device().ones([], DType::Bool)?.broadcast_to(c.shape())?;
+            let mask = if triangle == Triangle::Lower { all.tril(0)? } else { all.triu(0)? };
+            let mut scaled = c.dup()?;
+            scale(beta, &mut scaled.view_mut()?)?;
+            return c.assign_where(&mask, scaled);
+        }
+        if let Some(library) = self.library(&c) {
             return library.rank_update(triangle, alpha, (&a.0, b.map(|b| &b.0)), beta, c.0);
         }
-        let pairs = match b {
-            _ if !has_terms => vec![],
-            None => vec![[a.clone(), a.clone()]],
-            Some(b) => vec![[a.clone(), b.clone()], [b.clone(), a.clone()]],
-        };
-        blocked::rank_update(triangle, alpha, &pairs, beta, c)
+        let other = b.unwrap_or(a);
+        built_in::general(Some(triangle), alpha, [&a.0, &other.0.transpose()], beta, c.0.target())?;
+        if b.is_some() {
+            built_in::general(
+                Some(triangle),
+                alpha,
+                [&other.0, &a.0.transpose()],
+                1.0,
+                c.0.target(),
+            )?;
+        }
+        Ok(())
     }
 
     pub(super) fn triangular(
@@ -204,7 +214,7 @@ impl Blas {
         if let Some(library) = self.library(&b) {
             return library.triangular(job, &a.0, b.0);
         }
-        blocked::triangular(job, &a, &mut b)
+        built_in::triangular(job, &a.0, b.0.target())
     }
 }
 

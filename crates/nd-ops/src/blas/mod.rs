@@ -21,7 +21,6 @@
 //! - **Shapes that do not fit** are an error, and nothing is written. Nothing broadcasts.
 #![allow(clippy::too_many_arguments, reason = "the signatures are BLAS's")]
 
-mod blocked;
 mod givens;
 mod level1;
 mod level2;

@@ -162,7 +162,8 @@ fn the_thread_count_changes_no_bit() -> Result<()> {
         let sums = [x.sum(..)?, x.sum(0)?, x.sum(1)?, tall.var(0)?, x.var(..)?];
         let products =
             [corner.matmul(&x.slice(s![.., ..200])?)?, x.matmul(&sums[1])?, sums[2].matmul(&x)?];
-        Ok((sums, products, nn::softmax(&x, -1)?))
+        let long_sums = tall.slice(s![.., ..5])?.transpose().matmul(&tall.slice(s![.., 9..13])?)?;
+        Ok((sums, products, long_sums, nn::softmax(&x, -1)?))
     };
     at_every_level(|_| {
         let on = |threads| {

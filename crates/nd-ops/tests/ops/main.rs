@@ -20,6 +20,7 @@ mod networks;
 mod odd_shapes;
 mod picks;
 mod printing;
+mod products;
 mod random;
 mod range;
 mod reported_faults;
