@@ -1,92 +1,71 @@
-//! Eigenvalues and eigenvectors.
+//! Eigenvalues and eigenvectors of any square matrix, on faer and in `f64`.
 
-use faer::Accum;
-use faer::linalg::evd::{
-    ComputeEigenvectors, evd_real, evd_scratch, self_adjoint_evd, self_adjoint_evd_scratch,
-};
-use faer::linalg::matmul::matmul;
+use faer::linalg::evd::{ComputeEigenvectors, evd_real, evd_scratch};
 use faer::prelude::*;
 use nd_buffer::{Buffer, HostArray};
 use nd_core::{DType, Result};
 
 use super::hessenberg::Hessenberg;
+use super::matrix::{multiply, slice_of};
 use super::stack::{Workspace, for_each_matrix};
-use super::{if_wanted, multiply, no_convergence, normalize, slice_of};
+use super::{no_convergence, normalize};
 
 fn asked_by(vectors: MatRef<'_, f64>) -> ComputeEigenvectors {
     if vectors.ncols() > 0 { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No }
 }
 
-/// Spends `a`, which is symmetric and read from its lower triangle. Writes the values in ascending
-/// order, and the vectors unless those have no columns.
-pub fn eigh(a: &mut HostArray, values: &mut HostArray, vectors: &mut HostArray) -> Result<()> {
-    for_each_matrix([a, values, vectors], 8, |[mut a, mut values, vectors], workspace| {
-        a.rb_mut().col_iter_mut().enumerate().for_each(|(j, col)| slice_of(col)[..j].fill(0.0));
-        let (scale, par, defaults) = (normalize(a.rb_mut())?, workspace.par, Default::default());
-        let need =
-            self_adjoint_evd_scratch::<f64>(a.nrows(), asked_by(vectors.rb()), par, defaults);
-        let diagonal = values.rb_mut().col_mut(0).as_diagonal_mut();
-        self_adjoint_evd(
-            a.rb(),
-            diagonal,
-            if_wanted(vectors),
-            par,
-            workspace.scratch(need)?,
-            defaults,
-        )
-        .map_err(no_convergence)?;
-        multiply(values, scale);
-        Ok(())
-    })
-}
-
 /// Spends `a`, and writes the values as two rows, real and imaginary, in ascending order. The
 /// columns of `vectors`, if it has any, are twice as long as `a`'s, with those parts alternating.
 pub fn eig(a: &mut HostArray, values: &mut HostArray, vectors: &mut HostArray) -> Result<()> {
-    for_each_matrix([a, values, vectors], 60, |[mut a, mut values, vectors], workspace| {
-        let (size, count, par, defaults) =
-            (a.nrows(), vectors.ncols(), workspace.par, Default::default());
-        let width = size + count + 2;
-        let mut memory = Buffer::zeros(size * width, DType::F64)?;
-        let room = MatMut::from_column_major_slice_mut(memory.as_slice_mut()?, size, width);
-        let (mut balanced, room) = room.split_at_col_mut(size);
-        let (mut packed, parts) = room.split_at_col_mut(count);
-        let (mut re, mut im) = parts.two_cols_mut(0, 1);
+    for_each_matrix::<f64, 3>(
+        [a, values, vectors],
+        60,
+        |[mut a, mut values, vectors], workspace| {
+            let (size, count, par, defaults) =
+                (a.nrows(), vectors.ncols(), workspace.par, Default::default());
+            let width = size + count + 2;
+            let mut memory = Buffer::zeros(size * width, DType::F64)?;
+            let room = MatMut::from_column_major_slice_mut(memory.as_slice_mut()?, size, width);
+            let (mut balanced, room) = room.split_at_col_mut(size);
+            let (mut packed, parts) = room.split_at_col_mut(count);
+            let (mut re, mut im) = parts.two_cols_mut(0, 1);
 
-        let scale = normalize(a.rb_mut())?;
-        balanced.copy_from(a.rb());
-        let row_scales = balance(balanced.rb_mut());
-        let shrinkage = normalize(balanced.rb_mut())?;
+            let scale = normalize(a.rb_mut())?;
+            balanced.copy_from(a.rb());
+            let row_scales = balance(balanced.rb_mut());
+            let shrinkage = normalize(balanced.rb_mut())?;
 
-        let need = evd_scratch::<f64>(
-            size,
-            ComputeEigenvectors::No,
-            asked_by(vectors.rb()),
-            par,
-            defaults,
-        );
-        let (re_out, im_out) = (re.rb_mut().as_diagonal_mut(), im.rb_mut().as_diagonal_mut());
-        let (right, scratch) = (if_wanted(packed.rb_mut()), workspace.scratch(need)?);
-        evd_real(balanced.rb(), re_out, im_out, None, right, par, scratch, defaults)
-            .map_err(no_convergence)?;
+            let need = evd_scratch::<f64>(
+                size,
+                ComputeEigenvectors::No,
+                asked_by(vectors.rb()),
+                par,
+                defaults,
+            );
+            let (re_out, im_out) = (re.rb_mut().as_diagonal_mut(), im.rb_mut().as_diagonal_mut());
+            let (right, scratch) =
+                ((count > 0).then_some(packed.rb_mut()), workspace.scratch(need)?);
+            evd_real(balanced.rb(), re_out, im_out, None, right, par, scratch, defaults)
+                .map_err(no_convergence)?;
 
-        let mut found = unpack(slice_of(re), slice_of(im), shrinkage);
-        found.sort_by(|a, b| {
-            a.value.re.total_cmp(&b.value.re).then(a.value.im.total_cmp(&b.value.im))
-        });
-        for (j, Eigenvalue { value, .. }) in found.iter().enumerate() {
-            (values[(0, j)], values[(1, j)]) = (value.re * scale, value.im * scale);
-        }
-        if count == 0 {
-            return Ok(());
-        }
-        for column in packed.rb_mut().col_iter_mut() {
-            column.iter_mut().zip(&row_scales).for_each(|(x, scale)| *x *= scale);
-        }
-        let mut images = balanced;
-        matmul(images.rb_mut(), Accum::Replace, a.rb(), packed.rb(), 1.0, par);
-        write_vectors(a, &found, [packed.rb(), images.rb()], vectors, workspace)
-    })
+            let mut found = unpack(slice_of(re), slice_of(im), shrinkage);
+            found.sort_by(|a, b| {
+                a.value.re.total_cmp(&b.value.re).then(a.value.im.total_cmp(&b.value.im))
+            });
+            for (j, Eigenvalue { value, .. }) in found.iter().enumerate() {
+                (values[(0, j)], values[(1, j)]) = (value.re * scale, value.im * scale);
+            }
+            if count == 0 {
+                return Ok(());
+            }
+            for column in packed.rb_mut().col_iter_mut() {
+                column.iter_mut().zip(&row_scales).for_each(|(x, scale)| *x *= scale);
+            }
+            let mut images = balanced;
+            multiply(images.rb_mut(), None, 1.0, [a.rb(), packed.rb()], 0.0)?;
+            write_vectors(a, &found, [packed.rb(), images.rb()], vectors, workspace)
+        },
+    )
 }
 
 /// Writes each of faer's vectors whose image under `a` is right, and finds the others again.

@@ -8,6 +8,7 @@ use nd_buffer::internal::threads_for;
 use nd_buffer::{HostArray, HostArrayMut};
 use nd_core::{Error, Result, error};
 
+use super::matrix::Float;
 use crate::pieces::for_each_piece;
 
 /// faer's own threads pay only on a matrix that takes about this long.
@@ -33,15 +34,15 @@ impl Workspace {
 }
 
 /// The matrices of an operand that are still to come.
-struct Stack<'a> {
-    values: &'a mut [f64],
+struct Stack<'a, T> {
+    values: &'a mut [T],
     size: [usize; 2],
 }
 
-impl<'a> Stack<'a> {
+impl<'a, T: Float> Stack<'a, T> {
     fn of(view: &'a mut HostArrayMut<'_>) -> Self {
         let size = matrix_size(view);
-        Self { values: view.as_slice_mut().expect("operands are row-major f64"), size }
+        Self { values: view.as_slice_mut().expect("operands are row-major, and of one type"), size }
     }
 
     fn split_off(&mut self, count: usize) -> Self {
@@ -49,7 +50,7 @@ impl<'a> Stack<'a> {
         Self { values: self.values.split_off_mut(..len).expect("in range"), size: self.size }
     }
 
-    fn next(&mut self) -> MatMut<'a, f64> {
+    fn next(&mut self) -> MatMut<'a, T> {
         MatMut::from_column_major_slice_mut(self.split_off(1).values, self.size[0], self.size[1])
     }
 }
@@ -61,18 +62,18 @@ fn matrix_size(stack: &HostArray) -> [usize; 2] {
 }
 
 /// One matrix of an operand that is only read.
-pub(super) fn matrix_at(stack: &HostArray, index: usize) -> Result<MatRef<'_, f64>> {
+pub(super) fn matrix_at<T: Float>(stack: &HostArray, index: usize) -> Result<MatRef<'_, T>> {
     let [rows, cols] = matrix_size(stack);
     let values = &stack.as_slice()?[index * rows * cols..][..rows * cols];
     Ok(MatRef::from_column_major_slice(values, rows, cols))
 }
 
 /// Calls `routine` with each matrix of the operands. `effort` is its time in units of an LU
-/// decomposition's. Threads share the stack, or, if that is one large matrix, the routine.
-pub(super) fn for_each_matrix<const N: usize>(
+/// decomposition's. Threads share the stack, or, if that is one matrix, the routine's products.
+pub(super) fn for_each_matrix<T: Float, const N: usize>(
     operands: [&mut HostArray; N],
     effort: usize,
-    routine: impl Fn([MatMut<'_, f64>; N], &mut Workspace) -> Result<()> + Sync,
+    routine: impl Fn([MatMut<'_, T>; N], &mut Workspace) -> Result<()> + Sync,
 ) -> Result<()> {
     if operands.iter().all(|operand| operand.is_empty()) {
         return Ok(());
@@ -80,7 +81,7 @@ pub(super) fn for_each_matrix<const N: usize>(
     let batch = &operands[0].shape()[..operands[0].rank() - 2];
     let (count, is_batch) = (batch.iter().product::<usize>(), !batch.is_empty());
     let [rows, cols] = matrix_size(operands[0]);
-    let nanoseconds = (rows * cols).saturating_mul(effort * (rows.min(cols) + 200)) / 50 + 1;
+    let nanoseconds = (rows * cols).saturating_mul(effort * (rows.min(cols) + 200)) / 50 + 20;
     let threads = threads_for(nanoseconds.saturating_mul(count));
     let shares_matrix = 2 * count <= threads && nanoseconds >= SHARED_MATRIX_NANOSECONDS;
     let (par, threads) = if shares_matrix { (Par::rayon(threads), 1) } else { (Par::Seq, threads) };

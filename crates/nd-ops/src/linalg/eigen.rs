@@ -1,5 +1,6 @@
 //! Eigenvalues and eigenvectors.
 
+use nd_core::DType::F64;
 use nd_core::Result;
 
 use super::host::on_host;
@@ -29,9 +30,11 @@ pub fn eigvalsh(a: &NdArray) -> Result<NdArray> {
 
 fn symmetric(a: &NdArray, wants_vectors: bool) -> Result<(NdArray, NdArray)> {
     let (sizes, dtype) = (Sizes::of_square(a)?, result_dtype(a.dtype()));
-    let mut values = sizes.room(sizes.rows, 1)?;
-    let mut vectors = sizes.room(sizes.rows, if wants_vectors { sizes.rows } else { 0 })?;
-    backend::linalg::eigh(&mut Stack::copy_of(a)?.0, &mut values.0, &mut vectors.0)?;
+    let work = sizes.working_dtype(dtype);
+    let mut values = sizes.allocate(sizes.rows, 1, work)?;
+    let mut vectors =
+        sizes.allocate(sizes.rows, if wants_vectors { sizes.rows } else { 0 }, work)?;
+    backend::linalg::eigh(&mut Stack::copy_of(a, work)?.0, &mut values.0, &mut vectors.0)?;
     Ok((values.into_vectors(dtype)?, vectors.into_matrices(dtype)?))
 }
 
@@ -58,8 +61,9 @@ pub fn eigvals(a: &NdArray) -> Result<NdArray> {
 fn general(a: &NdArray, wants_vectors: bool) -> Result<(NdArray, NdArray)> {
     let (sizes, dtype) = (Sizes::of_square(a)?, result_dtype(a.dtype()));
     let (size, count) = (sizes.rows, if wants_vectors { sizes.rows } else { 0 });
-    let (mut values, mut vectors) = (sizes.room(2, size)?, sizes.room(2 * size, count)?);
-    backend::linalg::eig(&mut Stack::copy_of(a)?.0, &mut values.0, &mut vectors.0)?;
+    let (mut values, mut vectors) =
+        (sizes.allocate(2, size, F64)?, sizes.allocate(2 * size, count, F64)?);
+    backend::linalg::eig(&mut Stack::copy_of(a, F64)?.0, &mut values.0, &mut vectors.0)?;
     let vectors = NdArray(vectors.0).reshape([sizes.batch, &[count, size, 2]].concat())?;
     Ok((NdArray(values.0).cast(dtype)?, vectors.swap_axes(-2, -3)?.row_major_as(dtype)?))
 }

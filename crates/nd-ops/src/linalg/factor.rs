@@ -1,9 +1,9 @@
 //! QR and Cholesky.
 
-use nd_core::Result;
+use nd_core::{DType, Result};
 
 use super::host::on_host;
-use super::stack::{Sizes, Stack, result_dtype};
+use super::stack::{Sizes, Stack, result_dtype, within_range};
 use crate::{NdArray, backend};
 
 /// `(q, r)` with `a = q r`, where `q` has orthonormal columns and `r` is upper triangular. For an
@@ -11,18 +11,25 @@ use crate::{NdArray, backend};
 /// LAPACK's, so `r`'s diagonal may be negative.
 #[doc(alias = "geqrf")]
 pub fn qr(a: &NdArray) -> Result<(NdArray, NdArray)> {
-    on_host("qr", [a], |[a]| householder(a, Sizes::of(a)?.least()))
+    on_host("qr", [a], |[a]| householder(a, [Sizes::of(a)?.least(); 2], a.dtype()))
 }
 
 /// As [`qr`], with a square `q`, and an `r` of `a`'s shape.
 pub fn qr_full(a: &NdArray) -> Result<(NdArray, NdArray)> {
-    on_host("qr_full", [a], |[a]| householder(a, Sizes::of(a)?.rows))
+    on_host("qr_full", [a], |[a]| householder(a, [Sizes::of(a)?.rows; 2], a.dtype()))
 }
 
-fn householder(a: &NdArray, inner: usize) -> Result<(NdArray, NdArray)> {
-    let (sizes, dtype) = (Sizes::of(a)?, result_dtype(a.dtype()));
-    let (mut q, mut r) = (sizes.room(sizes.rows, inner)?, sizes.room(inner, sizes.cols)?);
-    backend::linalg::qr(&mut Stack::copy_of(a)?.0, &mut q.0, &mut r.0)?;
+/// So many columns of `q` and rows of `r`, as results for an array of `dtype`.
+pub(super) fn householder(
+    a: &NdArray,
+    [cols, rows]: [usize; 2],
+    dtype: DType,
+) -> Result<(NdArray, NdArray)> {
+    let (sizes, dtype) = (Sizes::of(a)?, result_dtype(dtype));
+    let work = sizes.working_dtype(dtype);
+    let mut q = sizes.allocate(sizes.rows, cols, work)?;
+    let mut r = sizes.allocate(rows, sizes.cols, work)?;
+    backend::linalg::qr(&mut Stack::copy_of(a, work)?.0, &mut q.0, &mut r.0)?;
     Ok((q.into_matrices(dtype)?, r.into_matrices(dtype)?))
 }
 
@@ -40,8 +47,8 @@ fn householder(a: &NdArray, inner: usize) -> Result<(NdArray, NdArray)> {
 #[doc(alias = "potrf")]
 pub fn cholesky(a: &NdArray) -> Result<NdArray> {
     on_host("cholesky", [a], |[a]| {
-        Sizes::of_square(a)?;
-        let mut factor = Stack::copy_of(a)?;
+        let work = within_range(Sizes::of_square(a)?.working_dtype(a.dtype()), &a.diagonal(0)?, 1)?;
+        let mut factor = Stack::copy_of(a, work)?;
         backend::linalg::cholesky(&mut factor.0)?;
         factor.into_matrices(result_dtype(a.dtype()))
     })

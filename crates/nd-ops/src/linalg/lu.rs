@@ -5,7 +5,7 @@ use nd_core::{DType, Ellipsis, NewAxis, Result, s};
 use super::host::Movable;
 use super::host::on_host;
 use super::solve::{identity_like, solve_columns};
-use super::stack::{Sizes, Stack, result_dtype, with_headroom};
+use super::stack::{Sizes, Stack, result_dtype, with_headroom, within_range};
 use crate::debug::{Outcome, op};
 use crate::{Device, NdArray, backend};
 
@@ -22,9 +22,9 @@ use crate::{Device, NdArray, backend};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Lu {
-    /// Column-major `f64`, which the kernels take as it is.
+    /// Column-major, which the kernels take as it is.
     factors: NdArray,
-    /// One `f64` column for each matrix.
+    /// One column of the same dtype for each matrix.
     pivots: NdArray,
     /// What each matrix was multiplied by first, if any was; see [`with_headroom`].
     scales: Option<NdArray>,
@@ -49,13 +49,16 @@ impl Outcome for Lu {
 /// on the diagonal of `u`, or a rounding error in its place.
 #[doc(alias = "getrf")]
 pub fn lu(a: &NdArray) -> Result<Lu> {
-    on_host("lu", [a], |[a]| Lu::new(a))
+    on_host("lu", [a], |[a]| Lu::new(a, a.dtype()))
 }
 
 impl Lu {
-    pub(super) fn new(a: &NdArray) -> Result<Self> {
+    /// With factors that are accurate enough for a result of `dtype`.
+    pub(super) fn new(a: &NdArray, dtype: DType) -> Result<Self> {
         let (sizes, (scaled, scales)) = (Sizes::of(a)?, with_headroom(a)?);
-        let (mut factors, mut pivots) = (Stack::copy_of(&scaled)?, sizes.room(sizes.least(), 1)?);
+        let work = within_range(sizes.working_dtype(dtype), a, 2)?;
+        let (mut factors, mut pivots) =
+            (Stack::copy_of(&scaled, work)?, sizes.allocate(sizes.least(), 1, work)?);
         backend::linalg::lu(&mut factors.0, &mut pivots.0)?;
         Ok(Self {
             factors: factors.into_view()?,
@@ -108,7 +111,8 @@ impl Lu {
         self.packed()?.slice(s![Ellipsis, ..size, ..])?.triu(0)
     }
 
-    /// As [`solve`](super::solve), without decomposing again.
+    /// As [`solve`](super::solve), without decomposing again. A `b` of a wider dtype than the matrix
+    /// does not make the factors more accurate.
     #[doc(alias = "getrs")]
     pub fn solve(&self, b: &NdArray) -> Result<NdArray> {
         op("solve", &[b], || {
@@ -126,8 +130,11 @@ impl Lu {
     }
 
     pub(super) fn substitute(&self, b: &NdArray) -> Result<NdArray> {
-        let (factors, pivots) = (Stack::view_of(&self.factors)?, Stack::view_of(&self.pivots)?);
-        solve_columns(Sizes::of_square(&self.factors)?, self.dtype, b, |columns| {
+        let sizes = Sizes::of_square(&self.factors)?;
+        solve_columns(sizes, [self.dtype, self.factors.dtype()], b, |columns| {
+            let work = columns.dtype();
+            let (factors, pivots) =
+                (Stack::view_of(&self.factors, work)?, Stack::view_of(&self.pivots, work)?);
             if let Some(scales) = &self.scales {
                 columns.view_mut()?.mul_in_place(scales)?;
             }
@@ -166,8 +173,10 @@ pub fn slogdet(a: &NdArray) -> Result<(NdArray, NdArray)> {
 
 /// With a last axis of the value, its sign and its logarithm.
 fn determinants(a: &NdArray) -> Result<NdArray> {
-    let (mut forms, lu) = (Sizes::of_square(a)?.room(3, 1)?, Lu::new(a)?);
-    let (factors, pivots) = (Stack::view_of(&lu.factors)?, Stack::view_of(&lu.pivots)?);
+    let (sizes, lu) = (Sizes::of_square(a)?, Lu::new(a, a.dtype())?);
+    let work = lu.factors.dtype();
+    let (factors, pivots) = (Stack::view_of(&lu.factors, work)?, Stack::view_of(&lu.pivots, work)?);
+    let mut forms = sizes.allocate(3, 1, work)?;
     let scales = lu.scales.as_ref().map_or(Ok(Vec::new()), NdArray::to_vec)?;
     backend::linalg::determinant(&factors.0, &pivots.0, &scales, &mut forms.0)?;
     forms.into_vectors(result_dtype(a.dtype()))

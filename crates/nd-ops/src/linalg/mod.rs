@@ -13,8 +13,10 @@
 //!
 //! - **Batches.** The last two axes are the matrix, and any before them make a stack, which is
 //!   shared between threads. An error names the first matrix at fault, counting in row-major order.
-//! - **Dtypes.** As in NumPy, the work is done in `f64`. Floats are then rounded to their own dtype,
-//!   and integers and bools give `f64`.
+//! - **Dtypes.** Floats keep their dtype, and integers and bools give `f64`. As in LAPACK, `f32` is
+//!   decomposed in `f32`, and so are halves; cast to `f64` for more digits. The work is done in `f64`
+//!   where `f32` would gain little or be unsafe: with at most 16 rows or columns, near the ends of
+//!   the range, for a tolerance that `f32` cannot resolve, and in [`eig`] and [`eigvals`].
 //! - **Range.** A matrix of subnormal numbers, or of numbers near the largest, gives the answer if
 //!   that fits.
 //! - **NaN and infinity** spread through [`lu`], [`qr`], the determinants, [`inverse`] and the
@@ -29,6 +31,7 @@
 
 mod eigen;
 mod factor;
+mod full_rank;
 mod host;
 mod lu;
 mod solve;

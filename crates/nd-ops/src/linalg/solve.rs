@@ -3,7 +3,7 @@
 use nd_core::{DType, Result, Shape, error};
 
 use super::host::on_host;
-use super::stack::{Sizes, Stack, result_dtype};
+use super::stack::{Sizes, result_dtype, within_range};
 use super::{Lu, Triangle};
 use crate::{NdArray, backend};
 
@@ -16,7 +16,7 @@ use crate::{NdArray, backend};
 pub fn solve(a: &NdArray, b: &NdArray) -> Result<NdArray> {
     on_host("solve", [a, b], |[a, b]| {
         batch_of_solutions(Sizes::of_square(a)?, b)?;
-        Lu::new(a)?.substitute(b)
+        Lu::new(a, a.dtype().promote(b.dtype())?)?.substitute(b)
     })
 }
 
@@ -31,8 +31,14 @@ pub fn solve(a: &NdArray, b: &NdArray) -> Result<NdArray> {
 #[doc(alias = "triangularSolve")]
 pub fn solve_triangular(a: &NdArray, b: &NdArray, triangle: Triangle) -> Result<NdArray> {
     on_host("solve_triangular", [a, b], |[a, b]| {
-        solve_columns(Sizes::of_square(a)?, a.dtype(), b, |columns| {
-            backend::linalg::solve_triangular(&Stack::view_of(a)?.0, triangle, &mut columns.0)
+        let sizes = Sizes::of_square(a)?;
+        let work = within_range(sizes.working_dtype(a.dtype()), &a.diagonal(0)?, 1)?;
+        solve_columns(sizes, [a.dtype(), work], b, |columns| {
+            backend::linalg::solve_triangular(
+                &a.row_major_as(columns.dtype())?.0,
+                triangle,
+                &mut columns.0,
+            )
         })
     })
 }
@@ -45,7 +51,7 @@ pub fn solve_triangular(a: &NdArray, b: &NdArray, triangle: Triangle) -> Result<
 pub fn inverse(a: &NdArray) -> Result<NdArray> {
     on_host("inverse", [a], |[a]| {
         let identity = identity_like(a)?;
-        Lu::new(a)?.substitute(&identity)
+        Lu::new(a, a.dtype())?.substitute(&identity)
     })
 }
 
@@ -68,14 +74,16 @@ pub(super) fn batch_of_solutions(a: Sizes<'_>, b: &NdArray) -> Result<Shape> {
 }
 
 /// Gives `solve` one matrix of right sides for each matrix of `a`. All that broadcasting pairs with
-/// the same matrix become its columns, so that `a` is never repeated.
+/// the same matrix become its columns, so that `a` is never repeated. They have the dtype that `a`
+/// is worked on in, unless `b` needs a wider one.
 pub(super) fn solve_columns(
     a: Sizes<'_>,
-    a_dtype: DType,
+    [a_dtype, work]: [DType; 2],
     b: &NdArray,
     solve: impl FnOnce(&mut NdArray) -> Result<()>,
 ) -> Result<NdArray> {
     let (batch, dtype) = (batch_of_solutions(a, b)?, result_dtype(a_dtype.promote(b.dtype())?));
+    let work = within_range(work.promote(dtype)?, b, 2)?;
     let sides = if b.rank() == 1 { b.expand_dims(-1)? } else { b.clone() };
     let width = sides.shape()[sides.rank() - 1];
     let sides = sides.broadcast_to([&batch[..], &[a.rows, width]].concat())?;
@@ -86,7 +94,7 @@ pub(super) fn solve_columns(
     let count = shared.iter().fold(width, |count, &axis| count.saturating_mul(batch[axis]));
     let order = [own, shared, vec![rank + 1, rank]].concat();
     let permuted = sides.permute(&order[..])?;
-    let mut columns = permuted.dup_as(DType::F64)?.reshape([a.batch, &[count, a.rows]].concat())?;
+    let mut columns = permuted.dup_as(work)?.reshape([a.batch, &[count, a.rows]].concat())?;
     solve(&mut columns)?;
 
     let mut back = vec![0; order.len()];

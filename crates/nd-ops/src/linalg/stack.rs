@@ -38,25 +38,31 @@ impl<'a> Sizes<'a> {
     }
 
     /// Room for one result of this size for each matrix.
-    pub(super) fn room(self, rows: usize, cols: usize) -> Result<Stack> {
-        Ok(Stack(Device::CPU.for_overwrite([self.batch, &[cols, rows]].concat(), DType::F64)?.0))
+    pub(super) fn allocate(self, rows: usize, cols: usize, dtype: DType) -> Result<Stack> {
+        Ok(Stack(Device::CPU.for_overwrite([self.batch, &[cols, rows]].concat(), dtype)?.0))
+    }
+
+    /// The dtype to work in for a result of `dtype`. Small matrices are no slower in `f64`, and
+    /// the longest have more rows than `f32` can number.
+    pub(super) fn working_dtype(self, dtype: DType) -> DType {
+        let is_worth_it = self.least() > 16 && self.rows <= 1 << 24;
+        if is_worth_it { result_dtype(dtype).computed_as() } else { DType::F64 }
     }
 }
 
-/// Column-major `f64` matrices, one after another.
+/// Column-major matrices, one after another.
 pub(super) struct Stack(pub(super) HostArray);
 
 impl Stack {
-    pub(super) fn copy_of(a: &NdArray) -> Result<Self> {
-        Ok(Self(a.swap_axes(-1, -2)?.dup_as(DType::F64)?.0))
+    pub(super) fn copy_of(a: &NdArray, dtype: DType) -> Result<Self> {
+        Ok(Self(a.swap_axes(-1, -2)?.dup_as(dtype)?.0))
     }
 
     /// For a kernel that only reads, so that the memory can be shared.
-    pub(super) fn view_of(a: &NdArray) -> Result<Self> {
-        Ok(Self(a.swap_axes(-1, -2)?.row_major_as(DType::F64)?.0))
+    pub(super) fn view_of(a: &NdArray, dtype: DType) -> Result<Self> {
+        Ok(Self(a.swap_axes(-1, -2)?.row_major_as(dtype)?.0))
     }
 
-    /// A view, in `f64`.
     pub(super) fn into_view(self) -> Result<NdArray> {
         NdArray(self.0).swap_axes(-1, -2)
     }
@@ -69,6 +75,17 @@ impl Stack {
     pub(super) fn into_vectors(self, dtype: DType) -> Result<NdArray> {
         NdArray(self.0).squeeze(-2)?.cast(dtype)
     }
+}
+
+/// `dtype`, unless that is `f32` and one of these matrices or vectors is so large or so small that
+/// the steps of an elimination could leave its range.
+pub(super) fn within_range(dtype: DType, x: &NdArray, rank: usize) -> Result<DType> {
+    if dtype != DType::F32 || !x.dtype().is_float() {
+        return Ok(dtype);
+    }
+    let sizes = x.norm_max(&[-1, -2][..rank.min(x.rank())])?.cast(DType::F64)?;
+    let is_ordinary = sizes.iter::<f64>()?.all(|size| size == 0.0 || (1e-15..1e15).contains(&size));
+    Ok(if is_ordinary { dtype } else { DType::F64 })
 }
 
 /// `a` with room above its elements for the sums of a decomposition. If any matrix had to shrink for

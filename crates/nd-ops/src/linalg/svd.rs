@@ -2,9 +2,10 @@
 
 use nd_core::{DType, Ellipsis, Result, bail, s};
 
+use super::full_rank;
 use super::host::on_host;
 use super::solve::batch_of_solutions;
-use super::stack::{Sizes, Stack, result_dtype, with_headroom};
+use super::stack::{Sizes, Stack, result_dtype, with_headroom, within_range};
 use crate::debug::Outcome;
 use crate::{NdArray, backend};
 
@@ -54,16 +55,17 @@ enum Vectors {
 
 fn decompose(a: &NdArray, vectors: Vectors, dtype: DType) -> Result<Factors> {
     let sizes = Sizes::of(a)?;
-    let room = |len| match vectors {
-        Vectors::None => sizes.room(len, 0),
-        Vectors::Reduced => sizes.room(len, sizes.least()),
-        Vectors::Full => sizes.room(len, len),
+    let work = sizes.working_dtype(dtype);
+    let allocate = |len| match vectors {
+        Vectors::None => sizes.allocate(len, 0, work),
+        Vectors::Reduced => sizes.allocate(len, sizes.least(), work),
+        Vectors::Full => sizes.allocate(len, len, work),
     };
     let (mut u, mut s, mut v) =
-        (room(sizes.rows)?, sizes.room(sizes.least(), 1)?, room(sizes.cols)?);
+        (allocate(sizes.rows)?, sizes.allocate(sizes.least(), 1, work)?, allocate(sizes.cols)?);
     let (mut tall, left, right) = match sizes.rows >= sizes.cols {
-        true => (Stack::copy_of(a)?, &mut u, &mut v),
-        false => (Stack::copy_of(&a.swap_axes(-1, -2)?)?, &mut v, &mut u),
+        true => (Stack::copy_of(a, work)?, &mut u, &mut v),
+        false => (Stack::copy_of(&a.swap_axes(-1, -2)?, work)?, &mut v, &mut u),
     };
     backend::linalg::svd(&mut tall.0, [&mut left.0, &mut s.0, &mut right.0])?;
     Ok((u.into_matrices(dtype)?, s.into_vectors(dtype)?, NdArray(v.0).cast(dtype)?))
@@ -83,14 +85,23 @@ fn decompose(a: &NdArray, vectors: Vectors, dtype: DType) -> Result<Factors> {
 pub fn matrix_rank(a: &NdArray, rtol: Option<f64>) -> Result<NdArray> {
     on_host("matrix_rank", [a], |[a]| {
         let rtol = tolerance(a, rtol)?;
-        significant(&decompose(&with_headroom(a)?.0, Vectors::None, DType::F64)?.1, rtol)?.sum(-1)
+        let work = resolving(a, a.dtype(), rtol)?;
+        if full_rank::is_certain(a, work, rtol)? {
+            let sizes = Sizes::of(a)?;
+            return NdArray::full(sizes.batch, sizes.least(), DType::I64);
+        }
+        significant(&decompose(&with_headroom(a)?.0, Vectors::None, work)?.1, rtol)?.sum(-1)
     })
 }
 
 /// The Moore-Penrose pseudo-inverse, which leaves out the singular values that [`matrix_rank`] does.
 pub fn pinv(a: &NdArray, rtol: Option<f64>) -> Result<NdArray> {
     on_host("pinv", [a], |[a]| {
-        let (v, divisors, ut) = inverse_factors(a, LstsqOptions { rtol, l2: 0.0 })?;
+        let limit = tolerance(a, rtol)?;
+        if let Some(inverse) = full_rank::pinv(a, resolving(a, a.dtype(), limit)?, limit)? {
+            return inverse.row_major_as(result_dtype(a.dtype()));
+        }
+        let (v, divisors, ut) = inverse_factors(a, a.dtype(), LstsqOptions { rtol, l2: 0.0 })?;
         v.matmul(&ut.try_div(divisors)?)?.cast(result_dtype(a.dtype()))
     })
 }
@@ -140,26 +151,44 @@ pub fn lstsq_with(a: &NdArray, b: &NdArray, options: LstsqOptions) -> Result<NdA
     on_host("lstsq", [a, b], |[a, b]| {
         batch_of_solutions(Sizes::of(a)?, b)?;
         let dtype = result_dtype(a.dtype().promote(b.dtype())?);
-        let (v, divisors, ut) = inverse_factors(a, options)?;
+        let (least, rtol) = (within_range(dtype.computed_as(), b, 2)?, tolerance(a, options.rtol)?);
         let sides = if b.rank() == 1 { &b.expand_dims(-1)? } else { b };
-        // The reciprocal of a singular value need not fit for the solution to.
-        let x = v.matmul(&ut.matmul(sides)?.try_div(divisors)?)?.cast(dtype)?;
+        let x = if options.l2 == 0.0
+            && let Some(x) = full_rank::lstsq(a, sides, resolving(a, least, rtol)?, rtol)?
+        {
+            x
+        } else {
+            let (v, divisors, ut) = inverse_factors(a, least, options)?;
+            // The reciprocal of a singular value need not fit for the solution to.
+            v.matmul(&ut.matmul(sides)?.try_div(divisors)?)?
+        };
+        let x = x.cast(dtype)?;
         if b.rank() == 1 { x.squeeze(-1) } else { Ok(x) }
     })
 }
 
-/// `(v, divisors, ut)` in `f64`, such that `v (ut b / divisors)` is the solution for a right side `b`.
-fn inverse_factors(a: &NdArray, options: LstsqOptions) -> Result<Factors> {
+/// `(v, divisors, ut)`, such that `v (ut b / divisors)` is the solution for a right side `b`. They
+/// are accurate enough for a result of `dtype`.
+fn inverse_factors(a: &NdArray, dtype: DType, options: LstsqOptions) -> Result<Factors> {
     let (rtol, l2) = (tolerance(a, options.rtol)?, not_negative("l2", options.l2)?);
     let (a, scales) = with_headroom(a)?;
-    let (mut u, s, vt) = decompose(&a, Vectors::Reduced, DType::F64)?;
+    let (mut u, s, vt) = decompose(&a, Vectors::Reduced, resolving(&a, dtype, rtol)?)?;
+    let s = s.cast(DType::F64)?;
     let mut l2 = NdArray::scalar(l2);
     if let Some(scales) = scales {
         (u, l2) = (u.try_mul(&scales)?, l2.try_mul(scales.square()?.squeeze(-1)?)?);
     }
     // `(s² + l2) / s`, without the square that could overflow.
     let divisors = significant(&s, rtol)?.select((l2.lazy() / &s + &s).eval()?, f64::INFINITY)?;
-    Ok((vt.swap_axes(-1, -2)?, divisors.expand_dims(-1)?, u.swap_axes(-1, -2)?))
+    Ok((vt.swap_axes(-1, -2)?, divisors.cast(u.dtype())?.expand_dims(-1)?, u.swap_axes(-1, -2)?))
+}
+
+/// The dtype to work in, so that its rounding errors stay below `rtol`.
+fn resolving(a: &NdArray, dtype: DType, rtol: f64) -> Result<DType> {
+    let sizes = Sizes::of(a)?;
+    let of_f32 =
+        sizes.rows.max(sizes.cols).div_ceil(16).max(sizes.least()) as f64 * f64::from(f32::EPSILON);
+    if rtol < of_f32 { Ok(DType::F64) } else { within_range(sizes.working_dtype(dtype), a, 2) }
 }
 
 fn significant(s: &NdArray, rtol: f64) -> Result<NdArray> {

@@ -61,6 +61,58 @@ fn the_default_tolerance_suits_f32() -> Result<()> {
 }
 
 #[test]
+fn a_wider_right_side_is_solved_to_its_own_precision() -> Result<()> {
+    let (a, x) = (normal(&[20, 20]).cast(F32)?, normal(&[20]));
+    let b = a.matmul(&x)?;
+    let of_triangle = linalg::solve_triangular(&a, &a.triu(0)?.matmul(&x)?, Triangle::Upper)?;
+    assert!(linalg::solve(&a, &b)?.all_close(&x, 0.0, 1e-11)?);
+    assert!(linalg::lstsq(&a, &b)?.all_close(&x, 0.0, 1e-11)?);
+    assert!(of_triangle.all_close(&x, 0.0, 1e-8)?);
+    Ok(())
+}
+
+#[test]
+fn large_matrices_have_their_rank_and_the_shortest_solution() -> Result<()> {
+    for (dtype, tolerance) in [(F32, 1e-4), (F64, 1e-12)] {
+        let (tall, x) = (normal(&[2, 60, 20]).cast(dtype)?, normal(&[2, 20, 3]).cast(dtype)?);
+        let b = tall.matmul(&x)?;
+        assert!(linalg::lstsq(&tall, &b)?.all_close(&x, 0.0, tolerance)?);
+        // With each column twice, the two share the weight.
+        let doubled = NdArray::concat([&tall, &tall], -1)?;
+        assert!(linalg::lstsq(&doubled, &b)?.all_close(
+            NdArray::concat([&x, &x], -2)? / 2,
+            0.0,
+            tolerance
+        )?);
+        for a in [&tall, &doubled, &tall.swap_axes(1, 2)?] {
+            assert_eq!(linalg::matrix_rank(a, None)?, array![20i64, 20]);
+        }
+        // No small pivot betrays this one, whose least singular value is below 2^-60.
+        let hidden = 2 * NdArray::eye(70, dtype)? - NdArray::tri(70, 70, 0, dtype)?.transpose();
+        assert_eq!(linalg::matrix_rank(&hidden, None)?.item::<i64>()?, 69);
+    }
+    Ok(())
+}
+
+#[test]
+fn large_f32_systems_span_the_range() -> Result<()> {
+    let a = NdArray::eye(20, F64)? * 30 + 1;
+    for power in [-140, 122] {
+        let (scaled, b) =
+            ((&a * 2f64.powi(power)).cast(F32)?, NdArray::full(20, 50.0 * 2f64.powi(power), F32)?);
+        assert!(linalg::solve(&scaled, &b)?.all_close(1, 1e-6, 0.0)?);
+        assert!(linalg::lstsq(&scaled, &b)?.all_close(1, 1e-6, 0.0)?);
+        assert!(linalg::eigvalsh(&scaled)?.slice(s![-1])?.all_close(b.slice(s![0])?, 1e-6, 0.0)?);
+        assert!(linalg::singular_values(&scaled)?.slice(s![0])?.all_close(
+            b.slice(s![0])?,
+            1e-6,
+            0.0
+        )?);
+    }
+    Ok(())
+}
+
+#[test]
 fn badly_scaled_rows_do_not_spoil_eigenvalues() -> Result<()> {
     let (a, scales) =
         (normal(&[6, 6]), array![-60.0, 0.0, 40.0, -20.0, 20.0, 60.0].map(f64::exp2)?);

@@ -43,8 +43,25 @@ fn matrices() -> Result<Vec<NdArray>> {
         cycle,
     ];
     let small = shapes.into_iter().map(normal).chain(special);
-    let large = [normal(&[135, 135]), normal(&[300, 60]), normal(&[37, 90]), zero_column];
-    Ok(small.flat_map(|a| LAYOUTS.map(|layout| layout.of(&a))).chain(large).collect())
+    let large = [normal(&[135, 135]), normal(&[300, 60]), normal(&[37, 90]), zero_column.clone()];
+    // These are decomposed in `f32`, or would be but for their range.
+    let graded = normal(&[30, 30]) * NdArray::linspace(-90, 0, 30, F64)?.exp2()?;
+    let singles = [
+        normal(&[2, 51, 51]),
+        normal(&[90, 19]),
+        normal(&[18, 24]),
+        normal(&[20, 20]) * 1e30,
+        normal(&[20, 20]) * 1e-30,
+        zero_column,
+        shift(20)?,
+        graded,
+    ];
+    let singles = singles.map(|a| a.cast(F32).unwrap());
+    Ok(small
+        .flat_map(|a| LAYOUTS.map(|layout| layout.of(&a)))
+        .chain(large)
+        .chain(singles)
+        .collect())
 }
 
 fn squares() -> Result<impl Iterator<Item = NdArray>> {
@@ -120,6 +137,18 @@ fn svd() -> Result<()> {
             assert_near(&linalg::singular_values(&a)?, &s, &s);
         }
     }
+    Ok(())
+}
+
+#[test]
+fn rotations_that_span_several_windows() -> Result<()> {
+    let a = normal(&[170, 170]).cast(F32)?;
+    let (values, vectors) = linalg::eigh(&a)?;
+    assert_near(
+        &(a.tril(0)? + transposed(&a.tril(-1)?)).matmul(&vectors)?,
+        &(&vectors * values),
+        &a,
+    );
     Ok(())
 }
 
