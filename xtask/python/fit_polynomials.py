@@ -96,10 +96,10 @@ FITS = [
     ),
     Fit(
         "NORMAL_TAIL",
-        "`(log2(q) + 1) / x`, where `q` of a normal distribution lies above `x`. For `f32`, to 8.",
+        "`(log2(q) + 1) / x`, where `q` of a normal distribution lies above `x`. For `f32`, to 6.",
         lambda x: (mp.log(mp.erfc(x / mp.sqrt(2)), 2)) / x,
         lambda x: x * mp.log(2) / (1 + x * x),
-        [(0, 8, 11), (0, 0, 0)],
+        [(0, 6, 10), (0, 0, 0)],
     ),
 ]
 

@@ -1,7 +1,6 @@
 //! The vectors that products are computed in, and loads and stores of some of their lanes.
 
 use std::ops::Range;
-use std::slice;
 
 use fearless_simd::prelude::*;
 use nd_buffer::internal::Isa;
@@ -26,9 +25,9 @@ pub(crate) trait Lanes: Number {
     /// # Safety
     /// A whole vector must be readable.
     #[inline(always)]
-    unsafe fn load<S: Isa>(simd: S, from: *const Self) -> Self::Vector<S> {
-        // SAFETY: as the caller vouches.
-        SimdBase::from_slice(simd, unsafe { slice::from_raw_parts(from, Self::Vector::<S>::LEN) })
+    unsafe fn load<S: Isa>(_: S, from: *const Self) -> Self::Vector<S> {
+        // SAFETY: as the caller vouches. A vector is its lanes, and a proof of which we have one.
+        unsafe { from.cast::<Self::Vector<S>>().read_unaligned() }
     }
 
     /// # Safety
@@ -36,7 +35,7 @@ pub(crate) trait Lanes: Number {
     #[inline(always)]
     unsafe fn store<S: Isa>(vector: Self::Vector<S>, to: *mut Self) {
         // SAFETY: as the caller vouches.
-        vector.store_slice(unsafe { slice::from_raw_parts_mut(to, Self::Vector::<S>::LEN) });
+        unsafe { to.cast::<Self::Vector<S>>().write_unaligned(vector) };
     }
 
     /// Reads these lanes, and has 0 in the others.

@@ -13,6 +13,9 @@ pub(crate) const ROWS: usize = 6;
 /// With strips of this height as well, no even number of rows but 2 wastes any.
 const FEWER_ROWS: usize = 4;
 
+/// A right side of one vector's width and this height fits the registers.
+const FEW_TERMS: usize = 8;
+
 /// The columns in one vector, and in one panel: as many vectors as the registers have room for.
 #[inline(always)]
 pub(crate) fn widths<S: Isa, T: Lanes>(_: S) -> (usize, usize) {
@@ -38,6 +41,14 @@ pub(crate) unsafe fn multiply<T: Lanes>(token: Token, product: &Product, step: u
 #[inline(always)]
 unsafe fn in_strips<S: Isa, T: Lanes>(simd: S, whole: Product, step: usize) {
     let ((lanes, width), factors, mut row) = (widths::<S, T>(simd), whole.factors::<T>(), 0);
+    if whole.c.cols <= lanes
+        && whole.a.cols <= FEW_TERMS
+        && whole.c.col_step == 1
+        && whole.is_whole()
+    {
+        // SAFETY: as the caller vouches.
+        return unsafe { row_by_row::<S, T>(simd, &whole, factors) };
+    }
     while row < whole.c.rows {
         let rows = match whole.c.rows - row {
             7 | 8 => FEWER_ROWS,
@@ -72,6 +83,39 @@ unsafe fn in_strips<S: Isa, T: Lanes>(simd: S, whole: Product, step: usize) {
     }
 }
 
+/// For sums so short that setting up a strip would take longer than they do.
+#[inline(always)]
+unsafe fn row_by_row<S: Isa, T: Lanes>(
+    simd: S,
+    Product { a, b, c, .. }: &Product,
+    [alpha, beta]: [T; 2],
+) {
+    let zero = T::ZERO.splat(simd);
+    let mut right = [zero; FEW_TERMS];
+    // SAFETY: every pointer stays within the rows that the caller vouches for.
+    unsafe {
+        for k in 0..FEW_TERMS {
+            right[k] = T::load(simd, b.at(k.min(a.cols - 1), 0).cast());
+        }
+        for row in 0..c.rows {
+            let (mut sum, to) = (zero, c.at(row, 0).cast::<T>());
+            for k in 0..FEW_TERMS {
+                if k == a.cols {
+                    break;
+                }
+                sum = T::multiply_add::<S>(
+                    a.at(row, k).cast::<T>().read().splat(simd),
+                    right[k],
+                    sum,
+                );
+            }
+            let before =
+                if beta == T::ZERO { zero } else { T::load_part(simd, to, 0..c.cols) * beta };
+            T::store_part::<S>(T::multiply_add::<S>(sum, alpha.splat(simd), before), to, 0..c.cols);
+        }
+    }
+}
+
 #[inline(always)]
 unsafe fn in_registers<S: Isa, T: Lanes, const HEIGHT: usize, const VECTORS: usize>(
     simd: S,
@@ -102,37 +146,46 @@ unsafe fn in_registers<S: Isa, T: Lanes, const HEIGHT: usize, const VECTORS: usi
             (b_row, a_offset) = (b_row.wrapping_offset(b.row_step), a_offset + a.col_step);
         }
 
-        if c.col_step == 1 && block.is_whole() {
-            let (alphas, betas, last) =
-                (alpha.splat(simd), beta.splat(simd), c.cols - (VECTORS - 1) * lanes);
+        let (alphas, betas) = (alpha.splat(simd), beta.splat(simd));
+        let has_rows = c.col_step == 1 && block.is_whole();
+        if has_rows && c.cols == VECTORS * lanes {
             for i in 0..HEIGHT {
                 for j in 0..VECTORS {
-                    let to = c.at(i, 0).cast::<T>().wrapping_add(j * lanes);
-                    if i < c.rows && (j + 1 < VECTORS || last == lanes) {
+                    if i < c.rows {
+                        let to = c.at(i, 0).cast::<T>().add(j * lanes);
                         let before = if beta == T::ZERO { zero } else { T::load(simd, to) * betas };
                         T::store::<S>(T::multiply_add::<S>(sums[i][j], alphas, before), to);
-                    } else if i < c.rows {
-                        let before = if beta == T::ZERO {
-                            zero
-                        } else {
-                            T::load_part(simd, to, 0..last) * betas
-                        };
-                        T::store_part::<S>(
-                            T::multiply_add::<S>(sums[i][j], alphas, before),
-                            to,
-                            0..last,
-                        );
                     }
                 }
             }
             return;
         }
-        // Indexing `sums` itself by a variable would keep it out of registers in the loop above.
+        // Indexing `sums` itself by a variable would keep it out of registers in the loop above. So
+        // would more work in the last loop, which the compiler would then no longer unroll.
         let mut spilled = [[zero; VECTORS]; HEIGHT];
         for i in 0..HEIGHT {
             for j in 0..VECTORS {
                 spilled[i][j] = sums[i][j];
             }
+        }
+        if has_rows {
+            for i in 0..c.rows.min(HEIGHT) {
+                for j in 0..VECTORS {
+                    let part = 0..if j + 1 < VECTORS { lanes } else { c.cols - j * lanes };
+                    let to = c.at(i, 0).cast::<T>().add(j * lanes);
+                    let before = if beta == T::ZERO {
+                        zero
+                    } else {
+                        T::load_part(simd, to, part.clone()) * betas
+                    };
+                    T::store_part::<S>(
+                        T::multiply_add::<S>(spilled[i][j], alphas, before),
+                        to,
+                        part,
+                    );
+                }
+            }
+            return;
         }
         for i in 0..c.rows.min(HEIGHT) {
             for j in 0..VECTORS {
