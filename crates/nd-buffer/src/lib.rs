@@ -53,10 +53,10 @@ pub mod internal {
     pub use crate::engine::strided::copy_bytes;
     pub use crate::engine::tile::Tile;
     pub use crate::memory::reserve;
-    pub use crate::runtime::parallel::{for_each_task, threads_for};
+    pub use crate::runtime::parallel::{alone, for_each_task, threads_for};
     pub use crate::runtime::scratch::{SLOT_BYTES, Slot, with_scratch};
     pub use crate::runtime::simd::{Isa, Token, cap_simd_level, token};
-    pub use crate::runtime::stream::prefetch_beyond;
+    pub use crate::runtime::stream::{prefetch, prefetch_beyond};
     #[cfg(unix)]
     pub use crate::unix::{RemoveOnSignal, close, duplicate};
     pub use fearless_simd;

@@ -5,8 +5,8 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use nd4rs::Device;
 use nd4rs::model::{AnyFile, AnyModel, Feed, FrontEnd};
+use nd4rs::{Device, Precision};
 
 use crate::input::{self, Input};
 use crate::output::{Output, Target};
@@ -51,6 +51,10 @@ pub struct Args {
     /// Where to run: cpu, cuda, or like cuda:1
     #[arg(long, default_value = "cpu")]
     device: String,
+    /// How to multiply by weights: f32, or bf16, which is faster on processors that have it and keeps
+    /// about two digits
+    #[arg(long, default_value = "f32")]
+    precision: String,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -59,6 +63,7 @@ pub struct Args {
 
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
     let (target, device) = (args.output.target()?, args.device.parse::<Device>()?);
+    let precision = args.precision.parse::<Precision>()?;
     for argument in [&args.model].into_iter().chain(&args.inputs).chain(&args.masks) {
         let file = argument.to_str().and_then(|text| text.split_once('='));
         let mut paths =
@@ -70,6 +75,7 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
         );
     }
     let model = Input::open(&args.model, &args.reading)?.with(AnyFile::model)?.to(device)?;
+    let model = model.with_precision(precision)?;
     let mut runner = model.runner().front_end(&FLAGS);
     runner = args.inputs.iter().fold(runner, |runner, it| runner.input(args.feed(it, &model)));
     runner = args.masks.iter().fold(runner, |runner, it| runner.mask(args.feed(it, &model)));

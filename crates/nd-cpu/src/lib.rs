@@ -56,7 +56,7 @@ pub mod internal {
     pub use crate::lanes::scan::scan;
     pub use crate::lanes::softmax::{Powers, powers, softmax};
     pub use crate::lstm::lstm_step;
-    pub use crate::matmul::packed::{Epilogue, Packed};
+    pub use crate::matmul::packed::{Epilogue, Packed, PackedBf16};
     pub use crate::matmul::{matmul, matmul_small};
     pub use crate::random::{random, random_distinct};
     pub use crate::reduce::{reduce, reduce_small};

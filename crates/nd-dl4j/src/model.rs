@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use nd_core::{Result, bail, error};
 use nd_ops::data::Normalizer;
-use nd_ops::{Device, NdArray};
+use nd_ops::{Device, NdArray, Precision};
 
 use crate::config::Config;
 use crate::lower::Network;
@@ -71,7 +71,8 @@ impl Model {
     /// # Errors
     /// If it has a class that is neither built in nor supplied to the [`Loader`].
     pub fn new(saved: SavedModel) -> Result<Self> {
-        let schedules = Schedules::new(Network::new(saved)?.into(), Device::CPU)?.into();
+        let schedules =
+            Schedules::new(Network::new(saved)?.into(), Device::CPU, Precision::F32)?.into();
         Ok(Self { schedules, allowed: 0 })
     }
 
@@ -80,10 +81,22 @@ impl Model {
     /// # Errors
     /// If its memory is full.
     pub fn to(&self, device: Device) -> Result<Self> {
-        if device == self.device() {
+        self.packed_for(device, self.schedules.weights.precision())
+    }
+
+    /// The same model, with its weights packed for this `precision`.
+    ///
+    /// # Errors
+    /// If the memory is full.
+    pub fn with_precision(&self, precision: Precision) -> Result<Self> {
+        self.packed_for(self.device(), precision)
+    }
+
+    fn packed_for(&self, device: Device, precision: Precision) -> Result<Self> {
+        if (device, precision) == (self.device(), self.schedules.weights.precision()) {
             return Ok(self.clone());
         }
-        let schedules = Schedules::new(self.schedules.network.clone(), device)?.into();
+        let schedules = Schedules::new(self.schedules.network.clone(), device, precision)?.into();
         Ok(Self { schedules, ..*self })
     }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use nd_core::{DType, ErrorKind, Result, bail, error};
 use nd_ir::ops::first_spatial_axis;
 use nd_ir::{Budget, Fact, Schedule, Symbols, Value, WeightCache, check_separable};
-use nd_ops::{Device, NdArray};
+use nd_ops::{Device, NdArray, Precision};
 
 use crate::arguments::{Arguments, Open};
 use crate::lower::{End, Lowered, Network, Signature};
@@ -62,10 +62,11 @@ impl Stages {
         arrays: &[NdArray],
         weights: &WeightCache,
     ) -> Result<(Arc<Stage>, Symbols)> {
-        let schedule = Schedule::new(&graph, weights)?;
+        let outputs = graph.outputs.clone();
+        let schedule = Schedule::new(&graph.into(), weights)?;
         let symbols =
             schedule.bind(arrays).ok_or_else(|| error!(Limit, "the inputs are too large"))?;
-        let (dtypes, outputs) = (arrays.iter().map(NdArray::dtype).collect(), graph.outputs);
+        let dtypes = arrays.iter().map(NdArray::dtype).collect();
         let stage = Stage { basis, dtypes, schedule, outputs, end, next: Self::default() };
         let mut stages = self.0.write().unwrap_or_else(PoisonError::into_inner);
         if stages.len() == MOST_STAGES {
@@ -78,9 +79,10 @@ impl Stages {
 impl Schedules {
     /// Packs the weights now where the declared inputs allow it, so that the first call is quick and
     /// a device that is too small says so here.
-    pub(crate) fn new(network: Arc<Network>, device: Device) -> Result<Self> {
-        let weights = WeightCache::new(&network.weights, device);
-        if let Some(Err(error)) = network.lower_as_declared().map(|it| Schedule::new(&it, &weights))
+    pub(crate) fn new(network: Arc<Network>, device: Device, precision: Precision) -> Result<Self> {
+        let weights = WeightCache::new(&network.weights, device, precision);
+        if let Some(Err(error)) =
+            network.lower_as_declared().map(|it| Schedule::new(&it.into(), &weights))
             && matches!(error.kind(), ErrorKind::OutOfMemory | ErrorKind::Device)
         {
             return Err(error);

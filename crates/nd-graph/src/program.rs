@@ -6,8 +6,9 @@ use std::sync::Arc;
 use nd_core::{Result, bail, error, s};
 use nd_ir::{
     Budget, Dim, Fact, Graph as Ir, Schedule, WeightCache, batch_size, check_separable, in_batches,
+   
 };
-use nd_ops::{Device, NdArray};
+use nd_ops::{Device, NdArray, Precision};
 
 use crate::TensorInfo;
 use crate::import::{Import, lower};
@@ -16,19 +17,21 @@ use crate::import::{Import, lower};
 /// share it.
 ///
 /// Constants are folded and weights are packed once. A convolution or a product does the work of the
-/// normalization, bias, residual sum and ReLU after it, and each value is freed by its last reader.
+/// normalization, bias, residual sum and activation after it, and each value is freed by its last
+/// reader. Layer normalization, GELU and attention run as one op each, however they are spelled.
 #[derive(Clone)]
 pub struct Program {
     subgraph: Arc<Subgraph>,
     schedule: Arc<Schedule>,
     device: Device,
+    precision: Precision,
     /// See [`Program::allow_elements`].
     allowed: usize,
 }
 
 /// What is the same on every device.
 struct Subgraph {
-    ir: Ir,
+    ir: Arc<Ir>,
     inputs: Vec<(Arc<str>, TensorInfo)>,
     outputs: Vec<TensorInfo>,
     /// Of the file.
@@ -60,12 +63,19 @@ impl Program {
         let outputs = ir.outputs.iter().map(|&output| ir.fact(output).info());
         let (inputs, outputs) = (inputs.collect(), outputs.collect());
         ir.drop_unread_constants();
-        Self::on(Arc::new(Subgraph { ir, inputs, outputs, bytes: source.bytes() }), Device::CPU, 0)
+        let subgraph = Subgraph { ir: ir.into(), inputs, outputs, bytes: source.bytes() };
+        Self::on(subgraph.into(), Device::CPU, Precision::F32, 0)
     }
 
-    fn on(subgraph: Arc<Subgraph>, device: Device, allowed: usize) -> Result<Self> {
-        let schedule = Schedule::new(&subgraph.ir, &WeightCache::new(&subgraph.ir, device))?.into();
-        Ok(Self { subgraph, schedule, device, allowed })
+    fn on(
+        subgraph: Arc<Subgraph>,
+        device: Device,
+        precision: Precision,
+        allowed: usize,
+    ) -> Result<Self> {
+        let weights = WeightCache::new(&subgraph.ir, device, precision);
+        let schedule = Schedule::new(&subgraph.ir, &weights)?.into();
+        Ok(Self { subgraph, schedule, device, precision, allowed })
     }
 
     /// Prepares a program and runs it once.
@@ -85,7 +95,18 @@ impl Program {
     pub fn to(&self, device: Device) -> Result<Self> {
         match device == self.device {
             true => Ok(self.clone()),
-            false => Self::on(self.subgraph.clone(), device, self.allowed),
+            false => Self::on(self.subgraph.clone(), device, self.precision, self.allowed),
+        }
+    }
+
+    /// The same program, with its weights packed for this `precision`.
+    ///
+    /// # Errors
+    /// If the memory is full.
+    pub fn with_precision(&self, precision: Precision) -> Result<Self> {
+        match precision == self.precision {
+            true => Ok(self.clone()),
+            false => Self::on(self.subgraph.clone(), self.device, precision, self.allowed),
         }
     }
 

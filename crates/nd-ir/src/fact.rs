@@ -90,9 +90,14 @@ impl Fact {
 
     /// An array of the same shape that takes no memory, or the contents if they are known.
     pub(crate) fn stand_in(&self, symbols: &Symbols) -> Option<NdArray> {
-        let shaped = || NdArray::scalar(false).broadcast_to(&self.shape_in(symbols)?[..]).ok();
+        let shaped = || stand_in(&self.shape_in(symbols)?).ok();
         self.array().cloned().or_else(shaped)
     }
+}
+
+/// An array of this shape that takes no memory.
+pub(crate) fn stand_in(shape: &[usize]) -> Result<NdArray> {
+    NdArray::scalar(false).broadcast_to(shape)
 }
 
 /// The error of a shape rule that knows too little of its inputs.

@@ -6,16 +6,17 @@
 //! ```
 //! use nd_core::DType;
 //! use nd_ir::{Budget, Builder, Dim, Fact, Schedule, WeightCache};
-//! use nd_ops::{Device, array};
+//! use nd_ops::{Device, Precision, array};
 //!
 //! let builder = Builder::default();
 //! let w = builder.parameter(array![[1.0f32], [-1.0]]);
 //! builder.seal_weights();
 //! let x = builder.input(Fact::new(Some(DType::F32), Some(vec![Dim::symbol(0), 2.into()])));
 //! let y = builder.matmul(x, w)?;
-//! let graph = builder.finish(vec![y]);
+//! let graph = std::sync::Arc::new(builder.finish(vec![y]));
 //!
-//! let schedule = Schedule::new(&graph, &WeightCache::new(&graph, Device::CPU))?;
+//! let weights = WeightCache::new(&graph, Device::CPU, Precision::F32);
+//! let schedule = Schedule::new(&graph, &weights)?;
 //! let inputs = vec![array![[5.0f32, 3.0], [1.0, 4.0]]];
 //! let symbols = schedule.bind(&inputs).unwrap();
 //! assert_eq!(schedule.run(inputs, &symbols, Budget::UNLIMITED)?, [array![[2.0f32], [-3.0]]]);

@@ -56,6 +56,12 @@ pub(crate) fn is_watched() -> bool {
     (state.checks_finite | is_traced) & !state.is_inside_op
 }
 
+/// Whether this thread's ops are watched, or it is inside one that is.
+#[doc(hidden)]
+pub fn is_observed() -> bool {
+    is_watched() || STATE.get().is_inside_op
+}
+
 /// What an op gives.
 pub(crate) trait Outcome {
     fn arrays(&self) -> Vec<&NdArray>;

@@ -189,6 +189,15 @@ impl Expr {
     functions!(unary abs Abs, square Square, sqrt Sqrt, exp Exp, ln Ln, tanh Tanh, sigmoid Sigmoid);
     functions!(binary pow Pow, minimum Minimum, maximum Maximum);
 
+    /// The steps of a `function`, if it reads no other array and keeps the `dtype`.
+    pub(crate) fn terms_of(function: impl FnOnce(Self) -> Self, dtype: DType) -> Option<Vec<Term>> {
+        // A shorter array would lie inside itself, and so have no address to be known by.
+        let x = NdArray::zeros(4, dtype).ok()?;
+        let Ok(Part::Arrays(tree)) = function(x.lazy()).0 else { return None };
+        let is_of_x = matches!(&tree.inputs[..], [only] if is_same(only, &x));
+        (is_of_x && tree.dtype == dtype && tree.terms.len() > 1).then_some(tree.terms)
+    }
+
     fn new(tree: Result<Tree>) -> Self {
         Self(tree.map(Part::Arrays).map_err(|error| (error.kind(), error.to_string())))
     }

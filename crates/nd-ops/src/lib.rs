@@ -34,6 +34,7 @@ pub mod linalg;
 pub mod loss;
 pub mod math;
 pub mod nn;
+mod precision;
 pub mod random;
 pub mod rnn;
 
@@ -48,3 +49,13 @@ pub use array::split::SubArrays;
 pub use device::Device;
 pub use einsum::einsum;
 pub use expr::Expr;
+pub use precision::Precision;
+
+/// What `nd-ir` runs models with, outside the promise of compatibility.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::backend::parts::{map_parts, threads_for_parts};
+    pub use crate::cnn::bands::{Stage, in_bands, joined_stages};
+    pub use crate::debug::is_observed;
+    pub use crate::nn::attention::attention_with_bias;
+}

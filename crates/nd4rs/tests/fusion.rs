@@ -3,12 +3,13 @@
 use std::fs;
 use std::path::Path;
 
-use nd4rs::Result;
+use nd4rs::cnn::{Channels, Conv, Padding, Pool, Window};
 use nd4rs::dl4j::{Input, Loader, Model};
 use nd4rs::graph::tensorflow::{Graph, Operation};
 use nd4rs::io::Reader;
 use nd4rs::io::zip::Archive;
 use nd4rs::prelude::*;
+use nd4rs::{Precision, Result, SimdLevel};
 
 /// The result of `work`, and the names of its ops.
 fn traced(work: impl FnOnce() -> Result<NdArray>) -> Result<(NdArray, String)> {
@@ -32,8 +33,8 @@ fn a_mask_does_not_stop_fusion() -> Result<()> {
     {
         let (output, ops) = traced(|| model.output(input))?;
         assert!(output.all_close(array("test/output_0")?, 0.0, 1e-5)?);
-        // Of its 13 layers, only the five convolutions and two of tanh are left.
-        assert_eq!(ops, "conv tanh conv conv conv conv tanh");
+        // Of its 13 layers, only the five convolutions are left.
+        assert_eq!(ops, "conv conv conv conv conv");
     }
     Ok(())
 }
@@ -53,5 +54,82 @@ fn a_scale_that_would_overflow_the_weights_is_not_folded() -> Result<()> {
         assert!(y.all_close(array![[factor]], 1e-6, 0.0)?, "{y}");
         assert_eq!(ops, expected);
     }
+    Ok(())
+}
+
+/// A graph that widens, filters and narrows its images, adds them, and widens and pools that. With it
+/// comes its result for `x`, made one op after another.
+fn inverted_residual(x: &NdArray) -> Result<(Graph, NdArray)> {
+    let (mut graph, mut rng, mut y) = (Graph::new(), Rng::new(1), x.clone());
+    let window = Window::new().padding(Padding::Same).channels(Channels::Last);
+    graph.add(Operation::placeholder(
+        "0",
+        DType::F32,
+        Some(&[None, Some(61), Some(50), Some(8)]),
+    ))?;
+    let layers = [[1, 1, 8, 72], [3, 3, 72, 1], [1, 1, 72, 8], [3, 3, 8, 64]];
+    for (index, shape) in layers.into_iter().enumerate() {
+        let weights = rng.integers(shape, -1..=1, DType::I32)?.cast(DType::F32)?;
+        let [input, w, conv] = ["", "w", "conv"].map(|prefix| format!("{prefix}{index}"));
+        let (kind, order, groups) = match shape[3] {
+            1 => ("DepthwiseConv2dNative", [2, 3, 0, 1], shape[2]),
+            _ => ("Conv2D", [3, 2, 0, 1], 1),
+        };
+        graph.add(Operation::constant(&w, &weights)?)?;
+        let op = Operation::new(&conv, kind, [input, w]);
+        graph.add(op.with("strides", [1; 4])?.with("padding", "SAME")?)?;
+        y = Conv::grouped(&weights.permute(order)?, None, groups, &window)?.apply(&y)?;
+        let next = (index + 1).to_string();
+        (y, _) = match index {
+            2 => (y + x, graph.add(Operation::new(&next, "AddV2", [&*conv, "0"]))?),
+            _ => (y.clip(0, 6)?, graph.add(Operation::new(&next, "Relu6", [conv]))?),
+        };
+    }
+    let pool = Operation::new("y", "MaxPool", ["4"]).with("padding", "SAME")?;
+    graph.add(pool.with("ksize", [1, 3, 3, 1])?.with("strides", [1, 2, 2, 1])?)?;
+    Ok((graph, cnn::pool(&y, Pool::Max, &[3, 3], &window.stride(&[2]))?))
+}
+
+#[test]
+fn bands_of_rows_and_pieces_of_a_batch_change_no_result() -> Result<()> {
+    for batch in [1, 2, 7] {
+        let x = Rng::new(2).integers([batch, 61, 50, 8], -2..=2, DType::I32)?.cast(DType::F32)?;
+        let (graph, expected) = inverted_residual(&x)?;
+        let program = graph.prepare(["0"], ["y"])?;
+        // The second run is not checked against the budget again.
+        for _ in 0..2 {
+            assert!(program.run([&x])?[0] == expected, "a batch of {batch}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_batch_whose_examples_meet_is_run_whole() -> Result<()> {
+    let x = Rng::new(2).integers([4, 61, 50, 8], -2..=2, DType::I32)?.cast(DType::F32)?;
+    let (mut graph, y) = inverted_residual(&x)?;
+    graph.add(Operation::constant("axis", &array![0])?)?;
+    graph.add(Operation::new("reversed", "ReverseV2", ["y", "axis"]))?;
+    assert!(graph.prepare(["0"], ["reversed"])?.run([&x])?[0] == y.flip(0)?);
+    Ok(())
+}
+
+#[test]
+fn bf16_rounds_both_factors_where_the_processor_has_it() -> Result<()> {
+    // Each is halfway between two numbers of `bf16`, and rounds to 1.
+    let factor = 1f32 + 1.0 / 256.0;
+    let mut graph = Graph::new();
+    graph.add(Operation::placeholder("x", DType::F32, None))?;
+    graph.add(Operation::constant("w", &array![[factor]])?)?;
+    graph.add(Operation::new("y", "MatMul", ["x", "w"]))?;
+    let (program, x) = (graph.prepare(["x"], ["y"])?, array![[factor]]);
+    #[cfg(target_arch = "x86_64")]
+    let has_bf16 = is_x86_feature_detected!("avx512bf16");
+    #[cfg(not(target_arch = "x86_64"))]
+    let has_bf16 = false;
+    let is_rounded = has_bf16 && SimdLevel::current() == SimdLevel::Avx512;
+    let rounded = program.with_precision(Precision::Bf16)?.run([&x])?.remove(0);
+    assert_eq!(rounded, array![[if is_rounded { 1.0 } else { factor * factor }]]);
+    assert_eq!(program.run([&x])?[0], array![[factor * factor]]);
     Ok(())
 }

@@ -49,8 +49,8 @@ pub struct Stats {
 }
 
 pub(crate) struct Pool {
-    /// Oldest first.
-    idle: VecDeque<Block>,
+    /// Oldest first, each with the thread that freed it.
+    idle: VecDeque<(Block, usize)>,
     /// The sizes of the latest blocks that there was no room for, oldest first.
     evicted_sizes: VecDeque<usize>,
     /// The highest peak that [`reset_peak`] has replaced.
@@ -67,16 +67,24 @@ impl Pool {
 
     /// The place of the idle block that serves a request best.
     fn find(&self, size: usize) -> Option<usize> {
-        // The newest block is the likeliest to be in cache.
-        self.idle.iter().rposition(|block| block.size() == size).or_else(|| {
+        // The newest block that this thread freed is the likeliest to be in its cache.
+        let (thread, mut idle) = (this_thread(), self.idle.iter());
+        let own = idle.clone().rposition(|(block, last)| (block.size(), *last) == (size, thread));
+        own.or_else(|| idle.rposition(|(block, _)| block.size() == size)).or_else(|| {
             // A loop whose sizes take turns has no room for a block of each, so they share the
             // larger ones. Other requests may be for long-lived arrays, which would tie those up.
             self.evicted_sizes.contains(&size).then_some(())?;
-            let sizes = self.idle.iter().map(Block::size).enumerate().rev();
+            let sizes = self.idle.iter().map(|(block, _)| block.size()).enumerate().rev();
             let larger = sizes.filter(|&(_, other)| other > size);
             larger.min_by_key(|&(_, other)| other).map(|(place, _)| place)
         })
     }
+}
+
+/// A number that no other running thread has.
+fn this_thread() -> usize {
+    thread_local!(static MARK: u8 = const { 0 });
+    MARK.with(|mark| std::ptr::from_ref(mark).addr())
 }
 
 static POOL: Mutex<Pool> = Mutex::new(Pool {
@@ -138,7 +146,7 @@ pub fn trim() {
 fn shrink(mut pool: MutexGuard<'_, Pool>, bytes: usize) {
     let mut evicted = Vec::new();
     while (pool.stats.idle_bytes > bytes || pool.idle.len() > MAX_IDLE_BLOCKS)
-        && let Some(oldest) = pool.idle.pop_front()
+        && let Some((oldest, _)) = pool.idle.pop_front()
     {
         pool.stats.idle_bytes -= oldest.size();
         if pool.evicted_sizes.len() == MAX_IDLE_BLOCKS {
@@ -158,7 +166,7 @@ fn shrink(mut pool: MutexGuard<'_, Pool>, bytes: usize) {
 pub(crate) fn take(bytes: usize, zeroed: bool) -> Result<Block> {
     let size = Block::size_for(bytes)?;
     let mut pool = lock();
-    let Some(mut block) = pool.find(size).and_then(|index| pool.idle.remove(index)) else {
+    let Some((mut block, _)) = pool.find(size).and_then(|index| pool.idle.remove(index)) else {
         pool.stats.misses += 1;
         drop(pool);
         return Block::zeroed(bytes).or_else(|_| {
@@ -182,7 +190,7 @@ pub(super) fn give_back(mut block: Block) {
     let capacity = pool.capacity();
     if block.size() <= capacity {
         pool.stats.idle_bytes += block.size();
-        pool.idle.push_back(block);
+        pool.idle.push_back((block, this_thread()));
         shrink(pool, capacity);
     }
 }

@@ -22,6 +22,18 @@ pub fn prefetch_beyond<T>(start: *const T, bytes: usize) {
     }
 }
 
+/// Asks for one line to be brought to L2, for use in a while. Any address is harmless.
+#[inline(always)]
+#[allow(unused_variables)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+    }
+}
+
 /// Whether this architecture has such stores.
 pub(crate) const CAN_STREAM: bool = cfg!(target_arch = "x86_64");
 

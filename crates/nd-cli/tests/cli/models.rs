@@ -84,6 +84,15 @@ fn runs_give_what_dl4j_gave() {
 }
 
 #[test]
+fn bf16_keeps_two_digits_and_no_other_precision_is_taken() {
+    let (folder, run) = (with_cases(&[]), "run lenet.zip -i images.bin --normalize -o out.npy");
+    folder.ok(&format!("{run} --precision BF16"));
+    folder.ok("diff out.npy scores.bin --atol 1e-2");
+    let refusal = folder.run(&format!("{run} --precision f16")).to_string();
+    assert!(refusal.contains("\"f16\" is no precision; use f32 or bf16"), "{refusal}");
+}
+
+#[test]
 fn a_data_set_brings_its_mask() {
     let folder = with_cases(&[("M2.1", "last-masked")]);
     let load = |role: &str| NdArray::load(folder.path(&format!("last-masked-{role}.npy"))).unwrap();

@@ -1,10 +1,8 @@
 //! Several kernels in one pass over memory. They run one after another on blocks so small that
 //! the values between them never leave the L1 cache.
 
-use std::array;
-
 use nd_buffer::HostArray;
-use nd_buffer::internal::{Body, Input, Kernel, Operand, Target, cast_between, map, with_scratch};
+use nd_buffer::internal::{Body, Kernel, Operand, cast_between, with_scratch};
 use nd_core::internal::{MOST_INPUTS, MOST_PENDING};
 use nd_core::{DType, Order, Result, Scalar};
 
@@ -29,9 +27,10 @@ enum Call {
 }
 
 /// Built like a stack machine: values are pushed, and each kernel replaces its inputs.
-pub(super) struct FusedKernel<'a> {
-    inputs: &'a [&'a HostArray],
-    output: DType,
+pub(super) struct FusedKernel {
+    /// The dtypes of the output and of the inputs, and how many of them there are.
+    dtypes: [DType; MOST_INPUTS + 1],
+    operands: usize,
     calls: Vec<Call>,
     /// Each holds one block of the same number.
     constants: Vec<HostArray>,
@@ -40,17 +39,19 @@ pub(super) struct FusedKernel<'a> {
     busy: u32,
 }
 
-impl<'a> FusedKernel<'a> {
-    /// An empty kernel on at most [`MOST_INPUTS`] inputs.
-    pub(super) fn new(inputs: &'a [&'a HostArray]) -> Self {
+impl FusedKernel {
+    /// An empty kernel on at most [`MOST_INPUTS`] inputs of these dtypes.
+    pub(super) fn new(inputs: impl ExactSizeIterator<Item = DType>) -> Self {
         assert!(inputs.len() <= MOST_INPUTS);
+        let (mut dtypes, operands) = ([DType::Bool; MOST_INPUTS + 1], 1 + inputs.len());
+        dtypes[1..].iter_mut().zip(inputs).for_each(|(place, dtype)| *place = dtype);
         let (calls, constants, stack) = Default::default();
-        Self { inputs, output: DType::Bool, calls, constants, stack, busy: 0 }
+        Self { dtypes, operands, calls, constants, stack, busy: 0 }
     }
 
     /// Pushes an input.
     pub(super) fn input(&mut self, index: usize) {
-        self.stack.push((Location::Operand(index + 1), self.inputs[index].dtype()));
+        self.stack.push((Location::Operand(index + 1), self.dtypes[1..self.operands][index]));
     }
 
     /// Pushes a number, as `dtype` holds it.
@@ -114,33 +115,28 @@ impl<'a> FusedKernel<'a> {
         Location::Register(free)
     }
 
-    /// Writes the last value, which must be the result of the last call, into `target`.
-    ///
-    /// # Errors
-    /// If an input does not broadcast to the target's shape.
-    pub(super) fn run(mut self, target: Target<'_>) -> Result<()> {
-        self.output = self.stack.last().expect("there is a value").1;
+    /// Makes the last value, which must be the result of the last call, the output.
+    pub(super) fn finished(mut self) -> Self {
+        self.dtypes[0] = self.stack.last().expect("there is a value").1;
         let (dtype, result) = match self.calls.last_mut().expect("there is a call") {
             Call::Unary(kernel, [result, _]) => (kernel.dtype_of(0), result),
             Call::Binary(kernel, [result, ..]) => (kernel.dtype_of(0), result),
             Call::Ternary(kernel, [result, ..]) => (kernel.dtype_of(0), result),
         };
-        assert!(dtype == self.output, "the last call does not give the last value");
+        assert!(dtype == self.dtypes[0], "the last call does not give the last value");
         *result = Location::Operand(0);
-        let input = |i: usize| self.inputs.get(i.wrapping_sub(1));
-        let operands = array::from_fn(|i| input(i).map_or(Input::Target, |x| Input::Array(x)));
-        map(self, operands, target)
+        self
     }
 }
 
-// SAFETY: `run` has the last call write the output, and all other calls write registers.
-unsafe impl Body<{ MOST_INPUTS + 1 }> for FusedKernel<'_> {
+// SAFETY: only a `finished` kernel is run. Its last call writes the output, and all others registers.
+unsafe impl Body<{ MOST_INPUTS + 1 }> for FusedKernel {
     fn operands(&self) -> usize {
-        1 + self.inputs.len()
+        self.operands
     }
 
     fn dtype_of(&self, operand: usize) -> DType {
-        if operand == 0 { self.output } else { self.inputs[operand - 1].dtype() }
+        self.dtypes[operand]
     }
 
     fn picoseconds(&self) -> usize {

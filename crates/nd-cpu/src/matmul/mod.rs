@@ -58,6 +58,10 @@ pub fn matmul(a: &HostArray, b: &HostArray, out: Target<'_>) -> Result<()> {
     if c.layout().is_empty() || k == 0 {
         return copy(&HostArray::scalar(0, DType::I32)?, out);
     }
+    // SAFETY: the shapes have been checked, and `c` is a target.
+    if unsafe { packed::bf16::product::try_multiply([a, b], c, &batch)? } {
+        return Ok(());
+    }
     let matrix = |operand: &Operand<'_>, size| match *operand.layout().strides() {
         [.., row_step, col_step] => operand.tile(0, size, [row_step, col_step]),
         _ => unreachable!("the ranks have been checked"),

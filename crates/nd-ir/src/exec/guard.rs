@@ -7,6 +7,7 @@ use super::schedule::{Read, Step, Work};
 use crate::ops::broadcast;
 use crate::{Budget, Dim, Fact, Symbols};
 
+#[derive(Clone)]
 pub(super) struct Guard<'a> {
     pub budget: Budget,
     symbols: &'a Symbols,
@@ -15,7 +16,7 @@ pub(super) struct Guard<'a> {
     /// Whether the symbols alone gave each step's shape, so that they decide the whole run's cost.
     pub was_all_foretold: bool,
     /// Of the present step's result.
-    shape: Option<Shape>,
+    pub shape: Option<Shape>,
 }
 
 impl<'a> Guard<'a> {

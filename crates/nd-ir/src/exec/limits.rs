@@ -78,6 +78,15 @@ impl Budget {
         Self { elements: self.elements.max(count as f64), ..self }
     }
 
+    /// For a run on this `share` of the examples.
+    pub(crate) fn scaled(self, share: f64) -> Self {
+        let scope = match self.scope {
+            Scope::Total => Scope::Total,
+            Scope::EachResult { weighted } => Scope::EachResult { weighted: weighted * share },
+        };
+        Self { elements: self.elements * share, scope, ..self }
+    }
+
     /// Holds so many more elements, unless they are beyond the bound.
     pub fn take(&mut self, len: usize) -> Result<()> {
         self.held_demand(len as f64).check()?;

@@ -1,9 +1,11 @@
 //! Running a graph.
 
+mod bands;
 mod batches;
 mod guard;
 mod limits;
 mod packed;
+mod pieces;
 mod run;
 mod schedule;
 mod weights;

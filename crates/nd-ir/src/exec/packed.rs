@@ -4,12 +4,12 @@ use std::sync::OnceLock;
 
 use nd_core::{ErrorKind, Result};
 use nd_ops::cnn::Conv;
-use nd_ops::nn::Linear;
-use nd_ops::{Device, NdArray};
+use nd_ops::nn::{Activation, Linear};
+use nd_ops::{Device, NdArray, Precision};
 
 use crate::Value;
-use crate::ops::{Geometry, Product, batch_norm_scale, grouped};
-use crate::passes::fuse::{ChannelOp, FoldedWeights, Multiplication, Tail};
+use crate::ops::{Geometry, Product, batch_norm_scale, groups};
+use crate::passes::fuse::{ChannelOp, FoldedWeights, Multiplication};
 
 #[allow(clippy::large_enum_variant, reason = "it lives behind a pointer")]
 pub(super) enum PackedLayer {
@@ -19,6 +19,7 @@ pub(super) enum PackedLayer {
     OpenConv {
         affine: Affine,
         geometry: Geometry,
+        precision: Precision,
         packed: OnceLock<Conv>,
     },
 }
@@ -45,6 +46,17 @@ impl Affine {
         Ok(())
     }
 
+    /// Packs a convolution for inputs with so many `channels`.
+    fn conv(
+        &self,
+        geometry: &Geometry,
+        channels: Option<usize>,
+        precision: Precision,
+    ) -> Result<Conv> {
+        let (groups, window) = (groups(&self.weights, channels), geometry.window());
+        Conv::for_model(&self.weights, self.bias.as_ref(), groups, &window, precision)
+    }
+
     fn has_overflowed(&self) -> bool {
         let is_finite = |x: &NdArray| x.is_finite().and_then(|each| each.all(..)?.item::<bool>());
         let mut arrays = self.bias.iter().chain([&self.weights]);
@@ -58,6 +70,7 @@ impl PackedLayer {
         layer: &FoldedWeights,
         array: impl Fn(Value) -> Result<NdArray>,
         device: Device,
+        precision: Precision,
     ) -> Result<Option<Self>> {
         let weights = match layer.kind {
             Multiplication::Product { is_transposed: false }
@@ -92,13 +105,16 @@ impl PackedLayer {
         let (weights, bias) = (&affine.weights, affine.bias.as_ref());
         Ok(Some(match &layer.kind {
             Multiplication::Product { .. } => {
-                Self::Product(Linear::new(&weights.transpose(), bias)?)
+                Self::Product(Linear::with_precision(&weights.transpose(), bias, precision)?)
             }
-            Multiplication::Conv { geometry, channels: None } => {
-                Self::OpenConv { affine, geometry: geometry.clone(), packed: OnceLock::new() }
-            }
+            Multiplication::Conv { geometry, channels: None } => Self::OpenConv {
+                affine,
+                geometry: geometry.clone(),
+                precision,
+                packed: OnceLock::new(),
+            },
             Multiplication::Conv { geometry, channels } => {
-                Self::Conv(grouped(weights, bias, geometry, *channels)?)
+                Self::Conv(affine.conv(geometry, *channels, precision)?)
             }
             Multiplication::TransposedConv(geometry) => {
                 Self::Conv(Conv::transposed(&weights.swap_axes(0, 1)?, bias, &geometry.window())?)
@@ -110,42 +126,27 @@ impl PackedLayer {
     pub(super) fn apply(
         &self,
         x: &NdArray,
-        added: Option<&NdArray>,
-        tail: Tail,
+        added: Option<NdArray>,
+        activation: &Activation,
     ) -> Result<NdArray> {
-        let relu = tail != Tail::None;
-        let result = match self {
+        match self {
             Self::Product(linear) => {
                 Product::check_matrices(x)?;
-                if relu { linear.apply_relu(x) } else { linear.apply(x) }?
+                linear.apply_fused(x, added, activation)
             }
-            Self::Conv(conv) => convolve(conv, x, added, relu)?,
-            Self::OpenConv { affine, geometry, packed } => {
-                match packed.get().map(|conv| conv.apply_fused(x, added, relu)) {
-                    Some(Ok(result)) => result,
-                    Some(Err(error)) if error.kind() != ErrorKind::Shape => return Err(error),
-                    _ => {
-                        let channels = x.shape().get(geometry.channel_axis()).copied();
-                        let bias = affine.bias.as_ref();
-                        let conv = grouped(&affine.weights, bias, geometry, channels)?;
-                        let result = convolve(&conv, x, added, relu)?;
-                        packed.get_or_init(|| conv);
-                        result
-                    }
+            Self::Conv(conv) => conv.apply_fused(x, added, activation),
+            Self::OpenConv { affine, geometry, precision, packed } => {
+                match packed.get().map(|conv| conv.apply_fused(x, added.clone(), activation)) {
+                    Some(Err(error)) if error.kind() == ErrorKind::Shape => {}
+                    Some(result) => return result,
+                    None => {}
                 }
+                let channels = x.shape().get(geometry.channel_axis()).copied();
+                let conv = affine.conv(geometry, channels, *precision)?;
+                let result = conv.apply_fused(x, added, activation)?;
+                packed.get_or_init(|| conv);
+                Ok(result)
             }
-        };
-        if tail == Tail::Relu6 { result.minimum(6) } else { Ok(result) }
-    }
-}
-
-/// The sum may be larger than the convolution, which then is the one to broadcast.
-fn convolve(conv: &Conv, x: &NdArray, added: Option<&NdArray>, relu: bool) -> Result<NdArray> {
-    match (conv.apply_fused(x, added, relu), added) {
-        (Err(error), Some(added)) if error.kind() == ErrorKind::Shape => {
-            let sums = conv.apply(x)?.lazy() + added;
-            if relu { sums.maximum(0) } else { sums }.eval()
         }
-        (result, _) => result,
     }
 }

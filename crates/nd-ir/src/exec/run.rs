@@ -4,8 +4,10 @@ use nd_core::{DType, Error, Result, error, s};
 use nd_ops::rnn::{LstmState, Mask};
 use nd_ops::{Device, NdArray};
 
+use super::bands;
 use super::guard::Guard;
 use super::schedule::{Read, Step, Work};
+use crate::fact::stand_in;
 use crate::ops::{Assembly, Leaf, Op, Recurrent};
 use crate::{Budget, Schedule, Symbols};
 
@@ -16,6 +18,19 @@ impl Schedule {
     /// # Errors
     /// If an op or a check fails, or a step is beyond the `budget`. The error names the node.
     pub fn run(
+        &self,
+        inputs: Vec<NdArray>,
+        symbols: &Symbols,
+        budget: Budget,
+    ) -> Result<Vec<NdArray>> {
+        // What goes wrong with a piece is told of the whole batch, which is what the caller knows.
+        match self.run_in_pieces(&inputs, symbols, budget) {
+            Some(outputs) => Ok(outputs),
+            None => self.run_whole(inputs, symbols, budget),
+        }
+    }
+
+    pub(super) fn run_whole(
         &self,
         mut inputs: Vec<NdArray>,
         symbols: &Symbols,
@@ -28,7 +43,15 @@ impl Schedule {
         slots.extend(inputs.drain(..).map(Some));
         slots.resize(self.slot_count, None);
         let (mut operands, mut results) = (Vec::with_capacity(4), inputs);
-        for (index, step) in self.steps.iter().enumerate() {
+        let mut steps = self.steps.iter().enumerate();
+        while let Some((index, step)) = steps.next() {
+            if step.joined > 0
+                && bands::run(&self.steps[index..=index + step.joined], &mut slots, &mut guard)
+                    .is_some()
+            {
+                steps.nth(step.joined - 1);
+                continue;
+            }
             let within = |error: Error| error.within(&step.name);
             operands.extend(step.operands.iter().map(|operand| operand.read(&mut slots)));
             if self.device != Device::CPU {
@@ -42,7 +65,7 @@ impl Schedule {
                 return Err(within(error!(Limit, "{refusal}; {advice}")));
             }
             let left = guard.as_ref().map_or(budget, |guard| guard.budget);
-            if let Err(error) = step.run(&operands, symbols, left, &mut results) {
+            if let Err(error) = step.run(&mut operands, symbols, left, &mut results) {
                 let shape = step.shape_for(&operands, symbols);
                 results.push(step.op.or_empty(error, &operands, shape.as_deref()).map_err(within)?);
             }
@@ -75,7 +98,7 @@ pub(super) fn place(array: &mut NdArray, device: Device) -> Result<()> {
 }
 
 impl Read {
-    fn read(&self, slots: &mut [Option<NdArray>]) -> NdArray {
+    pub(super) fn read(&self, slots: &mut [Option<NdArray>]) -> NdArray {
         let array = match *self {
             Self::Slot { slot, is_last_read: true } => slots[slot].take(),
             Self::Slot { slot, is_last_read: false } => slots[slot].clone(),
@@ -103,17 +126,26 @@ impl Step {
         Ok(())
     }
 
-    /// Puts its results into `results`, which stays empty if it fails.
+    /// Puts its results into `results`, which stays empty if it fails. Of the `operands`, only the
+    /// shapes are sure to be left.
     fn run(
         &self,
-        operands: &[NdArray],
+        operands: &mut [NdArray],
         symbols: &Symbols,
         budget: Budget,
         results: &mut Vec<NdArray>,
     ) -> Result<()> {
         match (&self.work, &self.op) {
-            (Work::Layer(packed, tail), _) => {
-                results.push(packed.apply(&operands[0], operands.get(2), *tail)?);
+            (Work::Layer(packed, activation), _) => {
+                // If nothing else holds the term of a residual sum, the result takes its memory.
+                let added = match operands.get_mut(2) {
+                    Some(added) => {
+                        let shaped = stand_in(added.shape())?;
+                        Some(std::mem::replace(added, shaped))
+                    }
+                    None => None,
+                };
+                results.push(packed.apply(&operands[0], added, activation)?);
             }
             (Work::Lstm(packed), Op::Recurrent(Recurrent::Lstm(lstm))) => {
                 let start = LstmState::new(operands[1].clone(), operands[2].clone());
@@ -129,7 +161,7 @@ impl Step {
                     let steps = sequences.iter().map(|sequence| sequence.slice(s![t]));
                     let mut inputs = steps.collect::<Result<Vec<_>>>()?;
                     inputs.extend(state.into_iter().chain(outer.iter().cloned()));
-                    state = body.run(inputs, symbols, budget)?;
+                    state = body.run_whole(inputs, symbols, budget)?;
                     outputs.push(state.remove(0));
                 }
                 results.push(NdArray::stack(outputs, 0)?);

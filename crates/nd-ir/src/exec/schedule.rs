@@ -5,11 +5,13 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use nd_core::{DType, ErrorKind, Result};
+use nd_ops::nn::Activation;
 use nd_ops::{Device, NdArray, rnn};
 
 use super::packed::PackedLayer;
+use super::pieces::Pieces;
 use crate::ops::{Assembly, Control, Leaf, Op, Recurrent};
-use crate::passes::fuse::{Chain, Tail};
+use crate::passes::fuse::Chain;
 use crate::{Budget, Dim, Fact, Graph, Node, Readers, Symbols, Value, WeightCache};
 
 /// The steps that give a graph's outputs from its inputs. Several threads can run one at once.
@@ -17,7 +19,7 @@ use crate::{Budget, Dim, Fact, Graph, Node, Readers, Symbols, Value, WeightCache
 /// During a run each value lies in a slot, and the first slots are the inputs'. The last reader of
 /// a value takes it out, so that its memory is free for the next step.
 pub struct Schedule {
-    inputs: Vec<Option<Vec<Dim>>>,
+    pub(super) inputs: Vec<Option<Vec<Dim>>>,
     conditions: BTreeSet<Dim>,
     pub(super) steps: Vec<Step>,
     pub(super) outputs: Vec<Read>,
@@ -25,6 +27,8 @@ pub struct Schedule {
     pub(super) device: Device,
     /// The symbols and the budget of a run that passed. Another with the same needs no checks.
     pub(super) cleared: OnceLock<(Symbols, Budget)>,
+    /// The body of a loop has none.
+    pub(super) pieces: Option<Pieces>,
 }
 
 /// A node, or a chain of nodes that run as one.
@@ -42,12 +46,14 @@ pub(super) struct Step {
     /// Whether that follows from the shapes of the operands alone, and not from their contents.
     pub is_static: bool,
     pub device: Device,
+    /// So many of the next steps may run with it, in bands of rows.
+    pub joined: usize,
 }
 
 pub(super) enum Work {
     /// The op's own.
     Plain,
-    Layer(Arc<PackedLayer>, Tail),
+    Layer(Arc<PackedLayer>, Activation),
     Lstm(Box<rnn::Lstm>),
     Scan(Box<Schedule>),
 }
@@ -70,10 +76,11 @@ impl fmt::Debug for Schedule {
 
 impl Schedule {
     /// Leaves out the dead nodes, fuses the others, and packs their weights through the `cache`.
-    pub fn new(graph: &Graph, cache: &WeightCache) -> Result<Self> {
+    pub fn new(graph: &Arc<Graph>, cache: &WeightCache) -> Result<Self> {
         let mut schedule =
             Planner::plan(graph, cache, &graph.inputs, &graph.outputs, &graph.checks)?;
         schedule.conditions = graph.conditions.clone();
+        schedule.pieces = (cache.device == Device::CPU).then(|| Pieces::new(graph.clone()));
         Ok(schedule)
     }
 
@@ -123,6 +130,9 @@ impl<'a> Planner<'a> {
         };
         mark_last_reads(&mut outputs, &mut []);
         steps.iter_mut().rev().for_each(|it| mark_last_reads(&mut it.operands, &mut it.results));
+        if device == Device::CPU {
+            super::bands::join(&mut steps);
+        }
         let inputs = inputs.iter().map(|&input| graph.fact(input).shape.clone()).collect();
         let (conditions, slot_count) = (BTreeSet::new(), planner.slot_count);
         Ok(Schedule {
@@ -133,6 +143,7 @@ impl<'a> Planner<'a> {
             slot_count,
             device,
             cleared: OnceLock::new(),
+            pieces: None,
         })
     }
 
@@ -155,7 +166,7 @@ impl<'a> Planner<'a> {
             if let Some((chain, packed)) = chains.remove(&position) {
                 let first = &graph.nodes[chain.nodes[0]];
                 let inputs: Vec<_> = first.inputs.iter().copied().chain(chain.added).collect();
-                let work = Work::Layer(packed, chain.tail);
+                let work = Work::Layer(packed, chain.activation.unwrap_or(Activation::Identity));
                 steps.push(self.step(first, node, work, &inputs, 1..2).map_err(within)?);
             }
         }
@@ -258,7 +269,8 @@ impl<'a> Planner<'a> {
             self.slots.entry(value).or_insert((self.slot_count, device));
             self.slot_count += 1;
         }
-        Ok(Step { op, name: first.name.clone(), work, operands, results, fact, is_static, device })
+        let name = first.name.clone();
+        Ok(Step { op, name, work, operands, results, fact, is_static, device, joined: 0 })
     }
 
     fn operand(&self, value: Value, device: Device, is_table: bool) -> Result<Read> {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use nd_core::{Order, Result};
 use nd_ops::rnn::{self, Gate};
-use nd_ops::{Device, NdArray};
+use nd_ops::{Device, NdArray, Precision};
 
 use super::packed::PackedLayer;
 use crate::ops::Lstm;
@@ -16,6 +16,7 @@ use crate::{Graph, Value};
 /// The packed weights of one model on one device. All schedules of the model share them.
 pub struct WeightCache {
     pub(super) device: Device,
+    precision: Precision,
     /// The values before this one are the same in every graph that the cache serves.
     shared: usize,
     arrays: Memo<(Value, Device, bool), NdArray>,
@@ -27,14 +28,19 @@ struct Memo<K, V>(Mutex<HashMap<K, V>>);
 
 impl WeightCache {
     /// For `graph`, and the graphs that go on from it.
-    pub fn new(graph: &Graph, device: Device) -> Self {
+    pub fn new(graph: &Graph, device: Device, precision: Precision) -> Self {
         let (arrays, layers, lstms) = (Memo::new(), Memo::new(), Memo::new());
-        Self { device, shared: graph.value_count(), arrays, layers, lstms }
+        Self { device, precision, shared: graph.value_count(), arrays, layers, lstms }
     }
 
     /// Where the schedules run.
     pub fn device(&self) -> Device {
         self.device
+    }
+
+    /// Of the dense layers and the convolutions.
+    pub fn precision(&self) -> Precision {
+        self.precision
     }
 
     /// A weight as it is, on `device`. The rows of a table that is looked up are made contiguous.
@@ -62,7 +68,8 @@ impl WeightCache {
     ) -> Result<Option<Arc<PackedLayer>>> {
         let mut values = layer.folds.iter().flat_map(ChannelOp::operands).chain([&layer.weights]);
         self.layers.get(layer.clone(), values.all(|&value| value < self.shared), || {
-            Ok(PackedLayer::new(layer, |value| computed(graph, value), self.device)?.map(Arc::new))
+            let array = |value| computed(graph, value);
+            Ok(PackedLayer::new(layer, array, self.device, self.precision)?.map(Arc::new))
         })
     }
 

@@ -92,8 +92,8 @@ impl Rules for Convolution {
         let (x, sums) = match (self, inputs) {
             (Self::Forward(geometry), _) => {
                 let [x, weights] = take(inputs)?;
-                let channels = x.shape().get(geometry.channel_axis()).copied();
-                (x, grouped(weights, None, geometry, channels)?.apply(x)?)
+                let groups = groups(weights, x.shape().get(geometry.channel_axis()).copied());
+                (x, Conv::grouped(weights, None, groups, &geometry.window())?.apply(x)?)
             }
             (Self::Transposed(geometry), [x, weights]) => {
                 (x, Conv::transposed(weights, None, &geometry.window())?.apply(x)?)
@@ -120,15 +120,10 @@ impl Convolution {
     }
 }
 
-/// Packs a convolution for inputs with so many `channels`.
-pub(crate) fn grouped(
-    weights: &NdArray,
-    bias: Option<&NdArray>,
-    geometry: &Geometry,
-    channels: Option<usize>,
-) -> Result<Conv> {
+/// How many groups these weights make of so many input `channels`.
+pub(crate) fn groups(weights: &NdArray, channels: Option<usize>) -> usize {
     let groups = channels.zip(weights.shape().get(1)).and_then(|(all, &it)| all.checked_div(it));
-    Conv::grouped(weights, bias, groups.unwrap_or(1).max(1), &geometry.window())
+    groups.unwrap_or(1).max(1)
 }
 
 /// The shape that is `given`. If that is only the spatial part, `frame` has the rest.

@@ -119,10 +119,7 @@ impl Rules for Elementwise {
         let only = || take(inputs).map(|[x]| x);
         match self {
             Self::Unary(op) => only()?.apply(*op),
-            // Alone, these are one kernel, which starts sooner than an expression does.
-            Self::Activation(Activation::Tanh) => only()?.tanh(),
-            Self::Activation(Activation::Sigmoid) => only()?.sigmoid(),
-            Self::Activation(function) => function.lazy(only()?.lazy()).eval(),
+            Self::Activation(function) => function.eval(only()?),
             Self::Binary(op) => take(inputs).and_then(|[a, b]| op.eval(a, b)),
             Self::Cast(dtype) => only()?.cast(*dtype),
             Self::Narrow(dtype) => only()?.cast_checked(*dtype),

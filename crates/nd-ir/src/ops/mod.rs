@@ -29,7 +29,7 @@ pub use self::assembly::Assembly;
 pub use self::axial::{Axial, Reduction};
 pub use self::control::{Control, Opaque};
 pub use self::convolution::Convolution;
-pub(crate) use self::convolution::grouped;
+pub(crate) use self::convolution::groups;
 pub(crate) use self::elementwise::broadcast;
 pub use self::elementwise::{Binary, Elementwise, dropped_bits};
 pub use self::geometry::{Geometry, channel_axis, first_spatial_axis};

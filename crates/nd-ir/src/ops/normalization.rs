@@ -13,7 +13,7 @@ use crate::{Dim, bulk};
 pub enum Normalization {
     /// x, mean, variance, gain, bias.
     Batch { axis: isize, epsilon: f64 },
-    /// x, gain, and perhaps a bias. It works along the last axis.
+    /// x, perhaps a gain, and then perhaps a bias. It works along the last axis.
     Layer { epsilon: f64 },
     /// x, with its channels last.
     LocalResponse { radius: usize, bias: f64, alpha: f64, beta: f64 },
@@ -60,7 +60,7 @@ impl Rules for Normalization {
                 result.eval()?.cast(x.dtype())
             }
             Self::Layer { epsilon } => match inputs {
-                [x, gain, bias @ ..] => nn::layer_norm(x, Some(gain), bias.first(), epsilon, -1),
+                [x, rest @ ..] => nn::layer_norm(x, rest.first(), rest.get(1), epsilon, -1),
                 _ => Err(miscounted(inputs)),
             },
             Self::LocalResponse { radius, bias, alpha, beta } => {

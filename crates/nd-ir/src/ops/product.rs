@@ -1,6 +1,7 @@
 //! Products of matrices.
 
-use nd_core::{DType, Result, bail, error};
+use nd_core::{DType, ErrorKind, Result, bail, error};
+use nd_ops::internal::attention_with_bias;
 use nd_ops::{NdArray, nn};
 
 use super::{Cost, Rules, broadcast, miscounted, take};
@@ -13,6 +14,9 @@ pub enum Product {
     MatMul { transposes: [bool; 2] },
     /// Queries, keys and values of `[.., steps, size]`, and perhaps a mask of the scores.
     Attention,
+    /// `softmax(scale q k + bias) v`, of q, k, v and perhaps a bias. The last two axes of k are swapped
+    /// if asked for.
+    ScaledAttention { scale: f64, transposes_keys: bool },
 }
 
 impl Rules for Product {
@@ -34,6 +38,17 @@ impl Rules for Product {
                 let (c, [_, outputs]) = matrices(2)?;
                 (broadcast(&broadcast(a, b)?, c)?, &left[0], outputs)
             }
+            Self::ScaledAttention { .. } => {
+                // Only the rows are of interest, so any number of columns may broadcast.
+                let mut rows = [broadcast(a, b)?, vec![left[0].clone()]].concat();
+                if inputs.len() > 3 {
+                    rows = broadcast(&rows, inputs.shape(3)?.split_last().map_or(&[], |it| it.1))?;
+                }
+                let ((c, [_, outputs]), count) = (matrices(2)?, rows.pop());
+                return Ok(
+                    [broadcast(&rows, c)?, Vec::from_iter(count), vec![outputs.clone()]].concat()
+                );
+            }
         };
         Ok([batch, vec![rows.clone(), cols.clone()]].concat())
     }
@@ -50,7 +65,11 @@ impl Rules for Product {
                 let is_last_summed = (index == 0) != transposes[index.min(1)];
                 from_end == if is_last_summed { 1 } else { 2 }
             }
-            Self::Attention => true,
+            Self::ScaledAttention { .. } if from_end == 2 && [0, 3].contains(&index) => {
+                let with_rows = Vec::from_iter(inputs.0.iter().step_by(3).copied());
+                Facts(&with_rows).clashes(index / 3, axis)
+            }
+            Self::Attention | Self::ScaledAttention { .. } => true,
         }
     }
 
@@ -65,6 +84,13 @@ impl Rules for Product {
             Self::Attention => {
                 let scores = bulk(&result[..result.len() - 1]) * rows;
                 Cost { products: scores * cols, ..Cost::weighted(scores.max(bulk(result))) }
+            }
+            Self::ScaledAttention { transposes_keys, .. } => {
+                let [depth, keys] = if transposes_keys { [cols, rows] } else { [rows, cols] };
+                let (queries, outputs) = result.split_at(result.len() - 1);
+                let scores = bulk(queries) * keys;
+                let products = scores * (depth + bulk(outputs));
+                Cost { products, scratch: scores, ..Cost::weighted(scores.max(bulk(result))) }
             }
         }
     }
@@ -81,6 +107,21 @@ impl Rules for Product {
                 }
                 _ => Err(miscounted(inputs)),
             },
+            Self::ScaledAttention { scale, transposes_keys } => {
+                let [queries, keys, values, bias @ ..] = inputs else {
+                    return Err(miscounted(inputs));
+                };
+                let (keys, bias) = (matrices(keys, !transposes_keys)?, bias.first());
+                match attention_with_bias([queries, &keys, values], bias, scale) {
+                    // A bias may be larger than the scores, which then are the ones to broadcast.
+                    Err(error) if error.kind() == ErrorKind::Shape => {
+                        let scores = queries.matmul(&matrices(&keys, true)?)?.try_mul(scale)?;
+                        let scores = bias.iter().try_fold(scores, |it, bias| it.try_add(*bias))?;
+                        nn::softmax(&scores, -1)?.matmul(values)
+                    }
+                    result => result,
+                }
+            }
         }
     }
 }

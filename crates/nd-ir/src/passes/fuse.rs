@@ -1,9 +1,9 @@
 //! Finding the nodes whose work a product or a convolution can take on.
 //!
-//! Biases, scales and batch normalization fold into the weights. A residual sum and a ReLU join the
-//! pass that writes the result. So `conv, norm, add, relu` touches memory once.
+//! Biases, scales and batch normalization fold into the weights. A residual sum and an activation
+//! join the pass that writes the result. So `conv, norm, add, relu` touches memory once.
 
-use nd_core::DType;
+use nd_core::{DType, UnaryOp};
 use nd_ops::cnn::Channels;
 use nd_ops::nn::Activation;
 
@@ -53,21 +53,14 @@ impl ChannelOp {
     }
 }
 
-/// The activation that ends a chain.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Tail {
-    None,
-    Relu,
-    Relu6,
-}
-
 /// Nodes that run as one step. Each but the last feeds only the next.
 #[derive(Clone)]
 pub(crate) struct Chain {
     pub layer: FoldedWeights,
     /// The other operand of a residual sum.
     pub added: Option<Value>,
-    pub tail: Tail,
+    /// It ends the chain.
+    pub activation: Option<Activation>,
     /// The positions of its nodes.
     pub nodes: Vec<usize>,
     dtype: DType,
@@ -103,7 +96,7 @@ impl Chain {
         };
         let rank = graph.fact(node.results.start).shape.as_ref().map(Vec::len);
         let (layer, nodes) = (FoldedWeights { kind, weights, folds: Vec::new() }, vec![position]);
-        Some(Self { layer, added: None, tail: Tail::None, nodes, dtype, outputs, rank })
+        Some(Self { layer, added: None, activation: None, nodes, dtype, outputs, rank })
     }
 
     /// With all the nodes after it that it can take on, of those that `is_free`.
@@ -139,14 +132,20 @@ impl Chain {
         let by_channel = |operand| is_linear && self.is_by_channel(graph, operand);
         let along = |axis, it| is_linear && is_first && self.is_along(graph, axis, it);
         let fold = match (&node.op, &others[..]) {
-            _ if self.tail != Tail::None => return None,
+            _ if self.activation.is_some() => return None,
             (Op::Elementwise(op), _) => match (op, &others[..]) {
                 (Elementwise::Activation(function), []) => {
-                    self.tail = match function {
-                        Activation::Relu => Tail::Relu,
-                        Activation::Relu6 => Tail::Relu6,
-                        _ => return None,
-                    };
+                    self.activation = Some(function.clone());
+                    return Some(());
+                }
+                (&Elementwise::Unary(op), [])
+                    if op.result_dtype(self.dtype).ok()? == self.dtype =>
+                {
+                    self.activation = Some(match op {
+                        UnaryOp::Tanh => Activation::Tanh,
+                        UnaryOp::Sigmoid => Activation::Sigmoid,
+                        _ => Activation::custom(move |x| x.apply(op)),
+                    });
                     return Some(());
                 }
                 (&Elementwise::BiasAdd { axis }, &[bias]) if along(axis, bias) => {
@@ -158,9 +157,7 @@ impl Chain {
                     ChannelOp::Sub(it)
                 }
                 (Elementwise::Binary(Binary::Add), &[added])
-                    if is_linear
-                        && self.geometry().is_some()
-                        && graph.fact(added).dtype == Some(self.dtype) =>
+                    if is_linear && graph.fact(added).dtype == Some(self.dtype) =>
                 {
                     self.added = Some(added);
                     return Some(());

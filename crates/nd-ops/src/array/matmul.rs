@@ -13,6 +13,7 @@ impl NdArray {
     /// A vector on the left is a row, and on the right a column; the result lacks that axis.
     ///
     /// Any strides will do. The dtypes are promoted; halves are summed in `f32`, and integers wrap.
+    /// Large products of `bf16` use AMX or AVX512-BF16, which take numbers below 1.2e-38 as 0.
     ///
     /// ```
     /// # use nd_ops::array;

@@ -5,10 +5,12 @@
 
 use nd_buffer::internal::{Place, Target};
 use nd_buffer::{HostArray, HostArrayMut};
-use nd_core::Result;
 use nd_core::internal::{AxisWindow, LstmOp, ReduceOp};
+use nd_core::{DType, Result};
 
 use super::cpu;
+pub(crate) use super::cpu::Epilogue;
+use crate::Precision;
 
 macro_rules! optional_kernels {
     ($($(#[$doc:meta])* $name:ident($($argument:ident: $type:ty),+);)+) => {$(
@@ -29,30 +31,70 @@ optional_kernels! {
     /// The `Max` or `Sum` of each window. Both sides are row-major, with channels last.
     pool(op: ReduceOp, x: &HostArray, windows: &[AxisWindow], out: HostArrayMut<'_>);
     /// As [`pool`], for a sum with a row of weights for each cell and a last row for the bias.
-    depthwise(x: &HostArray, weights: &HostArray, windows: &[AxisWindow], rectifies: bool, out: HostArrayMut<'_>);
+    depthwise(x: &HostArray, weights: &HostArray, windows: &[AxisWindow], bounds: Option<[f64; 2]>, out: HostArrayMut<'_>);
     /// The next hidden state and cell, from the sums of the gates. All are row-major.
     lstm_step(op: LstmOp, sums: &HostArray, cell: &HostArray, peepholes: Option<[&HostArray; 3]>, out: [HostArrayMut<'_>; 2]);
 }
 
 /// The weights and bias of a dense layer or a convolution, laid out for their device's kernel.
-pub(crate) struct PackedWeights(cpu::Packed);
+pub(crate) enum PackedWeights {
+    Full(cpu::Packed),
+    Bf16(cpu::PackedBf16),
+}
 
 impl PackedWeights {
     /// Packs a matrix of `f32` or `f64`, if its device has such a kernel.
-    pub(crate) fn new(weights: &HostArray, bias: &HostArray) -> Result<Option<Self>> {
-        weights.place().is_host().then(|| cpu::Packed::new(weights, bias).map(Self)).transpose()
+    pub(crate) fn new(
+        weights: &HostArray,
+        bias: &HostArray,
+        precision: Precision,
+    ) -> Result<Option<Self>> {
+        if !weights.place().is_host() {
+            return Ok(None);
+        }
+        if (precision, weights.dtype()) == (Precision::Bf16, DType::F32)
+            && let Some(packed) = cpu::PackedBf16::new(weights, Some(bias))?
+        {
+            return Ok(Some(Self::Bf16(packed)));
+        }
+        Ok(Some(Self::Full(cpu::Packed::new(weights, bias)?)))
     }
 
-    /// Multiplies the rows of `x`, which its first `leading` axes count, and adds the bias and
-    /// `added`. With `rectifies`, negative results become 0.
+    /// Multiplies the rows of `x`, which its first `leading` axes count, and adds the bias.
     pub(crate) fn multiply(
         &self,
         x: &HostArray,
         leading: usize,
-        added: Option<&HostArray>,
-        rectifies: bool,
+        epilogue: Epilogue<'_>,
         out: Target<'_>,
     ) -> Result<()> {
-        self.0.multiply(x, leading, cpu::Epilogue { added, rectifies }, out)
+        match self {
+            Self::Full(packed) => packed.multiply(x, leading, epilogue, out),
+            Self::Bf16(packed) => packed.multiply(x, leading, epilogue, out),
+        }
+    }
+
+    /// The kernel of Winograd's method, if that is the faster way for these windows.
+    pub(crate) fn winograd(&self, windows: &[AxisWindow]) -> Option<Winograd<'_>> {
+        match self {
+            Self::Full(packed) => packed.suits_winograd(windows).then_some(Winograd(packed)),
+            Self::Bf16(_) => None,
+        }
+    }
+}
+
+pub(crate) struct Winograd<'a>(&'a cpu::Packed);
+
+impl Winograd<'_> {
+    /// `x` is row-major with its channels last, and `out` has a row for each pixel. The epilogue has
+    /// no function. It gives false, and no usable result, if a sum was not finite.
+    pub(crate) fn convolve(
+        &self,
+        x: &HostArray,
+        windows: &[AxisWindow],
+        epilogue: Epilogue<'_>,
+        out: Target<'_>,
+    ) -> Result<bool> {
+        self.0.winograd(x, windows, epilogue, out)
     }
 }

@@ -6,6 +6,7 @@
 
 pub(crate) mod blas;
 pub(crate) mod layers;
+pub(crate) mod parts;
 
 use nd_buffer::internal::{Input, Place, Target};
 use nd_buffer::{HostArray, HostArrayMut};

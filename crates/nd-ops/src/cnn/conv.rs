@@ -4,15 +4,11 @@ use nd_core::internal::AxisWindow;
 use nd_core::{DType, NewAxis, Result, UnaryOp, bail, s};
 
 use super::Window;
-use super::frames::{at_cell, cells, framed, space_of, windows};
-use super::patches::summed;
+use super::convolve::Method;
+use super::frames::{framed, space_of};
 use crate::debug::op;
-use crate::nn::{Linear, Matrix};
-use crate::{Device, NdArray, backend};
-
-/// A batch is taken in parts of about so many input elements, so that the padded copy of one stays in
-/// the cache. A GPU wants far more at once.
-const PART_LEN: [usize; 2] = [1 << 19, 1 << 26];
+use crate::nn::{Activation, Epilogue, Linear, Matrix};
+use crate::{Device, NdArray, Precision};
 
 /// A convolution, with its weights packed once for their device. Clones share them.
 ///
@@ -21,23 +17,13 @@ const PART_LEN: [usize; 2] = [1 << 19, 1 << 26];
 #[derive(Clone, Debug)]
 #[doc(alias("conv1d", "conv2d", "conv3d", "separableConv2d"))]
 pub struct Conv {
-    method: Method,
-    window: Window,
-    kernel: Vec<usize>,
-    inputs: usize,
-    outputs: usize,
-    dtype: DType,
+    pub(super) method: Method,
+    pub(super) window: Window,
+    pub(super) kernel: Vec<usize>,
+    pub(super) inputs: usize,
+    pub(super) outputs: usize,
+    pub(super) dtype: DType,
     device: Device,
-}
-
-#[derive(Clone, Debug)]
-enum Method {
-    /// For each group, a row for each cell and input channel.
-    Groups(Vec<Matrix>),
-    /// A row for each cell, and the bias as a last one.
-    Depthwise(NdArray),
-    /// Gives each pixel's patch of the output.
-    Transposed { spread: Linear, bias: NdArray },
 }
 
 impl Conv {
@@ -62,6 +48,29 @@ impl Conv {
         groups: usize,
         window: &Window,
     ) -> Result<Self> {
+        Self::packed(weights, bias, groups, window, None)
+    }
+
+    /// As [`grouped`](Self::grouped), for a layer of a model. It may take Winograd's way, whose
+    /// results are not exact even for small whole numbers.
+    #[doc(hidden)]
+    pub fn for_model(
+        weights: &NdArray,
+        bias: Option<&NdArray>,
+        groups: usize,
+        window: &Window,
+        precision: Precision,
+    ) -> Result<Self> {
+        Self::packed(weights, bias, groups, window, Some(precision))
+    }
+
+    fn packed(
+        weights: &NdArray,
+        bias: Option<&NdArray>,
+        groups: usize,
+        window: &Window,
+        of_model: Option<Precision>,
+    ) -> Result<Self> {
         Self::with_method(weights, window, |weights| {
             let (outputs, each, cells) = (
                 weights.shape()[0],
@@ -77,11 +86,10 @@ impl Conv {
                 true => Method::Depthwise(NdArray::concat([matrix, bias.slice(s![NewAxis])?], 0)?),
                 false => {
                     let parts = matrix.split(groups, 1)?.into_iter().zip(bias.split(groups, 0)?);
-                    Method::Groups(
-                        parts
-                            .map(|(matrix, bias)| Matrix::new(&matrix, Some(&bias)))
-                            .collect::<Result<_>>()?,
-                    )
+                    let precision = of_model.unwrap_or_default();
+                    let matrices = parts.map(|(it, bias)| Matrix::new(&it, Some(&bias), precision));
+                    let may_transform = of_model.is_some() && groups == 1;
+                    Method::Groups { matrices: matrices.collect::<Result<_>>()?, may_transform }
                 }
             };
             Ok((method, each * groups, outputs))
@@ -130,20 +138,26 @@ impl Conv {
     /// # Errors
     /// If the rank or the channels are not the weights', or the window does not fit.
     pub fn apply(&self, x: &NdArray) -> Result<NdArray> {
-        self.apply_fused(x, None, false)
+        self.apply_fused(x, None, &Activation::Identity)
     }
 
     /// As [`apply`](Self::apply), with 0 in the place of what is negative.
     pub fn apply_relu(&self, x: &NdArray) -> Result<NdArray> {
-        self.apply_fused(x, None, true)
+        self.apply_fused(x, None, &Activation::Relu)
     }
 
-    /// As [`apply`](Self::apply), plus `added`, which broadcasts, and then with ReLU if that is asked
-    /// for. It is all one pass, as a residual block wants.
+    /// As [`apply`](Self::apply), plus `added`, which broadcasts, and then with the `activation`.
     #[doc(hidden)]
-    pub fn apply_fused(&self, x: &NdArray, added: Option<&NdArray>, relu: bool) -> Result<NdArray> {
-        op("conv", &[x].into_iter().chain(added).collect::<Vec<_>>(), || {
-            let (channels, dtype) = (self.window.channels, self.dtype.computed_as());
+    pub fn apply_fused(
+        &self,
+        x: &NdArray,
+        added: Option<NdArray>,
+        activation: &Activation,
+    ) -> Result<NdArray> {
+        let channels = self.window.channels;
+        // The watch must see `added`, but holding it would keep the result from taking its memory.
+        let seen = added.clone().filter(|_| crate::debug::is_watched());
+        op("conv", &[x].into_iter().chain(&seen).collect::<Vec<_>>(), || {
             self.device.0.check_same(x.place())?;
             let last = channels.to_last(x)?;
             if x.rank() != self.kernel.len() + 2 || last.shape()[x.rank() - 1] != self.inputs {
@@ -154,114 +168,46 @@ impl Conv {
                     x.shape()
                 );
             }
-            let (axis_windows, size): (_, fn(&AxisWindow) -> usize) = match self.method {
+            let windows = match self.method {
                 Method::Transposed { .. } => {
-                    (self.window.axis_windows_giving(space_of(&last), &self.kernel)?, |axis| {
-                        axis.size
-                    })
+                    self.window.axis_windows_giving(space_of(&last), &self.kernel)?
                 }
-                _ => (self.window.axis_windows(space_of(&last), &self.kernel)?, |axis| axis.count),
+                _ => self.window.axis_windows(space_of(&last), &self.kernel)?,
             };
-            let out = self.device.for_overwrite(
-                framed(x.shape()[0], axis_windows.iter().map(size), self.outputs),
-                dtype,
-            )?;
-            let spread = |added: &NdArray| {
-                let added =
-                    added.to(self.device)?.broadcast_to(channels.restore(out.clone())?.shape())?;
-                channels.to_last(&added)?.row_major_as(dtype)
+            let shape = channels.restored(self.shape_for(x.shape()[0], &windows));
+            let sums = match added {
+                Some(added) if added.shape() != shape => {
+                    let sums = self.convolve(&last, &windows, None, &Activation::Identity)?;
+                    activation.lazy(channels.restore(sums)?.lazy() + added).eval()?
+                }
+                _ => {
+                    let added = added.map(|added| channels.to_last(&added)).transpose()?;
+                    channels.restore(self.convolve(&last, &windows, added, activation)?)?
+                }
             };
-            let added = added.map(spread).transpose()?;
-            let out = if out.is_empty() {
-                out
-            } else {
-                self.run(&last, &axis_windows, added, relu, out)?
-            };
-            channels.restore(out.cast(self.dtype)?)
+            sums.cast(self.dtype)
         })
     }
 
-    /// Channels are last in all of these, and `added` and `out` are row-major.
-    fn run(
+    /// Of the result, with its channels last.
+    fn shape_for(&self, batch: usize, windows: &[AxisWindow]) -> Vec<usize> {
+        let is_transposed = matches!(self.method, Method::Transposed { .. });
+        let sizes = windows.iter().map(|axis| if is_transposed { axis.size } else { axis.count });
+        framed(batch, sizes, self.outputs)
+    }
+
+    /// As [`apply_fused`](Self::apply_fused), for arrays that fit, with their channels last.
+    pub(super) fn convolve(
         &self,
         x: &NdArray,
-        axis_windows: &[AxisWindow],
+        windows: &[AxisWindow],
         added: Option<NdArray>,
-        relu: bool,
-        mut out: NdArray,
+        activation: &Activation,
     ) -> Result<NdArray> {
-        let (dtype, batch, is_on_gpu) = (out.dtype(), x.shape()[0], self.device != Device::CPU);
-        let part_len = (PART_LEN[usize::from(is_on_gpu)] * batch / x.len().max(1)).max(1);
-        let parts = (0..batch).step_by(part_len).map(|start| start..batch.min(start + part_len));
-        match &self.method {
-            Method::Groups(matrices) => {
-                let (each, width, pixels) = (
-                    self.inputs / matrices.len(),
-                    self.outputs / matrices.len(),
-                    out.len() / batch / self.outputs,
-                );
-                let size = [batch * pixels, self.outputs];
-                let (added, mut rows) = (
-                    added.map(|added| added.reshape(size)).transpose()?,
-                    out.view_mut()?.into_reshaped(size)?,
-                );
-                for part in parts {
-                    let windows =
-                        windows(&x.slice(s![part.clone()])?.cast(dtype)?, axis_windows, 0)?;
-                    for (group, matrix) in matrices.iter().enumerate() {
-                        let block = s![
-                            part.start * pixels..part.end * pixels,
-                            group * width..(group + 1) * width
-                        ];
-                        let own = windows
-                            .slice(s![nd_core::Ellipsis, group * each..(group + 1) * each])?;
-                        let added = added.as_ref().map(|added| added.slice(block)).transpose()?;
-                        matrix.multiply(
-                            &own,
-                            1 + axis_windows.len(),
-                            added.as_ref(),
-                            relu,
-                            rows.slice_mut(block)?,
-                        )?;
-                    }
-                }
-                return Ok(out);
-            }
-            Method::Depthwise(weights) => {
-                let kernel = backend::layers::depthwise(self.device.0);
-                let rectifies = relu && added.is_none() && kernel.is_some();
-                for part in parts {
-                    let x = x
-                        .slice(s![part.clone()])?
-                        .repeat(self.outputs / self.inputs, -1)?
-                        .row_major_as(dtype)?;
-                    let out = out.slice_mut(s![part])?;
-                    if let Some(depthwise) = kernel {
-                        depthwise(&x.0, &weights.0, axis_windows, rectifies, out.0)?;
-                        continue;
-                    }
-                    let (windows, mut sums) =
-                        (windows(&x, axis_windows, 0)?, weights.slice(s![-1])?.lazy());
-                    for (cell, weights) in cells(axis_windows).zip(weights.iter_axis(0)?) {
-                        sums = sums + at_cell(&windows, &cell)?.lazy() * weights;
-                    }
-                    sums.eval_into(out)?;
-                }
-                if rectifies {
-                    return Ok(out);
-                }
-            }
-            Method::Transposed { spread, bias } => {
-                for example in 0..batch {
-                    let patches = spread.apply(&x.slice(s![example..=example])?)?;
-                    let patches = patches
-                        .reshape([&[1], space_of(x), &self.kernel, &[self.outputs]].concat())?;
-                    summed(&patches, axis_windows)?
-                        .add_into(bias, out.slice_mut(s![example..=example])?)?;
-                }
-            }
-        }
-        let sums = added.into_iter().fold(out.lazy(), |sums, added| sums + added);
-        if relu { sums.maximum(0) } else { sums }.eval()
+        let shape = self.shape_for(x.shape()[0], windows);
+        let result = (self.device, &shape[..], self.dtype.computed_as());
+        Epilogue::run(result, added, activation, self.method.abilities(windows), |epilogue, out| {
+            self.method.run(x, windows, epilogue, out)
+        })
     }
 }

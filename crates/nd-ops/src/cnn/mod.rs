@@ -17,8 +17,10 @@
 //! The kernels keep channels last in memory, whichever way the axes are numbered. So only the first
 //! layer of a chain moves its input, unless results are made contiguous in between.
 
+pub(crate) mod bands;
 mod blocks;
 mod conv;
+mod convolve;
 mod frames;
 mod patches;
 mod pool;

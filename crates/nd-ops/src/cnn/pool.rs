@@ -45,7 +45,7 @@ fn trimmed(axis_windows: Vec<AxisWindow>) -> Vec<AxisWindow> {
 }
 
 /// The maximum or the sum of each window.
-fn folded(op: ReduceOp, x: &NdArray, axis_windows: &[AxisWindow]) -> Result<NdArray> {
+pub(super) fn folded(op: ReduceOp, x: &NdArray, axis_windows: &[AxisWindow]) -> Result<NdArray> {
     let Some(kernel) = backend::layers::pool(x.place()) else {
         let axes: Vec<_> = (1 + axis_windows.len()..=2 * axis_windows.len()).collect();
         return match op {

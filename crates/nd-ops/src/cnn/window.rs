@@ -38,6 +38,12 @@ impl Channels {
     pub(crate) fn restore(self, x: NdArray) -> Result<NdArray> {
         if self == Self::First { x.move_axis(-1, 1) } else { Ok(x) }
     }
+
+    /// As [`restore`](Self::restore), for a shape.
+    pub(super) fn restored(self, mut shape: Vec<usize>) -> Vec<usize> {
+        shape[1..].rotate_right(usize::from(self == Self::First));
+        shape
+    }
 }
 
 /// What lies around the input.

@@ -1,17 +1,27 @@
 //! Dot-product attention.
 
+use nd_buffer::HostArray;
 use nd_buffer::internal::Input;
-use nd_core::{DType, Ellipsis, KeepDims, Result, Shape, bail, s};
+use nd_core::{DType, KeepDims, Result, Shape, bail};
 
 use super::{Linear, check_spreads, float_dtype, float_op};
+use crate::array::along_axis::on_axis;
+use crate::backend::parts::{map_parts, threads_for_parts};
 use crate::debug::op;
-use crate::{Device, NdArray, backend};
+use crate::{Device, NdArray, NdArrayMut, backend};
 
-/// Queries are taken in blocks of about so many scores, which bounds the scratch memory. A GPU wants
-/// far more at once.
-const BLOCK_LEN: [usize; 2] = [1 << 20, 1 << 26];
+/// The work is cut into blocks of at most about so many scores, which stay in the cache of the core
+/// that makes them. A GPU wants far more at once.
+const BLOCK_LEN: [usize; 2] = [24 << 10, 1 << 26];
 /// With fewer, a product mostly waits for the keys.
 const LEAST_BLOCK_QUERIES: usize = 48;
+
+/// What a mask does to the scores.
+#[derive(Clone, Copy)]
+enum Mask<'a> {
+    Hides(&'a NdArray),
+    Adds(&'a NdArray),
+}
 
 /// `softmax(scale q k') v`: for each query, a mean of the values that favours the keys it is close to.
 ///
@@ -40,6 +50,17 @@ pub fn attention(
     mask: Option<&NdArray>,
     scale: Option<f64>,
 ) -> Result<NdArray> {
+    let mask = mask.map(Mask::Hides);
+    float_op("attention", [queries, keys, values], |[q, k, v]| attend(&q, &k, &v, mask, scale))
+}
+
+/// As [`attention`], with a `bias` that is added to the scores in the place of a mask.
+pub fn attention_with_bias(
+    [queries, keys, values]: [&NdArray; 3],
+    bias: Option<&NdArray>,
+    scale: f64,
+) -> Result<NdArray> {
+    let (mask, scale) = (bias.map(Mask::Adds), Some(scale));
     float_op("attention", [queries, keys, values], |[q, k, v]| attend(&q, &k, &v, mask, scale))
 }
 
@@ -47,7 +68,7 @@ fn attend(
     queries: &NdArray,
     keys: &NdArray,
     values: &NdArray,
-    mask: Option<&NdArray>,
+    mask: Option<Mask<'_>>,
     scale: Option<f64>,
 ) -> Result<NdArray> {
     let (batch, [count, features, key_count, outputs]) =
@@ -63,40 +84,92 @@ fn attend(
             }
         };
     let (device, matrices) = (queries.device(), |size: [usize; 2]| [&batch[..], &size].concat());
-    if let Some(mask) = mask {
+    let (adds_mask, scores) = (matches!(mask, Some(Mask::Adds(_))), matrices([count, key_count]));
+    let mask = mask.map(|(Mask::Hides(mask) | Mask::Adds(mask))| {
         queries.place().check_readable(&mask.0)?;
-        check_spreads("mask", mask, &matrices([count, key_count]))?;
-    }
-    let mut out = device.zeros(matrices([count, outputs]), queries.dtype())?;
-    if out.is_empty() || key_count == 0 {
-        return Ok(out);
-    }
-    let scale = scale.unwrap_or((features.max(1) as f64).sqrt().recip());
-    let queries = queries.broadcast_to(matrices([count, features]))?;
-    let keys = keys.swap_axes(-1, -2)?;
-    let mask = mask.map(|mask| {
-        mask.to(device)?.broadcast_to(Shape::broadcast(mask.shape(), &[count, key_count])?)
+        check_spreads("mask", mask, &scores)?;
+        mask.to(device)?.broadcast_to(&scores[..])
     });
-    let mask = mask.transpose()?;
+    let (mask, shape) = (mask.transpose()?, matrices([count, outputs]));
+    if shape.contains(&0) || key_count == 0 {
+        return device.zeros(shape, queries.dtype());
+    }
+    // Heads that were cut from one matrix are joined next, which then takes no copy.
+    let mut out = match queries.shape() == shape && queries.strides()[shape.len() - 1] == 1 {
+        true => {
+            NdArray(HostArray::for_overwrite_at(device.0, queries.0.layout(), queries.dtype())?)
+        }
+        false => device.for_overwrite(shape, queries.dtype())?,
+    };
+    let whole = Block {
+        queries: queries.broadcast_to(matrices([count, features]))?,
+        keys: keys.swap_axes(-1, -2)?.broadcast_to(matrices([features, key_count]))?,
+        values: values.broadcast_to(matrices([key_count, outputs]))?,
+        mask,
+        out: out.view_mut()?,
+    };
+    // A score's share of the softmax takes about as long as 32 multiply-adds.
+    let work = whole.score_count() as f64 * (features + outputs + 32) as f64;
+    let mut blocks = Vec::new();
+    whole.cut(BLOCK_LEN[usize::from(device != Device::CPU)], &mut blocks)?;
+    let scale = scale.unwrap_or((features.max(1) as f64).sqrt().recip());
+    map_parts(blocks, threads_for_parts(device, work), |block| block.run(scale, adds_mask))?;
+    Ok(out)
+}
 
-    let scores_per_query = (out.len() / count / outputs).saturating_mul(key_count);
-    let block_len = BLOCK_LEN[usize::from(device != Device::CPU)] / scores_per_query;
-    let block_len = block_len.max(LEAST_BLOCK_QUERIES);
-    for first in (0..count).step_by(block_len) {
-        let block = s![Ellipsis, first..count.min(first + block_len), ..];
-        let (mut scores, mut out) =
-            (queries.slice(block)?.try_mul(scale)?.matmul(&keys)?, out.slice_mut(block)?);
-        let is_hidden = mask.as_ref().map(|mask| mask.slice(block)?.equal(0)).transpose()?;
-        if let Some(is_hidden) = &is_hidden {
-            scores.view_mut()?.assign_where(is_hidden, f64::NEG_INFINITY)?;
+/// Some of the queries. All arrays have the same leading axes, and the keys are transposed.
+struct Block<'a> {
+    queries: NdArray,
+    keys: NdArray,
+    values: NdArray,
+    mask: Option<NdArray>,
+    out: NdArrayMut<'a>,
+}
+
+impl Block<'_> {
+    fn score_count(&self) -> usize {
+        let last = self.out.rank() - 1;
+        (self.out.len() / self.out.shape()[last]).saturating_mul(self.keys.shape()[last])
+    }
+
+    /// Halves the leading axes, and then the queries, until no block has more than `most` scores.
+    fn cut(self, most: usize, blocks: &mut Vec<Self>) -> Result<()> {
+        let (shape, of_queries) = (self.out.shape(), self.out.rank() - 2);
+        let least = |axis| if axis == of_queries { 2 * LEAST_BLOCK_QUERIES } else { 2 };
+        let axis = (0..=of_queries).find(|&axis| shape[axis] >= least(axis));
+        let Some(axis) = axis.filter(|_| self.score_count() > most) else {
+            blocks.push(self);
+            return Ok(());
+        };
+        let (size, Self { queries, keys, values, mask, out }) = (shape[axis], self);
+        let (head, tail) = out.into_split(size / 2, axis)?;
+        for (range, out) in [(0..size / 2, head), (size / 2..size, tail)] {
+            let part = |x: &NdArray| x.slice(&on_axis(axis, range.clone()));
+            let shared = |x: &NdArray| if axis == of_queries { Ok(x.clone()) } else { part(x) };
+            let (keys, values, mask) = (shared(&keys)?, shared(&values)?, mask.as_ref().map(part));
+            let block =
+                Self { queries: part(&queries)?, keys, values, mask: mask.transpose()?, out };
+            block.cut(most, blocks)?;
+        }
+        Ok(())
+    }
+
+    fn run(self, scale: f64, adds_mask: bool) -> Result<()> {
+        let Self { queries, keys, values, mask, mut out } = self;
+        let mut scores = queries.try_mul(scale)?.matmul(&keys)?;
+        let mut is_hidden = None;
+        match mask {
+            Some(bias) if adds_mask => scores.view_mut()?.add_in_place(&bias)?,
+            Some(mask) => {
+                let is_hidden = is_hidden.insert(mask.equal(0)?);
+                scores.view_mut()?.assign_where(is_hidden, f64::NEG_INFINITY)?;
+            }
+            None => {}
         }
         backend::softmax(Input::Target, scores.0.target()?)?;
-        scores.matmul_into(values, out.view_mut())?;
-        if let Some(is_hidden) = &is_hidden {
-            out.assign_where(&is_hidden.all(KeepDims(-1))?, 0)?;
-        }
+        scores.matmul_into(&values, out.view_mut())?;
+        is_hidden.map_or(Ok(()), |is_hidden| out.assign_where(&is_hidden.all(KeepDims(-1))?, 0))
     }
-    Ok(out)
 }
 
 /// [`attention`] in several heads, each on its own projections of the queries, keys and values. Their
@@ -174,7 +247,8 @@ impl MultiHeadAttention {
                 _ => mask.expand_dims(-3),
             };
             let mask = mask.map(for_all_heads).transpose()?;
-            let heads = attend(&q?, &k?, &v?, mask.as_ref(), scale)?.swap_axes(-2, -3)?;
+            let heads =
+                attend(&q?, &k?, &v?, mask.as_ref().map(Mask::Hides), scale)?.swap_axes(-2, -3)?;
             let (outer, head) = heads.shape().split_at(heads.rank() - 2);
             let joined = heads.reshape([outer, &[head[0] * head[1]]].concat())?;
             self.outward.apply(&joined)?.cast(self.dtype)

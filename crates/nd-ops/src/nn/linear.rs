@@ -3,12 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
+use nd_core::internal::AxisWindow;
 use nd_core::{DType, Result, UnaryOp, bail};
 
+use super::{Abilities, Activation, Epilogue};
 use crate::array::along_axis::{on_axis, replace_axis};
-use crate::backend::layers::PackedWeights;
+use crate::backend::layers::{PackedWeights, Winograd};
 use crate::debug::op;
-use crate::{Device, NdArray, NdArrayMut};
+use crate::{Device, NdArray, NdArrayMut, Precision};
 
 /// Without packed weights, overlapping windows are copied into a matrix, at most so many elements at
 /// a time.
@@ -38,30 +40,41 @@ impl Linear {
     /// # Errors
     /// If the shapes are others.
     pub fn new(weights: &NdArray, bias: Option<&NdArray>) -> Result<Self> {
+        Self::with_precision(weights, bias, Precision::F32)
+    }
+
+    #[doc(hidden)]
+    pub fn with_precision(
+        weights: &NdArray,
+        bias: Option<&NdArray>,
+        precision: Precision,
+    ) -> Result<Self> {
         let new = || {
             let dtype = UnaryOp::Exp.result_dtype(weights.dtype())?;
-            Ok(Self { matrix: Matrix::new(&weights.cast(dtype.computed_as())?, bias)?, dtype })
+            let matrix = Matrix::new(&weights.cast(dtype.computed_as())?, bias, precision)?;
+            Ok(Self { matrix, dtype })
         };
         new().map_err(|error: nd_core::Error| error.within("linear"))
     }
 
     /// Takes `[.., inputs]` to `[.., outputs]`.
     pub fn apply(&self, x: &NdArray) -> Result<NdArray> {
-        self.apply_fused(x, None, false)
+        self.apply_fused(x, None, &Activation::Identity)
     }
 
     /// As [`apply`](Self::apply), with 0 in the place of what is negative.
     #[doc(alias = "reluLayer")]
     pub fn apply_relu(&self, x: &NdArray) -> Result<NdArray> {
-        self.apply_fused(x, None, true)
+        self.apply_fused(x, None, &Activation::Relu)
     }
 
-    /// `added` has the shape of the result.
-    pub(crate) fn apply_fused(
+    /// As [`apply`](Self::apply), plus `added`, which broadcasts, and then with the `activation`.
+    #[doc(hidden)]
+    pub fn apply_fused(
         &self,
         x: &NdArray,
-        added: Option<&NdArray>,
-        relu: bool,
+        added: Option<NdArray>,
+        activation: &Activation,
     ) -> Result<NdArray> {
         op("linear", &[x], || {
             let Matrix { size: [inputs, outputs], dtype, device, .. } = self.matrix;
@@ -73,11 +86,15 @@ impl Linear {
             let copy = (x.dtype() != dtype || x.strides()[last] != 1)
                 .then(|| x.dup_as(dtype))
                 .transpose()?;
-            let mut out = device.for_overwrite(replace_axis(x.shape(), last, &[outputs]), dtype)?;
+            let (x, shape) =
+                (copy.as_ref().unwrap_or(x), replace_axis(x.shape(), last, &[outputs]));
             let size = [x.shape()[..last].iter().product(), outputs];
-            let added = added.map(|added| added.row_major_as(dtype)?.reshape(size)).transpose()?;
-            let rows = out.view_mut()?.into_reshaped(size)?;
-            self.matrix.multiply(copy.as_ref().unwrap_or(x), last, added.as_ref(), relu, rows)?;
+            let result = (device, &shape[..], dtype);
+            let out = Epilogue::run(result, added, activation, Abilities::All, |epilogue, out| {
+                let added = epilogue.added.as_ref().map(|added| added.reshape(size)).transpose()?;
+                let rows = out.view_mut()?.into_reshaped(size)?;
+                self.matrix.multiply(x, last, added.as_ref(), epilogue, rows)
+            })?;
             if dtype == self.dtype { Ok(out) } else { out.cast(self.dtype) }
         })
     }
@@ -119,32 +136,42 @@ impl Matrix {
         bias.flatten()?.cast(weights.dtype())
     }
 
-    pub(crate) fn new(weights: &NdArray, bias: Option<&NdArray>) -> Result<Self> {
+    pub(crate) fn new(
+        weights: &NdArray,
+        bias: Option<&NdArray>,
+        precision: Precision,
+    ) -> Result<Self> {
         let &[inputs, outputs] = weights.shape() else {
             bail!(Shape, "weights of shape {:?} are no matrix", weights.shape());
         };
         let (bias, device) = (Self::bias_for(weights, bias, outputs)?, weights.device());
-        let form = match PackedWeights::new(&weights.0, &bias.0)? {
+        let form = match PackedWeights::new(&weights.0, &bias.0, precision)? {
             Some(packed) => Form::Packed(packed),
             None => Form::Plain { weights: weights.dup()?, bias },
         };
         Ok(Self { size: [inputs, outputs], dtype: weights.dtype(), device, form: Arc::new(form) })
     }
 
-    /// Multiplies the rows of `x`, which its first `leading` axes count. `added` and `out` are
-    /// matrices with contiguous rows.
+    pub(crate) fn winograd(&self, windows: &[AxisWindow]) -> Option<Winograd<'_>> {
+        match &*self.form {
+            Form::Packed(packed) => packed.winograd(windows),
+            Form::Plain { .. } => None,
+        }
+    }
+
+    /// Multiplies the rows of `x`, which its first `leading` axes count. `out` is a matrix with
+    /// contiguous rows, and `added` is its part of the epilogue's.
     pub(crate) fn multiply(
         &self,
         x: &NdArray,
         leading: usize,
         added: Option<&NdArray>,
-        relu: bool,
+        epilogue: &Epilogue,
         mut out: NdArrayMut<'_>,
     ) -> Result<()> {
         let (weights, bias) = match &*self.form {
             Form::Packed(packed) => {
-                let added = added.map(|added| &added.0);
-                return packed.multiply(&x.0, leading, added, relu, out.0.target());
+                return packed.multiply(&x.0, leading, epilogue.for_kernel(added), out.0.target());
             }
             Form::Plain { weights, bias } => (weights, bias),
         };
@@ -158,7 +185,13 @@ impl Matrix {
                 [(0..half, 0..rows, head), (half..x.shape()[axis], rows..usize::MAX, tail)]
             {
                 let added = added.map(|added| added.slice(&on_axis(0, rows))).transpose()?;
-                self.multiply(&x.slice(&on_axis(axis, part))?, leading, added.as_ref(), relu, out)?;
+                self.multiply(
+                    &x.slice(&on_axis(axis, part))?,
+                    leading,
+                    added.as_ref(),
+                    epilogue,
+                    out,
+                )?;
             }
             return Ok(());
         }
@@ -166,6 +199,6 @@ impl Matrix {
         if let Some(added) = added {
             sums = sums + added;
         }
-        if relu { sums.maximum(0) } else { sums }.eval_into(out.view_mut())
+        epilogue.clamp(sums).eval_into(out.view_mut())
     }
 }

@@ -4,9 +4,10 @@
 //! and other dtypes `f32`.
 
 mod activation;
-mod attention;
+pub(crate) mod attention;
 mod derivative;
 mod dropout;
+mod epilogue;
 mod linear;
 mod normalization;
 mod operands;
@@ -16,6 +17,7 @@ mod softmax;
 pub use activation::{Activation, CustomActivation};
 pub use attention::{MultiHeadAttention, attention};
 pub use dropout::dropout;
+pub(crate) use epilogue::{Abilities, Epilogue};
 pub use linear::Linear;
 pub(crate) use linear::Matrix;
 pub(crate) use normalization::normalized_in_one_pass;

@@ -155,14 +155,14 @@ impl Lstm {
             let start = |part| starting_state(part, x, self.units.shape()[1], self.dtype);
             let state = [start(state.map(|it| &it.hidden))?, start(state.map(|it| &it.cell))?];
             let (outputs, [hidden, cell]) =
-                run(x, &self.input, state, mask, |_, input, state| self.step(&input, state))?;
+                run(x, &self.input, state, mask, |_, input, state| self.step(input, state))?;
             Ok((outputs.cast(self.dtype)?, LstmState { hidden, cell }))
         })
     }
 
-    fn step(&self, input: &NdArray, [hidden, cell]: &[NdArray; 2]) -> Result<[NdArray; 2]> {
-        let (sums, units) =
-            (self.recurrent.apply_fused(hidden, Some(input), false)?, self.units.shape()[1]);
+    fn step(&self, input: NdArray, [hidden, cell]: &[NdArray; 2]) -> Result<[NdArray; 2]> {
+        let sums = self.recurrent.apply_fused(hidden, Some(input), &Activation::Identity)?;
+        let units = self.units.shape()[1];
         if let Some(state) = self.step_in_one_pass(&sums, cell)? {
             return Ok(state);
         }

@@ -39,8 +39,8 @@ fn a_convolutional_network_transfers_nothing() -> Result<()> {
         let x = Conv::new(&real(rng, &[4, 3, 3, 3])?, Some(&each), &same)?.apply(&x)?;
         let x = Conv::grouped(&real(rng, &[4, 1, 3, 3])?, None, 4, &same)?.apply_fused(
             &x,
-            Some(&x),
-            true,
+            Some(x.clone()),
+            &nn::Activation::Relu,
         )?;
         let x = Conv::transposed(&real(rng, &[4, 4, 2, 2])?, None, &same)?.apply(&x)?;
         let x = nn::batch_norm(&x, &each, &each, None, None, 1e-5, 1)?;

@@ -12,6 +12,7 @@ mod fusion;
 mod golden;
 mod lanes;
 mod large;
+mod layers;
 #[cfg(feature = "linalg")]
 mod linalg;
 #[cfg(feature = "ndarray")]

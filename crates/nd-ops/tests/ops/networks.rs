@@ -31,6 +31,7 @@ fn large_convolutions_are_products_with_their_patches() -> Result<()> {
         ([2, 23, 29, 5], [21, 5, 3, 3], 1),
         ([1, 5, 6, 100], [70, 100, 3, 3], 1),
         ([2, 30, 31, 37], [37, 1, 3, 3], 37),
+        ([1, 3, 2, 16], [16, 1, 5, 3], 16),
         ([3, 20, 20, 500], [2, 250, 1, 1], 2),
     ] {
         let (x, weights, bias) = (whole(&shape)?, whole(&kernels)?, whole(&kernels[..1])?);
@@ -46,7 +47,7 @@ fn large_convolutions_are_products_with_their_patches() -> Result<()> {
         at_every_level(|level| {
             let conv = Conv::grouped(&weights, Some(&bias), groups, &window).unwrap();
             assert!(
-                conv.apply_fused(&x, Some(&added), true).unwrap() == expected,
+                conv.apply_fused(&x, Some(added.clone()), &Activation::Relu).unwrap() == expected,
                 "{shape:?} at {level}"
             );
         });

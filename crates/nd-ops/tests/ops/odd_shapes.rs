@@ -52,7 +52,7 @@ macro_rules! try_all {
 fn windows() -> Result<()> {
     let same = &Window::new().padding(Padding::Same);
     try_all! { a, b;
-        "conv": Conv::new(b, None, same).and_then(|conv| conv.apply_fused(a, Some(a), true));
+        "conv": Conv::new(b, None, same).and_then(|conv| conv.apply_fused(a, Some(a.clone()), &nn::Activation::Relu));
         "conv": Conv::transposed(b, None, same).and_then(|conv| conv.apply(a));
         "pool": cnn::pool(a, Pool::Mean, b.shape(), same);
         "max_pool_with_indices": cnn::max_pool_with_indices(a, b.shape(), same);

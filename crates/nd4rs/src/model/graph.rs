@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use nd_graph::{Program, TensorInfo};
 
 use super::Loaded;
-use crate::{Device, Result};
+use crate::{Device, Precision, Result};
 
 /// Each program may hold its own copy of the weights, so only the latest few are kept.
 const KEPT_PROGRAMS: usize = 8;
@@ -36,6 +36,7 @@ pub(super) struct Programs {
     pub inputs: Arc<[String]>,
     pub outputs: Arc<[String]>,
     pub device: Device,
+    precision: Precision,
     /// The one that was used last comes last.
     prepared: Arc<Mutex<Vec<Prepared>>>,
 }
@@ -51,7 +52,8 @@ impl From<AnyGraph> for Loaded {
         let ends = with_own!(&graph, own => [own.inputs(), own.outputs()]);
         let [inputs, outputs] = ends.map(|names| names.into_iter().map(String::from).collect());
         let (graph, prepared) = (Arc::new(graph), Arc::default());
-        Self::Graph(Programs { graph, inputs, outputs, device: Device::CPU, prepared })
+        let (device, precision) = (Device::CPU, Precision::F32);
+        Self::Graph(Programs { graph, inputs, outputs, device, precision, prepared })
     }
 }
 
@@ -60,6 +62,13 @@ impl Programs {
         match device == self.device {
             true => self.clone(),
             false => Self { device, prepared: Arc::default(), ..self.clone() },
+        }
+    }
+
+    pub fn with_precision(&self, precision: Precision) -> Self {
+        match precision == self.precision {
+            true => self.clone(),
+            false => Self { precision, prepared: Arc::default(), ..self.clone() },
         }
     }
 
@@ -87,7 +96,7 @@ impl Programs {
                 Prepared {
                     fed: fed.into(),
                     fetched: fetched.into(),
-                    program: program.to(self.device)?,
+                    program: program.to(self.device)?.with_precision(self.precision)?,
                 }
             }
         };

@@ -38,7 +38,7 @@ pub use self::file::{AnyFile, ModelFormat};
 use self::graph::{AnyGraph, Programs};
 pub use self::options::Options;
 pub use self::runner::{AnyRunner, FrontEnd};
-use crate::{Device, Error, NdArray, Result};
+use crate::{Device, Error, NdArray, Precision, Result};
 
 type Arrays = Vec<(String, NdArray)>;
 
@@ -141,6 +141,20 @@ impl AnyModel {
             Loaded::Dl4j(model) => Loaded::Dl4j(model.to(device)?),
             #[cfg(any(feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(programs) => Loaded::Graph(programs.to(device)),
+        };
+        Ok(Self { loaded, ..self.clone() })
+    }
+
+    /// The same model, whose dense layers and convolutions multiply in this `precision`.
+    ///
+    /// # Errors
+    /// If the memory is full.
+    pub fn with_precision(&self, precision: Precision) -> Result<Self> {
+        let loaded = match &self.loaded {
+            #[cfg(feature = "dl4j")]
+            Loaded::Dl4j(model) => Loaded::Dl4j(model.with_precision(precision)?),
+            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            Loaded::Graph(programs) => Loaded::Graph(programs.with_precision(precision)),
         };
         Ok(Self { loaded, ..self.clone() })
     }

@@ -22,6 +22,19 @@ thread_local! {
     static BURST: Cell<Option<(usize, Instant)>> = const { Cell::new(None) };
     /// The workers of this thread's earlier jobs, which may still be awake.
     static WORKERS: Cell<Vec<Arc<Worker>>> = const { Cell::new(Vec::new()) };
+    static IS_ALONE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `work` with all of its jobs on this thread, because the other threads have work of their own.
+pub fn alone<R>(work: impl FnOnce() -> R) -> R {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_ALONE.set(self.0);
+        }
+    }
+    let _restore = Restore(IS_ALONE.replace(true));
+    work()
 }
 
 /// How many threads a job deserves, given a guess at its time on one. A short job gets helpers only
@@ -29,7 +42,7 @@ thread_local! {
 /// because the answer is 1 where the pool has no threads.
 #[inline]
 pub fn threads_for(nanoseconds: usize) -> usize {
-    if nanoseconds < SHARING_NANOSECONDS {
+    if nanoseconds < SHARING_NANOSECONDS || IS_ALONE.get() {
         return 1;
     }
     match extend_burst(nanoseconds) {

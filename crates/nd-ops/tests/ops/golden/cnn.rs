@@ -1,6 +1,7 @@
 use nd_core::Result;
 use nd_ops::NdArray;
 use nd_ops::cnn::{self, Channels, Conv, Padding, Pool, Window};
+use nd_ops::nn::Activation;
 use serde_json::Value;
 
 use crate::checker::{Case, check};
@@ -23,7 +24,9 @@ fn window(case: &Case) -> Window {
 pub fn call(case: &Case, inputs: &[NdArray]) -> Result<Vec<NdArray>> {
     let (x, window, channels) = (&inputs[0], &window(case), channels(case));
     let (list, widths) = (|name| case.arg::<Vec<usize>>(name), || case.arg::<Vec<_>>("widths"));
-    let apply = |conv: Conv| conv.apply_fused(x, inputs.get(3), case.arg_or("relu", false));
+    let activation =
+        if case.arg_or("relu", false) { Activation::Relu } else { Activation::Identity };
+    let apply = |conv: Conv| conv.apply_fused(x, inputs.get(3).cloned(), &activation);
     let result = match &*case.op {
         "conv" => {
             apply(Conv::grouped(&inputs[1], inputs.get(2), case.arg_or("groups", 1), window)?)

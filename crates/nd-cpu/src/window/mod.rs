@@ -1,6 +1,8 @@
 //! Windows that slide over each channel by itself: pooling, and depthwise convolution. Channels come
 //! last and fill the vectors. Cells in the padding are skipped, so the input is not copied.
 
+mod three_wide;
+
 use std::ops::Range;
 
 use nd_buffer::internal::{Isa, threads_for};
@@ -8,11 +10,12 @@ use nd_buffer::{HostArray, HostArrayMut, vectorized};
 use nd_core::internal::{AxisWindow, ReduceOp};
 use nd_core::{Result, bail, with_type};
 
+use crate::math::{at_least, at_most};
 use crate::no_kernel;
 use crate::number::Float;
 use crate::pieces::for_each_piece;
 
-const LEAST_TASK_LEN: usize = 16 << 10;
+const TASK_LEN: usize = 16 << 10;
 const PLACES: usize = 4;
 
 /// What is made of a window's cells.
@@ -20,7 +23,7 @@ const PLACES: usize = 4;
 enum Fold<'a> {
     Max,
     Sum,
-    Weighted { weights: &'a HostArray, rectifies: bool },
+    Weighted { weights: &'a HostArray, bounds: Option<[f64; 2]> },
 }
 
 /// A cell of the window, along all axes but the last.
@@ -46,15 +49,15 @@ pub fn pool(
 }
 
 /// As [`pool`], for a weighted sum. The weights are row-major: a row of channels for each cell, and
-/// the bias as a last row. With `rectifies`, negative results become 0.
+/// the bias as a last row. Results are brought within the `bounds`.
 pub fn depthwise(
     x: &HostArray,
     weights: &HostArray,
     windows: &[AxisWindow],
-    rectifies: bool,
+    bounds: Option<[f64; 2]>,
     out: HostArrayMut<'_>,
 ) -> Result<()> {
-    fold_windows(Fold::Weighted { weights, rectifies }, x, windows, out)
+    fold_windows(Fold::Weighted { weights, bounds }, x, windows, out)
 }
 
 fn fold_windows(
@@ -82,10 +85,10 @@ fn fold_windows(
     let cells = windows.iter().fold(1usize, |cells, window| cells.saturating_mul(window.kernel));
     let (row_len, weight_count) =
         (last.count * channels, cells.saturating_add(1).saturating_mul(channels));
-    let (rows, threads) = (
-        LEAST_TASK_LEN.div_ceil(row_len),
-        threads_for(out.len().saturating_mul(cells.saturating_add(4)) / 16),
-    );
+    let threads = threads_for(out.len().saturating_mul(cells.saturating_add(4)) / 16);
+    // Each thread gets the same number of tasks.
+    let tasks = out.len().div_ceil(TASK_LEN).next_multiple_of(threads);
+    let rows = (out.len() / row_len).div_ceil(tasks);
     with_type!(float, x.dtype(), T => {
         let weights: &[T] = match fold {
             Fold::Weighted { weights, .. } if weights.len() == weight_count => weights.as_slice()?,
@@ -98,6 +101,12 @@ fn fold_windows(
             for (row, out) in (task * rows..).zip(piece.chunks_mut(row_len)) {
                 find_lines(outer, row, &mut lines);
                 let row = Row { x, weights, lines: &lines, window: last, channels };
+                if let Fold::Weighted { bounds, .. } = fold
+                    && row.is_three_wide()
+                {
+                    row.weigh_three_wide(bounds, out);
+                    continue;
+                }
                 vectorized!(simd => match channels {
                     32.. if has_registers(simd) => row.fold::<_, 32>(simd, fold, out),
                     16.. => row.fold::<_, 16>(simd, fold, out),
@@ -150,23 +159,22 @@ impl<T: Float> Row<'_, T> {
         match fold {
             Fold::Max => self.each::<N, false>(
                 T::LOWEST,
-                T::LOWEST,
+                [T::LOWEST, T::HIGHEST],
                 out,
                 #[inline(always)]
                 |max, x, _| max.greatest(x),
             ),
             Fold::Sum => self.each::<N, false>(
                 T::ZERO,
-                T::LOWEST,
+                [T::LOWEST, T::HIGHEST],
                 out,
                 #[inline(always)]
                 |sum, x, _| sum + x,
             ),
-            Fold::Weighted { rectifies, .. } => {
-                let least = if rectifies { T::ZERO } else { T::LOWEST };
+            Fold::Weighted { bounds, .. } => {
                 self.each::<N, true>(
                     T::ZERO,
-                    least,
+                    bounds.map_or([T::LOWEST, T::HIGHEST], |bounds| bounds.map(T::of)),
                     out,
                     #[inline(always)]
                     |sum, x, weight| x.fma(simd, weight, sum),
@@ -181,7 +189,7 @@ impl<T: Float> Row<'_, T> {
     fn each<const N: usize, const IS_WEIGHTED: bool>(
         self,
         start: T,
-        least: T,
+        [least, most]: [T; 2],
         mut out: &mut [T],
         step: impl Fn(T, T, T) -> T + Copy,
     ) {
@@ -199,7 +207,7 @@ impl<T: Float> Row<'_, T> {
                 self.block::<N, PLACES, IS_WEIGHTED>(
                     place,
                     0..window.kernel,
-                    [start, least],
+                    [start, least, most],
                     out,
                     step,
                 );
@@ -208,7 +216,7 @@ impl<T: Float> Row<'_, T> {
                 self.block::<N, 1, IS_WEIGHTED>(
                     place,
                     window.cells_inside(place),
-                    [start, least],
+                    [start, least, most],
                     out,
                     step,
                 );
@@ -228,7 +236,7 @@ impl<T: Float> Row<'_, T> {
         self,
         place: usize,
         cells: Range<usize>,
-        [start, least]: [T; 2],
+        [start, least, most]: [T; 3],
         out: &mut [T],
         step: impl Fn(T, T, T) -> T,
     ) {
@@ -264,8 +272,8 @@ impl<T: Float> Row<'_, T> {
                 }
             }
             for nth in 0..COUNT {
-                for i in 0..N {
-                    sums[nth][i] = if sums[nth][i] < least { least } else { sums[nth][i] };
+                for i in (0..N).filter(|_| IS_WEIGHTED) {
+                    sums[nth][i] = at_most(at_least(sums[nth][i], least), most);
                 }
                 out[nth * channels + first..][..N].copy_from_slice(&sums[nth]);
             }
@@ -307,6 +315,6 @@ mod tests {
     fn a_window_whose_number_of_weights_overflows_is_an_error() {
         let weights = &HostArray::zeros(0, DType::F32).unwrap();
         let windows = [AxisWindow { kernel: 1 << 32, ..PAIR }; 2];
-        assert!(folded(Fold::Weighted { weights, rectifies: false }, windows).is_err());
+        assert!(folded(Fold::Weighted { weights, bounds: None }, windows).is_err());
     }
 }

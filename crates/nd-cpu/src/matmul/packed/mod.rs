@@ -1,0 +1,145 @@
+//! Products with weights that were packed once: dense layers, and convolutions.
+//!
+//! The left side is any view whose leading axes count its rows. For a convolution that is a view of
+//! overlapping windows, which are read where they lie, so no matrix of patches is ever made.
+
+pub(super) mod bf16;
+mod direct;
+mod epilogue;
+mod rows;
+mod winograd;
+
+use fearless_simd::prelude::*;
+use nd_buffer::internal::{Isa, Target, Token, token};
+use nd_buffer::{Buffer, HostArray, vectorized};
+use nd_core::{Order, Result, bail, s, with_type};
+
+pub use self::bf16::PackedBf16;
+pub use self::epilogue::Epilogue;
+use self::epilogue::Output;
+use self::rows::Rows;
+use super::micro::Lanes;
+use crate::no_kernel;
+
+/// The rows of the result that are in registers at once.
+const ROWS: usize = 6;
+/// What is left after strips of [`ROWS`] goes in strips of this height, so that few rows are wasted.
+const FEWER_ROWS: usize = 4;
+
+/// A matrix in panels of columns, each with its part of the bias as a last row.
+pub struct Packed {
+    panels: Buffer,
+    depth: usize,
+    cols: usize,
+    /// The panels fit this instruction set.
+    token: Token,
+    lanes: usize,
+    /// Of every panel but the last.
+    width: usize,
+}
+
+/// One panel. Its rows are `width` apart, which is `used` rounded up to whole vectors.
+#[derive(Clone, Copy)]
+struct Panel<T> {
+    first: *const T,
+    bias: *const T,
+    col: usize,
+    used: usize,
+    width: usize,
+}
+
+impl Packed {
+    /// Packs a matrix of `f32` or `f64`, and a bias for each of its columns.
+    pub fn new(weights: &HostArray, bias: &HostArray) -> Result<Self> {
+        let (&[depth, cols], dtype, token) = (weights.shape(), weights.dtype(), token()) else {
+            bail!(Shape, "the shape {:?} is no matrix", weights.shape());
+        };
+        let (lanes, most) = with_type!(float, dtype, T => vectorized!(simd = token => vectors::<_, T>(simd)),
+            else return Err(no_kernel(dtype)));
+        // A narrow panel is slow, so 9 vectors become three panels of 3 and not of 4, 4 and 1.
+        let all = cols.div_ceil(lanes).max(1);
+        let width = all.div_ceil(all.div_ceil(most)) * lanes;
+        let mut panels = HostArray::zeros((depth + 1) * cols.next_multiple_of(lanes), dtype)?;
+        for col in (0..cols).step_by(width) {
+            let (used, start) = (width.min(cols - col), col * (depth + 1));
+            let shape = [depth + 1, used.next_multiple_of(lanes)];
+            let room = panels.view_mut()?.into_slice(s![start..start + shape[0] * shape[1]])?;
+            let (mut rows, mut last) = room
+                .into_reshaped_in(shape, Order::C)?
+                .into_slice(s![.., ..used])?
+                .into_split(depth, 0)?;
+            rows.assign(&weights.slice(s![.., col..col + used])?)?;
+            last.assign(&bias.slice(s![col..col + used])?)?;
+        }
+        Ok(Self { panels: panels.to_buffer(Order::C)?, depth, cols, token, lanes, width })
+    }
+
+    /// Multiplies the rows of `x`, which its first `leading` axes count. `out` is a matrix with
+    /// contiguous rows, and all have the weights' dtype.
+    pub fn multiply(
+        &self,
+        x: &HostArray,
+        leading: usize,
+        epilogue: Epilogue<'_>,
+        out: Target<'_>,
+    ) -> Result<()> {
+        let rows = Rows::new(x, leading, self.depth, direct::DEPTH)?;
+        let out = Output::new(&out, [rows.count(), self.cols], self.panels.dtype(), epilogue)?;
+        if x.dtype() != self.panels.dtype() {
+            return Err(no_kernel(x.dtype()));
+        }
+        if rows.count() > 0 && self.cols > 0 {
+            // SAFETY: the shapes and the dtypes have been checked.
+            unsafe { direct::multiply(self, &rows, &out) };
+        }
+        Ok(())
+    }
+
+    fn panel_count(&self) -> usize {
+        self.cols.div_ceil(self.width)
+    }
+
+    #[inline(always)]
+    fn panel<T: Lanes>(&self, index: usize) -> Panel<T> {
+        let col = index * self.width;
+        let used = self.width.min(self.cols - col);
+        let width = used.next_multiple_of(self.lanes);
+        let all = &self.panels.as_slice::<T>().expect("it is the dtype")[col * (self.depth + 1)..];
+        Panel { first: all.as_ptr(), bias: all[self.depth * width..].as_ptr(), col, used, width }
+    }
+}
+
+/// The elements of a vector, and the vectors of a panel whose sums fit the registers.
+#[inline(always)]
+fn vectors<S: Isa, T: Lanes>(_: S) -> (usize, usize) {
+    (T::Vector::<S>::LEN, S::REGISTERS / 8)
+}
+
+/// The height of the next strip, when so many rows are left. It may be more than those.
+#[inline(always)]
+fn strip_height(left: usize) -> usize {
+    if left <= FEWER_ROWS || (ROWS + 1..=2 * FEWER_ROWS).contains(&left) {
+        FEWER_ROWS
+    } else {
+        ROWS
+    }
+}
+
+/// # Safety
+/// A whole vector must be readable at `from`.
+#[inline(always)]
+unsafe fn load<S: Isa, T: Lanes>(simd: S, from: *const T) -> T::Vector<S> {
+    // SAFETY: as the caller vouches. Without the hint, each load would be tested for null.
+    unsafe {
+        std::hint::assert_unchecked(!from.is_null());
+        SimdBase::from_slice(simd, std::slice::from_raw_parts(from, T::Vector::<S>::LEN))
+    }
+}
+
+/// # Safety
+/// A whole vector must be writable at `to`.
+#[inline(always)]
+unsafe fn store<S: Isa, T: Lanes>(vector: T::Vector<S>, to: *mut T) {
+    // SAFETY: as the caller vouches.
+    vector.store_slice(unsafe { std::slice::from_raw_parts_mut(to, T::Vector::<S>::LEN) });
+}
