@@ -183,6 +183,68 @@ def chains() -> Iterator[Case]:
         yield f"chain-{name}", build, [values(4, 4, 4, 4)]
 
 
+def spelled() -> Iterator[Case]:
+    """Layers that are spelled out in simple ops, and what only looks like one."""
+    gain, bias = values(8), values(8)
+
+    def by_moments(x: tf.Tensor, axis: int = -1, gain: object = gain) -> tf.Tensor:
+        return nn.batch_normalization(x, *nn.moments(x, [axis], keepdims=True), bias, gain, 1e-3)
+
+    def by_division(x: tf.Tensor, centre: tf.Tensor | None = None) -> tf.Tensor:
+        centred = x - tf.reduce_mean(x if centre is None else centre, 2, keepdims=True)
+        return centred / tf.sqrt(1e-3 + tf.reduce_mean(centred**2, -1, keepdims=True))
+
+    def by_squares(x: tf.Tensor, share: float = 1) -> tf.Tensor:
+        mean, square = (tf.reduce_mean(y, -1, keepdims=True) for y in (x, x * x))
+        return (x - mean) * tf.math.rsqrt(square - share * mean * mean + 1e-3)
+
+    def attention(x: tf.Tensor, shift: Callable[[tf.Tensor], tf.Tensor], axis: int = -1) -> object:
+        return nn.softmax(shift(tf.matmul(x, x[:, 1:], transpose_b=True)), axis) @ x[:, 1:, 3:]
+
+    def padded(x: tf.Tensor, widths: list[int], fill: float = 0) -> tf.Tensor:
+        return tf.pad(x[..., None] * values(3), [[0, 0], widths, [1, 0], [0, 0]], "CONSTANT", fill)
+
+    def rectified(x: tf.Tensor, widths: list[int]) -> tf.Tensor:
+        return tf.pad(nn.relu(x[..., None]), [[0, 0], widths, [1, 0], [0, 0]])
+
+    def flattened(x: tf.Tensor, shape: list[int]) -> tf.Tensor:
+        return nn.relu(tf.reshape(tf.reshape(x, [-1, 8]) @ values(8, 8), shape) + bias)
+
+    builds: dict[str, Callable[..., Any]] = {
+        "norm": by_moments,
+        "norm-twice": lambda x: by_moments(by_moments(x) + x),
+        "norm-divided": lambda x: nn.bias_add(gain * by_division(x), bias),
+        "norm-bare": by_division,
+        "norm-then-shift": lambda x: by_division(x) + bias,
+        "norm-squares": by_squares,
+        "no-norm-squares": partial(by_squares, share=0.5),
+        "no-norm-axis": partial(by_moments, axis=1),
+        "no-norm-gain": partial(by_moments, gain=values(4, 8)),
+        "no-norm-mean": lambda x: by_division(x, -x),
+        "gelu": lambda x: nn.gelu(x * 4),
+        "gelu-erf": lambda x: x * (0.5 * (1 + tf.math.erf(x / 2**0.5))),
+        "gelu-tanh": lambda x: nn.gelu(x, approximate=True),
+        "no-gelu": lambda x: x * (0.5 * (1 + tf.math.erf(x / 1.41))),
+        "hard-swish": lambda x: x * nn.relu6(x * 5 + 3) / 6,
+        "function-read": lambda x: [(y := tf.exp(x)), tf.tanh(1 - y) * x],
+        "dense-residual": lambda x: tf.sin(nn.bias_add(x @ values(8, 8), bias) + x),
+        "attention": lambda x: attention(x, lambda scores: scores * 0.35),
+        "attention-bias": lambda x: attention(x, lambda scores: x[:, :1, :3] * 9 + scores / 3),
+        "attention-wide-bias": lambda x: attention(x, lambda scores: scores + values(2, 1, 4, 3)),
+        "attention-columns": lambda x: nn.softmax(x @ tf.transpose(x, [0, 2, 1])) @ x,
+        "no-attention": lambda x: attention(x, lambda scores: scores, axis=1),
+        "padded-conv": lambda x: nn.conv2d(padded(x, [2, 1]), values(3, 2, 3, 4), 2, "VALID"),
+        "no-padded-conv": lambda x: nn.conv2d(padded(x, [2, 1], 1), values(3, 2, 3, 4), 2, "VALID"),
+        "padded-pool": lambda x: nn.max_pool2d(rectified(x, [2, 1]), 3, 2, "VALID"),
+        "no-padded-pool": lambda x: nn.max_pool2d(padded(x, [2, 1]), 3, 2, "VALID"),
+        "no-padded-window": lambda x: nn.max_pool2d(rectified(x, [3, 1]), 3, 2, "VALID"),
+        "flattened": lambda x: flattened(x, [-1, 4, 8]),
+        "no-flattened": lambda x: flattened(x, [-1, 2, 8]),
+    }
+    for name, build in builds.items():
+        yield f"spelled-{name}", build, [values(3, 4, 8)]
+
+
 def cases() -> Iterator[Case]:
-    for family in (elementwise, reductions, arrangements, windows, chains):
+    for family in (elementwise, reductions, arrangements, windows, chains, spelled):
         yield from family()

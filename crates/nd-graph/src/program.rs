@@ -6,7 +6,7 @@ use std::sync::Arc;
 use nd_core::{Result, bail, error, s};
 use nd_ir::{
     Budget, Dim, Fact, Graph as Ir, Schedule, WeightCache, batch_size, check_separable, in_batches,
-   
+    recognize,
 };
 use nd_ops::{Device, NdArray, Precision};
 
@@ -62,6 +62,7 @@ impl Program {
         let inputs = ir.inputs.iter().map(|&it| (ir.node(it).name.clone(), ir.fact(it).info()));
         let outputs = ir.outputs.iter().map(|&output| ir.fact(output).info());
         let (inputs, outputs) = (inputs.collect(), outputs.collect());
+        recognize(&mut ir);
         ir.drop_unread_constants();
         let subgraph = Subgraph { ir: ir.into(), inputs, outputs, bytes: source.bytes() };
         Self::on(subgraph.into(), Device::CPU, Precision::F32, 0)

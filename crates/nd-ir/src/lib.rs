@@ -43,5 +43,5 @@ pub use {
     exec::{Budget, Schedule, WeightCache, batch_size, in_batches},
     fact::Fact,
     graph::{Folding, Graph, Node, Value},
-    passes::{Readers, check_separable},
+    passes::{Readers, check_separable, recognize},
 };

@@ -57,6 +57,43 @@ fn a_scale_that_would_overflow_the_weights_is_not_folded() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn a_layer_that_is_spelled_out_runs_as_one_op() -> Result<()> {
+    let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/tensorflow/cases.zip");
+    let mut cases = Archive::open(cases)?;
+    let manifest: serde_json::Value =
+        serde_json::from_slice(&cases.bytes("manifest.json")?).unwrap();
+    // The tests of nd-graph hold the results of these graphs against TensorFlow's.
+    for (case, expected) in [
+        ("norm", "layer_norm"),
+        ("norm-twice", "layer_norm add layer_norm"),
+        ("norm-divided", "layer_norm"),
+        ("norm-squares", "layer_norm"),
+        ("norm-then-shift", "layer_norm add"),
+        ("gelu", "mul eval"),
+        ("gelu-erf", "eval"),
+        ("gelu-tanh", "eval"),
+        ("hard-swish", "eval"),
+        ("dense-residual", "linear"),
+        ("attention", "attention"),
+        ("attention-bias", "mul attention"),
+        ("attention-columns", "attention"),
+        ("padded-conv", "mul conv"),
+        ("padded-pool", "eval pool"),
+        ("flattened", "linear"),
+    ] {
+        let case = format!("spelled-{case}");
+        let graph = Graph::read(&cases.bytes(&format!("{case}/graph.pb"))?[..])?;
+        let program =
+            graph.prepare(["x"], manifest[&case]["outputs"].as_object().unwrap().keys())?;
+        let x = NdArray::ones([3, 4, 8], DType::F32)?;
+        // Views cast their lists of axes.
+        let ops = traced(|| Ok(program.run([x])?.remove(0)))?.1.replace("cast ", "");
+        assert_eq!(ops.trim_end_matches(" cast"), expected, "{case}");
+    }
+    Ok(())
+}
+
 /// A graph that widens, filters and narrows its images, adds them, and widens and pools that. With it
 /// comes its result for `x`, made one op after another.
 fn inverted_residual(x: &NdArray) -> Result<(Graph, NdArray)> {

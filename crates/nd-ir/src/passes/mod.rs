@@ -2,7 +2,9 @@
 
 pub(crate) mod fuse;
 mod readers;
+mod recognize;
 mod separable;
 
 pub use readers::Readers;
+pub use recognize::recognize;
 pub use separable::check_separable;
