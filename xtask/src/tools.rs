@@ -129,15 +129,14 @@ pub fn python() -> Result<Command> {
     python_with("venv", &fs::read_to_string(files::root().join("xtask/python/requirements.txt"))?)
 }
 
-/// The interpreter of an environment with these `requirements`.
+/// The interpreter of an environment with these `requirements`, which are arguments of pip.
 pub fn python_with(name: &str, requirements: &str) -> Result<Command> {
     let interpreter = if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" };
     let venv = install(name, requirements.as_bytes(), |venv| {
         run(Command::new("python3.11").args(["-m", "venv"]).arg(venv))?;
-        fs::write(venv.join("requirements.txt"), requirements)?;
         run(Command::new(venv.join(interpreter))
-            .args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r"])
-            .arg(venv.join("requirements.txt")))
+            .args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"])
+            .args(requirements.split_whitespace()))
     })?;
     Ok(Command::new(venv.join(interpreter)))
 }

@@ -1,10 +1,10 @@
-//! The frozen TensorFlow graphs, each first held against TensorFlow's own output.
+//! The frozen TensorFlow graphs.
 
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use nd4rs::NdArray;
 use nd4rs::graph::{samediff, tensorflow};
+use nd4rs::{NdArray, Precision};
 
 use crate::Job;
 use crate::ours::job;
@@ -14,6 +14,7 @@ const OUTPUTS: [&str; 1] = ["Identity"];
 /// As a share of the largest probability.
 const TOLERANCE: f32 = 1e-3;
 
+/// A graph of Keras, which is first held against TensorFlow's own output.
 pub(crate) fn prepare(stem: &Path, image: NdArray) -> Result<Option<Job>> {
     let graph = tensorflow::Graph::load(stem.with_extension("pb"))?;
     let mut flat = Vec::new();
@@ -29,4 +30,16 @@ pub(crate) fn prepare(stem: &Path, image: NdArray) -> Result<Option<Job>> {
         ensure!(error <= 1e-5 && error <= TOLERANCE * largest, "that is not TensorFlow's output");
     }
     job(move || Ok(program.run([&image])?.remove(0)))
+}
+
+/// A graph of `bench_architectures.py`. It takes its images with their channels last.
+pub(crate) fn prepare_seeded(
+    stem: &Path,
+    x: &NdArray,
+    precision: Precision,
+) -> Result<Option<Job>> {
+    let program = tensorflow::Graph::load(stem.with_extension("pb"))?.prepare(INPUTS, ["y"])?;
+    let program = program.with_precision(precision)?;
+    let x = if x.rank() == 4 { x.move_axis(1, -1)?.dup()? } else { x.clone() };
+    job(move || Ok(program.run([&x])?.remove(0)))
 }

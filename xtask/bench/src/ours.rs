@@ -4,6 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use nd4rs::Precision;
 use nd4rs::cnn::{Conv, Padding, Window};
 use nd4rs::dl4j::Model;
 use nd4rs::prelude::*;
@@ -73,16 +74,25 @@ pub fn prepare(request: &Request) -> Result<Option<Job>> {
             job(move || conv.apply(&a))
         }
         name @ ("mlp" | "lenet" | "lstm" | "resnet18") => {
-            let model = Model::load(saved(name)?.with_extension("zip"))?;
+            let model = Model::load(saved("ND4RS_BENCH_MODELS", name)?.with_extension("zip"))?;
             job(move || model.output(&a))
         }
-        name @ ("inception" | "mobilenet") => graphs::prepare(&saved(name)?, a),
+        name @ ("inception" | "mobilenet") => {
+            graphs::prepare(&saved("ND4RS_BENCH_MODELS", name)?, a)
+        }
+        op if let name @ ("resnet50" | "mobilenet_v2" | "vgg" | "transformer") =
+            op.trim_end_matches("_bf16") =>
+        {
+            let precision = if name == op { Precision::F32 } else { Precision::Bf16 };
+            graphs::prepare_seeded(&saved("ND4RS_BENCH_FROZEN", name)?, &a, precision)
+        }
         op => files::prepare(op, a),
     }
 }
 
-fn saved(network: &str) -> Result<PathBuf> {
-    let folder = env::var_os("ND4RS_BENCH_MODELS").context("ND4RS_BENCH_MODELS is not set")?;
+/// A network in the folder that an environment `variable` names.
+fn saved(variable: &str, network: &str) -> Result<PathBuf> {
+    let folder = env::var_os(variable).with_context(|| format!("{variable} is not set"))?;
     Ok(PathBuf::from(folder).join(network))
 }
 

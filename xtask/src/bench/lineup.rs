@@ -32,6 +32,11 @@ pub fn nd_bench() -> Result<Command> {
     Ok(cargo("run"))
 }
 
+/// Without their other dependencies, which leaves out OpenVINO's telemetry.
+const RUNTIMES: &str = "flatbuffers==26.12.11 ml_dtypes==0.7.0 numpy==2.4.6 onnx==1.24.0 \
+    onnxruntime==1.32.0 openvino==2026.5.1 packaging==26.4 protobuf==7.37.1 \
+    typing_extensions==4.16.0 --no-deps";
+
 /// The folder of networks that DL4J has built for the benchmark.
 pub fn networks() -> Result<PathBuf> {
     let source = fs::read(files::root().join("xtask/java/bench/Networks.java"))?;
@@ -87,4 +92,26 @@ pub fn for_graphs() -> Result<Vec<Contestant>> {
         Contestant::start("limit", nd_bench()?.arg("limit"))?,
         Contestant::start("tensorflow", tensorflow::oracle("contend")?.arg(&graphs))?,
     ])
+}
+
+/// As [`start`], with ONNX Runtime and OpenVINO as the peers.
+pub fn for_networks() -> Result<Vec<Contestant>> {
+    let (python, of_dl4j) = (files::root().join("xtask/python"), networks()?);
+    let sources = ["bench_architectures.py", "bench_freeze.py"].map(|it| fs::read(python.join(it)));
+    let sources = sources.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
+    let frozen = tools::install("bench-frozen", &sources, |folder| {
+        tools::output(tensorflow::program("bench_freeze")?.arg(folder)).map(drop)
+    })?;
+    let mut ours = nd_bench()?;
+    ours.arg("nd4rs").env("ND4RS_BENCH_MODELS", &of_dl4j).env("ND4RS_BENCH_FROZEN", frozen);
+    let mut contestants = vec![
+        Contestant::start("nd4rs", &mut ours)?,
+        Contestant::start("limit", nd_bench()?.arg("limit"))?,
+    ];
+    for name in ["onnxruntime", "openvino"] {
+        let mut peer = tools::python_with("runtimes", RUNTIMES)?;
+        peer.arg(python.join("bench_runtimes.py")).arg(name).env("ND4RS_BENCH_MODELS", &of_dl4j);
+        contestants.push(Contestant::start(name, &mut peer)?);
+    }
+    Ok(contestants)
 }

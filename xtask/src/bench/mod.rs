@@ -25,6 +25,8 @@ const PAUSE: Duration = Duration::from_millis(100);
 const AGREEMENT: f64 = 1e-4;
 /// One unit in the last place of an `f16`.
 const HALF_AGREEMENT: f64 = 1.0 / 1024.0;
+/// One unit in the last place of a `bf16`.
+const BF16_AGREEMENT: f64 = 1.0 / 128.0;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,6 +45,9 @@ pub struct Args {
     /// Time the frozen graphs beside TensorFlow, instead of the other rows
     #[arg(long, conflicts_with_all = ["avx2", "sweep", "chart"])]
     graphs: bool,
+    /// Time whole networks beside ONNX Runtime and OpenVINO, instead of the other rows
+    #[arg(long, conflicts_with_all = ["graphs", "census", "avx2", "sweep", "chart"])]
+    networks: bool,
     /// Time every op that NumPy or PyTorch has too. The filter is a list of families and parts of
     /// names, separated by commas
     #[arg(long, conflicts_with_all = ["graphs", "sweep", "chart"])]
@@ -74,7 +79,8 @@ pub fn run(args: &Args) -> Result<()> {
     if args.sweep {
         return tools::run(lineup::nd_bench()?.arg("sweep").args(&args.filter));
     }
-    let table = fs::read_to_string(files::root().join("xtask/bench/rows.tsv"))?;
+    let file = if args.networks { "xtask/bench/networks.tsv" } else { "xtask/bench/rows.tsv" };
+    let table = fs::read_to_string(files::root().join(file))?;
     let rows = table.lines().filter(|line| !line.starts_with('#')).map(|line| {
         let mut columns = line.split('\t');
         let [name, request, targets, limit] = [(); 4].map(|()| columns.next().unwrap_or(""));
@@ -83,10 +89,13 @@ pub fn run(args: &Args) -> Result<()> {
     let filter = args.filter.as_deref().unwrap_or("");
     let rows = rows.filter(|row| row.targets.contains("tensorflow") == args.graphs);
     let rows: Vec<_> = rows.filter(|row| row.name.contains(filter)).collect();
-    ensure!(!rows.is_empty(), "no row of xtask/bench/rows.tsv has {filter:?} in its name");
+    ensure!(!rows.is_empty(), "no row of {file} has {filter:?} in its name");
 
-    let mut contestants =
-        if args.graphs { lineup::for_graphs() } else { lineup::start(args.avx2) }?;
+    let mut contestants = match (args.graphs, args.networks) {
+        (true, _) => lineup::for_graphs(),
+        (_, true) => lineup::for_networks(),
+        _ => lineup::start(args.avx2),
+    }?;
     for contestant in &contestants {
         eprintln!("{}: {}", contestant.name, contestant.about);
     }
@@ -98,7 +107,9 @@ pub fn run(args: &Args) -> Result<()> {
     for row in &rows {
         let timing = time(row, &mut contestants).with_context(|| row.name.to_owned())?;
         if !args.json {
-            println!("{}", timing.line(&peers, row.targets)?);
+            // No peer takes a row of bf16 on a processor without it.
+            let targets = if timing.peers_ns.is_empty() { "" } else { row.targets };
+            println!("{}", timing.line(&peers, targets)?);
         }
         timings.push(timing);
     }
@@ -109,7 +120,9 @@ pub fn run(args: &Args) -> Result<()> {
     if args.json {
         println!("{}", serde_json::to_string_pretty(&timings)?);
     } else if args.filter.is_none() && !args.graphs {
-        println!("{}", report::means(&ops));
+        let targets: &[_] =
+            if args.networks { &[("best", 1.2)] } else { &[("best", 1.6), ("nd4j", 10.0)] };
+        println!("{}", report::means(&ops, targets));
     }
     if let Some(path) = &args.chart {
         let ratios = ops.iter().filter_map(|timing| Some((&*timing.name, timing.ratio("best")?)));
@@ -121,7 +134,12 @@ pub fn run(args: &Args) -> Result<()> {
 fn time(row: &Row<'_>, contestants: &mut [Contestant]) -> Result<Timing> {
     let ([ours, limit], peers) = contestants.split_first_chunk_mut().context("no contestants")?;
     let [sum, size] = ours.prepare(row.request)?.context("nd4rs has no such op")?;
-    let allowed = size * if row.request.contains(" f16 ") { HALF_AGREEMENT } else { AGREEMENT };
+    let allowed = size
+        * match row.request {
+            request if request.contains(" f16 ") => HALF_AGREEMENT,
+            request if request.contains("_bf16 ") => BF16_AGREEMENT,
+            _ => AGREEMENT,
+        };
     let mut entrants = vec![(ours, f64::INFINITY)];
     for peer in peers {
         if let Some([their_sum, their_size]) = peer.prepare(row.request)? {

@@ -52,7 +52,7 @@ impl Timing {
 }
 
 /// The geometric means of the ratios, beside their targets.
-pub fn means(timings: &[&Timing]) -> String {
+pub fn means(timings: &[&Timing], targets: &[(&str, f64)]) -> String {
     let line = |(peer, least): (&str, f64)| {
         let logarithms: Vec<_> =
             timings.iter().filter_map(|timing| Some(timing.ratio(peer)?.ln())).collect();
@@ -63,7 +63,7 @@ pub fn means(timings: &[&Timing]) -> String {
             logarithms.len()
         )
     };
-    [("best", 1.6), ("nd4j", 10.0)].map(line).concat()
+    targets.iter().copied().map(line).collect()
 }
 
 /// Three significant digits.
