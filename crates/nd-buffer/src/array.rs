@@ -174,6 +174,16 @@ impl HostArray {
         }
     }
 
+    /// The elements in row-major order, as a vector.
+    #[doc(hidden)]
+    #[inline]
+    pub fn flatten(&self) -> Result<Self> {
+        match self.layout.as_run() {
+            Some(layout) => self.part(layout),
+            None => self.reshape_in(self.len(), Order::C),
+        }
+    }
+
     /// A copy in memory of its own, laid out in `order`.
     ///
     /// # Errors

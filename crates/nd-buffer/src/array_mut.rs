@@ -145,6 +145,21 @@ impl<'a> HostArrayMut<'a> {
         Ok((Self::borrowing(&mut self.view.buffer, head), self.narrowed(tail)))
     }
 
+    /// Views of two parts, if all of one lies before the other in memory.
+    #[doc(hidden)]
+    pub fn parts_apart(&mut self, items: [&[SliceItem]; 2]) -> Option<[HostArrayMut<'_>; 2]> {
+        let parts = [self.layout.slice(items[0]).ok()?, self.layout.slice(items[1]).ok()?];
+        let start = |part: &Layout| {
+            let axes = part.shape().iter().zip(part.strides());
+            let back: isize =
+                axes.map(|(&size, &stride)| (size as isize - 1) * stride.min(0)).sum();
+            part.offset().wrapping_add_signed(back)
+        };
+        let is_before = |a: usize, b: usize| parts[a].extent() <= start(&parts[b]);
+        let are_apart = !parts.iter().any(Layout::is_empty) && (is_before(0, 1) || is_before(1, 0));
+        are_apart.then(|| parts.map(|part| HostArrayMut::borrowing(&mut self.view.buffer, part)))
+    }
+
     /// Sets one element. A negative index counts from the end of its axis.
     ///
     /// # Errors

@@ -117,7 +117,11 @@ impl Layout {
             bail!(Shape, "the shape {:?} is no matrix", self.shape());
         }
         let (row, col) = (above.min(0).unsigned_abs(), above.max(0));
-        let corner = self.slice(crate::s![crate::Ellipsis, row.., col..])?;
+        let corner = if above == 0 {
+            self
+        } else {
+            &self.slice(crate::s![crate::Ellipsis, row.., col..])?
+        };
         let mut axes: Dims<_> = corner.axes().collect();
         let [(cols, col_step), (rows, row_step)] = [(); 2].map(|()| axes.pop().unwrap_or_default());
         let len = rows.min(cols);
@@ -165,6 +169,14 @@ impl Layout {
                 self.transpose().regrouped(shape).map(|layout| layout.transpose())
             }
         })
+    }
+
+    /// All the elements as a vector, if they follow one another in row-major order.
+    #[doc(hidden)]
+    #[inline]
+    pub fn as_run(&self) -> Option<Self> {
+        let is_run = self.is_contiguous(Order::C) && !self.is_empty();
+        is_run.then(|| Self::from_axes([(self.len(), 1)].into_iter(), self.offset()))
     }
 
     /// Fuses the axes as far as they go, then cuts the new ones out of those evenly strided runs.

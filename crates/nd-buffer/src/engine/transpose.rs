@@ -56,11 +56,10 @@ pub(super) unsafe fn transpose<S: Simd, V: SimdBase<S>>(
                     return [0, 0];
                 }
                 for at in (0..done).step_by(V::LEN).map(|at| at.min(done - V::LEN)) {
-                    let (ends, counts) = match is_flat {
-                        true => (ends(0, at), [V::LEN, thin]),
-                        false => (ends(at, 0), [thin, V::LEN]),
-                    };
-                    square::<S, V>(simd, ends, counts);
+                    match is_flat {
+                        true => square::<S, V>(simd, ends(0, at), [V::LEN, thin]),
+                        false => square::<S, V>(simd, ends(at, 0), [thin, V::LEN]),
+                    }
                 }
                 return if is_flat { [0, done] } else { [done, 0] };
             }
@@ -102,15 +101,17 @@ unsafe fn zip<T: Copy, const N: usize>(from: *const T, to: *mut T, step: isize, 
 #[inline(always)]
 unsafe fn square<S: Simd, V: SimdBase<S>>(
     simd: S,
-    [(from, from_step), (to, to_step)]: [(*mut V::Element, isize); 2],
+    [(mut from, from_step), (mut to, to_step)]: [(*mut V::Element, isize); 2],
     [loads, stores]: [usize; 2],
 ) {
     const MOST_LANES: usize = 16;
     let mut vectors = [V::splat(simd, Default::default()); MOST_LANES];
     for (i, vector) in vectors.iter_mut().enumerate().take(V::LEN) {
-        let start = from.wrapping_offset(i.min(loads - 1) as isize * from_step);
-        // SAFETY: the caller vouches for so many runs of `LEN` elements.
-        *vector = V::from_slice(simd, unsafe { slice::from_raw_parts(start, V::LEN) });
+        if i < loads {
+            // SAFETY: the caller vouches for so many runs of `LEN` elements.
+            *vector = V::from_slice(simd, unsafe { slice::from_raw_parts(from, V::LEN) });
+            from = from.wrapping_offset(from_step);
+        }
     }
     macro_rules! interleave_if_above {
         ($($lanes:literal),+) => {$(
@@ -126,8 +127,9 @@ unsafe fn square<S: Simd, V: SimdBase<S>>(
     for (i, vector) in vectors.iter().enumerate().take(V::LEN) {
         if i < stores {
             // SAFETY: as for the loads.
-            let run = unsafe { slice::from_raw_parts_mut(to.offset(i as isize * to_step), V::LEN) };
+            let run = unsafe { slice::from_raw_parts_mut(to, V::LEN) };
             vector.store_slice(run);
+            to = to.wrapping_offset(to_step);
         }
     }
 }

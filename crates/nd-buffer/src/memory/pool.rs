@@ -24,6 +24,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use nd_core::Result;
 
 use super::Block;
+use crate::runtime::parallel::{for_each_task, threads_for};
 
 const DEFAULT_LIMIT: usize = 512 << 20;
 /// Keeps the search for a block short.
@@ -179,9 +180,22 @@ pub(crate) fn take(bytes: usize, zeroed: bool) -> Result<Block> {
     block.set_slack(block.size() - size);
     drop(pool);
     if zeroed {
-        block.bytes_mut()[..bytes].fill(0);
+        clear(&mut block.bytes_mut()[..bytes]);
     }
     Ok(block)
+}
+
+fn clear(bytes: &mut [u8]) {
+    const TASK_BYTES: usize = 256 << 10;
+    match threads_for(bytes.len() / 100) {
+        1 => bytes.fill(0),
+        threads => {
+            let parts: Vec<_> = bytes.chunks_mut(TASK_BYTES).map(Mutex::new).collect();
+            for_each_task(parts.len(), threads, |task| {
+                parts[task].lock().unwrap_or_else(PoisonError::into_inner).fill(0);
+            });
+        }
+    }
 }
 
 pub(super) fn give_back(mut block: Block) {

@@ -1,6 +1,6 @@
 //! Each thread's staging memory.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::thread::LocalKey;
 
 /// The size of one slot: a 64 x 64 tile of `f32`.
@@ -30,11 +30,12 @@ impl Slot {
     }
 }
 
-type Kept<const N: usize> = Cell<Option<Box<[Slot; N]>>>;
+/// The sets of slots that are not lent out. A nested loan takes another.
+type Kept<const N: usize> = RefCell<Vec<Box<[Slot; N]>>>;
 
 thread_local! {
-    static SCRATCH: Kept<SLOTS> = const { Cell::new(None) };
-    static TILES: Kept<TILE_SLOTS> = const { Cell::new(None) };
+    static SCRATCH: Kept<SLOTS> = const { RefCell::new(Vec::new()) };
+    static TILES: Kept<TILE_SLOTS> = const { RefCell::new(Vec::new()) };
 }
 
 /// Lends this thread's slots. They are not on the stack, which a caller may have little of.
@@ -55,8 +56,12 @@ fn lend<const N: usize, R>(
     work: impl FnOnce(&mut [Slot; N]) -> R,
 ) -> R {
     // While a thread is ending its slots may be gone, and fresh ones serve as well.
-    let mut slots = kept.try_with(Cell::take).ok().flatten().unwrap_or_else(bytemuck::zeroed_box);
+    let mut slots = kept
+        .try_with(|kept| kept.borrow_mut().pop())
+        .ok()
+        .flatten()
+        .unwrap_or_else(bytemuck::zeroed_box);
     let result = work(&mut slots);
-    let _ = kept.try_with(|cell| cell.set(Some(slots)));
+    let _ = kept.try_with(|kept| kept.borrow_mut().push(slots));
     result
 }

@@ -155,6 +155,9 @@ impl NdArrayMut<'_> {
     /// # Ok::<(), nd_core::Error>(())
     /// ```
     pub fn copy_within(&mut self, from: &[SliceItem], to: &[SliceItem]) -> Result<()> {
+        if let Some([from, to]) = self.0.parts_apart([from, to]) {
+            return NdArrayMut(to).assign(&*NdArrayMut(from));
+        }
         let copy = self.slice(from)?;
         self.slice_mut(to)?.assign(copy)
     }

@@ -49,7 +49,7 @@ impl NdArray {
     /// The elements in row-major order as a vector; a view if strides allow.
     #[doc(alias = "ravel")]
     pub fn flatten(&self) -> Result<Self> {
-        self.reshape(self.len())
+        self.0.flatten().map(Self).map_err(|error| error.within("reshape"))
     }
 
     /// A view whose axis `i` is axis `axes[i]` of this array.
