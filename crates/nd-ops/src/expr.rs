@@ -4,13 +4,15 @@ use std::ops;
 
 use nd_buffer::HostArray;
 use nd_buffer::internal::{Operand as Elements, Place};
-use nd_core::internal::{BinaryOp, MOST_INPUTS, MOST_PENDING, Term};
+use nd_core::internal::{AxisSet, BinaryOp, MOST_INPUTS, MOST_PENDING, ReduceOp, Term};
 use nd_core::{DType, Layout, Order, Result, Scalar, Shape, UnaryOp, bf16, f16};
 
 use crate::array::arithmetic;
 use crate::array::array_mut::check_storable;
+use crate::array::reduce::reduce;
+use crate::array::rescale::is_trusted;
 use crate::debug::{op, op_into};
-use crate::{NdArray, NdArrayMut, backend};
+use crate::{Device, NdArray, NdArrayMut, backend};
 
 /// Also bounds the work of an expression that uses a clone of its parts again and again.
 const MOST_TERMS: usize = 128;
@@ -196,6 +198,37 @@ impl Expr {
         let Ok(Part::Arrays(tree)) = function(x.lazy()).0 else { return None };
         let is_of_x = matches!(&tree.inputs[..], [only] if is_same(only, &x));
         (is_of_x && tree.dtype == dtype && tree.terms.len() > 1).then_some(tree.terms)
+    }
+
+    /// Whether the value has no elements.
+    pub(crate) fn is_empty(&self) -> bool {
+        matches!(&self.0, Ok(Part::Arrays(tree)) if tree.shape.contains(&0))
+    }
+
+    /// Reduces the value, and where it can without making an array of that.
+    pub(crate) fn reduce(self, op: ReduceOp, axes: AxisSet) -> Result<NdArray> {
+        const LEAST_LEN: usize = 4096;
+        let tree = self.part()?.into_tree()?;
+        let is_whole = |x: &NdArray| {
+            *x.shape() == *tree.shape
+                && x.is_contiguous(Order::C)
+                && x.place().is_host()
+                && x.len() >= LEAST_LEN
+        };
+        if matches!(tree.dtype, DType::F32 | DType::F64)
+            && tree.terms.len() > 1
+            && !tree.inputs.is_empty()
+            && tree.inputs.iter().all(is_whole)
+        {
+            let mut result = Device::CPU
+                .for_overwrite(axes.reduced_shape(&tree.shape), op.result_dtype(tree.dtype)?)?;
+            let inputs: Vec<_> = tree.inputs.iter().map(|x| &x.0).collect();
+            backend::host::reduce_fused(op, &tree.terms, &inputs, axes, result.0.target()?)?;
+            if is_trusted(op, &result)? {
+                return Ok(result);
+            }
+        }
+        reduce::<true>(op, 1, &tree.eval()?, axes)
     }
 
     fn new(tree: Result<Tree>) -> Self {

@@ -27,7 +27,7 @@ enum Call {
 }
 
 /// Built like a stack machine: values are pushed, and each kernel replaces its inputs.
-pub(super) struct FusedKernel {
+pub(crate) struct FusedKernel {
     /// The dtypes of the output and of the inputs, and how many of them there are.
     dtypes: [DType; MOST_INPUTS + 1],
     operands: usize,

@@ -43,7 +43,10 @@ impl Function {
     }
 }
 
-fn compile(terms: &[Term], inputs: impl ExactSizeIterator<Item = DType>) -> Result<FusedKernel> {
+pub(crate) fn compile(
+    terms: &[Term],
+    inputs: impl ExactSizeIterator<Item = DType>,
+) -> Result<FusedKernel> {
     let mut kernel = FusedKernel::new(inputs);
     // The kernel of a pair of ops waits for the pair's last term.
     let mut pair = None;

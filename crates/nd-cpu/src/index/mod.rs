@@ -2,8 +2,8 @@
 
 mod picks;
 
-use nd_buffer::HostArray;
 use nd_buffer::internal::{Body, Kernel, Target, copy_bytes};
+use nd_buffer::{HostArray, vectorized};
 use nd_core::internal::{BinaryOp, Indexing};
 use nd_core::{DType, Result, bail, with_type};
 
@@ -19,6 +19,9 @@ pub fn gather(
     out: Target<'_>,
 ) -> Result<()> {
     let picks = &Picks::new(indexing, indices, x.into(), out.operand())?;
+    if picks.picked.dtype() != x.dtype() {
+        bail!(DType, "the result must be {}", x.dtype());
+    }
     if picks.picked.layout().is_empty() {
         return picks.check_indices();
     }
@@ -29,7 +32,7 @@ pub fn gather(
 
 /// Replaces each picked element of `out` with its update, or with `op` of itself and that. An
 /// element that is picked twice takes its updates in order. `updates` has `out`'s dtype; with an op
-/// that must be one that kernels compute in.
+/// that must be one that kernels compute in, and `f32`s may also be added to `f64`s.
 pub fn scatter(
     op: Option<BinaryOp>,
     indexing: Indexing,
@@ -37,9 +40,18 @@ pub fn scatter(
     updates: &HostArray,
     out: Target<'_>,
 ) -> Result<()> {
-    let (picks, dtype) =
-        (&Picks::new(indexing, indices, out.operand(), updates.into())?, updates.dtype());
+    let picks = &Picks::new(indexing, indices, out.operand(), updates.into())?;
+    let dtype = picks.array.dtype();
     picks.check_indices()?;
+    let adder = match (op, dtype, updates.dtype()) {
+        (Some(BinaryOp::Add), DType::F64, DType::F32) => Some(add::<f64, f32> as Visitor),
+        _ if updates.dtype() != dtype => bail!(DType, "the updates must be {dtype}"),
+        (Some(BinaryOp::Add), ..) => {
+            with_type!([F64 f64, F32 f32, I64 u64, U64 u64, I32 u32, U32 u32], dtype,
+            T => Some(add::<T, T> as Visitor), else None)
+        }
+        _ => None,
+    };
     let kernel = op.map(|op| kernel_for(op, dtype)).transpose()?;
     if updates.is_empty() {
         return Ok(());
@@ -47,15 +59,12 @@ pub fn scatter(
     if kernel.is_some_and(|kernel| kernel.dtype_of(0) != dtype) {
         return Err(crate::no_kernel(dtype));
     }
-    let adder = with_type!([F64 f64, F32 f32, I64 u64, U64 u64, I32 u32, U32 u32], dtype,
-        T => Some(add::<T> as Visitor), else None);
-    let adder = adder.filter(|_| op == Some(BinaryOp::Add));
-    // SAFETY: each visitor is that of the dtype, and the array is a target.
+    // SAFETY: each visitor is that of the dtypes, and the array is a target.
     let visit = |patch: Patch| unsafe {
-        match (kernel, adder) {
-            (None, _) => mover::<false>(dtype)(picks, patch),
-            (_, Some(add)) if !has_runs(&patch) => add(picks, patch),
-            (Some(kernel), _) => combine(kernel, picks, patch),
+        match (adder, kernel) {
+            (Some(add), _) => add(picks, patch),
+            (_, Some(kernel)) => combine(kernel, picks, patch),
+            _ => mover::<false>(dtype)(picks, patch),
         }
     };
     finish(picks, picks.for_each_patch(true, &visit))
@@ -95,25 +104,35 @@ unsafe fn copy<T: Clone, const GATHERS: bool>(picks: &Picks<'_>, patch: Patch) -
         if GATHERS { (own, other) } else { (other, own) }
     };
     if has_runs(&patch) && !std::mem::needs_drop::<T>() {
-        return picks.for_each_run(patch, |own, other| {
+        return picks.for_each_run(patch, move |own, other| {
             let (from, to) = ends(own, other);
             // SAFETY: the runs lie within the layouts, and their elements are only bytes.
             unsafe { copy_bytes(from.cast(), to.cast(), patch.cols.len * size_of::<T>()) };
         });
     }
-    picks.for_each_element(patch, |own, other| {
+    picks.for_each_element(patch, move |own, other| {
         let (from, to) = ends(own, other);
         // SAFETY: the offsets lie within the layouts.
         unsafe { (*to).clone_from(&*from) };
     })
 }
 
-unsafe fn add<T: Number>(picks: &Picks<'_>, patch: Patch) -> Option<()> {
-    let (array, updates) = (picks.array.first().cast::<T>(), picks.picked.first().cast::<T>());
+unsafe fn add<T: Number, U: Number>(picks: &Picks<'_>, patch: Patch) -> Option<()> {
+    let (array, updates) = (picks.array.first().cast::<T>(), picks.picked.first().cast::<U>());
     // SAFETY: the offsets lie within the layouts.
-    picks.for_each_element(patch, |own, other| unsafe {
-        *array.offset(own) = (*array.offset(own)).plus(*updates.offset(other));
-    })
+    let add = move |own: isize, other: isize| unsafe {
+        *array.offset(own) = (*array.offset(own)).plus((*updates.offset(other)).cast());
+    };
+    if !has_runs(&patch) {
+        return picks.for_each_element(patch, add);
+    }
+    vectorized!(_simd => picks.for_each_run(
+        patch,
+        #[inline(always)]
+        |own, other| for i in 0..patch.cols.len as isize {
+            add(own + i, other + i);
+        },
+    ))
 }
 
 unsafe fn combine(kernel: Kernel<3>, picks: &Picks<'_>, patch: Patch) -> Option<()> {

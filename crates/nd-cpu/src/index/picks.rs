@@ -31,7 +31,7 @@ pub(super) struct Patch {
 }
 
 impl<'a> Picks<'a> {
-    /// Checks that `picked` has the dtype of `array`, and the shape that the indices pick from it.
+    /// Checks that `picked` has the shape that the indices pick from `array`.
     pub(super) fn new(
         indexing: Indexing,
         indices: &'a HostArray,
@@ -57,7 +57,7 @@ impl<'a> Picks<'a> {
             }
         };
         let layout = picked.layout();
-        if array.dtype() != picked.dtype() || !axes.iter().map(|it| &it.0).eq(layout.shape()) {
+        if !axes.iter().map(|it| &it.0).eq(layout.shape()) {
             bail!(Shape, "{:?} does not hold what the indices pick", layout.shape());
         }
         let axes = axes.iter().zip(layout.strides()).map(|(&(len, a, b), &c)| (len, [a, b, c]));
@@ -133,7 +133,8 @@ impl<'a> Picks<'a> {
     /// [`for_each_element`](Self::for_each_element) does.
     #[inline(always)]
     pub(super) fn for_each_run(&self, patch: Patch, visit: impl Fn(isize, isize)) -> Option<()> {
-        self.for_each_element(Patch { rows: Loop::default(), cols: patch.rows, ..patch }, visit)
+        let starts = Patch { rows: Loop::default(), cols: patch.rows, ..patch };
+        self.walk(starts, patch.rows.steps, self.stride, visit)
     }
 
     /// Visits each element of a patch, with its offsets in the array and in the picked side, which lie
@@ -144,22 +145,34 @@ impl<'a> Picks<'a> {
         patch: Patch,
         visit: impl Fn(isize, isize),
     ) -> Option<()> {
-        let Self { indices, size, stride, .. } = *self;
-        let Patch { mut starts, rows, cols } = patch;
-        for _ in 0..rows.len {
-            let mut at = starts;
-            for _ in 0..cols.len {
+        // Constant steps make the loop over a contiguous last axis a third shorter.
+        match (patch.cols.steps, self.stride) {
+            ([0, 1, 1], 1) => self.walk(patch, [0, 1, 1], 1, visit),
+            (steps, stride) => self.walk(patch, steps, stride, visit),
+        }
+    }
+
+    #[inline(always)]
+    fn walk(
+        &self,
+        patch: Patch,
+        steps: [isize; 3],
+        stride: isize,
+        visit: impl Fn(isize, isize),
+    ) -> Option<()> {
+        let (indices, size, mut starts) = (self.indices, self.size as u64, patch.starts);
+        for _ in 0..patch.rows.len {
+            for col in 0..patch.cols.len as isize {
+                let at = |side: usize| starts[side] + col * steps[side];
                 // SAFETY: the loops follow the layout of the indices, which are row-major.
-                let mut position = unsafe { *indices.get_unchecked(at[1] as usize) } as u64;
-                if position >= size as u64 {
+                let mut position = unsafe { *indices.get_unchecked(at(1) as usize) } as u64;
+                if position >= size {
                     std::hint::cold_path();
-                    position =
-                        Some(position.wrapping_add(size as u64)).filter(|&it| it < size as u64)?;
+                    position = Some(position.wrapping_add(size)).filter(|&it| it < size)?;
                 }
-                visit(at[0] + position as isize * stride, at[2]);
-                at = [0, 1, 2].map(|i| at[i].wrapping_add(cols.steps[i]));
+                visit(at(0) + position as isize * stride, at(2));
             }
-            starts = [0, 1, 2].map(|i| starts[i].wrapping_add(rows.steps[i]));
+            starts = [0, 1, 2].map(|i| starts[i].wrapping_add(patch.rows.steps[i]));
         }
         Some(())
     }

@@ -35,6 +35,7 @@ const MOST_STAGED: usize = 256 << 10;
 /// When a kernel wants lanes as columns.
 #[derive(Clone, Copy)]
 pub(crate) enum Columns {
+    /// Such a kernel keeps nothing for each lane, and so may get more than [`MOST_LANES`].
     Always,
     /// If there are enough of them, and they are shorter than this or lie that way.
     Below(usize),
@@ -109,7 +110,7 @@ impl<'a> Lanes<'a> {
         let in_slot = SLOT_BYTES / dtypes[0].size().max(dtypes[1].size()) / len;
         let most = match (is_staged.contains(&true), by_columns) {
             (false, false) => TASK_LEN.div_ceil(len),
-            (false, true) => MOST_LANES,
+            (false, true) => usize::MAX,
             (true, _) => {
                 let least = if are_neighbours && by_columns { 4 * SQUARE } else { SQUARE };
                 (in_slot / SQUARE * SQUARE).max(least).min(MOST_STAGED.div_ceil(len))
@@ -117,7 +118,9 @@ impl<'a> Lanes<'a> {
         };
         let for_each_thread = count.div_ceil(threads.div_ceil(self.outer.count()));
         let most = most.min(if by_columns { for_each_thread.max(SQUARE) } else { for_each_thread });
-        let width = count.div_ceil(count.div_ceil(most.min(MOST_LANES)));
+        let most_lanes =
+            if matches!(columns, Columns::Always) { 8 * MOST_LANES } else { MOST_LANES };
+        let width = count.div_ceil(count.div_ceil(most.min(most_lanes)));
         let width = if most >= SQUARE { width.next_multiple_of(SQUARE).min(count) } else { width };
         let across = count.div_ceil(width);
         let (blocks, share) = (self.outer.count() * across, TASK_LEN.div_ceil(width * len));

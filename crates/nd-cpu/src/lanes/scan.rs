@@ -11,7 +11,7 @@ use crate::no_kernel;
 use crate::number::Number;
 use crate::reduce::fold::{Combine, Max, Min, Prod, Sum};
 
-/// Along a row each total waits for the last, so even rows this long are worth transposing.
+/// Along a row each product or extreme waits for the last, so even rows this long are worth transposing.
 const SHORT_LANE: usize = 2048;
 
 /// Writes the running `op` (`Sum`, `Prod`, `Min` or `Max`) along `axis`. Sums and products are kept in
@@ -32,22 +32,28 @@ pub fn scan(op: ReduceOp, x: &HostArray, axis: usize, out: Target<'_>) -> Result
         };
     }
     match op {
-        ReduceOp::Sum | ReduceOp::Prod => by_type!([F64 f64, F32 f32, I64 i64, U64 u64], T => {
-            type Wide = <T as Number>::Wide;
-            if op == ReduceOp::Sum { run::<T, Wide, Sum>(lanes) } else { run::<T, Wide, Prod>(lanes) }
-        }),
-        ReduceOp::Min | ReduceOp::Max => {
-            by_type!([F64 f64, F32 f32, I64 i64, I32 i32, U64 u64], T => {
-                if op == ReduceOp::Min { run::<T, T, Min>(lanes) } else { run::<T, T, Max>(lanes) }
-            })
+        ReduceOp::Sum if (x.dtype(), dtype) == (DType::I32, DType::I64) => {
+            run::<i32, i64, i64, Sum>(lanes, 0)
+        }
+        ReduceOp::Sum => {
+            by_type!([F64 f64, F32 f32, I64 i64, U64 u64], T => run::<T, <T as Number>::Wide, T, Sum>(lanes, 0))
+        }
+        ReduceOp::Prod => {
+            by_type!([F64 f64, F32 f32, I64 i64, U64 u64], T => run::<T, <T as Number>::Wide, T, Prod>(lanes, SHORT_LANE))
+        }
+        ReduceOp::Min => {
+            by_type!([F64 f64, F32 f32, I64 i64, I32 i32, U64 u64], T => run::<T, T, T, Min>(lanes, SHORT_LANE))
+        }
+        ReduceOp::Max => {
+            by_type!([F64 f64, F32 f32, I64 i64, I32 i32, U64 u64], T => run::<T, T, T, Max>(lanes, SHORT_LANE))
         }
         _ => bail!(Unsupported, "there is no running {op}"),
     }
 }
 
-/// The totals are kept as `A`.
-fn run<T: Number, A: Number, C: Combine>(lanes: &Lanes<'_>) -> Result<()> {
-    lanes.run(Columns::Below(SHORT_LANE), 500, |mut block: Block<'_, T>| {
+/// Reads `T`, keeps the totals as `A`, and writes `U`. Rows shorter than `short` are transposed.
+fn run<T: Number, A: Number, U: Number, C: Combine>(lanes: &Lanes<'_>, short: usize) -> Result<()> {
+    lanes.run(Columns::Below(short), 500, |mut block: Block<'_, T, U>| {
         let [rows, cols] = block.size();
         with_scratch(|[totals, ..]| {
             vectorized!(simd => if block.by_columns {
@@ -62,7 +68,7 @@ fn run<T: Number, A: Number, C: Combine>(lanes: &Lanes<'_>) -> Result<()> {
                 }
             } else {
                 for row in 0..rows {
-                    along_run::<_, T, C>(simd, block.input(row), block.output(row));
+                    along_run::<_, T, U, C>(simd, block.input(row), block.output(row));
                 }
             });
         });
@@ -71,7 +77,7 @@ fn run<T: Number, A: Number, C: Combine>(lanes: &Lanes<'_>) -> Result<()> {
 }
 
 #[inline(always)]
-fn along_run<S: Isa, T: Number, C: Combine>(simd: S, run: &[T], results: &mut [T]) {
+fn along_run<S: Isa, T: Number, U: Number, C: Combine>(simd: S, run: &[T], results: &mut [U]) {
     const LANES: usize = 8;
     let (identity, mut done) = (C::identity::<T::Wide>(), 0);
     let mut totals = <T::Wide as Number>::Line::<S>::splat(simd, identity);

@@ -120,4 +120,4 @@ macro_rules! of_one_float {
     )+};
 }
 of_one_float!(exponential::exp_of_nonpositive, exponential::tanh, exponential::sigmoid);
-of_one_float!(exponential::exp, logarithm::ln);
+of_one_float!(exponential::exp, logarithm::ln, logarithm::ln_1p);

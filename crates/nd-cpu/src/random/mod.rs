@@ -47,8 +47,10 @@ pub fn random(stream: Stream, distribution: Distribution, mut out: HostArrayMut<
         }
         Distribution::Integers { low, span } => with_type!(integer, dtype, T => {
             fill(stream, 2, out.as_slice_mut::<T>()?, |start, words, run| {
-                for (i, (value, words)) in run.iter_mut().zip(words.chunks_exact(2)).enumerate() {
-                    *value = low.wrapping_add(at_most(span, words, stream, start + i)).cast();
+                let offsets = &mut [0; RUN_LEN][..run.len()];
+                all_at_most(span, words, stream, start, offsets);
+                for (value, &offset) in run.iter_mut().zip(&*offsets) {
+                    *value = low.wrapping_add(offset).cast();
                 }
             });
         }, else return Err(no_kernel(dtype))),
@@ -61,10 +63,9 @@ pub fn random(stream: Stream, distribution: Distribution, mut out: HostArrayMut<
     Ok(())
 }
 
-/// Writes the start of a random permutation of `0..len`, by Fisher and Yates's shuffle. `out` must
-/// not be longer than that.
-pub fn random_distinct(stream: Stream, len: usize, out: &mut [i64]) {
-    let count = out.len();
+/// Writes the start of a random permutation of `0..len`, by Fisher and Yates's shuffle, in the first
+/// `count` places of `out`. That must not be longer than `len`; any more places only make it faster.
+pub fn random_distinct(stream: Stream, len: usize, count: usize, out: &mut [i64]) {
     out.iter_mut().zip(0..).for_each(|(value, index)| *value = index);
     // Past `out`, only the places that a swap has touched are kept.
     let mut displaced = HashMap::new();
@@ -73,7 +74,7 @@ pub fn random_distinct(stream: Stream, len: usize, out: &mut [i64]) {
         let words = words(stream, start * 2, RUN_LEN.min(count - start) * 2, &mut blocks);
         for (i, words) in (start..count).zip(words.chunks_exact(2)) {
             let other = i + at_most((len - 1 - i) as u64, words, stream, i) as usize;
-            match other < count {
+            match other < out.len() {
                 true => out.swap(i, other),
                 false => out[i] = displaced.insert(other, out[i]).unwrap_or(other as i64),
             }
@@ -118,6 +119,29 @@ fn at_most(span: u64, words: &[u32], stream: Stream, index: usize) -> u64 {
         is_fair.then_some((product >> 64) as u64)
     };
     attempt(words).unwrap_or_else(|| stream.retry(index, |block| attempt(&block)))
+}
+
+/// [`at_most`] for each element of a run that starts at index `start`.
+fn all_at_most(span: u64, words: &[u32], stream: Stream, start: usize, run: &mut [u64]) {
+    // A count of 32 bits needs only the products that vectors have, and is hardly ever rejected.
+    if let Ok(count) = u32::try_from(span.saturating_add(1)).map(u64::from) {
+        let (pairs, mut is_fair) = (run.iter_mut().zip(words.as_chunks::<2>().0), true);
+        let is_fair = vectorized!(_simd => {
+            for (value, words) in pairs {
+                let (low, count) = (join(words), count & 0xFFFF_FFFF);
+                let product = (low >> 32) * count + (((low & 0xFFFF_FFFF) * count) >> 32);
+                *value = product >> 32;
+                is_fair &= product & 0xFFFF_FFFF != 0;
+            }
+            is_fair
+        });
+        if is_fair {
+            return;
+        }
+    }
+    for ((value, words), index) in run.iter_mut().zip(words.chunks_exact(2)).zip(start..) {
+        *value = at_most(span, words, stream, index);
+    }
 }
 
 #[inline(always)]

@@ -10,6 +10,7 @@ use nd_buffer::internal::{
 use nd_core::internal::{AxisSet, Loop, LoopNest};
 use nd_core::{DType, Result, bail};
 
+use super::mapped::Mapped;
 use super::{Finish, Partials, RUN_LEN, Reducer};
 
 /// As many partial results of two words as a slot holds.
@@ -28,10 +29,11 @@ pub(super) fn run(
     reducer: &Reducer,
     finish: Finish,
     x: Operand<'_>,
+    mapped: Option<Mapped<'_>>,
     axes: AxisSet,
     out: Target<'_>,
 ) -> Result<()> {
-    Job::new(reducer, finish, x, axes, out.operand())?.map_or(Ok(()), |job| job.run())
+    Job::new(reducer, finish, x, mapped, axes, out.operand())?.map_or(Ok(()), |job| job.run())
 }
 
 /// A *unit* is a stretch of `tile_kept` results, and a *step* one tile of input towards them.
@@ -39,6 +41,8 @@ struct Job<'a> {
     reducer: &'a Reducer,
     finish: Finish,
     x: Operand<'a>,
+    /// What is reduced instead of `x`, which then gives only the layout.
+    mapped: Option<Mapped<'a>>,
     out: Operand<'a>,
     /// Over the input and the output.
     outer_kept: LoopNest<2>,
@@ -57,6 +61,7 @@ impl<'a> Job<'a> {
         reducer: &'a Reducer,
         finish: Finish,
         x: Operand<'a>,
+        mapped: Option<Mapped<'a>>,
         axes: AxisSet,
         out: Operand<'a>,
     ) -> Result<Option<Self>> {
@@ -89,9 +94,12 @@ impl<'a> Job<'a> {
             false => reduced.len < SHORT_REDUCED && kept.len > reduced.len,
         };
         let along = if by_columns { kept.steps[0] } else { reduced.steps[0] };
-        let capacity = match along == 1 && x.dtype() == reducer.reads {
-            true => MOST_KEPT * MOST_ROWS,
-            false => SLOT_BYTES / x.dtype().size().max(reducer.reads.size()),
+        let dtype = mapped.map_or(x.dtype(), |mapped| mapped.body.dtype_of(0));
+        let capacity = match (along == 1 && dtype == reducer.reads, mapped) {
+            (true, None) => MOST_KEPT * MOST_ROWS,
+            // With few rows, merging their partial results would take most of the time.
+            (true, Some(_)) if by_columns => Mapped::MOST_BYTES / dtype.size(),
+            _ => SLOT_BYTES / dtype.size().max(reducer.reads.size()),
         };
         // The nearer axis gets first call on the tile's room, so that memory is read in order.
         let most_reduced = reduced.len.min(if by_columns { MOST_ROWS } else { RUN_LEN });
@@ -107,6 +115,7 @@ impl<'a> Job<'a> {
             reducer,
             finish,
             x,
+            mapped,
             out,
             outer_kept,
             kept,
@@ -122,7 +131,8 @@ impl<'a> Job<'a> {
         let len = self.x.layout().len();
         let units = self.outer_kept.count() * self.kept.len.div_ceil(self.tile_kept);
         let steps = self.outer_reduced.count() * self.reduced.len.div_ceil(self.tile_reduced);
-        let threads = threads_for(len / 32 * self.reducer.reads.size());
+        let mapping = self.mapped.map_or(0, |mapped| mapped.body.nanoseconds(len));
+        let threads = threads_for(len / 32 * self.reducer.reads.size() + mapping);
         let tasks = (len / LEAST_TASK_LEN).clamp(1, TASKS);
         let steps_a_segment = steps.div_ceil(tasks.div_ceil(units));
         if steps_a_segment == steps {
@@ -195,20 +205,25 @@ impl<'a> Job<'a> {
                 + first as isize * self.reduced.steps[0];
             let steps = [self.kept.steps[0], self.reduced.steps[0]];
             let tile = self.x.tile(unit.x_offset + offset, [unit.len, len], steps);
-            let tile = if self.by_columns { tile.transposed() } else { tile };
+            let into = &mut if count == 0 { partials.reborrowed() } else { latest.reborrowed() };
             // SAFETY: the loop nests keep the tile within the input, and staging gives it the form
             // that the kernels read.
-            let mut reduce_into = |partials: &mut Partials<'_>| unsafe {
+            let mut reduce = |tile: Tile| unsafe {
+                let tile = if self.by_columns { tile.transposed() } else { tile };
                 let tile = tile.staged(self.reducer.reads, staged, spare);
                 match self.by_columns {
-                    true => (self.reducer.of_columns)(&tile, partials, scratch),
-                    false => (self.reducer.of_rows)(&tile, partials),
+                    true => (self.reducer.of_columns)(&tile, into, scratch),
+                    false => (self.reducer.of_rows)(&tile, into),
                 }
             };
-            if count == 0 {
-                reduce_into(partials);
-            } else {
-                reduce_into(latest);
+            match self.mapped {
+                None => reduce(tile),
+                Some(mapped) => with_scratch(|slots| {
+                    // SAFETY: the input is row-major, so one of the tile's loops is its innermost.
+                    reduce(unsafe { mapped.compute(&tile, unit.x_offset + offset, slots) });
+                }),
+            }
+            if count > 0 {
                 (self.reducer.merge)(partials, latest, [count, len]);
             }
             count += len;

@@ -2,9 +2,10 @@
 
 use std::marker::PhantomData;
 
+use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 use nd_buffer::internal::{Isa, Slot, prefetch_beyond};
-use nd_core::Element;
+use nd_core::{DType, Element};
 
 use super::{RUN_LEN, Reduction, Rows};
 use crate::number::Number;
@@ -145,6 +146,31 @@ pub(crate) fn fold_long_run<S: Isa, T: Number, C: Combine>(simd: S, run: &[T]) -
     total
 }
 
+/// The product in independent lanes, unless a part of it leaves the normal numbers.
+#[inline(always)]
+fn regrouped_product<S: Isa, T: Number>(simd: S, run: &[T]) -> Option<f64> {
+    let (groups, rest) = run.as_chunks::<{ 8 * CHAINS }>();
+    let (mut chains, mut least) =
+        ([f64x8::splat(simd, 1.0); CHAINS], [f64x8::splat(simd, 1.0); CHAINS]);
+    for group in groups {
+        prefetch_beyond(group.as_ptr(), size_of_val(group));
+        for i in 0..CHAINS {
+            chains[i] *= f64x8::from_fn(simd, |lane| group[8 * i + lane].cast());
+            least[i] = least[i].min(chains[i].abs());
+        }
+    }
+    for i in 1..CHAINS {
+        chains[0] *= chains[i];
+        least[0] = least[0].min(least[i].min(chains[0].abs()));
+    }
+    let (mut product, mut is_normal) = (1.0, least[0].reduce_min() >= f64::MIN_POSITIVE);
+    for factor in chains[0].to_array().into_iter().chain(rest.iter().map(|x| x.cast())) {
+        product *= factor;
+        is_normal &= f64::abs(product) >= f64::MIN_POSITIVE;
+    }
+    (is_normal && product.is_finite()).then_some(product)
+}
+
 /// Combines each column into `lanes`, which is as long as a row.
 #[inline(always)]
 pub(super) fn fold_columns<T: Number, A: Number, C: Combine, L: Lift>(
@@ -154,13 +180,16 @@ pub(super) fn fold_columns<T: Number, A: Number, C: Combine, L: Lift>(
     lanes.fill(C::identity());
     let mut row = 0;
     // Four rows at a time: a quarter of the traffic on `lanes`, and four streams to prefetch.
-    while row + 4 <= rows.count() && !C::KEEPS_ORDER {
+    while row + 4 <= rows.count() {
         let upper = rows.get(row).iter().zip(rows.get(row + 1));
         let lower = rows.get(row + 2).iter().zip(rows.get(row + 3));
         for (lane, ((a, b), (c, d))) in lanes.iter_mut().zip(upper.zip(lower)) {
-            let upper = C::combine::<A>(L::lift(a.cast()), L::lift(b.cast()));
-            let lower = C::combine(L::lift(c.cast()), L::lift(d.cast()));
-            *lane = C::combine(*lane, C::combine(upper, lower));
+            let (a, b) = (L::lift(a.cast()), L::lift(b.cast()));
+            let (c, d) = (L::lift(c.cast()), L::lift(d.cast()));
+            *lane = match C::KEEPS_ORDER {
+                true => C::combine(C::combine(C::combine(C::combine(*lane, a), b), c), d),
+                false => C::combine(*lane, C::combine(C::combine(a, b), C::combine(c, d))),
+            };
         }
         row += 4;
     }
@@ -181,6 +210,12 @@ impl<T: Number, A: Number, C: Combine, L: Lift> Reduction for Folded<T, A, C, L>
 
     #[inline(always)]
     fn of_run<S: Isa>(simd: S, run: &[T]) -> (A::Wide, u64) {
+        if C::KEEPS_ORDER
+            && A::DTYPE == DType::F64
+            && let Some(product) = regrouped_product(simd, run)
+        {
+            return (product.cast(), 0);
+        }
         (fold_run::<_, T, A, C, L>(simd, run).cast(), 0)
     }
 

@@ -8,6 +8,7 @@ mod arg;
 mod driver;
 pub(crate) mod fold;
 mod halves;
+pub(crate) mod mapped;
 pub(crate) mod moments;
 
 use std::slice;
@@ -48,7 +49,7 @@ pub fn reduce(
         return copy(&HostArray::of(op.of_nothing(x.shape())?), out);
     }
     let reducer = select(op, x.dtype()).ok_or_else(|| no_kernel(x.dtype()))?;
-    driver::run(&reducer, Finish::of(op, count, ddof), x.into(), axes, out)
+    driver::run(&reducer, Finish::of(op, count, ddof), x.into(), None, axes, out)
 }
 
 /// The short way to `op` of a whole array that is small, row-major and of a type that the kernels
@@ -100,7 +101,7 @@ fn select(op: ReduceOp, dtype: DType) -> Option<Reducer> {
         Op::Sum if !dtype.is_float() => Reducer::of::<Folded<i64, i64, Sum, Same>>(),
         Op::Sum | Op::Mean if dtype == F16 => Reducer { reads: F16, ..Reducer::of::<HalfSum>() },
         Op::Sum | Op::Mean => by_float!(T => Folded<T, T, Sum, Same>),
-        Op::Prod if dtype.is_float() => Reducer::of::<Folded<f64, f64, Prod, Same>>(),
+        Op::Prod if dtype.is_float() => by_float!(T => Folded<T, f64, Prod, Same>),
         Op::Prod => Reducer::of::<Folded<i64, i64, Prod, Same>>(),
         Op::Min => by_exact!(T => Folded<T, T, Min, Same>),
         Op::Max => by_exact!(T => Folded<T, T, Max, Same>),
@@ -109,6 +110,9 @@ fn select(op: ReduceOp, dtype: DType) -> Option<Reducer> {
         Op::NormMax => by_float!(T => Folded<T, T, Max, Abs>),
         Op::Var | Op::Std if float == F64 => Reducer::of::<Moments<f64, [f64; 2]>>(),
         Op::Var | Op::Std => Reducer::of::<Moments<f32, f64>>(),
+        Op::ArgMax if matches!(dtype, Bool | U8) => {
+            Reducer { reads: dtype, ..Reducer::of::<Position<u8, Max>>() }
+        }
         Op::ArgMin => by_exact!(T => Position<T, Min>),
         Op::ArgMax => by_exact!(T => Position<T, Max>),
         // A bool is a valid `u8`.
@@ -125,6 +129,11 @@ struct Partials<'a> {
 }
 
 impl Partials<'_> {
+    #[inline(always)]
+    fn reborrowed(&mut self) -> Partials<'_> {
+        Partials { values: self.values, extras: self.extras }
+    }
+
     #[inline(always)]
     fn typed<V: Pod, E: Pod>(&mut self) -> (&mut [V], &mut [E]) {
         (bytemuck::cast_slice_mut(self.values), bytemuck::cast_slice_mut(self.extras))

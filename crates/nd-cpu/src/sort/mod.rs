@@ -78,7 +78,7 @@ pub fn sort(descending: bool, x: &HostArray, out: Target<'_>) -> Result<()> {
     let (lanes, threads) = rows_of(x, out)?;
     with_type!([F64 f64, F32 f32, I64 i64, I32 i32, U64 u64, U32 u32], sort_dtype(x.dtype()), T => {
         let flip = flip_for::<T>(descending);
-        lanes.run(Columns::OnlyBelow(network::limit()), PICOSECONDS_AN_ELEMENT, |block: Block<'_, T>| {
+        lanes.run(Columns::OnlyBelow(network::limit::<T>()), PICOSECONDS_AN_ELEMENT, |block: Block<'_, T>| {
             if block.by_columns { network::sort(block, flip) } else { sort_rows(block, flip, threads) }
         })
     }, else Err(no_kernel(x.dtype())))
@@ -125,9 +125,9 @@ pub fn argsort(descending: bool, x: &HostArray, out: Target<'_>) -> Result<()> {
         bail!(Shape, "{shape:?} cannot hold the indices of {:?}", x.shape());
     }
     let scans = kept <= MOST_SCANNED.min(cols / SCANNED_SHARE);
-    let columns = Columns::OnlyBelow(if scans { 0 } else { network::limit() });
     with_type!([F64 f64, F32 f32, I64 i64, I32 i32, U64 u64, U32 u32], sort_dtype(x.dtype()), T => {
         let flip = flip_for::<T>(descending);
+        let columns = Columns::OnlyBelow(if scans { 0 } else { network::limit::<T>() });
         lanes.run(columns, PICOSECONDS_AN_ELEMENT, |mut block: Block<'_, T, i64>| {
             if block.by_columns {
                 return network::argsort(block, flip, kept);

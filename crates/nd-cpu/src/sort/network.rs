@@ -14,8 +14,8 @@ use crate::lanes::Block;
 const MOST_LANES: usize = 16;
 
 /// Lanes of this length or more are sorted faster one by one.
-pub(super) fn limit() -> usize {
-    if SimdLevel::current() == SimdLevel::Baseline { 32 } else { 1025 }
+pub(super) fn limit<T>() -> usize {
+    if SimdLevel::current() == SimdLevel::Baseline { 32 } else { 1024 / size_of::<T>() + 1 }
 }
 
 /// Sorts the columns of a block. `flip` is all ones for a descending order.

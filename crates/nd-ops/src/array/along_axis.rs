@@ -80,6 +80,7 @@ impl Joined {
 
     /// The elements of a `term` along a lane, if it is the same for all lanes.
     pub(crate) fn along_lane(&self, term: &NdArray) -> Result<Option<NdArray>> {
+        Device::shared_by(&[&self.x, term])?;
         term.broadcast_to(&self.lane).ok().map(|term| term.to_contiguous(Order::C)).transpose()
     }
 

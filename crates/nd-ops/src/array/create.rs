@@ -3,7 +3,7 @@
 use nd_buffer::{Buffer, HostArray};
 use nd_core::{DType, Element, IntoShape, Layout, Order, Result, Scalar, bail, error, with_type};
 
-use crate::NdArray;
+use crate::{Device, NdArray, backend};
 
 /// # Creation
 ///
@@ -197,10 +197,10 @@ fn arange(arguments: [Scalar; 3], dtype: DType) -> Result<NdArray> {
         let span = stop.saturating_sub(start).saturating_mul(step.signum()).max(0);
         let count = span.unsigned_abs().div_ceil(step.unsigned_abs());
         let count = count.try_into().unwrap_or(usize::MAX);
-        return sequence(count, dtype, |i| Scalar::Int(start + i as i128 * step));
+        return evenly(count, dtype, Scalar::Int(step), |i| Scalar::Int(start + i as i128 * step));
     }
     let count = ((stop - start) / step).ceil() as usize;
-    sequence(count, dtype, |i| Scalar::Float(start + i as f64 * step))
+    evenly(count, dtype, Scalar::Float(step), |i| Scalar::Float(start + i as f64 * step))
 }
 
 fn linspace(ends: [Scalar; 2], count: usize, dtype: DType) -> Result<NdArray> {
@@ -217,7 +217,7 @@ fn linspace(ends: [Scalar; 2], count: usize, dtype: DType) -> Result<NdArray> {
     // Ends whose difference overflows are halved, which is exact for numbers that large.
     let scale = if (stop - start).is_finite() { 1.0 } else { 2.0 };
     let step = (stop / scale - start / scale) / gaps as f64;
-    sequence(count, dtype, |i| {
+    let nth = |i| {
         let value = match step.is_normal() {
             _ if i == gaps => stop,
             true => (start / scale + i as f64 * step) * scale,
@@ -225,7 +225,32 @@ fn linspace(ends: [Scalar; 2], count: usize, dtype: DType) -> Result<NdArray> {
             false => start + i as f64 / gaps as f64 * (stop - start),
         };
         Scalar::Float(if dtype.is_float() { value } else { value.floor() })
-    })
+    };
+    match scale == 1.0 && step.is_normal() {
+        true => evenly(count, dtype, Scalar::Float(step), nth),
+        false => sequence(count, dtype, nth),
+    }
+}
+
+/// As [`sequence`], for values that are `step` apart but for the last. If both ends fit, so do all.
+fn evenly(
+    count: usize,
+    dtype: DType,
+    step: Scalar,
+    nth: impl Fn(usize) -> Scalar,
+) -> Result<NdArray> {
+    const LEAST_COUNT: usize = 64;
+    let wide = if matches!(step, Scalar::Int(_)) { DType::I64 } else { DType::F64 };
+    let fits = |i| nth(i).fits(dtype) && nth(i).fits(wide);
+    let keeps_values = dtype.is_float() || (dtype.is_integer() && wide == DType::I64);
+    if count < LEAST_COUNT || !keeps_values || !fits(0) || !fits(count - 1) {
+        return sequence(count, dtype, nth);
+    }
+    let is_direct = matches!(dtype, DType::F64 | DType::F32 | DType::I32);
+    let mut values = Device::CPU.for_overwrite(count, if is_direct { dtype } else { wide })?;
+    backend::host::sequence(nth(0), step, values.0.view_mut()?)?;
+    values.view_mut()?.set([count - 1], nth(count - 1))?;
+    values.cast(dtype)
 }
 
 fn sequence(count: usize, dtype: DType, nth: impl Fn(usize) -> Scalar) -> Result<NdArray> {

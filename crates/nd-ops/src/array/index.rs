@@ -2,7 +2,7 @@
 
 use nd_buffer::Buffer;
 use nd_core::internal::{BinaryOp, Indexing, resolve_axis};
-use nd_core::{Axis, DType, Result, Shape, bail};
+use nd_core::{Axis, DType, Order, Result, Shape, bail};
 
 use super::along_axis::replace_axis;
 use super::array_mut::check_storable;
@@ -29,6 +29,13 @@ impl Positions {
     /// Indices that must be in `0..size`, with none counting from the end.
     pub(crate) fn below(size: usize, indices: &NdArray) -> Result<Self> {
         let positions = Self::new(indices)?;
+        // As unsigned numbers the negative ones are the greatest, so one pass tells that all is well.
+        if indices.place().is_host() && !indices.is_empty() {
+            let unsigned = NdArray::from(positions.0.to_buffer(Order::C)?.reinterpret(DType::U64)?);
+            if unsigned.max(..)?.item::<u64>()? < size as u64 {
+                return Ok(positions);
+            }
+        }
         match positions.ends()?.into_iter().flatten().find(|&index| index as u64 >= size as u64) {
             Some(index) => bail!(Index, "{index} is not in 0..{size}"),
             None => Ok(positions),
@@ -104,6 +111,9 @@ impl Picks {
         }
         let updates = updates.to(target.device())?;
         let updates = match target.place().is_host() {
+            true if (how, dtype, updates.dtype()) == (Scatter::Add, DType::F64, DType::F32) => {
+                updates.broadcast_to(&self.shape)?
+            }
             true => updates.cast(dtype)?.broadcast_to(&self.shape)?,
             false => updates.broadcast_to(&self.shape)?.row_major_as(dtype)?,
         };

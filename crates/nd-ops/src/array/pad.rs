@@ -78,6 +78,16 @@ impl NdArray {
         let counts = counts.into_shape();
         op("tile", &[self], || {
             let mut tiled = self.slice(&vec![NewAxis; counts.len().saturating_sub(self.rank())])?;
+            if counts.len() == tiled.rank() && 2 * counts.len() <= MAX_RANK {
+                // With a new axis before each old one, a single copy does it.
+                let pairs = || counts.iter().copied().zip(tiled.shape().iter().copied());
+                let spaced: Vec<_> = pairs().flat_map(|_| [NewAxis, SliceItem::from(..)]).collect();
+                let spread = tiled
+                    .slice(&spaced)?
+                    .broadcast_to(pairs().flat_map(<[_; 2]>::from).collect::<Vec<_>>())?;
+                return spread
+                    .reshape(pairs().map(|(count, size)| count * size).collect::<Vec<_>>());
+            }
             for (axis, &count) in (0..tiled.rank()).rev().zip(counts.iter().rev()) {
                 tiled = stretch(&tiled, axis, count, axis)?;
             }

@@ -11,7 +11,7 @@ use crate::{Device, NdArray, backend, debug};
 /// `MAY_LEAVE_RANGE` is a constant so that a program which only sums or compares neither looks at its
 /// results nor links the kernels that repair them.
 #[inline]
-fn reduce<const MAY_LEAVE_RANGE: bool>(
+pub(crate) fn reduce<const MAY_LEAVE_RANGE: bool>(
     op: ReduceOp,
     ddof: usize,
     x: &NdArray,

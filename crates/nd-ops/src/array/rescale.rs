@@ -80,6 +80,11 @@ pub(crate) fn least_trusted(op: ReduceOp, x: &NdArray) -> Option<f64> {
         .then_some(least)
 }
 
+/// Whether neither overflow nor underflow can have harmed this `f32` or `f64` result of a reduction.
+pub(crate) fn is_trusted(op: ReduceOp, result: &NdArray) -> Result<bool> {
+    least_trusted(op, result).map_or(Ok(true), |least| are_finite_from(least, result))
+}
+
 /// The `plain` result of a reduction, with what overflow or underflow spoiled computed again.
 pub(crate) fn repaired(
     plain: NdArray,

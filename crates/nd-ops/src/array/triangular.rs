@@ -5,7 +5,7 @@ use std::ops::RangeBounds;
 use nd_core::{DType, Layout, Result, bail};
 
 use crate::debug::op;
-use crate::{NdArray, NdArrayMut};
+use crate::{Device, NdArray, NdArrayMut};
 
 /// # Diagonals and triangles
 ///
@@ -41,7 +41,12 @@ impl NdArray {
 
     /// A matrix of ones on and below a diagonal, and zeros above it.
     pub fn tri(rows: usize, cols: usize, above: isize, dtype: DType) -> Result<Self> {
-        Self::ones([], dtype)?.broadcast_to([rows, cols])?.tril(above)
+        let ones = Self::ones([], dtype)?.broadcast_to([rows, cols])?;
+        if ones.is_empty() {
+            ones.dup()
+        } else {
+            marks([rows, cols], ..=above, dtype, Device::CPU)?.dup()
+        }
     }
 
     /// With zeros above a diagonal.
@@ -68,18 +73,26 @@ impl NdArray {
             if self.is_empty() {
                 return self.dup();
             }
-            // Each row's mask is the one above it, moved one place to the right.
-            let mut kept = Self::zeros(rows + cols - 1, DType::Bool)?;
-            for (is_kept, above) in
-                kept.view_mut()?.as_slice_mut()?.iter_mut().zip(1 - rows as isize..)
-            {
-                *is_kept = diagonals.contains(&above);
-            }
-            let layout = Layout::strided([rows, cols], &[-1, 1], rows - 1)?;
-            let mask = Self(kept.to(self.device())?.0.with_layout(layout)?);
+            let mask = marks([rows, cols], diagonals, DType::Bool, self.device())?;
             mask.select(self, Self::zeros([], self.dtype())?)
         })
     }
+}
+
+/// A matrix that is not empty, with ones on these diagonals. It is a view in which each row is the one
+/// above it, moved one place to the right.
+fn marks(
+    [rows, cols]: [usize; 2],
+    diagonals: impl RangeBounds<isize>,
+    dtype: DType,
+    device: Device,
+) -> Result<NdArray> {
+    let mut kept = NdArray::zeros(rows + cols - 1, DType::Bool)?;
+    for (is_kept, above) in kept.view_mut()?.as_slice_mut()?.iter_mut().zip(1 - rows as isize..) {
+        *is_kept = diagonals.contains(&above);
+    }
+    let layout = Layout::strided([rows, cols], &[-1, 1], rows - 1)?;
+    kept.cast(dtype)?.to(device)?.0.with_layout(layout).map(NdArray)
 }
 
 impl NdArrayMut<'_> {

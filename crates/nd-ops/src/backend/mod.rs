@@ -22,7 +22,10 @@ pub(crate) use self::cpu::linalg;
 /// Kernels that only the processor has. An op asks where its operand is, and composes its result
 /// elsewhere.
 pub(crate) mod host {
-    pub(crate) use super::cpu::{Powers, affine, normalize, powers, resample};
+    pub(crate) use super::cpu::{
+        Formula, Powers, affine, arg_pool, ctc_forward, losses, normalize, powers, reduce_fused,
+        resample, sequence, sum_patches,
+    };
 }
 /// Shortcuts for small arrays on the processor. They give `None` for any others.
 pub(crate) use self::cpu::{binary_small, matmul_small, reduce_small};

@@ -22,11 +22,14 @@ use crate::{Device, NdArray, Scatter};
 #[doc(alias = "oneHot")]
 pub fn one_hot(indices: &NdArray, depth: usize, dtype: DType) -> Result<NdArray> {
     op("one_hot", &[indices], || {
-        Positions::new(indices)?
-            .0
-            .slice(s![Ellipsis, NewAxis])?
-            .equal(indices.device().count_to(depth)?)?
-            .cast(dtype)
+        let positions = Positions::new(indices)?.0.slice(s![Ellipsis, NewAxis])?;
+        let inside = positions.clip(0, depth.saturating_sub(1))?;
+        let ones = inside.equal(&positions)?.cast(dtype)?;
+        let mut rows = indices.device().zeros([indices.shape(), &[depth]].concat(), dtype)?;
+        if depth > 0 {
+            rows.view_mut()?.scatter_along(Scatter::Assign, &inside, ones, -1)?;
+        }
+        Ok(rows)
     })
 }
 

@@ -50,7 +50,17 @@ pub(super) fn windows(
     axis_windows: &[AxisWindow],
     fill: impl Into<Scalar>,
 ) -> Result<NdArray> {
-    let (mut x, mut axis_windows, fill) = (x.clone(), axis_windows.to_vec(), fill.into());
+    window_view(x, axis_windows, fill.into(), true)
+}
+
+/// As [`windows`], but the channels are made neighbours only if it `joins_channels`.
+pub(super) fn window_view(
+    x: &NdArray,
+    axis_windows: &[AxisWindow],
+    fill: Scalar,
+    joins_channels: bool,
+) -> Result<NdArray> {
+    let (mut x, mut axis_windows) = (x.clone(), axis_windows.to_vec());
     for (axis, window) in (1..).zip(&mut axis_windows) {
         if window.span() / 2
             > window.size.saturating_add(window.count.saturating_mul(window.kernel))
@@ -61,7 +71,7 @@ pub(super) fn windows(
     let mut padded =
         reframed(&x, axis_windows.iter().map(|window| (-window.before, window.span())), fill)?;
     let (last, channels) = (x.rank() - 1, x.shape()[x.rank() - 1]);
-    if channels > 1 && padded.strides()[last] != 1 {
+    if joins_channels && channels > 1 && padded.strides()[last] != 1 {
         padded = padded.to_contiguous(Order::C)?;
     }
     let (steps, mut axes) = (padded.strides(), vec![(x.shape()[0], padded.strides()[0])]);

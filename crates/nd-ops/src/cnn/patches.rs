@@ -3,12 +3,12 @@
 use std::iter::once;
 
 use nd_core::internal::AxisWindow;
-use nd_core::{Result, SliceItem, SliceRange, bail};
+use nd_core::{Order, Result, SliceItem, SliceRange, bail};
 
 use super::Window;
-use super::frames::{at_cell, cells, framed, space_of, windows};
-use crate::NdArray;
+use super::frames::{at_cell, cells, framed, space_of, window_view};
 use crate::debug::op;
+use crate::{NdArray, backend};
 
 /// Every window, with zeros for padding, as `[batch, windows.., channels, kernel..]`. It is a view of
 /// `x` or of a padded copy, so it takes no more memory however the windows overlap.
@@ -25,7 +25,7 @@ pub fn patches(x: &NdArray, kernel: &[usize], window: &Window) -> Result<NdArray
     op("patches", &[x], || {
         let x = window.channels.to_last(x)?;
         let axis_windows = window.axis_windows(space_of(&x), kernel)?;
-        windows(&x, &axis_windows, 0)?.move_axis(-1, 1 + axis_windows.len())
+        window_view(&x, &axis_windows, 0.into(), false)?.move_axis(-1, 1 + axis_windows.len())
     })
 }
 
@@ -54,6 +54,13 @@ pub fn sum_patches(patches: &NdArray, sizes: &[usize], window: &Window) -> Resul
 pub(super) fn summed(windows: &NdArray, axis_windows: &[AxisWindow]) -> Result<NdArray> {
     let channels = windows.shape()[windows.rank() - 1];
     let shape = framed(windows.shape()[0], axis_windows.iter().map(|axis| axis.size), channels);
+    let has_vectors =
+        channels >= 8 && windows.is_contiguous(Order::C) && windows.dtype().is_float();
+    if has_vectors && windows.place().is_host() && !windows.is_empty() && !shape.contains(&0) {
+        let mut sums = windows.device().for_overwrite(shape, windows.dtype())?;
+        backend::host::sum_patches(&windows.0, axis_windows, sums.0.view_mut()?)?;
+        return Ok(sums);
+    }
     let mut sums = windows.device().zeros(shape, windows.dtype())?;
     for cell in cells(axis_windows).take_while(|_| !windows.is_empty()) {
         let axes = axis_windows.iter().zip(&cell).map(|(&axis, &index)| landing(axis, index));

@@ -62,10 +62,11 @@ pub(super) fn folded(op: ReduceOp, x: &NdArray, axis_windows: &[AxisWindow]) -> 
 
 /// The `p`-norm of each window.
 fn norms(x: &NdArray, p: f64, axis_windows: &[AxisWindow]) -> Result<NdArray> {
-    let sums = folded(ReduceOp::Sum, &x.lazy().abs().pow(p).eval()?, axis_windows)?;
+    let powers = if p == 2.0 { x.square()? } else { x.lazy().abs().pow(p).eval()? };
+    let sums = folded(ReduceOp::Sum, &powers, axis_windows)?;
     let least = safe_sizes(x.dtype()).start().powi(2);
     if are_finite_from(least, &sums)? {
-        return sums.pow(1.0 / p);
+        return if p == 2.0 { sums.sqrt() } else { sums.pow(1.0 / p) };
     }
     // A power may have overflowed or underflowed. Dividing each window by its greatest cell first
     // prevents that.
@@ -129,6 +130,23 @@ pub fn max_pool_with_indices(
         let (values, dtype) = floats(x, window.channels)?;
         let (axis_windows, example) =
             (trimmed(window.axis_windows(space_of(&values), kernel)?), &x.shape()[1..]);
+        let counts = axis_windows.iter().map(|axis| axis.count);
+        let depth = values.shape()[x.rank() - 1];
+        let shape = framed(x.shape()[0], counts, depth);
+        if x.place().is_host() && !x.is_empty() && !shape.contains(&0) {
+            let mut peaks = x.device().for_overwrite(&shape, values.dtype())?;
+            let mut indices = x.device().for_overwrite(&shape, DType::I64)?;
+            let steps = match window.channels {
+                Channels::First => [1, (x.len() / shape[0] / depth) as i64],
+                Channels::Last => [depth as i64, 1],
+            };
+            let out = [peaks.0.view_mut()?, indices.0.view_mut()?];
+            backend::host::arg_pool(&values.0, &axis_windows, steps, out)?;
+            return Ok((
+                window.channels.restore(peaks.cast(dtype)?)?,
+                window.channels.restore(indices)?,
+            ));
+        }
         let numbers =
             x.device().count_to(example.iter().product())?.reshape([&[1], example].concat())?;
         let numbers = windows(&window.channels.to_last(&numbers)?, &axis_windows, -1)?;

@@ -3,7 +3,7 @@
 use nd_core::internal::AxisSet;
 use nd_core::{Axes, Axis, KeepDims, Result, UnaryOp, bail};
 
-use crate::nn::float_op;
+use crate::nn::{affine, float_op};
 use crate::{Expr, NdArray};
 
 /// What the three channels of a pixel mean.
@@ -88,8 +88,10 @@ pub fn adjust_saturation(x: &NdArray, factor: f64, axis: impl Axis) -> Result<Nd
 #[doc(alias = "adjustContrast")]
 pub fn adjust_contrast(x: &NdArray, factor: f64, axes: impl Axes) -> Result<NdArray> {
     float_op("adjust_contrast", [x], |[x]| {
-        let mean = x.mean(KeepDims(AxisSet::new(axes, x.rank())?))?;
-        ((x.lazy() - &mean) * factor + mean).eval()
+        let axes = AxisSet::new(axes, x.rank())?;
+        let (mean, factor) = (x.mean(KeepDims(axes))?, NdArray::full([], factor, x.dtype())?);
+        let others: Vec<_> = (0..x.rank()).filter(|&axis| !axes.contains(axis)).collect();
+        affine(&x, [mean.clone(), factor, mean], AxisSet::new(others, x.rank())?)
     })
 }
 

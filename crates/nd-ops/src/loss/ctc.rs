@@ -4,6 +4,7 @@ use nd_core::{DType, NewAxis, Result, bail, s};
 
 use crate::NdArray;
 use crate::array::index::Positions;
+use crate::backend::host::ctc_forward;
 use crate::base::sequence_mask;
 use crate::debug::op;
 use crate::math::log_sum_exp;
@@ -100,6 +101,10 @@ fn forward(states: &NdArray, log_shares: &NdArray, lengths: &NdArray) -> Result<
         jumps.slice_mut(s![.., 2..])?.assign_where(&is_repeat, IMPOSSIBLE)?;
     }
     let emitted = log_shares.take_along(&states.slice(s![.., NewAxis, ..])?, 2)?;
+    if reached.place().is_host() {
+        ctc_forward(&emitted.0, &jumps.0, lengths.as_slice()?, reached.0.view_mut()?)?;
+        return Ok(reached);
+    }
     let longest = Positions(lengths.clone()).needed_size()?.saturating_sub(1);
     let (lowest, is_read) = (dtype.limits()?.start().to_f64(), sequence_mask(lengths, longest)?);
     for t in 0..longest {

@@ -2,13 +2,16 @@
 
 use std::f64::consts::TAU;
 
+use nd_core::internal::{AxisSet, ReduceOp};
 use nd_core::{Ellipsis, NewAxis, Result, bail, s};
 
 use super::Reduction;
+use super::pending::Pending;
+use crate::NdArray;
 use crate::array::index::Positions;
+use crate::backend::host::Formula;
 use crate::debug::op;
-use crate::nn::{Activation, float_dtype, float_op, log_shares, or_number};
-use crate::{Expr, NdArray};
+use crate::nn::{float_dtype, float_op, log_shares, or_number};
 
 /// The loss of a prediction `p` for a label `y`. There is one for each element, unless it is said to
 /// be for each row along the last axis, or for each example along the first.
@@ -104,55 +107,47 @@ impl Loss {
         Ok(())
     }
 
-    fn each(self, labels: &NdArray, predictions: &NdArray) -> Result<NdArray> {
+    fn each(self, labels: &NdArray, predictions: &NdArray) -> Result<Pending> {
         let (y, p) = (|| labels.lazy(), || predictions.lazy());
-        match self {
-            Self::Absolute => (p() - y()).abs().eval(),
-            Self::Squared => (p() - y()).square().eval(),
-            Self::PairwiseSquared => pairwise(&predictions.try_sub(labels)?),
-            Self::Huber(limit) => {
-                let (error, curved) = ((p() - y()).abs(), (p() - y()).abs().minimum(limit));
-                ((error - curved.clone() / 2) * curved).eval()
-            }
-            Self::Hinge => (1 - (y() * 2 - 1) * p()).maximum(0).eval(),
-            Self::Log(e) => both_sides(y(), -(p() + e).ln(), -(1 - p() + e).ln()),
-            Self::LogPoisson => (p().exp() - times(y(), p())?).eval(),
+        let by = |formula| Pending::new(formula, labels, predictions);
+        let last = predictions.rank().saturating_sub(1);
+        Ok(Pending::Expr(match self {
+            Self::Absolute => (p() - y()).abs(),
+            Self::Squared => (p() - y()).square(),
+            Self::PairwiseSquared => pairwise(&predictions.try_sub(labels)?)?.into(),
+            Self::Huber(limit) => return by(Formula::Huber(limit)),
+            Self::Hinge => (1 - (y() * 2 - 1) * p()).maximum(0),
+            Self::Log(e) => return by(Formula::Log(e)),
+            Self::LogPoisson => return by(Formula::LogPoisson),
             Self::FullLogPoisson => {
                 let stirling = (y() * (y().ln() - 1) + (y() * TAU).ln() / 2).eval()?;
-                let constant = labels.greater(1)?.select(stirling, 0)?;
-                Self::LogPoisson.each(labels, predictions)?.try_add(constant)
+                by(Formula::LogPoisson)?.eval()?.lazy() + labels.greater(1)?.select(stirling, 0)?
             }
-            Self::Cosine => (1 - labels.try_mul(predictions)?.sum(-1)?.lazy()).eval(),
-            Self::SigmoidCrossEntropy(part) => {
-                let softplus = |x| Activation::Softplus.lazy(x);
-                both_sides(y() * (1.0 - part) + part / 2.0, softplus(-p()), softplus(p()))
+            Self::Cosine => {
+                1 - (y() * p()).reduce(ReduceOp::Sum, AxisSet::new(last, last + 1)?)?.lazy()
             }
+            Self::SigmoidCrossEntropy(part) => return by(Formula::SigmoidCrossEntropy(part)),
             Self::SoftmaxCrossEntropy(part) => {
-                let last = predictions.rank() - 1;
-                let smoothed = y() * (1.0 - part) + part / predictions.shape()[last].max(1) as f64;
-                times(smoothed, -log_shares(predictions, last)?)?.sum(-1)
+                let added = part / predictions.shape()[last].max(1) as f64;
+                let (formula, logarithms) = (
+                    Formula::CrossEntropy { kept: 1.0 - part, added },
+                    log_shares(predictions, last)?.eval()?,
+                );
+                Pending::new(formula, labels, &logarithms)?
+                    .reduce(ReduceOp::Sum, AxisSet::new(last, last + 1)?)?
+                    .into()
             }
             Self::SparseSoftmaxCrossEntropy => {
-                let last = predictions.rank() - 1;
                 let classes = Positions::below(predictions.shape()[last], labels)?.0;
                 let classes = classes.to(predictions.device())?.slice(s![Ellipsis, NewAxis])?;
-                (-log_shares(predictions, last)?).eval()?.take_along(&classes, -1)?.squeeze(-1)
+                -log_shares(predictions, last)?
+                    .eval()?
+                    .take_along(&classes, -1)?
+                    .squeeze(-1)?
+                    .lazy()
             }
-        }
+        }))
     }
-}
-
-/// A product that is 0 where the `label` is, even if the other side is infinite.
-fn times(label: Expr, cost: Expr) -> Result<NdArray> {
-    let label = label.eval()?;
-    let is_absent = label.equal(0)?;
-    let is_defined = |cost: NdArray| is_absent.try_and(cost.is_infinite()?)?.select(0, cost);
-    is_defined(cost.eval()?)?.try_mul(label)
-}
-
-/// The cost of a label between 0 and 1, given those of 1 and of 0.
-fn both_sides(label: Expr, of_one: Expr, of_zero: Expr) -> Result<NdArray> {
-    times(label.clone(), of_one)?.try_add(times(1 - label, of_zero)?)
 }
 
 /// The mean squared difference over all pairs is twice the sample variance.
@@ -167,5 +162,15 @@ fn pairwise(errors: &NdArray) -> Result<NdArray> {
 /// Half the sum of the squares.
 #[doc(alias = "l2Loss")]
 pub fn l2(x: &NdArray) -> Result<NdArray> {
-    float_op("l2", [x], |[x]| (x.lazy() / 2 * x).eval()?.sum(..))
+    float_op("l2", [x], |[x]| {
+        let all = AxisSet::new(.., x.rank())?;
+        if x.place().is_host() {
+            let sum = x.lazy().square().reduce(ReduceOp::Sum, all)?;
+            if sum.item::<f64>()?.is_finite() {
+                return sum.try_div(2);
+            }
+        }
+        // Half of the sum may fit where the whole does not.
+        (x.lazy() / 2 * x).reduce(ReduceOp::Sum, all)
+    })
 }

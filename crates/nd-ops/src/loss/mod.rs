@@ -16,6 +16,7 @@
 
 mod ctc;
 mod formulas;
+mod pending;
 mod reduction;
 
 pub use ctc::ctc;

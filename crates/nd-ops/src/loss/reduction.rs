@@ -1,7 +1,9 @@
 //! From many losses to one.
 
+use nd_core::internal::{AxisSet, ReduceOp};
 use nd_core::{DType, Result};
 
+use super::pending::Pending;
 use crate::NdArray;
 use crate::nn::check_spreads;
 
@@ -22,18 +24,21 @@ pub enum Reduction {
 }
 
 impl Reduction {
-    pub(super) fn of(self, losses: NdArray, weights: Option<&NdArray>) -> Result<NdArray> {
+    pub(super) fn of(self, losses: Pending, weights: Option<&NdArray>) -> Result<NdArray> {
         let Some(weights) = weights else {
+            let all = AxisSet::new(.., 0)?;
             return match self {
-                Self::None => Ok(losses),
-                _ if self == Self::Sum || losses.is_empty() => losses.sum(..),
-                _ => losses.mean(..),
+                Self::None => losses.eval(),
+                _ if self == Self::Sum || losses.is_empty() => losses.reduce(ReduceOp::Sum, all),
+                _ => losses.reduce(ReduceOp::Mean, all),
             };
         };
+        let losses = losses.eval()?;
         check_spreads("weights", weights, losses.shape())?;
         let (weighted, dtype) = (losses.try_mul(weights)?, losses.dtype());
         let shares = match self {
-            Self::None | Self::Sum => return self.of(weighted, None),
+            Self::None => return Ok(weighted),
+            Self::Sum => return weighted.sum(..),
             Self::MeanByWeight => weights.clone(),
             Self::MeanByNonzeroWeight => weights.cast(DType::Bool)?,
         };

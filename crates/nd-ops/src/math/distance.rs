@@ -1,5 +1,6 @@
 //! How alike two arrays are.
 
+use nd_core::internal::ReduceOp::{Norm1, Norm2, Sum};
 use nd_core::{Axes, DType, Result};
 
 use super::real_op;
@@ -19,10 +20,10 @@ use crate::debug::op;
 /// ```
 pub fn dot(a: &NdArray, b: &NdArray, axes: impl Axes) -> Result<NdArray> {
     if a.dtype().is_float() || b.dtype().is_float() {
-        return real_op("dot", [a, b], axes, |[a, b], axes| a.try_mul(b)?.sum(axes));
+        return real_op("dot", [a, b], axes, |[a, b], axes| (a.lazy() * b).reduce(Sum, axes));
     }
     op("dot", &[a, b], || {
-        let wide = nd_core::internal::ReduceOp::Sum.result_dtype(a.dtype().promote(b.dtype())?)?;
+        let wide = Sum.result_dtype(a.dtype().promote(b.dtype())?)?;
         a.cast(wide)?.try_mul(b)?.sum(axes)
     })
 }
@@ -30,21 +31,21 @@ pub fn dot(a: &NdArray, b: &NdArray, axes: impl Axes) -> Result<NdArray> {
 /// The square root of [`squared_distance`].
 #[doc(alias = "euclideanDistance", alias = "distance2")]
 pub fn euclidean_distance(a: &NdArray, b: &NdArray, axes: impl Axes) -> Result<NdArray> {
-    real_op("euclidean_distance", [a, b], axes, |[a, b], axes| a.try_sub(b)?.norm2(axes))
+    real_op("euclidean_distance", [a, b], axes, |[a, b], axes| (a.lazy() - b).reduce(Norm2, axes))
 }
 
 /// The sum of the squared differences.
 #[doc(alias = "squaredDistance")]
 pub fn squared_distance(a: &NdArray, b: &NdArray, axes: impl Axes) -> Result<NdArray> {
     real_op("squared_distance", [a, b], axes, |[a, b], axes| {
-        (a.lazy() - b).square().eval()?.sum(axes)
+        (a.lazy() - b).square().reduce(Sum, axes)
     })
 }
 
 /// The sum of the absolute differences.
 #[doc(alias = "manhattanDistance", alias = "distance1")]
 pub fn manhattan_distance(a: &NdArray, b: &NdArray, axes: impl Axes) -> Result<NdArray> {
-    real_op("manhattan_distance", [a, b], axes, |[a, b], axes| a.try_sub(b)?.norm1(axes))
+    real_op("manhattan_distance", [a, b], axes, |[a, b], axes| (a.lazy() - b).reduce(Norm1, axes))
 }
 
 /// The cosine of the angle between the two, or NaN if either is all zeros.

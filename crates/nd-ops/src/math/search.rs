@@ -1,33 +1,34 @@
 //! Finding elements. Indices are `i64`, and over several axes count through them in row-major order.
 
-use nd_core::internal::AxisSet;
+use nd_core::internal::{AxisSet, ReduceOp};
 use nd_core::{Axes, DType, KeepDims, Result, bail, s};
 
 use crate::debug::op;
-use crate::{Device, NdArray, backend};
+use crate::{Device, NdArray, Scatter, backend};
 
-/// Unsigned for integers, whose lowest value has no absolute value in its own type.
-fn magnitudes(x: &NdArray) -> Result<NdArray> {
+fn find_by_magnitude(op: ReduceOp, x: &NdArray, axes: impl Axes) -> Result<NdArray> {
+    let axes = AxisSet::new(axes, x.rank())?;
+    // The lowest value of an integer type has no absolute value in that type.
     let unsigned = match x.dtype() {
         DType::I8 => DType::U8,
         DType::I16 => DType::U16,
         DType::I32 => DType::U32,
         DType::I64 => DType::U64,
-        dtype => dtype,
+        _ => return x.lazy().abs().reduce(op, axes),
     };
-    x.abs()?.cast(unsigned)
+    x.abs()?.cast(unsigned)?.lazy().reduce(op, axes)
 }
 
 /// The index of the first element of the greatest absolute value.
 #[doc(alias = "iamax")]
 pub fn argmax_abs(x: &NdArray, axes: impl Axes) -> Result<NdArray> {
-    op("argmax_abs", &[x], || magnitudes(x)?.argmax(axes))
+    op("argmax_abs", &[x], || find_by_magnitude(ReduceOp::ArgMax, x, axes))
 }
 
 /// The index of the first element of the least absolute value.
 #[doc(alias = "iamin")]
 pub fn argmin_abs(x: &NdArray, axes: impl Axes) -> Result<NdArray> {
-    op("argmin_abs", &[x], || magnitudes(x)?.argmin(axes))
+    op("argmin_abs", &[x], || find_by_magnitude(ReduceOp::ArgMin, x, axes))
 }
 
 /// The index of the first element that is true or not 0, or -1 if there is none.
@@ -109,9 +110,38 @@ pub fn is_in(x: &NdArray, values: &NdArray) -> Result<NdArray> {
         if values.is_empty() {
             return device.zeros(x.shape(), DType::Bool);
         }
+        if let Some(marks) = looked_up(x, values)? {
+            return Ok(marks);
+        }
         let sorted = values.to(device)?.flatten()?.sort(0)?;
         x.equal(sorted.take(&search_sorted(&sorted, x)?.minimum(sorted.len() - 1)?, 0)?)
     })
+}
+
+/// [`is_in`] by a table, for integers on the processor that lie close enough together.
+fn looked_up(x: &NdArray, values: &NdArray) -> Result<Option<NdArray>> {
+    let suits =
+        |x: &NdArray| x.dtype().is_integer() && x.dtype() != DType::U64 && x.place().is_host();
+    if !suits(x) || !suits(values) {
+        return Ok(None);
+    }
+    // The first and the last place stand for all that lies outside.
+    let ends = (
+        values.min(..)?.item::<i64>()?.checked_sub(1),
+        values.max(..)?.item::<i64>()?.checked_add(1),
+    );
+    let (Some(low), Some(high)) = ends else { return Ok(None) };
+    if high.abs_diff(low) / 8 > (x.len() + values.len()) as u64 {
+        return Ok(None);
+    }
+    let mut table = NdArray::zeros(high.abs_diff(low) as usize + 1, DType::Bool)?;
+    table.view_mut()?.scatter(
+        Scatter::Assign,
+        &values.cast(DType::I64)?.try_sub(low)?.flatten()?,
+        true,
+        0,
+    )?;
+    table.take(&(x.cast(DType::I64)?.lazy().maximum(low).minimum(high) - low).eval()?, 0).map(Some)
 }
 
 /// For each element of `x`, how many elements of the ascending vector `sorted` are less than it.
@@ -133,8 +163,7 @@ pub fn unique(x: &NdArray) -> Result<(NdArray, NdArray)> {
         let sorted = x.flatten()?.sort(0)?;
         let changes = sorted.slice(s![1..])?.not_equal(sorted.slice(s![..-1])?)?;
         let ends = (usize::from(!x.is_empty()), 1);
-        let bounds =
-            changes.pad_axis(ends, crate::PadMode::constant(true), 0)?.argwhere()?.flatten()?;
-        Ok((sorted.take(&bounds.slice(s![..-1])?, 0)?, bounds.diff(0)?))
+        let is_bound = changes.pad_axis(ends, crate::PadMode::constant(true), 0)?;
+        Ok((sorted.filter(&is_bound.slice(s![..-1])?)?, is_bound.argwhere()?.flatten()?.diff(0)?))
     })
 }

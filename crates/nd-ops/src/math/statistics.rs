@@ -1,7 +1,7 @@
 //! Reductions that are built from simpler ones, and scaling by them.
 
-use nd_core::internal::AxisSet;
-use nd_core::{Axes, DType, KeepDims, Result, bail};
+use nd_core::internal::{AxisSet, ReduceOp};
+use nd_core::{Axes, DType, KeepDims, Result, UnaryOp, bail};
 
 use super::real_op;
 use crate::array::along_axis::{Joined, replace_axis};
@@ -15,19 +15,19 @@ use crate::{Device, NdArray, Scatter};
 /// The mean of the absolute values. Their greatest is [`NdArray::norm_max`].
 #[doc(alias("amean", "reduceAmean", "ameanNumber"))]
 pub fn mean_abs(x: &NdArray, axes: impl Axes) -> Result<NdArray> {
-    real_op("mean_abs", [x], axes, |[x], axes| x.abs()?.mean(axes))
+    real_op("mean_abs", [x], axes, |[x], axes| x.lazy().abs().reduce(ReduceOp::Mean, axes))
 }
 
 /// The least absolute value.
 #[doc(alias("amin", "reduceAmin", "aminNumber"))]
 pub fn min_abs(x: &NdArray, axes: impl Axes) -> Result<NdArray> {
-    real_op("min_abs", [x], axes, |[x], axes| x.abs()?.min(axes))
+    real_op("min_abs", [x], axes, |[x], axes| x.lazy().abs().reduce(ReduceOp::Min, axes))
 }
 
 /// The sum of the squares.
 #[doc(alias = "squaredNorm")]
 pub fn squared_norm(x: &NdArray, axes: impl Axes) -> Result<NdArray> {
-    real_op("squared_norm", [x], axes, |[x], axes| x.square()?.sum(axes))
+    real_op("squared_norm", [x], axes, |[x], axes| x.lazy().square().reduce(ReduceOp::Sum, axes))
 }
 
 /// `-sum(p ln p)`, to which a probability of 0 adds nothing. `p` is not normalized first.
@@ -39,13 +39,13 @@ pub fn squared_norm(x: &NdArray, axes: impl Axes) -> Result<NdArray> {
 /// ```
 #[doc(alias = "entropyNumber")]
 pub fn entropy(p: &NdArray, axes: impl Axes) -> Result<NdArray> {
-    real_op("entropy", [p], axes, |[p], axes| information(&p, p.ln()?, axes))
+    real_op("entropy", [p], axes, |[p], axes| information(&p, UnaryOp::Ln, axes))
 }
 
 /// The [`entropy`] in bits.
 #[doc(alias("shannonEntropy", "shannonEntropyNumber"))]
 pub fn shannon_entropy(p: &NdArray, axes: impl Axes) -> Result<NdArray> {
-    real_op("shannon_entropy", [p], axes, |[p], axes| information(&p, p.log2()?, axes))
+    real_op("shannon_entropy", [p], axes, |[p], axes| information(&p, UnaryOp::Log2, axes))
 }
 
 /// The logarithm of the [`entropy`].
@@ -54,8 +54,10 @@ pub fn log_entropy(p: &NdArray, axes: impl Axes) -> Result<NdArray> {
     real_op("log_entropy", [p], axes, |[p], axes| entropy(&p, axes)?.ln())
 }
 
-fn information(p: &NdArray, logarithms: NdArray, axes: AxisSet) -> Result<NdArray> {
-    p.equal(0)?.select(0, (-p.lazy() * logarithms).eval()?)?.sum(axes)
+fn information(p: &NdArray, logarithm: UnaryOp, axes: AxisSet) -> Result<NdArray> {
+    // With a finite logarithm, a probability of 0 adds 0.
+    let logarithms = p.lazy().apply(logarithm).maximum(p.dtype().limits()?.start().to_f64());
+    (0 - (logarithms * p).reduce(ReduceOp::Sum, axes)?.lazy()).eval()
 }
 
 /// `ln(sum(e^x))`, without overflow. Of nothing it is minus infinity.

@@ -20,7 +20,7 @@ pub use dropout::dropout;
 pub(crate) use epilogue::{Abilities, Epilogue};
 pub use linear::Linear;
 pub(crate) use linear::Matrix;
-pub(crate) use normalization::normalized_in_one_pass;
+pub(crate) use normalization::{affine, normalized_in_one_pass};
 pub use normalization::{batch_norm, layer_norm};
 pub(crate) use operands::{check_spreads, float_dtype, float_op, or_number};
 pub use rectifiers::{crelu, prelu};

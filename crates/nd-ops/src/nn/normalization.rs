@@ -54,18 +54,22 @@ pub fn batch_norm(
         };
         let deviation = (aligned("variance", variance)?.lazy() + epsilon).sqrt();
         let scale = (aligned("gain", gain)? / deviation).eval()?;
-        let terms = [aligned("mean", mean)?, scale, aligned("bias", bias)?];
-        if let Some(lanes) = Joined::new(&x, axes)?
-            && let [Ok(Some(mean)), Ok(Some(scale)), Ok(Some(bias))] =
-                terms.each_ref().map(|term| lanes.along_lane(term))
-        {
-            let (mut y, terms) = (lanes.for_result()?, [&mean.0, &scale.0, &bias.0]);
-            backend::host::affine(&lanes.x.0, lanes.axis, terms, y.0.target()?)?;
-            return y.reshape(x.shape());
-        }
-        let [mean, scale, bias] = terms;
-        ((x.lazy() - mean) * scale + bias).eval()
+        affine(&x, [aligned("mean", mean)?, scale, aligned("bias", bias)?], axes)
     })
+}
+
+/// `(x - mean) scale + bias`, for three `terms` that vary only along `axes`. All are `f32` or `f64`.
+pub(crate) fn affine(x: &NdArray, terms: [NdArray; 3], axes: AxisSet) -> Result<NdArray> {
+    if let Some(lanes) = Joined::new(x, axes)?
+        && let [Ok(Some(mean)), Ok(Some(scale)), Ok(Some(bias))] =
+            terms.each_ref().map(|term| lanes.along_lane(term))
+    {
+        let (mut y, terms) = (lanes.for_result()?, [&mean.0, &scale.0, &bias.0]);
+        backend::host::affine(&lanes.x.0, lanes.axis, terms, y.0.target()?)?;
+        return y.reshape(x.shape());
+    }
+    let [mean, scale, bias] = terms;
+    ((x.lazy() - mean) * scale + bias).eval()
 }
 
 /// As [`batch_norm`], with the mean and the variance of `x` itself over `axes`. The variance divides

@@ -1,7 +1,7 @@
 //! Shares that add up to 1.
 
 use nd_buffer::internal::Input;
-use nd_core::internal::resolve_axis;
+use nd_core::internal::{AxisSet, ReduceOp, resolve_axis};
 use nd_core::{Axis, DType, KeepDims, Order, Result, UnaryOp};
 
 use super::{check_spreads, float_op};
@@ -74,7 +74,8 @@ pub fn softmax_derivative(x: &NdArray, gradient: &NdArray, axis: impl Axis) -> R
     float_op("softmax_derivative", [x, gradient], |[x, gradient]| {
         check_spreads("gradient", &gradient, x.shape())?;
         let shares = softmax(&x, axis)?;
-        let mean = shares.try_mul(&gradient)?.sum(KeepDims(resolve_axis(axis, x.rank())?))?;
+        let kept = AxisSet::new(KeepDims(resolve_axis(axis, x.rank())?), x.rank())?;
+        let mean = (shares.lazy() * &gradient).reduce(ReduceOp::Sum, kept)?;
         ((gradient.lazy() - mean) * shares).eval()
     })
 }

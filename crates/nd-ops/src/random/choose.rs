@@ -1,7 +1,7 @@
 //! Picking and reordering the slices of arrays.
 
 use nd_core::internal::resolve_axis;
-use nd_core::{Axis, DType, IntoShape, Result, bail};
+use nd_core::{Axis, DType, IntoShape, Result, bail, s};
 
 use super::Rng;
 use crate::debug::op;
@@ -146,9 +146,11 @@ impl Rng {
 
     /// Each swap depends on the last, so these are always drawn on the processor.
     fn distinct(&mut self, count: usize, len: usize) -> Result<NdArray> {
-        let mut picks = Device::CPU.for_overwrite(count, DType::I64)?;
-        backend::random_distinct(self.next_stream(), len, picks.view_mut()?.as_slice_mut()?);
-        Ok(picks)
+        // A place in an array costs far less than one in a hash map.
+        let places = if len / 16 < count { len } else { count };
+        let mut picks = Device::CPU.for_overwrite(places, DType::I64)?;
+        backend::random_distinct(self.next_stream(), len, count, picks.view_mut()?.as_slice_mut()?);
+        picks.slice(s![..count])
     }
 }
 

@@ -26,5 +26,6 @@ mod random;
 mod range;
 mod reported_faults;
 mod strings;
+mod totals;
 mod watching;
 mod writing;

@@ -1,10 +1,13 @@
 //! Moving elements about: by index, by stride and to another dtype.
 
 use nd_core::{DType, Element, Result, s};
+use nd_ops::cnn::{self, Channels, Window};
 use nd_ops::{NdArray, Scatter, math};
 
 use crate::checker::{LAYOUTS, at_every_level};
 use crate::lanes::{sample, values};
+
+type Combine = fn(f64, f64) -> f64;
 
 const SHAPES: [[usize; 2]; 5] = [[7, 3], [9000, 10], [130, 700], [2, 40_000], [90_000, 1]];
 
@@ -37,7 +40,7 @@ fn gathers_and_scatters_match_plain_loops() -> Result<()> {
                 "{shape:?}"
             );
 
-            let ways: [(_, fn(f64, f64) -> f64); 3] = [
+            let ways: [(_, Combine); 3] = [
                 (Scatter::Assign, |_, b| b),
                 (Scatter::Add, |a, b| a + b),
                 (Scatter::Max, f64::max),
@@ -127,5 +130,84 @@ fn a_search_counts_what_is_below() -> Result<()> {
             math::search_sorted(&NdArray::from(known.to_vec()).sort(0)?, &wanted.clone().into())?;
         assert!(counts.iter::<i64>()?.eq(wanted.iter().map(below)), "among {len}");
     }
+    Ok(())
+}
+
+#[test]
+fn long_sequences_are_exact() -> Result<()> {
+    let counted = NdArray::arange(i64::MAX, i64::MAX - 210_000, -3, DType::I64)?;
+    assert!(counted.iter::<i64>()?.eq((0..70_000).map(|i| i64::MAX - 3 * i)));
+    assert!(NdArray::arange(0, 256, 1, DType::U8)?.iter::<u8>()?.eq(0..=255));
+    assert!(
+        NdArray::arange(0, 257, 1, DType::U8).unwrap_err().to_string().contains("256 does not fit")
+    );
+    let spaced = NdArray::linspace(-1, 1, 65_537, DType::F32)?;
+    assert!(spaced.iter::<f32>()?.eq((-32_768..=32_768).map(|i| i as f32 / 32_768.0)));
+    assert_eq!(NdArray::linspace(0.1, 0.9, 99, DType::F64)?.get::<f64>([-1])?, 0.9);
+    Ok(())
+}
+
+#[test]
+fn integers_are_found_however_far_apart_they_lie() -> Result<()> {
+    let wanted = [i64::MIN, -4, -3, -2, 0, 5, 6, 7, i64::MAX];
+    for known in [
+        &[-3, 6, 0][..],
+        &[i64::MIN, i64::MIN + 1],
+        &[i64::MAX - 1],
+        &[i64::MIN + 1, 5, i64::MAX - 1],
+    ] {
+        let marks = math::is_in(&wanted.to_vec().into(), &known.to_vec().into())?;
+        assert!(marks.iter::<bool>()?.eq(wanted.map(|it| known.contains(&it))), "among {known:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_copy_within_reads_the_old_values() -> Result<()> {
+    let copied = |from, to| -> Result<Vec<i32>> {
+        let mut x = NdArray::from_iter(0..6);
+        x.view_mut()?.copy_within(from, to)?;
+        x.into_vec()
+    };
+    let parts =
+        [s![..3][0], s![3..][0], s![2..5][0], s![5..2;-1][0], s![4..1;-1][0]].map(|item| [item]);
+    assert_eq!(copied(&parts[0], &parts[1])?, [0, 1, 2, 0, 1, 2]);
+    assert_eq!(copied(&parts[0], &parts[2])?, [0, 1, 0, 1, 2, 5]);
+    assert_eq!(copied(&parts[3], &parts[0])?, [5, 4, 3, 3, 4, 5]);
+    assert_eq!(copied(&parts[4], &parts[0])?, [4, 3, 2, 3, 4, 5]);
+    Ok(())
+}
+
+/// Each pixel is in a known number of windows, and a window's first maximum is found by looking.
+#[test]
+fn windows_over_many_channels() -> Result<()> {
+    let (window, [rows, cols, depth]) =
+        (Window::new().stride(&[2]).channels(Channels::Last), [7, 9, 19]);
+    let x = sample(&[2, rows, cols, depth], 5).floor()?;
+    let (all, patches) = (values(&x), cnn::patches(&x, &[3, 3], &window)?);
+    let channels_last = patches.move_axis(3, -1)?.dup()?.move_axis(-1, 3)?;
+    let covers = |at: usize, size: usize| {
+        if at.is_multiple_of(2) && !at.is_multiple_of(size - 1) { 2.0 } else { 1.0 }
+    };
+    let sums = (0..all.len())
+        .map(|i| all[i] * covers(i / depth / cols % rows, rows) * covers(i / depth % cols, cols));
+    let sums: Vec<_> = sums.collect();
+    let firsts = values(&patches)
+        .chunks(9)
+        .enumerate()
+        .map(|(i, cells)| {
+            let cell = (0..9).min_by_key(|&cell| -cells[cell] as i64).unwrap();
+            let (row, col) = (i / depth / 4 % 3 * 2 + cell / 3, i / depth % 4 * 2 + cell % 3);
+            (cells[cell], ((row * cols + col) * depth + i % depth) as f64)
+        })
+        .unzip();
+    at_every_level(|_| {
+        assert_eq!(
+            values(&cnn::sum_patches(&channels_last, &[rows, cols], &window).unwrap()),
+            sums
+        );
+        let (peaks, indices) = cnn::max_pool_with_indices(&x, &[3, 3], &window).unwrap();
+        assert_eq!((values(&peaks), values(&indices)), firsts);
+    });
     Ok(())
 }
