@@ -60,6 +60,18 @@ impl<R: Register> Reduced<R> {
         Self { shifted, n, rough, r: n.fma(-low, rough) }
     }
 
+    /// `e^x`, as [`Real::scaled`] would give it, in two steps fewer.
+    #[inline(always)]
+    fn exp(self) -> Real<R> {
+        let p = small_exp_m1(self.r);
+        if let Some(scaled) = (p + 1.0).0.scalef(self.n.0) {
+            return Real(scaled);
+        }
+        let half = self.n.fma(0.5, biased_rounder::<R>());
+        let (scale, rest) = (half.power_of_two(), self.shifted - (half - biased_rounder::<R>()));
+        p.fma(scale, scale) * rest.power_of_two()
+    }
+
     /// `e^x - 1`, where `2^n` is normal.
     #[inline(always)]
     pub(super) fn exp_m1(self) -> Real<R> {
@@ -81,8 +93,7 @@ pub(super) fn small_exp_m1<R: Register>(r: Real<R>) -> Real<R> {
 
 #[inline(always)]
 pub(crate) fn exp<R: Register>(x: Real<R>) -> Real<R> {
-    let Reduced { n, r, .. } = Reduced::of(within_reach(x));
-    (small_exp_m1(r) + 1.0).scaled(n)
+    Reduced::of(within_reach(x)).exp()
 }
 
 /// A shorter [`exp`] for what is not above 0. Results below the normal numbers are 0.
@@ -143,8 +154,7 @@ pub(crate) fn tanh<R: Register>(x: Real<R>) -> Real<R> {
 /// Built on `e^-|x|`, which cannot overflow and keeps tiny results accurate.
 #[inline(always)]
 pub(crate) fn sigmoid<R: Register>(x: Real<R>) -> Real<R> {
-    let Reduced { n, r, .. } = Reduced::of((-x.abs()).at_least(by_width::<R, _>(-105.0, -746.0)));
-    let e = (small_exp_m1(r) + 1.0).scaled(n);
+    let e = Reduced::of((-x.abs()).at_least(by_width::<R, _>(-105.0, -746.0))).exp();
     x.constant(1.0).but(x.lt(0.0), e) / (e + 1.0)
 }
 

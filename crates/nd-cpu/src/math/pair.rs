@@ -82,7 +82,7 @@ impl<R: Register> Register for Pair<R> {
     }
 }
 
-/// What a function is computed in: a pair where the registers have room for it.
+/// What a function is computed in: a pair, unless that would only add machine code.
 pub(crate) trait Width<T>: Isa {
     type Register: Register<Element = T>;
 
@@ -103,9 +103,9 @@ macro_rules! width {
     )+};
 }
 #[cfg(target_arch = "x86_64")]
-width!(Avx512: Pair<T::Register<Self>>, |one| Pair(one, one));
+width!(Avx512, Avx2: Pair<T::Register<Self>>, |one| Pair(one, one));
 #[cfg(target_arch = "x86_64")]
-width!(Avx2, Sse2: T::Register<Self>, |one| one);
+width!(Sse2: T::Register<Self>, |one| one);
 #[cfg(target_arch = "aarch64")]
 width!(Neon: T::Register<Self>, |one| one);
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]

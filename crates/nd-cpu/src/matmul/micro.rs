@@ -91,6 +91,13 @@ unsafe fn row_by_row<S: Isa, T: Lanes>(
     [alpha, beta]: [T; 2],
 ) {
     let zero = T::ZERO.splat(simd);
+    // A plain store that runs on into the next rows, which are written later, beats a masked one.
+    const SHORT_STORE: usize = 16;
+    let (row_bytes, is_dense) = (c.cols * size_of::<T>(), c.row_step == c.cols as isize);
+    let overrunning = match is_dense && beta == T::ZERO && row_bytes <= SHORT_STORE {
+        true => c.rows.saturating_sub(SHORT_STORE / row_bytes),
+        false => 0,
+    };
     let mut right = [zero; FEW_TERMS];
     // SAFETY: every pointer stays within the rows that the caller vouches for.
     unsafe {
@@ -111,7 +118,11 @@ unsafe fn row_by_row<S: Isa, T: Lanes>(
             }
             let before =
                 if beta == T::ZERO { zero } else { T::load_part(simd, to, 0..c.cols) * beta };
-            T::store_part::<S>(T::multiply_add::<S>(sum, alpha.splat(simd), before), to, 0..c.cols);
+            let result = T::multiply_add::<S>(sum, alpha.splat(simd), before);
+            match row < overrunning {
+                true => to.cast::<[u8; SHORT_STORE]>().write(std::mem::transmute_copy(&result)),
+                false => T::store_part::<S>(result, to, 0..c.cols),
+            }
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The kernels of network layers. So far only the processor has them.
+//! The kernels of network layers, and of a few other composite ops. So far only the processor has them.
 //!
 //! An op asks for its kernel before it allocates a result, since the way that it takes without one
 //! needs other memory.

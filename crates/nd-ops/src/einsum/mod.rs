@@ -4,7 +4,7 @@ mod order;
 mod parse;
 
 use nd_core::internal::resolve_axes;
-use nd_core::{AxisList, DType, Result, bail};
+use nd_core::{AxisList, Result, bail};
 
 use self::parse::{Equation, Label, Labels};
 use crate::array::join::{common_dtype, op_on_list};
@@ -181,10 +181,8 @@ impl Term {
         let (rows, cols) = (self.among(self.set() ^ shared), other.among(other.set() ^ shared));
         let (a, [batch_sizes, row_sizes, _]) = self.grouped([&batch, &rows, &inner])?;
         let (b, [_, _, col_sizes]) = other.grouped([&batch, &inner, &cols])?;
-        // A large outer product of floats is written faster by the kernel of the matrix product.
-        let is_large =
-            matches!(a.dtype(), DType::F32 | DType::F64) && a.shape()[1].min(b.shape()[2]) >= 64;
-        let product = if a.shape()[2] == 1 && !is_large { a.try_mul(b)? } else { a.matmul(&b)? };
+        // With the column last, the kernel takes it as one number for each row.
+        let product = if a.shape()[2] == 1 { b.try_mul(a)? } else { a.matmul(&b)? };
         let array = product.reshape([batch_sizes, row_sizes, col_sizes].concat())?;
         Ok(Self { array, labels: [batch, rows, cols].concat() })
     }
