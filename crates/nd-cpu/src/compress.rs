@@ -22,10 +22,18 @@ pub fn compress(x: &HostArray, mask: &[bool]) -> Result<HostArray> {
     if !x.layout().is_contiguous(Order::C) || x.len() != mask.len() || x.dtype() == DType::Utf8 {
         bail!(Shape, "the elements must be row-major numbers, one for each of the mask's");
     }
-    unsafe fn by_width<T: Copy + Default>(x: Operand<'_>, mask: &[bool]) -> Result<HostArray> {
-        let x = &x;
+    if x.is_empty() {
+        return HostArray::zeros(0, x.dtype());
+    }
+    unsafe fn by_width<T: Copy + Default + Sync>(
+        x: Operand<'_>,
+        mask: &[bool],
+    ) -> Result<HostArray> {
         // SAFETY: as the caller vouches.
-        unsafe { keep(mask, x.dtype(), move |position| x.first().cast::<T>().add(position).read()) }
+        unsafe {
+            let values = slice::from_raw_parts(x.first().cast::<T>(), mask.len());
+            keep(mask, x.dtype(), move |position| *values.get_unchecked(position))
+        }
     }
     // SAFETY: the type has the elements' width, and there is one at each position of the mask.
     unsafe {
@@ -53,7 +61,7 @@ fn count_true(mask: &[bool]) -> usize {
 unsafe fn keep<T: Copy + Default>(
     mask: &[bool],
     dtype: DType,
-    element: impl Fn(usize) -> T + Sync,
+    element: impl Fn(usize) -> T + Sync + Copy,
 ) -> Result<HostArray> {
     let mut starts = vec![0];
     for chunk in mask.chunks(CHUNK_LEN) {
@@ -68,7 +76,8 @@ unsafe fn keep<T: Copy + Default>(
         let part =
             unsafe { slice::from_raw_parts_mut(out.first().cast::<T>().add(starts[task]), len) };
         let chunk = &mask[start..mask.len().min(start + CHUNK_LEN)];
-        fill_with_marked(part, chunk, |position| element(start + position));
+        // A copy of the closure stays in registers, since no store can reach it.
+        fill_with_marked(part, chunk, move |position| element(start + position));
     });
     Ok(kept)
 }

@@ -26,6 +26,8 @@ pub fn scan(op: ReduceOp, x: &HostArray, axis: usize, out: Target<'_>) -> Result
         _ => DType::I64,
     };
     let lanes = &Lanes::new(x.into(), axis, out)?;
+    // The processor overlaps the products of very short rows by itself.
+    let short_products = if x.shape()[axis] < 32 { 0 } else { SHORT_LANE };
     macro_rules! by_type {
         ($types:tt, $T:ident => $call:expr) => {
             with_type!($types, dtype, $T => $call, else Err(no_kernel(dtype)))
@@ -39,7 +41,7 @@ pub fn scan(op: ReduceOp, x: &HostArray, axis: usize, out: Target<'_>) -> Result
             by_type!([F64 f64, F32 f32, I64 i64, U64 u64], T => run::<T, <T as Number>::Wide, T, Sum>(lanes, 0))
         }
         ReduceOp::Prod => {
-            by_type!([F64 f64, F32 f32, I64 i64, U64 u64], T => run::<T, <T as Number>::Wide, T, Prod>(lanes, SHORT_LANE))
+            by_type!([F64 f64, F32 f32, I64 i64, U64 u64], T => run::<T, <T as Number>::Wide, T, Prod>(lanes, short_products))
         }
         ReduceOp::Min => {
             by_type!([F64 f64, F32 f32, I64 i64, I32 i32, U64 u64], T => run::<T, T, T, Min>(lanes, SHORT_LANE))

@@ -110,7 +110,7 @@ fn fill<T: Element>(
 }
 
 /// An integer from 0 to `span`, without bias, by Lemire's multiplication and rejection.
-#[inline]
+#[inline(always)]
 fn at_most(span: u64, words: &[u32], stream: Stream, index: usize) -> u64 {
     let Some(count) = span.checked_add(1) else { return join(words) };
     let attempt = |words: &[u32]| {
