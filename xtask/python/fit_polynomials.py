@@ -109,7 +109,9 @@ def coefficients(fit: Fit, plan: tuple[float, float, int], bits: int) -> tuple[l
     low, high, terms = plan
     if terms == 0:
         return [], 0
-    nodes = [low + (high - low) * mp.sinpi(mp.mpf(2 * i + 1) / 4 / NODES) ** 2 for i in range(NODES)]
+    nodes = [
+        low + (high - low) * mp.sinpi(mp.mpf(2 * i + 1) / 4 / NODES) ** 2 for i in range(NODES)
+    ]
     weights = [fit.weight(x) for x in nodes]
     # The last column is the function, and the one before it the constant term.
     columns = [[x**k for x in nodes] for k in reversed(range(terms))]

@@ -83,8 +83,8 @@ pub(crate) unsafe fn map_vectors<T: Float, R: Register<Element = T>, const N: us
             if is_last {
                 break;
             }
-            for operand in 0..N {
-                at[operand] = padded.as_mut_ptr().add(operand);
+            for (operand, address) in at.iter_mut().enumerate() {
+                *address = padded.as_mut_ptr().add(operand);
             }
             for operand in 1..N {
                 at[operand]
