@@ -60,7 +60,7 @@ pub mod internal {
     pub use crate::lanes::softmax::{Powers, powers, softmax};
     pub use crate::loss::ctc::ctc_forward;
     pub use crate::loss::{Formula, losses};
-    pub use crate::lstm::lstm_step;
+    pub use crate::lstm::lstm_steps;
     pub use crate::matmul::packed::{Epilogue, Packed, PackedBf16};
     pub use crate::matmul::{matmul, matmul_small};
     pub use crate::patches::{arg_pool, sum_patches};

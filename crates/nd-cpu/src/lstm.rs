@@ -1,11 +1,14 @@
-//! The usual LSTM cell, with sigmoid gates and tanh, in one pass over its sums.
+//! The usual LSTM cell, with sigmoid gates and tanh, in one pass over the sums of each step.
+
+use std::slice;
 
 use nd_buffer::internal::{Isa, threads_for};
 use nd_buffer::{HostArray, HostArrayMut, vectorized};
 use nd_core::internal::LstmOp;
-use nd_core::{Result, bail, with_type};
+use nd_core::{Layout, Order, Result, bail, with_type};
 
 use crate::math::{at_least, at_most, sigmoid, tanh};
+use crate::matmul::packed::Packed;
 use crate::no_kernel;
 use crate::number::Float;
 use crate::pieces::for_each_piece;
@@ -13,42 +16,62 @@ use crate::pieces::for_each_piece;
 const LEAST_TASK_LEN: usize = 1024;
 const NANOSECONDS_A_UNIT: usize = 2;
 
-/// Writes the next hidden state and cell. All arrays are row-major, and of one dtype.
+/// Takes some steps from a `hidden` state and a `cell` of `[batch, units]`, and returns the last cell.
+/// All arrays are row-major, and of one dtype.
 ///
-/// `sums` is `[batch, 4 units]`, and `cell` is `[batch, units]`. The peepholes are those of the
-/// input, forget and output gates.
-pub fn lstm_step(
+/// `inputs` is what the input weights gave, as `[steps, batch, 4 units]`, and `outputs` gets each
+/// hidden state. The peepholes are those of the input, forget and output gates.
+pub fn lstm_steps(
     op: LstmOp,
-    sums: &HostArray,
-    cell: &HostArray,
+    recurrent: &Packed,
     peepholes: Option<[&HostArray; 3]>,
-    [mut hidden, mut next]: [HostArrayMut<'_>; 2],
-) -> Result<()> {
-    let (len, dtype) = (cell.len(), cell.dtype());
-    let units = cell.shape().last().map_or(1, |&units| units.max(1));
-    if [sums.len(), hidden.len(), next.len()] != [4 * len, len, len] {
-        bail!(Shape, "sums of shape {:?} do not fit the state", sums.shape());
-    }
+    inputs: &HostArray,
+    [hidden, cell]: [&HostArray; 2],
+    mut outputs: HostArrayMut<'_>,
+) -> Result<HostArray> {
+    let (dtype, len) = (cell.dtype(), cell.len());
+    let (batch, units) = match (cell.shape(), outputs.shape()) {
+        (&[batch, units], &[steps, ref state @ ..])
+            if [state, hidden.shape()] == [cell.shape(); 2]
+                && inputs.shape() == [steps, batch, 4 * units]
+                && len > 0 =>
+        {
+            (batch, units)
+        }
+        _ => bail!(Shape, "inputs of shape {:?} do not fit the state", inputs.shape()),
+    };
+    let mut sums = HostArray::for_overwrite(&Layout::dense([batch, 4 * units], Order::C)?, dtype)?;
+    let (mut last, mut spare) = (cell.dup_in(Order::C)?, cell.dup_in(Order::C)?);
     let rows = LEAST_TASK_LEN.div_ceil(units);
     with_type!(float, dtype, T => {
-        let (sums, cell) = (sums.as_slice::<T>()?, cell.as_slice::<T>()?);
         let peepholes = match peepholes {
             Some([a, b, c]) => Some([a.as_slice()?, b.as_slice()?, c.as_slice()?]),
             None => None,
         };
-        let [hidden, next] = [hidden.as_slice_mut::<T>()?, next.as_slice_mut()?]
-            .map(|part| part.chunks_mut(rows * units));
-        for_each_piece(hidden.zip(next), threads_for(len * NANOSECONDS_A_UNIT), |task, (hidden, next)| {
-            for (row, (hidden, next)) in (task * rows..).zip(hidden.chunks_mut(units).zip(next.chunks_mut(units))) {
-                let gates = op.blocks.map(|block| &sums[(4 * row + block) * units..]);
-                let row = Row { gates, cell: &cell[row * units..], limit: T::of(op.limit) };
-                vectorized!(simd => match peepholes {
-                    Some(weights) => row.step::<_, true>(simd, weights, hidden, next),
-                    None => row.step::<_, false>(simd, [row.cell; 3], hidden, next),
-                });
-            }
-        });
-        Ok(())
+        let (states, sums) = (outputs.as_slice_mut::<T>()?.as_mut_ptr(), sums.target()?);
+        let first_sum = sums.operand().first().cast::<T>();
+        recurrent.recur([hidden, &outputs, inputs], sums, &mut |step| {
+            // SAFETY: both are row-major and of these sizes, and no product is running.
+            let (sums, hidden) = unsafe {
+                (slice::from_raw_parts(first_sum, 4 * len), slice::from_raw_parts_mut(states.add(step * len), len))
+            };
+            let mut next = spare.view_mut()?;
+            let (cell, next) = (last.as_slice::<T>()?, next.as_slice_mut::<T>()?);
+            let pieces = hidden.chunks_mut(rows * units).zip(next.chunks_mut(rows * units));
+            for_each_piece(pieces, threads_for(len * NANOSECONDS_A_UNIT), |task, (hidden, next)| {
+                for (row, (hidden, next)) in (task * rows..).zip(hidden.chunks_mut(units).zip(next.chunks_mut(units))) {
+                    let gates = op.blocks.map(|block| &sums[(4 * row + block) * units..]);
+                    let row = Row { gates, cell: &cell[row * units..], limit: T::of(op.limit) };
+                    vectorized!(simd => match peepholes {
+                        Some(weights) => row.step::<_, true>(simd, weights, hidden, next),
+                        None => row.step::<_, false>(simd, [row.cell; 3], hidden, next),
+                    });
+                }
+            });
+            std::mem::swap(&mut last, &mut spare);
+            Ok(())
+        })?;
+        Ok(last)
     }, else Err(no_kernel(dtype)))
 }
 

@@ -5,11 +5,11 @@
 
 use nd_buffer::internal::{Place, Target};
 use nd_buffer::{HostArray, HostArrayMut};
-use nd_core::internal::{AxisWindow, LstmOp, ReduceOp};
+use nd_core::internal::{AxisWindow, ReduceOp};
 use nd_core::{DType, Result};
 
 use super::cpu;
-pub(crate) use super::cpu::Epilogue;
+pub(crate) use super::cpu::{Epilogue, Packed, lstm_steps};
 use crate::Precision;
 
 macro_rules! optional_kernels {
@@ -32,13 +32,11 @@ optional_kernels! {
     pool(op: ReduceOp, x: &HostArray, windows: &[AxisWindow], out: HostArrayMut<'_>);
     /// As [`pool`], for a sum with a row of weights for each cell and a last row for the bias.
     depthwise(x: &HostArray, weights: &HostArray, windows: &[AxisWindow], bounds: Option<[f64; 2]>, out: HostArrayMut<'_>);
-    /// The next hidden state and cell, from the sums of the gates. All are row-major.
-    lstm_step(op: LstmOp, sums: &HostArray, cell: &HostArray, peepholes: Option<[&HostArray; 3]>, out: [HostArrayMut<'_>; 2]);
 }
 
 /// The weights and bias of a dense layer or a convolution, laid out for their device's kernel.
 pub(crate) enum PackedWeights {
-    Full(cpu::Packed),
+    Full(Packed),
     Bf16(cpu::PackedBf16),
 }
 
@@ -57,7 +55,7 @@ impl PackedWeights {
         {
             return Ok(Some(Self::Bf16(packed)));
         }
-        Ok(Some(Self::Full(cpu::Packed::new(weights, bias)?)))
+        Ok(Some(Self::Full(Packed::new(weights, bias)?)))
     }
 
     /// Multiplies the rows of `x`, which its first `leading` axes count, and adds the bias.
@@ -83,7 +81,7 @@ impl PackedWeights {
     }
 }
 
-pub(crate) struct Winograd<'a>(&'a cpu::Packed);
+pub(crate) struct Winograd<'a>(&'a Packed);
 
 impl Winograd<'_> {
     /// `x` is row-major with its channels last, and `out` has a row for each pixel. The epilogue has

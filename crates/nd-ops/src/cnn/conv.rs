@@ -6,8 +6,7 @@ use nd_core::{DType, NewAxis, Result, UnaryOp, bail, s};
 use super::Window;
 use super::convolve::Method;
 use super::frames::{framed, space_of};
-use crate::debug::op;
-use crate::nn::{Activation, Epilogue, Linear, Matrix};
+use crate::nn::{Activation, Epilogue, Linear, Matrix, op_adding};
 use crate::{Device, NdArray, Precision};
 
 /// A convolution, with its weights packed once for their device. Clones share them.
@@ -155,9 +154,7 @@ impl Conv {
         activation: &Activation,
     ) -> Result<NdArray> {
         let channels = self.window.channels;
-        // The watch must see `added`, but holding it would keep the result from taking its memory.
-        let seen = added.clone().filter(|_| crate::debug::is_watched());
-        op("conv", &[x].into_iter().chain(&seen).collect::<Vec<_>>(), || {
+        op_adding("conv", x, added, |added| {
             self.device.0.check_same(x.place())?;
             let last = channels.to_last(x)?;
             if x.rank() != self.kernel.len() + 2 || last.shape()[x.rank() - 1] != self.inputs {

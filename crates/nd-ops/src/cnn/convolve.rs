@@ -37,7 +37,9 @@ impl Method {
 
     pub fn winograd(&self, windows: &[AxisWindow]) -> Option<Winograd<'_>> {
         match self {
-            Self::Groups { matrices, may_transform: true } => matrices[0].winograd(windows),
+            Self::Groups { matrices, may_transform: true } => {
+                matrices[0].packed()?.winograd(windows)
+            }
             _ => None,
         }
     }

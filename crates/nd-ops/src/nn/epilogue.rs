@@ -7,10 +7,25 @@ use nd_core::{DType, Order, Result, Shape};
 
 use super::Activation;
 use crate::backend::layers;
+use crate::debug::{is_watched, op};
 use crate::{Device, Expr, NdArray};
 
 /// A smaller result is still in the cache for a pass of its own, which starts sooner.
 const LEAST_MAPPED_LEN: usize = 16 << 10;
+
+/// Runs a layer as an [`op`]. A watch must see `added`, but to hold that at other times would keep the
+/// result from taking its memory.
+#[inline]
+pub(crate) fn op_adding(
+    name: &'static str,
+    x: &NdArray,
+    added: Option<NdArray>,
+    layer: impl FnOnce(Option<NdArray>) -> Result<NdArray>,
+) -> Result<NdArray> {
+    let seen = added.as_ref().filter(|_| is_watched()).cloned();
+    let inputs = [x, seen.as_ref().unwrap_or(x)];
+    op(name, &inputs[..1 + usize::from(seen.is_some())], || layer(added))
+}
 
 /// What a kernel can do besides clamping. Each can also do what those before it can.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

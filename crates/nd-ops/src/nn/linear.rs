@@ -3,13 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use nd_core::internal::AxisWindow;
 use nd_core::{DType, Result, UnaryOp, bail};
 
-use super::{Abilities, Activation, Epilogue};
+use super::{Abilities, Activation, Epilogue, op_adding};
 use crate::array::along_axis::{on_axis, replace_axis};
-use crate::backend::layers::{PackedWeights, Winograd};
-use crate::debug::op;
+use crate::backend::layers::PackedWeights;
 use crate::{Device, NdArray, NdArrayMut, Precision};
 
 /// Without packed weights, overlapping windows are copied into a matrix, at most so many elements at
@@ -57,6 +55,10 @@ impl Linear {
         new().map_err(|error: nd_core::Error| error.within("linear"))
     }
 
+    pub(crate) fn packed(&self) -> Option<&PackedWeights> {
+        self.matrix.packed()
+    }
+
     /// Takes `[.., inputs]` to `[.., outputs]`.
     pub fn apply(&self, x: &NdArray) -> Result<NdArray> {
         self.apply_fused(x, None, &Activation::Identity)
@@ -76,7 +78,7 @@ impl Linear {
         added: Option<NdArray>,
         activation: &Activation,
     ) -> Result<NdArray> {
-        op("linear", &[x], || {
+        op_adding("linear", x, added, |added| {
             let Matrix { size: [inputs, outputs], dtype, device, .. } = self.matrix;
             let last = x.rank().saturating_sub(1);
             device.0.check_same(x.place())?;
@@ -152,9 +154,9 @@ impl Matrix {
         Ok(Self { size: [inputs, outputs], dtype: weights.dtype(), device, form: Arc::new(form) })
     }
 
-    pub(crate) fn winograd(&self, windows: &[AxisWindow]) -> Option<Winograd<'_>> {
+    pub(crate) fn packed(&self) -> Option<&PackedWeights> {
         match &*self.form {
-            Form::Packed(packed) => packed.winograd(windows),
+            Form::Packed(packed) => Some(packed),
             Form::Plain { .. } => None,
         }
     }

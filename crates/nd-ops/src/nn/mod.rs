@@ -17,7 +17,7 @@ mod softmax;
 pub use activation::{Activation, CustomActivation};
 pub use attention::{MultiHeadAttention, attention};
 pub use dropout::dropout;
-pub(crate) use epilogue::{Abilities, Epilogue};
+pub(crate) use epilogue::{Abilities, Epilogue, op_adding};
 pub use linear::Linear;
 pub(crate) use linear::Matrix;
 pub(crate) use normalization::{affine, normalized_in_one_pass};

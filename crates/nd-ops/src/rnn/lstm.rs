@@ -4,11 +4,12 @@ use nd_core::internal::LstmOp;
 use nd_core::{DType, Result, bail, s};
 
 use super::Mask;
-use super::steps::{run, starting_state};
+use super::steps::{run, run_in_blocks, starting_state};
+use crate::backend::layers::{Packed, PackedWeights, lstm_steps};
 use crate::debug::{Outcome, op};
 use crate::nn::Activation::{self, Sigmoid, Tanh};
 use crate::nn::{Linear, Matrix, float_dtype};
-use crate::{Expr, NdArray, backend};
+use crate::{Expr, NdArray, NdArrayMut};
 
 /// One of the four blocks of columns in the weights of an [`Lstm`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -154,8 +155,14 @@ impl Lstm {
             }
             let start = |part| starting_state(part, x, self.units.shape()[1], self.dtype);
             let state = [start(state.map(|it| &it.hidden))?, start(state.map(|it| &it.cell))?];
-            let (outputs, [hidden, cell]) =
-                run(x, &self.input, state, mask, |_, input, state| self.step(input, state))?;
+            let (outputs, [hidden, cell]) = match (self.recurrent.packed(), &self.activations) {
+                (Some(PackedWeights::Full(weights)), [Sigmoid, Tanh, Tanh]) => {
+                    run_in_blocks(x, &self.input, state, mask, |_, inputs, state, outputs| {
+                        self.steps_in_kernel(weights, &inputs, state, outputs)
+                    })
+                }
+                _ => run(x, &self.input, state, mask, |_, input, state| self.step(input, state)),
+            }?;
             Ok((outputs.cast(self.dtype)?, LstmState { hidden, cell }))
         })
     }
@@ -163,9 +170,6 @@ impl Lstm {
     fn step(&self, input: NdArray, [hidden, cell]: &[NdArray; 2]) -> Result<[NdArray; 2]> {
         let sums = self.recurrent.apply_fused(hidden, Some(input), &Activation::Identity)?;
         let units = self.units.shape()[1];
-        if let Some(state) = self.step_in_one_pass(&sums, cell)? {
-            return Ok(state);
-        }
         let [of_gates, of_candidate, of_cell] = &self.activations;
         let block = |gate: Gate| -> Result<Expr> {
             let start = units * self.block_of(gate);
@@ -186,24 +190,25 @@ impl Lstm {
         Ok([(gate(Gate::Output, 2, &cell)? * of_cell.lazy(cell.lazy())).eval()?, cell])
     }
 
-    /// `None` unless the activations are the usual ones and the device has a kernel for them.
-    fn step_in_one_pass(&self, sums: &NdArray, cell: &NdArray) -> Result<Option<[NdArray; 2]>> {
-        let (Some(kernel), [Sigmoid, Tanh, Tanh]) =
-            (backend::layers::lstm_step(sums.place()), &self.activations)
-        else {
-            return Ok(None);
-        };
+    /// Several steps with the usual activations, in the kernel that goes with packed weights.
+    fn steps_in_kernel(
+        &self,
+        weights: &Packed,
+        inputs: &NdArray,
+        [hidden, cell]: &[NdArray; 2],
+        mut outputs: NdArrayMut<'_>,
+    ) -> Result<[NdArray; 2]> {
         let op = LstmOp {
             blocks: [Gate::Input, Gate::Forget, Gate::Candidate, Gate::Output]
                 .map(|gate| self.block_of(gate)),
             limit: self.cell_limit.unwrap_or(f64::INFINITY),
         };
         let peepholes = self.peepholes.as_ref().map(|all| all.each_ref().map(|weights| &weights.0));
-        let cell = cell.row_major_as(sums.dtype())?;
-        let part = || sums.device().for_overwrite(cell.shape(), cell.dtype());
-        let (mut hidden, mut next) = (part()?, part()?);
-        kernel(op, &sums.0, &cell.0, peepholes, [hidden.0.view_mut()?, next.0.view_mut()?])?;
-        Ok(Some([hidden, next]))
+        let (hidden, cell) =
+            (hidden.row_major_as(inputs.dtype())?, cell.row_major_as(inputs.dtype())?);
+        let start = [&hidden.0, &cell.0];
+        let cell = lstm_steps(op, weights, peepholes, &inputs.0, start, outputs.0.view_mut())?;
+        Ok([outputs.slice(s![-1])?.dup()?, NdArray(cell)])
     }
 
     fn block_of(&self, gate: Gate) -> usize {

@@ -2,8 +2,8 @@
 
 use nd_core::{DType, NewAxis, Result, bail, s};
 
-use crate::NdArray;
 use crate::nn::Linear;
+use crate::{NdArray, NdArrayMut};
 
 /// The input weights multiply the steps for about so many outputs at once, which bounds the scratch.
 const BLOCK_LEN: usize = 1 << 18;
@@ -47,9 +47,25 @@ pub(super) fn starting_state(
 pub(super) fn run<const N: usize>(
     x: &NdArray,
     input: &Linear,
-    mut state: [NdArray; N],
+    state: [NdArray; N],
     mask: Option<Mask<'_>>,
     step: impl Fn(usize, NdArray, &[NdArray; N]) -> Result<[NdArray; N]>,
+) -> Result<(NdArray, [NdArray; N])> {
+    run_in_blocks(x, input, state, mask, |first, inputs, state, mut outputs| {
+        (0..inputs.shape()[0]).try_fold(state.clone(), |state, t| {
+            let next = step(first + t, inputs.slice(s![t])?, &state)?;
+            outputs.slice_mut(s![t])?.assign(&next[0]).map(|()| next)
+        })
+    })
+}
+
+/// As [`run`], for a function that takes several steps from the given one on, and writes their outputs.
+pub(super) fn run_in_blocks<const N: usize>(
+    x: &NdArray,
+    input: &Linear,
+    mut state: [NdArray; N],
+    mask: Option<Mask<'_>>,
+    take: impl Fn(usize, NdArray, &[NdArray; N], NdArrayMut<'_>) -> Result<[NdArray; N]>,
 ) -> Result<(NdArray, [NdArray; N])> {
     let ((steps, batch), dtype) = (measure(x)?, state[0].dtype());
     if let Some(Mask::Skip(mask) | Mask::Reset(mask)) = mask
@@ -63,15 +79,17 @@ pub(super) fn run<const N: usize>(
     }
     let block_len = (BLOCK_LEN / state[0].len()).max(1);
     let block_from = |first: usize| input.apply(&x.slice(s![first..steps.min(first + block_len)])?);
-    let mut block = block_from(0)?;
-    for t in 0..steps {
+    // A mask changes the state after each step.
+    let (mut block, len) = (block_from(0)?, if mask.is_some() { 1 } else { block_len });
+    for t in (0..steps).step_by(len) {
         if t > 0 && t.is_multiple_of(block_len) {
             block = block_from(t)?;
         }
-        let mut next = step(t, block.slice(s![t % block_len])?, &state)?;
-        let mut output = outputs.slice_mut(s![t])?;
+        let (len, first) = (len.min(steps - t), t % block_len);
+        let mut output = outputs.slice_mut(s![t..t + len])?;
+        let mut next = take(t, block.slice(s![first..first + len])?, &state, output.view_mut())?;
         match mask {
-            None => output.assign(&next[0])?,
+            None => {}
             Some(Mask::Reset(mask)) => {
                 let factors = mask.slice(s![t, .., NewAxis])?.cast(dtype)?;
                 next.iter_mut().try_for_each(|part| part.view_mut()?.mul_in_place(&factors))?;

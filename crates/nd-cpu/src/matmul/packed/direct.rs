@@ -38,7 +38,10 @@ pub(super) unsafe fn multiply(packed: &Packed, left: &Rows<'_>, out: &Output<'_>
     // Strips cover any even number of rows without waste.
     let start = |block: usize| rows.min(block * rows.div_ceil(2) / blocks * 2);
     for_each_task(blocks * panels, threads, |task| {
-        let (first, end, panel) = (start(task / panels), start(task / panels + 1), task % panels);
+        let (first, end, panel) = match blocks {
+            1 => (0, rows, task),
+            _ => (start(task / panels), start(task / panels + 1), task % panels),
+        };
         let job = Task { packed, left, out, first, count: end - first, panel };
         // SAFETY: `T` is the dtype, the caller vouches for the shapes, and this task alone has its block.
         with_type!(float, left.x.dtype(), T => vectorized!(simd = packed.token => unsafe {

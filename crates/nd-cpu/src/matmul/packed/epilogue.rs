@@ -23,10 +23,9 @@ pub struct Epilogue<'a> {
 
 /// The result of a product, with the epilogue checked against it.
 pub(super) struct Output<'a> {
-    out: Operand<'a>,
-    /// Of the matrix within a batch.
-    offset: isize,
-    added: Option<Operand<'a>>,
+    /// Each has the offset of the matrix within its batch.
+    out: (Operand<'a>, isize),
+    added: Option<(Operand<'a>, isize)>,
     pub bounds: [f64; 2],
     pub function: Option<Function>,
 }
@@ -80,19 +79,20 @@ impl<'a> Output<'a> {
             bail!(Shape, "the result is not a matrix of {dtype} {size:?} with contiguous rows");
         }
         let function = function.map(|terms| Function::new(terms, dtype)).transpose()?;
-        Ok(Self { out, offset: 0, added, bounds: bounds.unwrap_or(UNBOUNDED), function })
+        let (out, added) = ((out, 0), added.map(|added| (added, 0)));
+        Ok(Self { out, added, bounds: bounds.unwrap_or(UNBOUNDED), function })
     }
 
-    /// One matrix of a batch, whose rows are contiguous, with no epilogue.
-    pub fn in_batch(out: Operand<'a>, offset: isize) -> Self {
-        Self { out, offset, added: None, bounds: UNBOUNDED, function: None }
+    /// Matrices within batches, whose rows are contiguous, with no other epilogue.
+    pub fn in_batch(out: (Operand<'a>, isize), added: Option<(Operand<'a>, isize)>) -> Self {
+        Self { out, added, bounds: UNBOUNDED, function: None }
     }
 
     /// The result from this element on, and what is added to it.
     #[inline(always)]
     pub fn at<T: Copy>(&self, row: usize, col: usize) -> (Block<T>, Option<Block<T>>) {
-        let block = |side: Operand<'_>| {
-            let first = side.first().cast::<T>().wrapping_offset(self.offset).wrapping_add(col);
+        let block = |(side, offset): (Operand<'_>, isize)| {
+            let first = side.first().cast::<T>().wrapping_offset(offset).wrapping_add(col);
             Block { first, step: side.layout().strides()[side.layout().rank() - 2] }.below(row)
         };
         (block(self.out), self.added.map(block))

@@ -95,6 +95,41 @@ impl Packed {
         Ok(())
     }
 
+    /// The products of a recurrent layer, set up once for all its steps.
+    ///
+    /// Each step multiplies the state before it, adds its own matrix of `added`, writes the `sums`, and
+    /// calls `finish`, which writes its state. The `first` state is a matrix, and `states` has one
+    /// for each step.
+    pub(crate) fn recur(
+        &self,
+        [first, states, added]: [&HostArray; 3],
+        sums: Target<'_>,
+        finish: &mut dyn FnMut(usize) -> Result<()>,
+    ) -> Result<()> {
+        let first = Rows::new(first, 1, self.depth, direct::DEPTH)?;
+        let mut states = Rows::new(states, 2, self.depth, direct::DEPTH)?;
+        let (steps, batch, dtype) =
+            (states.x.layout().shape()[0], first.count(), self.panels.dtype());
+        Output::new(&sums, [batch, self.cols], dtype, Epilogue::default())?;
+        let fits = added.shape() == [steps, batch, self.cols]
+            && added.layout().is_contiguous(Order::C)
+            && !added.is_empty()
+            && states.count() == steps * batch
+            && [first.x.dtype(), states.x.dtype(), added.dtype()] == [dtype; 3];
+        if !fits {
+            bail!(Shape, "inputs of shape {:?} do not fit the weights", added.shape());
+        }
+        for step in 0..steps {
+            let own = (added.into(), (step * batch * self.cols) as isize);
+            let out = Output::in_batch((sums.operand(), 0), Some(own));
+            // SAFETY: the shapes and the dtypes have been checked.
+            unsafe { direct::multiply(self, if step == 0 { &first } else { &states }, &out) };
+            finish(step)?;
+            states.range = step * batch..(step + 1) * batch;
+        }
+        Ok(())
+    }
+
     fn panel_count(&self) -> usize {
         self.cols.div_ceil(self.width)
     }

@@ -1,6 +1,7 @@
 //! The left side of a product with packed weights, as rows that are made of contiguous runs.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use nd_buffer::HostArray;
 use nd_buffer::internal::Operand;
@@ -10,6 +11,8 @@ use nd_core::{Result, bail};
 pub(super) struct Rows<'a> {
     pub x: Operand<'a>,
     nest: LoopNest<1>,
+    /// The rows that count, of all that `x` has.
+    pub range: Range<usize>,
     /// The offset and length of each contiguous piece of a row.
     pub runs: Vec<(isize, usize)>,
 }
@@ -32,17 +35,18 @@ impl<'a> Rows<'a> {
             let pieces = (0..len).step_by(piece);
             runs.extend(pieces.map(|at| (offset + at as isize, piece.min(len - at))));
         }
-        Ok(Self { x: x.into(), nest, runs })
+        Ok(Self { x: x.into(), range: 0..nest.count(), nest, runs })
     }
 
     pub fn count(&self) -> usize {
-        self.nest.count()
+        self.range.len()
     }
 
     /// Fills `offsets` with those of the rows from `first` on.
     #[inline(always)]
     pub fn offsets<'b>(&self, first: usize, offsets: &'b mut [MaybeUninit<isize>]) -> &'b [isize] {
         let (inner, mut done) = (self.nest.loops().last().copied().unwrap_or_default(), 0);
+        let first = self.range.start + first;
         while done < offsets.len() {
             let [start] = self.nest.offsets(first + done);
             let len = inner.len - (first + done) % inner.len;

@@ -72,7 +72,7 @@ fn input_of(scope: Scope<'_>, root: Value) -> Option<Value> {
         else {
             break;
         };
-        let Some(arrays) = arrays_of(scope, value) else { break };
+        let Some(arrays) = arrays_of(scope, value).filter(|it| !it.is_empty()) else { break };
         arrays.iter().for_each(|&array| *reads.entry(array).or_default() += 1);
         // A first step that only scales or shifts costs nothing where it folds into weights.
         let may_fold = matches!(

@@ -48,7 +48,9 @@ pub(in crate::matmul) unsafe fn try_multiply(
             left = left.dup_in(Order::C)?;
         }
         // SAFETY: the caller vouches for the shapes, and the dtypes have been checked.
-        unsafe { packed.multiply_rows(&Rows::new(&left, 1, k, k)?, &Output::in_batch(c, of_c))? };
+        unsafe {
+            packed.multiply_rows(&Rows::new(&left, 1, k, k)?, &Output::in_batch((c, of_c), None))?
+        };
         last = Some((of_b, packed));
     }
     Ok(true)
