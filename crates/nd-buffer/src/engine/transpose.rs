@@ -101,7 +101,7 @@ unsafe fn zip<T: Copy, const N: usize>(from: *const T, to: *mut T, step: isize, 
 #[inline(always)]
 unsafe fn square<S: Simd, V: SimdBase<S>>(
     simd: S,
-    [(mut from, from_step), (mut to, to_step)]: [(*mut V::Element, isize); 2],
+    [(from, from_step), (to, to_step)]: [(*mut V::Element, isize); 2],
     [loads, stores]: [usize; 2],
 ) {
     const MOST_LANES: usize = 16;
@@ -109,8 +109,8 @@ unsafe fn square<S: Simd, V: SimdBase<S>>(
     for (i, vector) in vectors.iter_mut().enumerate().take(V::LEN) {
         if i < loads {
             // SAFETY: the caller vouches for so many runs of `LEN` elements.
-            *vector = V::from_slice(simd, unsafe { slice::from_raw_parts(from, V::LEN) });
-            from = from.wrapping_offset(from_step);
+            let run = unsafe { slice::from_raw_parts(from.offset(i as isize * from_step), V::LEN) };
+            *vector = V::from_slice(simd, run);
         }
     }
     macro_rules! interleave_if_above {
@@ -127,9 +127,8 @@ unsafe fn square<S: Simd, V: SimdBase<S>>(
     for (i, vector) in vectors.iter().enumerate().take(V::LEN) {
         if i < stores {
             // SAFETY: as for the loads.
-            let run = unsafe { slice::from_raw_parts_mut(to, V::LEN) };
+            let run = unsafe { slice::from_raw_parts_mut(to.offset(i as isize * to_step), V::LEN) };
             vector.store_slice(run);
-            to = to.wrapping_offset(to_step);
         }
     }
 }

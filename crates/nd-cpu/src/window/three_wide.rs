@@ -1,4 +1,4 @@
-//! Depthwise convolution by the usual window, which is three cells wide. Neighbouring places share
+//! Depthwise convolution by the usual window, which is three cells wide and steps by one. Neighbouring places share
 //! their inputs, so each is loaded once for them all.
 
 #![allow(clippy::needless_range_loop, reason = "constant bounds are what vectorises these loops")]
@@ -17,10 +17,7 @@ impl<T: Float> Row<'_, T> {
     #[inline(always)]
     pub(super) fn is_three_wide(&self) -> bool {
         T::DTYPE == DType::F32
-            && matches!(
-                (self.window.kernel, self.window.dilation, self.window.stride),
-                (3, 1, 1 | 2)
-            )
+            && [self.window.kernel, self.window.dilation, self.window.stride] == [3, 1, 1]
             && self.channels >= 16
     }
 
@@ -28,18 +25,16 @@ impl<T: Float> Row<'_, T> {
     pub(super) fn weigh_three_wide(self, bounds: Option<[f64; 2]>, out: &mut [T]) {
         let bounds = bounds.map_or([T::LOWEST, T::HIGHEST], |bounds| bounds.map(T::of));
         vectorized!(simd => for (block, out) in out.chunks_mut(PLACES * self.channels).enumerate() {
-            match (has_registers(simd), self.window.stride) {
-                (true, 1) => self.places::<_, 16, 1>(simd, block * PLACES, bounds, out),
-                (true, _) => self.places::<_, 16, 2>(simd, block * PLACES, bounds, out),
-                (false, 1) => self.places::<_, 8, 1>(simd, block * PLACES, bounds, out),
-                (false, _) => self.places::<_, 8, 2>(simd, block * PLACES, bounds, out),
+            match has_registers(simd) {
+                true => self.places::<_, 16>(simd, block * PLACES, bounds, out),
+                false => self.places::<_, 8>(simd, block * PLACES, bounds, out),
             }
         });
     }
 
     /// Up to [`PLACES`] places from the `first`, `N` channels at a time.
     #[inline(always)]
-    fn places<S: Isa, const N: usize, const STRIDE: usize>(
+    fn places<S: Isa, const N: usize>(
         self,
         simd: S,
         first: usize,
@@ -66,14 +61,8 @@ impl<T: Float> Row<'_, T> {
                     _ => [T::ZERO; N],
                 };
                 let mut cells = [[T::ZERO; N], column(0), column(1)];
-                if STRIDE == 2 {
-                    cells[2] = cells[1];
-                }
                 for place in 0..PLACES {
-                    cells = match STRIDE {
-                        1 => [cells[1], cells[2], column(place + 2)],
-                        _ => [cells[2], column(2 * place + 1), column(2 * place + 2)],
-                    };
+                    cells = [cells[1], cells[2], column(place + 2)];
                     for cell in 0..3 {
                         for i in 0..N {
                             sums[place][i] =

@@ -61,6 +61,28 @@ fn what_is_not_finite_reaches_only_the_windows_that_hold_it() -> Result<()> {
 }
 
 #[test]
+fn depthwise_windows_that_share_their_loads_are_products_with_their_patches() -> Result<()> {
+    let whole = |shape: &[usize]| real(shape)?.try_mul(4)?.floor();
+    for (shape, rows, padding) in [
+        ([2, 5, 19, 37], 3, Padding::Same),
+        ([1, 3, 2, 16], 5, Padding::Same),
+        ([1, 4, 11, 20], 1, Padding::Explicit(vec![(0, 1), (4, -1)])),
+    ] {
+        let (window, channels) =
+            (Window::new().padding(padding).channels(Channels::Last), shape[3]);
+        let (x, weights) = (whole(&shape)?, whole(&[channels, 1, rows, 3])?);
+        let patches = cnn::patches(&x, &[rows, 3], &window)?;
+        let expected = einsum("nhwcij,cij->nhwc", [&patches, &weights.squeeze(1)?])?.clip(0, 6)?;
+        let conv = Conv::grouped(&weights, None, channels, &window)?;
+        at_every_level(|level| {
+            let result = conv.apply_fused(&x, None, &Activation::Relu6).unwrap();
+            assert!(result == expected, "{shape:?} at {level}");
+        });
+    }
+    Ok(())
+}
+
+#[test]
 fn any_activation_follows_a_product_and_its_residual() -> Result<()> {
     // Many terms, a ragged panel, and enough results for the kernel to apply the function.
     let (x, weights, bias) = (real(&[7, 33, 770])?, real(&[770, 75])? / 16, real(&[75])?);

@@ -31,7 +31,6 @@ fn large_convolutions_are_products_with_their_patches() -> Result<()> {
         ([2, 23, 29, 5], [21, 5, 3, 3], 1),
         ([1, 5, 6, 100], [70, 100, 3, 3], 1),
         ([2, 30, 31, 37], [37, 1, 3, 3], 37),
-        ([1, 3, 2, 16], [16, 1, 5, 3], 16),
         ([3, 20, 20, 500], [2, 250, 1, 1], 2),
     ] {
         let (x, weights, bias) = (whole(&shape)?, whole(&kernels)?, whole(&kernels[..1])?);

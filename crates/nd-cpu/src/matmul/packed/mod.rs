@@ -175,6 +175,9 @@ unsafe fn load<S: Isa, T: Lanes>(simd: S, from: *const T) -> T::Vector<S> {
 /// A whole vector must be writable at `to`.
 #[inline(always)]
 unsafe fn store<S: Isa, T: Lanes>(vector: T::Vector<S>, to: *mut T) {
-    // SAFETY: as the caller vouches.
-    vector.store_slice(unsafe { std::slice::from_raw_parts_mut(to, T::Vector::<S>::LEN) });
+    // SAFETY: as for `load`.
+    unsafe {
+        std::hint::assert_unchecked(!to.is_null());
+        vector.store_slice(std::slice::from_raw_parts_mut(to, T::Vector::<S>::LEN));
+    }
 }
