@@ -51,7 +51,7 @@ impl Contestant {
         #[cfg(unix)]
         self.signal(libc::SIGSTOP);
         #[cfg(not(unix))]
-        std::thread::sleep(super::PAUSE);
+        std::thread::sleep(std::time::Duration::from_millis(100));
     }
 
     fn resume(&self) {

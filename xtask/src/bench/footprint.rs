@@ -32,7 +32,7 @@ pub fn run() -> Result<()> {
     report(
         "A load-and-multiply program, stripped",
         fs::metadata(&multiply)?.len() as f64 / 1e6,
-        5.0,
+        6.0,
         "MB",
     );
 

@@ -7,9 +7,8 @@ mod footprint;
 mod lineup;
 mod report;
 
+use std::fs;
 use std::path::PathBuf;
-use std::time::Duration;
-use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 
@@ -19,8 +18,6 @@ use crate::files;
 use crate::tools;
 
 const ROUNDS: usize = 5;
-/// Long enough for the threads of the last contestant to stop spinning.
-const PAUSE: Duration = Duration::from_millis(100);
 /// How far checksums may differ, as a share of the result's magnitudes.
 const AGREEMENT: f64 = 1e-4;
 /// One unit in the last place of an `f16`.
@@ -98,6 +95,7 @@ pub fn run(args: &Args) -> Result<()> {
     }?;
     for contestant in &contestants {
         eprintln!("{}: {}", contestant.name, contestant.about);
+        contestant.suspend();
     }
     let peers: Vec<_> = contestants[2..].iter().map(|peer| peer.name).collect();
     if !args.json {
@@ -133,7 +131,7 @@ pub fn run(args: &Args) -> Result<()> {
 
 fn time(row: &Row<'_>, contestants: &mut [Contestant]) -> Result<Timing> {
     let ([ours, limit], peers) = contestants.split_first_chunk_mut().context("no contestants")?;
-    let [sum, size] = ours.prepare(row.request)?.context("nd4rs has no such op")?;
+    let [sum, size] = ours.alone(|it| it.prepare(row.request))?.context("nd4rs has no such op")?;
     let allowed = size
         * match row.request {
             request if request.contains(" f16 ") => HALF_AGREEMENT,
@@ -142,7 +140,7 @@ fn time(row: &Row<'_>, contestants: &mut [Contestant]) -> Result<Timing> {
         };
     let mut entrants = vec![(ours, f64::INFINITY)];
     for peer in peers {
-        if let Some([their_sum, their_size]) = peer.prepare(row.request)? {
+        if let Some([their_sum, their_size]) = peer.alone(|it| it.prepare(row.request))? {
             let gap = (sum - their_sum).abs() + (size - their_size).abs();
             ensure!(gap <= allowed, "{} gets {their_sum}, and we get {sum}", peer.name);
             entrants.push((peer, f64::INFINITY));
@@ -150,13 +148,12 @@ fn time(row: &Row<'_>, contestants: &mut [Contestant]) -> Result<Timing> {
     }
     let has_limit = !row.limit.is_empty();
     if has_limit {
-        limit.prepare(row.limit)?.context("there is no such limit")?;
+        limit.alone(|it| it.prepare(row.limit))?.context("there is no such limit")?;
         entrants.push((limit, f64::INFINITY));
     }
     for _ in 0..ROUNDS {
         for (entrant, best) in &mut entrants {
-            thread::sleep(PAUSE);
-            *best = best.min(entrant.nanoseconds()?);
+            *best = best.min(entrant.alone(Contestant::nanoseconds)?);
         }
     }
     let limit_ns = entrants.pop_if(|_| has_limit).map(|(_, best)| best);
