@@ -186,8 +186,9 @@ pub(crate) fn take(bytes: usize, zeroed: bool) -> Result<Block> {
 }
 
 fn clear(bytes: &mut [u8]) {
-    const TASK_BYTES: usize = 256 << 10;
-    match threads_for(bytes.len() / 100) {
+    const TASK_BYTES: usize = 128 << 10;
+    // Each thread clears the part that it will write next, which then is in its own cache.
+    match threads_for(bytes.len() / 40) {
         1 => bytes.fill(0),
         threads => {
             let parts: Vec<_> = bytes.chunks_mut(TASK_BYTES).map(Mutex::new).collect();

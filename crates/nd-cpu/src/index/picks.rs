@@ -1,5 +1,6 @@
 //! The loops over the elements that indices pick from an array.
 
+use std::hint::select_unpredictable;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use nd_buffer::internal::{Operand, for_each_task, threads_for};
@@ -127,6 +128,40 @@ impl<'a> Picks<'a> {
             }
         });
         !has_failed.into_inner()
+    }
+
+    /// Scatters single elements into a vector that is too large for the cache, and says whether it has.
+    ///
+    /// Each thread reads all the indices and writes those in its own range, which keeps the updates
+    /// of an element in order.
+    ///
+    /// # Safety
+    /// Both sides must have elements as wide as `T`, and the array must be a target.
+    pub(super) unsafe fn assign_by_ranges<T: Copy + Default>(&self) -> bool {
+        const RANGE_BYTES: usize = 1 << 20;
+        const MOST_RANGES: usize = 4;
+        let (&[Loop { len, steps: [0, 1, 1] }], 1) = (self.loops.loops(), self.stride) else {
+            return false;
+        };
+        let ranges = (self.size * size_of::<T>() / RANGE_BYTES).min(MOST_RANGES);
+        let ranges = ranges.min(threads_for(len));
+        if ranges < 2 {
+            return false;
+        }
+        for_each_task(ranges, ranges, |range| {
+            let [first, end] = [range, range + 1].map(|it| (it * self.size / ranges) as u64);
+            let (array, updates) =
+                (self.array.first().cast::<T>(), self.picked.first().cast::<T>());
+            let mut unused = T::default();
+            for (i, &index) in self.indices[..len].iter().enumerate() {
+                let position = (index as u64).wrapping_add(self.size as u64 & (index >> 63) as u64);
+                let is_own = position.wrapping_sub(first) < end - first;
+                let own = array.wrapping_add(position as usize);
+                // SAFETY: a position in the range lies within the array, and there are `len` updates.
+                unsafe { *select_unpredictable(is_own, own, &raw mut unused) = *updates.add(i) };
+            }
+        });
+        true
     }
 
     /// Visits the start of each row of a patch whose columns have one index, as

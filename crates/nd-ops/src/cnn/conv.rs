@@ -4,7 +4,7 @@ use nd_core::internal::AxisWindow;
 use nd_core::{DType, NewAxis, Result, UnaryOp, bail, s};
 
 use super::Window;
-use super::convolve::Method;
+use super::convolve::{Method, merged_groups};
 use super::frames::{framed, space_of};
 use crate::nn::{Activation, Epilogue, Linear, Matrix, op_adding};
 use crate::{Device, NdArray, Precision};
@@ -84,11 +84,21 @@ impl Conv {
             let method = match each == 1 && groups > 1 {
                 true => Method::Depthwise(NdArray::concat([matrix, bias.slice(s![NewAxis])?], 0)?),
                 false => {
-                    let parts = matrix.split(groups, 1)?.into_iter().zip(bias.split(groups, 0)?);
-                    let precision = of_model.unwrap_or_default();
-                    let matrices = parts.map(|(it, bias)| Matrix::new(&it, Some(&bias), precision));
-                    let may_transform = of_model.is_some() && groups == 1;
-                    Method::Groups { matrices: matrices.collect::<Result<_>>()?, may_transform }
+                    let split = |matrix: &NdArray, groups: usize| -> Result<Vec<_>> {
+                        let parts =
+                            matrix.split(groups, 1)?.into_iter().zip(bias.split(groups, 0)?);
+                        let precision = of_model.unwrap_or_default();
+                        parts.map(|(it, bias)| Matrix::new(&it, Some(&bias), precision)).collect()
+                    };
+                    let merged = match groups {
+                        1 => None,
+                        _ => merged_groups(&matrix.reshape([cells, each, outputs])?, groups)?,
+                    };
+                    Method::Groups {
+                        matrices: split(&matrix, groups)?,
+                        merged: merged.map_or(Ok(Vec::new()), |(it, groups)| split(&it, groups))?,
+                        may_transform: of_model.is_some() && groups == 1,
+                    }
                 }
             };
             Ok((method, each * groups, outputs))

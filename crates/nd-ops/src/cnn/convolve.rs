@@ -18,7 +18,12 @@ const PART_LEN: [usize; 2] = [1 << 19, 1 << 26];
 #[derive(Clone, Debug)]
 pub(super) enum Method {
     /// For each group, a row for each cell and input channel.
-    Groups { matrices: Vec<Matrix>, may_transform: bool },
+    Groups {
+        matrices: Vec<Matrix>,
+        /// The same for [fewer and wider groups](merged_groups), or none.
+        merged: Vec<Matrix>,
+        may_transform: bool,
+    },
     /// A row for each cell, and the bias as a last one.
     Depthwise(NdArray),
     /// Gives each pixel's patch of the output.
@@ -37,7 +42,7 @@ impl Method {
 
     pub fn winograd(&self, windows: &[AxisWindow]) -> Option<Winograd<'_>> {
         match self {
-            Self::Groups { matrices, may_transform: true } => {
+            Self::Groups { matrices, may_transform: true, .. } => {
                 matrices[0].packed()?.winograd(windows)
             }
             _ => None,
@@ -53,7 +58,12 @@ impl Method {
         out: &mut NdArray,
     ) -> Result<()> {
         match self {
-            Self::Groups { matrices, .. } => {
+            Self::Groups { matrices, merged, .. } => {
+                // The zeros between merged groups would carry a NaN from one to another.
+                let can_merge = !merged.is_empty()
+                    && !x.is_empty()
+                    && x.cast(out.dtype())?.norm_max(..)?.item::<f64>()?.is_finite();
+                let matrices = if can_merge { merged } else { matrices };
                 in_groups(matrices, self.winograd(windows), x, windows, epilogue, out)
             }
             Self::Depthwise(weights) => depthwise(weights, x, windows, epilogue, out),
@@ -68,6 +78,29 @@ impl Method {
             }
         }
     }
+}
+
+/// Joins neighbouring groups whose outputs are too few to fill a vector, with zeros between them. The
+/// weights are `[cells, inputs / groups, outputs]`. It gives their matrix and its number of groups.
+pub(super) fn merged_groups(weights: &NdArray, groups: usize) -> Result<Option<(NdArray, usize)>> {
+    const LANES: usize = 16;
+    let [cells, each, outputs] = [0, 1, 2].map(|axis| weights.shape()[axis]);
+    let width = outputs / groups;
+    let count = (2..=LANES / width.max(1)).rfind(|&count| groups.is_multiple_of(count));
+    let Some(count) = count.filter(|_| weights.device() == Device::CPU && !weights.is_empty())
+    else {
+        return Ok(None);
+    };
+    let mut merged = NdArray::zeros([cells, count, each, groups, width], weights.dtype())?;
+    let weights = weights.reshape([cells, each, groups, width])?;
+    for group in 0..groups {
+        merged.slice_mut(s![.., group % count, .., group])?.assign(weights.slice(s![
+            ..,
+            ..,
+            group
+        ])?)?;
+    }
+    Ok(Some((merged.reshape([cells * count * each, outputs])?, groups / count)))
 }
 
 fn parts(x: &NdArray) -> impl Iterator<Item = Range<usize>> {

@@ -61,6 +61,16 @@ fn what_is_not_finite_reaches_only_the_windows_that_hold_it() -> Result<()> {
 }
 
 #[test]
+fn what_is_not_finite_stays_in_its_group() -> Result<()> {
+    let conv = Conv::grouped(&real(&[8, 2, 1, 1])?, None, 4, &Window::new())?;
+    let mut x = real(&[1, 8, 1, 1])?;
+    x.slice_mut(s![0, 3])?.assign(f32::NAN)?;
+    let is_spoiled = conv.apply(&x)?.is_nan()?.to_vec::<u8>()?;
+    assert_eq!(is_spoiled, [0, 0, 1, 1, 0, 0, 0, 0]);
+    Ok(())
+}
+
+#[test]
 fn depthwise_windows_that_share_their_loads_are_products_with_their_patches() -> Result<()> {
     let whole = |shape: &[usize]| real(shape)?.try_mul(4)?.floor();
     for (shape, rows, padding) in [

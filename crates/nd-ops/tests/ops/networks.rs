@@ -31,6 +31,7 @@ fn large_convolutions_are_products_with_their_patches() -> Result<()> {
         ([2, 23, 29, 5], [21, 5, 3, 3], 1),
         ([1, 5, 6, 100], [70, 100, 3, 3], 1),
         ([2, 30, 31, 37], [37, 1, 3, 3], 37),
+        ([1, 6, 7, 18], [24, 3, 3, 3], 6),
         ([3, 20, 20, 500], [2, 250, 1, 1], 2),
     ] {
         let (x, weights, bias) = (whole(&shape)?, whole(&kernels)?, whole(&kernels[..1])?);

@@ -211,3 +211,24 @@ fn windows_over_many_channels() -> Result<()> {
     });
     Ok(())
 }
+
+#[test]
+fn the_last_update_wins_in_a_vector_that_threads_share() -> Result<()> {
+    let (len, count) = (600_001, 900_000);
+    // Each element is hit once or twice, and every third index counts from the end.
+    let index = |i: i64| i * 7919 % len - if i % 3 == 0 { len } else { 0 };
+    let mut expected = vec![0; len as usize];
+    (0..count).for_each(|i| expected[index(i).rem_euclid(len) as usize] = i);
+    let indices = NdArray::from(Vec::from_iter((0..count).map(index)));
+    for dtype in [DType::F32, DType::I64] {
+        let mut x = NdArray::zeros(len as usize, dtype)?;
+        x.view_mut()?.scatter(
+            Scatter::Assign,
+            &indices,
+            NdArray::arange(0, count, 1, dtype)?,
+            0,
+        )?;
+        assert!(x.to_vec::<i64>()? == expected, "{dtype}");
+    }
+    Ok(())
+}

@@ -100,9 +100,10 @@ impl Packed {
             let tiles = block * tiles / blocks..(block + 1) * tiles / blocks;
             let panels = group * panels / groups..(group + 1) * panels / groups;
             let scratch = Scratch::new(memory, tiles.len(), channels, self.width);
-            // SAFETY: the shapes have been checked, and no other task has these results.
-            let held =
-                vectorized!(simd = self.token => unsafe { job.run(simd, tiles, panels, scratch) });
+            let held = vectorized!(simd = self.token => {
+                // SAFETY: the shapes have been checked, and no other task has these results.
+                unsafe { job.run(simd, tiles, panels, scratch) }
+            });
             is_finite.fetch_and(held, Relaxed);
         })?;
         Ok(is_finite.into_inner())
