@@ -57,8 +57,7 @@ pub(crate) fn is_watched() -> bool {
 }
 
 /// Whether this thread's ops are watched, or it is inside one that is.
-#[doc(hidden)]
-pub fn is_observed() -> bool {
+pub(crate) fn is_observed() -> bool {
     is_watched() || STATE.get().is_inside_op
 }
 

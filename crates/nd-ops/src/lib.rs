@@ -56,6 +56,5 @@ pub use precision::Precision;
 pub mod internal {
     pub use crate::backend::parts::{map_parts, threads_for_parts};
     pub use crate::cnn::bands::{Stage, in_bands, joined_stages};
-    pub use crate::debug::is_observed;
     pub use crate::nn::attention::attention_with_bias;
 }

@@ -170,3 +170,22 @@ fn bf16_rounds_both_factors_where_the_processor_has_it() -> Result<()> {
     assert_eq!(program.run([&x])?[0], array![[factor * factor]]);
     Ok(())
 }
+
+#[test]
+fn the_number_of_threads_changes_no_bit_of_a_batch() -> Result<()> {
+    let x = Rng::new(3).uniform([5, 61, 50, 8], -1.0, 1.0, DType::F32)?;
+    let (mut graph, _) = inverted_residual(&x.slice(s![..1])?)?;
+    graph.add(Operation::constant("axes", &array![1, 2])?)?;
+    graph.add(Operation::new("mean", "Mean", ["y", "axes"]))?;
+    // A product with weights that are fed takes another kernel for one row than for several.
+    graph.add(Operation::placeholder("w", DType::F32, Some(&[Some(64), Some(40)])))?;
+    graph.add(Operation::new("scores", "MatMul", ["mean", "w"]))?;
+    let program = graph.prepare(["0", "w"], ["scores"])?;
+    let w = Rng::new(4).uniform([64, 40], -1.0, 1.0, DType::F32)?;
+    let [alone, shared] = [1, 3].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| program.run([&x, &w]))
+    });
+    assert!(alone? == shared?);
+    Ok(())
+}

@@ -2,7 +2,7 @@
 
 mod picks;
 
-use nd_buffer::internal::{Body, Kernel, Target, copy_bytes, prefetch_beyond};
+use nd_buffer::internal::{Body, Kernel, Target, copy_bytes};
 use nd_buffer::{HostArray, vectorized};
 use nd_core::internal::{BinaryOp, Indexing};
 use nd_core::{DType, Result, bail, with_type};
@@ -63,8 +63,8 @@ pub fn scatter(
     let is_done = unsafe {
         match (op, dtype.size()) {
             _ if dtype == DType::Utf8 => false,
-            (None, 4) => picks.assign_by_ranges::<u32>(),
-            (None, 8) => picks.assign_by_ranges::<u64>(),
+            (None, 4) => picks.assign_in_groups::<u32>(),
+            (None, 8) => picks.assign_in_groups::<u64>(),
             _ => false,
         }
     };
@@ -141,11 +141,8 @@ unsafe fn add<T: Number, U: Number>(picks: &Picks<'_>, patch: Patch) -> Option<(
     vectorized!(_simd => picks.for_each_run(
         patch,
         #[inline(always)]
-        |own, other| {
-            prefetch_beyond(updates.wrapping_offset(other), patch.cols.len.min(256) * size_of::<U>());
-            for i in 0..patch.cols.len as isize {
-                add(own + i, other + i);
-            }
+        |own, other| for i in 0..patch.cols.len as isize {
+            add(own + i, other + i);
         },
     ))
 }

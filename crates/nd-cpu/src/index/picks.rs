@@ -130,37 +130,34 @@ impl<'a> Picks<'a> {
         !has_failed.into_inner()
     }
 
-    /// Scatters single elements into a vector that is too large for the cache, and says whether it has.
+    /// Assigns single elements of a vector, and says whether these picks are such. The indices must
+    /// have been checked.
     ///
-    /// Each thread reads all the indices and writes those in its own range, which keeps the updates
-    /// of an element in order.
+    /// A load may wait for the address of the store before it, so several come before their stores.
     ///
     /// # Safety
     /// Both sides must have elements as wide as `T`, and the array must be a target.
-    pub(super) unsafe fn assign_by_ranges<T: Copy + Default>(&self) -> bool {
-        const RANGE_BYTES: usize = 1 << 20;
-        const MOST_RANGES: usize = 4;
+    pub(super) unsafe fn assign_in_groups<T: Copy + Default>(&self) -> bool {
+        const GROUP: usize = 8;
         let (&[Loop { len, steps: [0, 1, 1] }], 1) = (self.loops.loops(), self.stride) else {
             return false;
         };
-        let ranges = (self.size * size_of::<T>() / RANGE_BYTES).min(MOST_RANGES);
-        let ranges = ranges.min(threads_for(len));
-        if ranges < 2 {
-            return false;
+        let (array, size) = (self.array.first().cast::<T>(), self.size as u64);
+        // SAFETY: the updates are `len` contiguous elements.
+        let updates = unsafe { std::slice::from_raw_parts(self.picked.first().cast::<T>(), len) };
+        let mut unused = T::default();
+        let mut assign = |(&index, &update): (&i64, &T)| {
+            let position = (index as u64).wrapping_add(size & (index >> 63) as u64);
+            let place = array.wrapping_add(position as usize);
+            // SAFETY: an index that has changed since its check, in a mapped file, goes nowhere.
+            unsafe { *select_unpredictable(position < size, place, &raw mut unused) = update };
+        };
+        let (indices, updates) = (self.indices[..len].as_chunks(), updates.as_chunks());
+        for (&indices, &updates) in indices.0.iter().zip(updates.0) {
+            let (indices, updates): ([_; GROUP], [_; GROUP]) = (indices, updates);
+            indices.iter().zip(&updates).for_each(&mut assign);
         }
-        for_each_task(ranges, ranges, |range| {
-            let [first, end] = [range, range + 1].map(|it| (it * self.size / ranges) as u64);
-            let (array, updates) =
-                (self.array.first().cast::<T>(), self.picked.first().cast::<T>());
-            let mut unused = T::default();
-            for (i, &index) in self.indices[..len].iter().enumerate() {
-                let position = (index as u64).wrapping_add(self.size as u64 & (index >> 63) as u64);
-                let is_own = position.wrapping_sub(first) < end - first;
-                let own = array.wrapping_add(position as usize);
-                // SAFETY: a position in the range lies within the array, and there are `len` updates.
-                unsafe { *select_unpredictable(is_own, own, &raw mut unused) = *updates.add(i) };
-            }
-        });
+        indices.1.iter().zip(updates.1).for_each(assign);
         true
     }
 

@@ -59,7 +59,7 @@ pub fn matmul(a: &HostArray, b: &HostArray, out: Target<'_>) -> Result<()> {
         return copy(&HostArray::scalar(0, DType::I32)?, out);
     }
     // SAFETY: the shapes have been checked, and `c` is a target.
-    if unsafe { packed::bf16::product::try_multiply([a, b], c, &batch)? } {
+    if unsafe { packed::bf16::product::try_multiply([a, b], c)? } {
         return Ok(());
     }
     let matrix = |operand: &Operand<'_>, size| match *operand.layout().strides() {

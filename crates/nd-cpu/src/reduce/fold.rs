@@ -152,18 +152,7 @@ fn regrouped_product<S: Isa, T: Number>(simd: S, run: &[T]) -> Option<f64> {
     let (groups, rest) = run.as_chunks::<{ 8 * CHAINS }>();
     let (mut chains, mut least) =
         ([f64x8::splat(simd, 1.0); CHAINS], [f64x8::splat(simd, 1.0); CHAINS]);
-    // Two narrower factors cannot leave the normal numbers of `f64`, so they share one check.
-    let (pairs, singles) =
-        if T::DTYPE == DType::F64 { (&[][..], groups) } else { groups.as_chunks() };
-    for [a, b] in pairs {
-        prefetch_beyond(a.as_ptr(), 2 * size_of_val(a));
-        for i in 0..CHAINS {
-            chains[i] *= f64x8::from_fn(simd, |lane| a[8 * i + lane].cast())
-                * f64x8::from_fn(simd, |lane| b[8 * i + lane].cast());
-            least[i] = least[i].min(chains[i].abs());
-        }
-    }
-    for group in singles {
+    for group in groups {
         prefetch_beyond(group.as_ptr(), size_of_val(group));
         for i in 0..CHAINS {
             chains[i] *= f64x8::from_fn(simd, |lane| group[8 * i + lane].cast());

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use nd_core::{DType, s};
-use nd_ops::internal::{is_observed, map_parts, threads_for_parts};
+use nd_ops::internal::{map_parts, threads_for_parts};
 use nd_ops::{Device, NdArray};
 
 use super::schedule::{Read, Work};
@@ -27,8 +27,9 @@ pub(super) struct Pieces {
 
 #[derive(Clone, Copy)]
 struct Plan {
-    /// The examples that a piece should have.
-    size: usize,
+    /// Their number does not depend on that of the threads, since some ops round differently in a
+    /// batch of another size.
+    pieces: usize,
     multiply_adds: f64,
 }
 
@@ -47,12 +48,7 @@ impl Schedule {
         budget: Budget,
     ) -> Option<Vec<NdArray>> {
         let count = (0..inputs.len()).filter_map(|it| self.open_rows(inputs, it)).max()?;
-        let Plan { size, multiply_adds } = self.plan(inputs, symbols, count)?;
-        let threads = threads_for_parts(Device::CPU, multiply_adds);
-        let (each, rounds) = (count / threads, count / threads / size);
-        if rounds * threads < 2 || is_observed() {
-            return None;
-        }
+        let Plan { pieces, multiply_adds } = self.plan(inputs, symbols, count)?;
         let run = |rows: Range<usize>| {
             let part = |(index, input): (usize, &NdArray)| match self.open_rows(inputs, index) {
                 Some(own) if own == count => input.slice(s![rows.clone()]).ok(),
@@ -62,11 +58,13 @@ impl Schedule {
             let (symbols, share) = (self.bind(&inputs)?, rows.len() as f64 / count as f64);
             self.run_whole(inputs, &symbols, budget.scaled(share)).ok()
         };
-        let start = |piece: usize| piece / rounds * each + piece % rounds * each / rounds;
-        let pieces = (0..rounds * threads).map(|piece| start(piece)..start(piece + 1));
-        let mut results = map_parts(pieces.collect(), threads, |rows| Ok(run(rows))).ok()?;
-        // All threads share each step of the few examples that are left.
-        results.extend((each * threads < count).then(|| run(each * threads..count)));
+        let start = |piece: usize| piece * (count / pieces) + piece.min(count % pieces);
+        let mut parts = Vec::from_iter((0..pieces).map(|piece| start(piece)..start(piece + 1)));
+        // All threads share each step of the pieces that are left after even rounds.
+        let threads = threads_for_parts(Device::CPU, multiply_adds);
+        let left = parts.split_off(pieces / threads * threads);
+        let mut results = map_parts(parts, threads, |rows| Ok(run(rows))).ok()?;
+        results.extend(left.into_iter().map(run));
         let results = results.into_iter().collect::<Option<Vec<_>>>()?;
         let joined = |output: usize| NdArray::concat(results.iter().map(|it| &it[output]), 0).ok();
         (0..self.outputs.len()).map(joined).collect()
@@ -125,6 +123,9 @@ impl Schedule {
         }
         let share = f64::max(PIECE_BYTES / widest, LEAST_REUSE * weights / multiply_adds);
         let size = ((share * count as f64).ceil() as usize).max(1);
-        (size <= count / 2).then_some(Plan { size, multiply_adds })
+        // A multiple of a power of two suits the usual numbers of threads.
+        let round = 1 << (count / size).checked_ilog2()?.clamp(1, 4);
+        let pieces = count / size / round * round;
+        (pieces > 0).then_some(Plan { pieces, multiply_adds })
     }
 }

@@ -85,7 +85,7 @@ pub(crate) struct Winograd<'a>(&'a Packed);
 
 impl Winograd<'_> {
     /// `x` is row-major with its channels last, and `out` has a row for each pixel. The epilogue has
-    /// no function. It gives false, and no usable result, if a sum was not finite.
+    /// no function. It gives false, and no usable result, if a sum has spoiled its neighbours.
     pub(crate) fn convolve(
         &self,
         x: &HostArray,

@@ -150,7 +150,7 @@ impl Rng {
         let places = if len / 16 < count { len } else { count };
         let mut picks = Device::CPU.for_overwrite(places, DType::I64)?;
         backend::random_distinct(self.next_stream(), len, count, picks.view_mut()?.as_slice_mut()?);
-        picks.slice(s![..count])
+        if places == count { Ok(picks) } else { picks.slice(s![..count])?.dup() }
     }
 }
 

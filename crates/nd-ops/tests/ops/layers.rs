@@ -24,7 +24,7 @@ fn winograd_is_within_a_few_roundings_of_the_sums_in_f64() -> Result<()> {
         ([1, 8, 8, 32], 32, Padding::Same),
         ([3, 9, 14, 48], 80, Padding::Same),
         ([2, 35, 33, 64], 48, Padding::Valid),
-        ([1, 7, 9, 272], 144, Padding::Explicit(vec![(3, 0), (-1, 4)])),
+        ([1, 8, 9, 272], 144, Padding::Explicit(vec![(2, 0), (-1, 2)])),
     ] {
         let window = Window::new().padding(padding).channels(Channels::Last);
         let (x, weights) = (real(&shape)?, real(&[outputs, shape[3], 3, 3])?);
@@ -56,6 +56,19 @@ fn what_is_not_finite_reaches_only_the_windows_that_hold_it() -> Result<()> {
         let is_spoiled = conv.apply(&x)?.is_finite()?.try_not()?;
         assert!(is_spoiled.slice(s![0, 4..7, 5..8])?.all(..)?.item::<bool>()?);
         assert_eq!(is_spoiled.sum(..)?.item::<usize>()?, 9 * 32);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_huge_input_reaches_only_the_windows_that_hold_it() -> Result<()> {
+    let window = Window::new().padding(Padding::Same).channels(Channels::Last);
+    let (weights, mut x) = (real(&[32, 32, 3, 3])?, real(&[1, 8, 8, 32])?);
+    let conv = Conv::for_model(&weights, None, 1, &window, Precision::F32)?;
+    let expected = Conv::new(&weights, None, &window)?.apply(&x)?.slice(s![0, 3..])?;
+    for value in [-9999.0, 1e9] {
+        x.slice_mut(s![0, 1, 1, 0])?.assign(value)?;
+        assert!(conv.apply(&x)?.slice(s![0, 3..])?.all_close(&expected, 0.0, 1e-4)?, "{value}");
     }
     Ok(())
 }
@@ -183,7 +196,10 @@ fn large_products_of_bf16_are_exact_where_their_sums_are() -> Result<()> {
         (whole(&[4, 130, 101])?.flip(0)?, whole(&[101, 97])?.flip(1)?),
     ] {
         let [left, right] = [&a, &b].map(|x| x.cast(DType::BF16));
-        assert!(left?.matmul(&right?)? == a.matmul(&b)?.cast(DType::BF16)?, "{:?}", a.shape());
+        let (mut left, right, expected) = (left?, right?, a.matmul(&b)?.cast(DType::BF16)?);
+        assert!(left.matmul(&right)? == expected, "{:?}", a.shape());
+        let reversed = left.slice_mut(s![..;-1])?.matmul(&right)?;
+        assert!(reversed == expected.flip(0)?, "a view of {:?}", a.shape());
     }
     Ok(())
 }

@@ -213,8 +213,8 @@ fn windows_over_many_channels() -> Result<()> {
 }
 
 #[test]
-fn the_last_update_wins_in_a_vector_that_threads_share() -> Result<()> {
-    let (len, count) = (600_001, 900_000);
+fn the_last_update_wins_in_a_vector() -> Result<()> {
+    let (len, count) = (601, 903);
     // Each element is hit once or twice, and every third index counts from the end.
     let index = |i: i64| i * 7919 % len - if i % 3 == 0 { len } else { 0 };
     let mut expected = vec![0; len as usize];

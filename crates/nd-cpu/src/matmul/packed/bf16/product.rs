@@ -13,11 +13,10 @@ const LEAST_MULTIPLICATIONS: usize = 1 << 20;
 /// Writes `a b` into `c` and gives true, if the processor has an engine and the product suits it.
 ///
 /// # Safety
-/// The shapes must fit, `batch` must be the loops over `c`, `a` and `b`, and `c` must be writable.
+/// The shapes must fit, and `c` must be writable.
 pub(in crate::matmul) unsafe fn try_multiply(
     [a, b]: [&HostArray; 2],
     c: Operand<'_>,
-    batch: &LoopNest<3>,
 ) -> Result<bool> {
     let (&[.., m, k], &[.., n], &[.., 1]) = (a.shape(), b.shape(), c.layout().strides()) else {
         return Ok(false);
@@ -28,6 +27,9 @@ pub(in crate::matmul) unsafe fn try_multiply(
     let Some(engine) = suits.then(|| Engine::available().next()).flatten() else {
         return Ok(false);
     };
+    // The clone of a borrowed view is a copy, in a layout of its own.
+    let (a, b) = (&a.clone(), &b.clone());
+    let batch = LoopNest::batch([c.layout(), a.layout(), b.layout()])?;
     let matrix = |x: &HostArray, offset: isize| {
         let (layout, first) = (x.layout(), x.rank() - 2);
         let offset = layout.offset().wrapping_add_signed(offset);

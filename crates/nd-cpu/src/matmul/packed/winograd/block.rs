@@ -15,6 +15,8 @@ use super::{POINTS, TILE, transform};
 /// The input channels whose filters are transformed at once. Summing so few in registers also keeps
 /// the rounding error near that of the direct way.
 const DEPTH: usize = 32;
+/// How many times as large as those of another the sums of one pixel in a tile may be.
+const WIDEST_SPREAD: f32 = 128.0;
 /// A cache line between the matrices of two points, which would otherwise share their cache sets.
 const GAP: usize = 16;
 
@@ -76,7 +78,7 @@ impl Scratch {
 }
 
 impl Job<'_> {
-    /// Says whether all results were finite before the epilogue.
+    /// Says whether the results of all tiles [can be trusted](Self::transform_sums).
     ///
     /// # Safety
     /// The arrays must fit the windows and the weights, the scratch must be for these tiles, and
@@ -89,7 +91,7 @@ impl Job<'_> {
         panels: Range<usize>,
         scratch: Scratch,
     ) -> bool {
-        let (channels, mut probe) = (self.zeros.len(), S::f32s::splat(simd, 0.0));
+        let (channels, mut is_sound) = (self.zeros.len(), true);
         // SAFETY: as the caller vouches.
         unsafe {
             for (row, tile) in tiles.clone().enumerate() {
@@ -122,11 +124,11 @@ impl Job<'_> {
                     }
                 }
                 for (row, tile) in tiles.clone().enumerate() {
-                    probe += self.transform_sums(simd, tile, row, panel, scratch.sums);
+                    is_sound &= self.transform_sums(simd, tile, row, panel, scratch.sums);
                 }
             }
         }
-        probe.as_slice().iter().all(|lane| !lane.is_nan())
+        is_sound
     }
 
     /// The example of a tile, and its first row and column in the output.
@@ -201,7 +203,8 @@ impl Job<'_> {
         }
     }
 
-    /// Gives zeros, or NaN where a result is not finite.
+    /// Says whether the sums are finite, and no pixel's are far smaller than the tile's largest. Each
+    /// has a rounding error in proportion to that, even if its own window holds nothing large.
     #[inline(always)]
     unsafe fn transform_sums<S: Isa>(
         &self,
@@ -210,14 +213,14 @@ impl Job<'_> {
         row: usize,
         panel: Panel<f32>,
         from: Matrices,
-    ) -> S::f32s {
+    ) -> bool {
         let ([example, top, left], [rows, cols]) = (self.place(tile), self.windows);
         let first = (example * rows.count + top) * cols.count + left;
         let (out, added) = self.out.at::<f32>(first, panel.col);
         let [least, most] = self.out.bounds;
         let bounds = [S::f32s::splat(simd, least as f32), S::f32s::splat(simd, most as f32)];
         let zero = S::f32s::splat(simd, 0.0);
-        let mut probe = zero;
+        let (mut probe, mut sizes) = (zero, [[zero; TILE]; TILE]);
         for col in (0..panel.width).step_by(S::f32s::LEN) {
             let (mut points, mut lines) = ([zero; 6], [[zero; TILE]; 6]);
             // SAFETY: the scratch has this row, and only pixels inside the output are touched.
@@ -233,6 +236,7 @@ impl Job<'_> {
                     let sums = transform::of_sums(simd, column(&lines, i));
                     probe += ((sums[0] + sums[1]) + (sums[2] + sums[3])) * zero;
                     for j in 0..TILE {
+                        sizes[i][j] = sizes[i][j].max(sums[j].abs());
                         if top + i < rows.count && left + j < cols.count {
                             let (pixel, mut sum) = (i * cols.count + j, sums[j] + bias);
                             if let Some(added) = added {
@@ -245,7 +249,17 @@ impl Job<'_> {
                 }
             }
         }
-        probe
+        let (sizes, mut largest) = (sizes.as_flattened(), zero);
+        for &size in sizes {
+            largest = largest.max(size);
+        }
+        let least = S::f32s::splat(simd, largest.reduce_max() / WIDEST_SPREAD);
+        let mut is_sound = probe.simd_eq(zero).all_true();
+        for (pixel, size) in sizes.iter().enumerate() {
+            let is_outside = top + pixel / TILE >= rows.count || left + pixel % TILE >= cols.count;
+            is_sound &= is_outside || size.simd_ge(least).any_true();
+        }
+        is_sound
     }
 }
 

@@ -55,8 +55,8 @@ impl Packed {
     /// Convolves a row-major `[batch, rows, cols, channels]`, for weights that have a row for each
     /// cell and channel. `out` has a row for each pixel, and the epilogue has no function.
     ///
-    /// It says whether all sums were finite. If not, they have spoiled their whole tiles, and the
-    /// caller must take the direct way.
+    /// It says whether the result holds. A sum that is not finite, or far larger than its neighbours,
+    /// spoils its whole tile, and the caller must then take the direct way.
     pub fn winograd(
         &self,
         x: &HostArray,
@@ -94,7 +94,7 @@ impl Packed {
         };
         blocks = blocks.next_multiple_of(threads.div_ceil(groups)).min(tiles);
         let len = Scratch::len(tiles.div_ceil(blocks), channels, self.width);
-        let is_finite = AtomicBool::new(true);
+        let is_sound = AtomicBool::new(true);
         for_each_task_with(len, blocks * groups, threads, |task, memory| {
             let (block, group) = (task / groups, task % groups);
             let tiles = block * tiles / blocks..(block + 1) * tiles / blocks;
@@ -104,8 +104,8 @@ impl Packed {
                 // SAFETY: the shapes have been checked, and no other task has these results.
                 unsafe { job.run(simd, tiles, panels, scratch) }
             });
-            is_finite.fetch_and(held, Relaxed);
+            is_sound.fetch_and(held, Relaxed);
         })?;
-        Ok(is_finite.into_inner())
+        Ok(is_sound.into_inner())
     }
 }
