@@ -20,7 +20,7 @@ use super::{AGREEMENT, Args, ROUNDS, lineup};
 use crate::tools;
 
 const PEERS: [&str; 2] = ["numpy", "pytorch"];
-/// A peer that is this many times slower than the other sits out the later rounds.
+/// A peer that is this many times slower than the other after two rounds sits out the rest.
 const OUT_OF_REACH: f64 = 2.5;
 /// These make glibc keep what a peer frees, as our pool does. Fresh pages cost more than most ops.
 const KEEPING_MEMORY: [(&str, &str); 2] =
@@ -112,7 +112,7 @@ fn time(row: &Row, contestants: &mut [Contestant]) -> Result<Timing> {
     for round in 0..ROUNDS {
         ours_ns = ours_ns.min(ours.alone(Contestant::nanoseconds)?);
         for (peer, best) in &mut entrants {
-            if round == 0 || *best < OUT_OF_REACH * fastest {
+            if round < 2 || *best < OUT_OF_REACH * fastest {
                 *best = best.min(peer.alone(Contestant::nanoseconds)?);
                 fastest = fastest.min(*best);
             }
