@@ -60,7 +60,9 @@ def operand(number: int, dtype: str, text: str, axis_size: int) -> Array:
 
 
 def cosine(a: Array, b: Array, axis: int) -> Array:
-    ab, aa, bb = (np.linalg.vecdot(x, y, axis=axis) for x, y in [(a, b), (a, a), (b, b)])
+    # NumPy's stubs leave out its `axis`.
+    vecdot: Any = np.vecdot
+    ab, aa, bb = (vecdot(x, y, axis=axis) for x, y in [(a, b), (a, a), (b, b)])
     return np.asarray(ab / np.sqrt(aa * bb))
 
 
