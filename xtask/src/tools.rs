@@ -12,6 +12,7 @@ use crate::files;
 
 const BUILD_CLASSPATH: &str =
     "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:build-classpath";
+const LINUX: &str = "-Djavacpp.platform=linux-x86_64";
 
 /// A release of ND4J, with the DL4J of the same version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +30,8 @@ pub enum Release {
     M21Avx512,
     /// M2.1 with the native libraries that need Linux and AVX2.
     M21Avx2,
+    /// M2.1 with DataVec, which reads pictures and tables.
+    M21DataVec,
 }
 
 impl Release {
@@ -54,7 +57,7 @@ impl Release {
             Self::Beta6 => "1.0.0-beta6",
             Self::Beta7 => "1.0.0-beta7",
             Self::M11 => "1.0.0-M1.1",
-            Self::M21 | Self::M21Avx512 | Self::M21Avx2 => "1.0.0-M2.1",
+            Self::M21 | Self::M21Avx512 | Self::M21Avx2 | Self::M21DataVec => "1.0.0-M2.1",
         }
     }
 
@@ -78,7 +81,8 @@ impl Release {
     }
 
     fn name(self) -> String {
-        format!("{}{}", self.version(), self.build())
+        let extra = if self == Self::M21DataVec { "-datavec" } else { self.build() };
+        format!("{}{extra}", self.version())
     }
 
     /// The folder with this release's `Api` class: arrays have had their own dtype since beta4.
@@ -98,6 +102,12 @@ impl Release {
                 &[("org.nd4j", "nd4j-x86"), ("org.deeplearning4j", "deeplearning4j-core")]
             }
             Self::V091 | Self::Beta3 | Self::Beta6 => &[native, dl4j, ("org.nd4j", "nd4j-jackson")],
+            Self::M21DataVec => &[
+                native,
+                dl4j,
+                ("org.deeplearning4j", "deeplearning4j-datavec-iterators"),
+                ("org.datavec", "datavec-data-image"),
+            ],
             _ => &[native, dl4j],
         };
         let version = self.version();
@@ -171,6 +181,8 @@ pub fn class_path(release: Release) -> Result<Vec<PathBuf>> {
             Command::new("mvn")
                 .current_dir(folder)
                 .args(["--batch-mode", "--quiet", BUILD_CLASSPATH])
+                // DataVec would bring OpenCV for every platform.
+                .args(cfg!(all(target_os = "linux", target_arch = "x86_64")).then_some(LINUX))
                 .arg("-Dmdep.outputFile=classpath"),
         )
         .map(drop)
