@@ -55,6 +55,7 @@ fn generate(out: &Path) -> Result<()> {
         (Release::M21, "fixtures", "Autoencoder", "autoencoder"),
         (Release::M21, "ops", "Ops", "ops"),
         (Release::M21, "samediff", "SaveGraphs", "samediff"),
+        (Release::M21, "data", "Evaluations", "evaluation"),
     ];
     for (release, sources, class, folder) in java_programs {
         let mut java = tools::java(release, sources, class, &[])?;

@@ -1,0 +1,3 @@
+//! Batches and their evaluation, against the real DL4J and against bad input.
+
+mod evaluation;
