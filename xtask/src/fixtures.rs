@@ -68,12 +68,15 @@ fn generate(out: &Path) -> Result<()> {
         ("safetensors_fixtures", "safetensors"),
         ("hdf5_fixtures", "hdf5"),
         ("ops", "ops"),
+        ("picture_fixtures", "pictures"),
     ];
     for (program, folder) in python_programs {
         let folder = out.join(folder);
         fs::create_dir_all(&folder)?;
         tools::run(tools::python_program(program)?.arg(folder))?;
     }
+    let mut loader = tools::java(Release::M21DataVec, "data", "Pictures", &[])?;
+    tools::output(loader.arg(out.join("pictures")))?;
     fs::create_dir(out.join("tensorflow"))?;
     tools::output(crate::tensorflow::oracle("fixtures")?.arg(out.join("tensorflow"))).map(drop)
 }

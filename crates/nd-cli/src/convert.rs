@@ -82,7 +82,9 @@ impl Args {
             return Ok((self.output.content(target, self.cast(arrays)?)?, format));
         }
 
+        let mut is_picture = false;
         let found = input.read(|reader, source| {
+            is_picture = source.is_picture();
             // Java gives these the extension `.bin` too, so they stay what they are.
             let has_roles =
                 matches!(source, Format::DataSet | Format::MultiDataSet | Format::Normalizer);
@@ -106,6 +108,8 @@ impl Args {
         let arrays = self.cast(arrays)?;
         if format == Some(Format::Safetensors) {
             return Ok((Content::Arrays(arrays, metadata), format));
+        } else if is_picture {
+            return Ok((self.output.content_of_picture(target, arrays)?, format));
         }
         input.tell((!metadata.is_empty()).then_some("only safetensors keeps its metadata"));
         Ok((self.output.content(target, arrays)?, format))

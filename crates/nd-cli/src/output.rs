@@ -64,13 +64,13 @@ fn parse_target(text: &str) -> Result<Target> {
     match &*text.trim_start_matches('.').to_lowercase() {
         "png" => Ok(Target::Png),
         "dot" => Ok(Target::Dot),
-        _ => text.parse().map(Target::Arrays).or_else(|error| bail!("{error}, png, dot")),
+        _ => text.parse().map(Target::Arrays).or_else(|error| bail!("{error}, dot")),
     }
 }
 
 fn target_help() -> String {
     let written = Format::ALL.iter().filter(|it| !matches!(it, Format::Events | Format::Hdf5));
-    let names: Vec<_> = written.map(|format| format.name()).collect();
+    let names: Vec<_> = written.filter(|it| !it.is_picture()).map(|format| format.name()).collect();
     format!("Write this format, whatever the extension: {}, png, dot", names.join(", "))
 }
 
@@ -115,6 +115,16 @@ impl Output {
             Target::Arrays(Format::Binary) if self.to.is_none() => None,
             Target::Arrays(format) => Some(format),
             Target::Png | Target::Dot => None,
+        }
+    }
+
+    /// As [`Output::content`], for pixels that were read from a picture, which has channels last.
+    pub fn content_of_picture(&self, target: Target, arrays: Arrays) -> Result<Content> {
+        match (target, self.channels, &arrays[..]) {
+            (Target::Png, None, [(_, pixels)]) => {
+                Ok(Content::Picture(Picture::new(pixels, Some(Channels::Last))?))
+            }
+            _ => self.content(target, arrays),
         }
     }
 

@@ -32,6 +32,7 @@ impl Picture {
         let extremes = Census::of(&array)?.extremes.unwrap_or([Scalar::Int(0); 2]);
         let fits = |top: f64| extremes.iter().all(|value| (0.0..=top).contains(&value.to_f64()));
         let range = match array.rank() {
+            3 if array.dtype() == DType::U16 => [0.0, 65535.0].map(Scalar::Float),
             3 if array.dtype() != DType::U8 && fits(1.0) => [0.0, 1.0].map(Scalar::Float),
             3 if fits(255.0) => [0.0, 255.0].map(Scalar::Float),
             _ => extremes,
@@ -45,8 +46,14 @@ impl Picture {
         let zoom = if channels.is_some() { 1 } else { (HEAT_MAP_SIDE / rows.max(columns)).max(1) };
         let side = |cells: usize| i32::try_from(cells * zoom).map_err(io::Error::other);
         let mut encoder = png::Encoder::new(out, side(columns)? as u32, side(rows)? as u32);
-        let is_grey = channels == Some(1);
-        encoder.set_color(if is_grey { png::ColorType::Grayscale } else { png::ColorType::Rgb });
+        encoder.set_color(match channels {
+            Some(1) => png::ColorType::Grayscale,
+            Some(2) => png::ColorType::GrayscaleAlpha,
+            Some(4) => png::ColorType::Rgba,
+            _ => png::ColorType::Rgb,
+        });
+        let is_deep = channels.is_some() && self.array.dtype() == DType::U16;
+        encoder.set_depth(if is_deep { png::BitDepth::Sixteen } else { png::BitDepth::Eight });
         let mut file = encoder.write_header().map_err(plain)?;
         let mut pixels = file.stream_writer().map_err(plain)?;
 
@@ -59,7 +66,9 @@ impl Picture {
             for value in values.by_ref().take(columns * channels.unwrap_or(1)) {
                 let share = self.span.share(value);
                 let level = (share * 255.0).round() as u8;
-                if channels.is_some() {
+                if is_deep {
+                    line.extend(((share * 65535.0).round() as u16).to_be_bytes());
+                } else if channels.is_some() {
                     line.push(level);
                 } else {
                     let colour = if share.is_nan() { NAN_COLOUR } else { palette[level as usize] };
@@ -84,15 +93,20 @@ fn plain(error: png::EncodingError) -> io::Error {
 /// A matrix, or rows of pixels with their channels last.
 fn arranged(array: &NdArray, channels: Option<Channels>) -> Result<NdArray> {
     let allows = |side| channels.is_none_or(|chosen| chosen == side);
+    // An axis of 2 or 4 is seldom one of channels, unless the dtype is that of a picture.
+    let is_of_pixels = matches!(array.dtype(), DType::U8 | DType::U16);
+    let alpha_side = channels.or(is_of_pixels.then_some(Channels::Last));
     Ok(match *array.shape() {
         [] | [_] => array.reshape([1, array.len()])?,
         [_, _] => array.clone(),
         [1 | 3, _, _] if allows(Channels::First) => array.permute([1, 2, 0])?,
         [_, _, 1 | 3] if allows(Channels::Last) => array.clone(),
+        [2 | 4, _, _] if alpha_side == Some(Channels::First) => array.permute([1, 2, 0])?,
+        [_, _, 2 | 4] if alpha_side == Some(Channels::Last) => array.clone(),
         [1, _, _, _, ..] => arranged(&array.slice(nd4rs::s![0])?, channels)?,
         ref shape => bail!(
             "the shape {shape:?} is neither a matrix nor an image with 1 or 3 channels; \
-             choose a part with --slice"
+             choose a part with --slice, or place 2 or 4 channels with --channels"
         ),
     })
 }

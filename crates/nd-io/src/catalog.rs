@@ -103,14 +103,17 @@ impl<'a> Catalog<'a> {
     }
 
     /// Lists an array whose format finds the data by itself, and calls `read` if it is wanted.
-    #[cfg(feature = "hdf5")]
+    #[cfg(any(feature = "hdf5", feature = "pictures"))]
     pub(crate) fn add_with(
         &mut self,
         info: ArrayInfo,
         read: impl FnOnce() -> Result<HostArray>,
     ) -> Result<()> {
         if self.wants(&info.name) {
-            let array = read().map_err(|error| error.within(&info.name))?;
+            let array = read().map_err(|error| match self.info.format.is_picture() {
+                true => error,
+                false => error.within(&info.name),
+            })?;
             self.loaded.push((info.name.clone(), array));
         }
         self.info.arrays.push(info);

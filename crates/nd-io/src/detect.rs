@@ -26,12 +26,33 @@ fn marked(head: &[u8]) -> Option<Format> {
         _ if safetensors::sniff(head) => Some(Format::Safetensors),
         _ if txt::sniff(head) => Some(Format::Txt),
         _ if base64::sniff(head) => Some(Format::Base64),
-        _ => binary::sniff(head)
+        _ => picture(head)
+            .or_else(|| binary::sniff(head))
             .or_else(|| dataset::wire::sniff(head))
             .or_else(|| binary_serde::sniff(head).then_some(Format::BinarySerde))
             .or_else(|| flat::sniff(head))
             .or_else(|| (cfg!(feature = "hdf5") && is_hdf5(head)).then_some(Format::Hdf5)),
     }
+}
+
+/// The format of a picture. Text may start with `BM` or `GIF89a` too, so those are not enough.
+pub(crate) fn picture(head: &[u8]) -> Option<Format> {
+    match head {
+        [0x89, b'P', b'N', b'G', ..] => Some(Format::Png),
+        [0xff, 0xd8, 0xff, ..] => Some(Format::Jpeg),
+        // The length of its second header.
+        [b'B', b'M', ..] if matches!(head.get(14..18), Some([12..=124, 0, 0, 0])) => {
+            Some(Format::Bmp)
+        }
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', rest @ ..] if rest.iter().any(is_binary) => {
+            Some(Format::Gif)
+        }
+        _ => None,
+    }
+}
+
+fn is_binary(byte: &u8) -> bool {
+    byte.is_ascii_control() && !byte.is_ascii_whitespace()
 }
 
 /// What follows the time in a file's first event: perhaps a step, and the version.
@@ -58,14 +79,18 @@ fn is_hdf5(head: &[u8]) -> bool {
 }
 
 /// What `head` is the start of, among things that are often taken for array files.
-fn foreign(head: &[u8]) -> Option<&'static str> {
+pub(crate) fn foreign(head: &[u8]) -> Option<&'static str> {
     let has_at = |at: usize, text: &[u8]| head.get(at..).is_some_and(|rest| rest.starts_with(text));
     Some(match head {
         [0xac, 0xed, 0, 5, ..] => JAVA_OBJECT,
         [0x1f, 0x8b, 8, ..] => "a gzip file; decompress it first",
         [0x80, 2..=5, ..] => "a Python pickle; save its arrays with numpy.save",
         _ if is_hdf5(head) => "an HDF5 file, which needs the feature hdf5",
-        _ if has_at(0, b"\x89PNG") || has_at(0, b"\xff\xd8\xff") => "an image, not an array file",
+        _ if has_at(0, b"II*\0") || has_at(0, b"MM\0*") => "a TIFF picture; convert it to PNG",
+        _ if has_at(0, b"RIFF") && has_at(8, b"WEBPVP8") => "a WebP picture; convert it to PNG",
+        _ if has_at(4, b"ftypheic") || has_at(4, b"ftypavif") => {
+            "a HEIC or AVIF picture; convert it to PNG"
+        }
         _ if has_at(0, b"version https://git-lfs") => "a Git LFS pointer; run git lfs pull",
         [8, 1, 0x12, ..] => {
             "a TensorFlow SavedModel; freeze it with convert_variables_to_constants_v2"
@@ -78,7 +103,6 @@ fn foreign(head: &[u8]) -> Option<&'static str> {
 /// The reader that can say best what is wrong with some text, if it cannot read it.
 fn unmarked_text(head: &[u8]) -> Option<Format> {
     let decoded = text::decoded_head(head);
-    let is_binary = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
     match decoded.trim_ascii_start() {
         _ if json::sniff(head) => Some(Format::Json),
         [b'{', ..] => Some(Format::Json),
@@ -111,6 +135,8 @@ pub(crate) fn format(head: &[u8]) -> Result<Format> {
 pub(crate) fn in_archive(head: &[u8], name: &str) -> Result<Format, &'static str> {
     match marked(head) {
         Some(Format::Zip) => Err("another zip; unpack it first"),
+        // A plot that was zipped with a model is none of its arrays.
+        Some(format) if format.is_picture() => Err("a picture; unpack it first"),
         Some(format) => Ok(format),
         // Its reader reports the damage. macOS adds an entry of the same name for attributes.
         None if name.ends_with(".npy") && !name.starts_with("__MACOSX/") => Ok(Format::Npy),

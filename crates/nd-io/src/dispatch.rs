@@ -47,6 +47,12 @@ pub(crate) fn walk<'a>(
         Format::Hdf5 => crate::hdf5::walk(source, &mut catalog)?,
         #[cfg(not(feature = "hdf5"))]
         Format::Hdf5 => bail!(Unsupported, "reading HDF5 needs the feature hdf5"),
+        Format::Png | Format::Jpeg | Format::Bmp | Format::Gif => {
+            #[cfg(feature = "pictures")]
+            crate::picture::walk(source, format, &mut catalog)?;
+            #[cfg(not(feature = "pictures"))]
+            bail!(Unsupported, "reading a {} needs the feature pictures", format.description());
+        }
         Format::Txt
         | Format::Csv
         | Format::Tsv
@@ -116,6 +122,7 @@ pub(crate) fn write(sink: Sink, format: Format, arrays: &[Named], options: &Opti
             bail!(Unsupported, "arrays alone cannot be written as {format}")
         }
         (Format::Hdf5, _) => bail!(Unsupported, "HDF5 is only read; use npz or safetensors"),
+        _ if format.is_picture() => bail!(Unsupported, "a {} is only read", format.description()),
         (_, []) => bail!(Value, "there is no array to write"),
         (Format::DataSet, _) => {
             dataset::wire::write(out, &HostDataSet::from_entries(entries())?, options)

@@ -88,6 +88,14 @@ formats! {
     /// Datasets by their paths, as Keras stores weights. It needs the feature `hdf5`, and cannot be
     /// written.
     Hdf5 "hdf5" [] "HDF5 file",
+    /// A picture. Like the other three, it needs the feature `pictures`, and cannot be written.
+    Png "png" [] "PNG picture",
+    /// A picture, baseline or progressive.
+    Jpeg "jpeg" [] "JPEG picture",
+    /// A Windows bitmap.
+    Bmp "bmp" [] "BMP picture",
+    /// A picture, or the first frame of an animation.
+    Gif "gif" [] "GIF picture",
 }
 
 impl Format {
@@ -111,6 +119,11 @@ impl Format {
     /// If it is none of these formats. The message names it if it is a well-known other one.
     pub fn detect(head: &[u8]) -> Result<Self> {
         detect::format(&head[..head.len().min(detect::HEAD_BYTES)])
+    }
+
+    /// Whether it is PNG, JPEG, BMP or GIF.
+    pub const fn is_picture(self) -> bool {
+        matches!(self, Self::Png | Self::Jpeg | Self::Bmp | Self::Gif)
     }
 
     fn with_extension(extension: &str) -> Option<Self> {

@@ -1,5 +1,5 @@
-//! The files of ND4J, NumPy and safetensors, to and from [`HostArray`]s. The feature `hdf5` reads
-//! that format too.
+//! The files of ND4J, NumPy and safetensors, to and from [`HostArray`]s. The features `hdf5` and
+//! `pictures` read those too.
 //!
 //! [`load`] tells a file's format from its content, and [`save`] from its extension. [`Reader`] and
 //! [`Writer`] do the same for streams, and take options.
@@ -42,6 +42,8 @@ pub mod normalizer;
 pub mod npy;
 mod options;
 mod partial;
+#[cfg(feature = "pictures")]
+pub mod picture;
 mod reader;
 mod safetensors;
 mod shape_info;

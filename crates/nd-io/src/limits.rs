@@ -22,7 +22,8 @@ pub struct Limits {
     pub nesting: usize,
     /// The most arrays or archive entries in one input. The default is 1,000,000.
     pub entries: usize,
-    /// The most bytes that one input's compressed parts expand to, together. The default is 32 GiB.
+    /// The most bytes that one input's compressed parts expand to, together, and the most that the
+    /// pixels of a picture take. The default is 32 GiB.
     pub decompressed_bytes: u64,
 }
 

@@ -27,6 +27,7 @@
 //! | `hdf5` | Reading HDF5 files, such as those of Keras, in `io::hdf5` |
 //! | `linalg` | Decompositions, solving and least squares, in `linalg` |
 //! | `ndarray` | Conversion to and from the `ndarray` crate |
+//! | `pictures` | Reading PNG, JPEG, BMP and GIF, and preparing them for a model with `io::picture` |
 //! | `samediff` | Reading, running and writing SameDiff's FlatBuffers, in `graph::samediff` |
 //! | `serde` | `Serialize` and `Deserialize` for arrays and buffers |
 //! | `tensorflow` | Frozen TensorFlow graphs and TensorBoard's event files, in `graph::tensorflow` |

@@ -16,6 +16,7 @@ fn every_format_gives_back_nd4js_bytes() {
         let (source, flags) = match format {
             FlatGraph | Hdf5 | DataSet | MultiDataSet | Normalizer => continue,
             Format::TensorFlow | Format::Events => continue,
+            _ if format.is_picture() => continue,
             Buffer | JsonRow => ("vector.bin", " --text-dtype f32"),
             _ => ("f64.bin", ""),
         };

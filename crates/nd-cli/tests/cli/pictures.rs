@@ -1,10 +1,10 @@
-//! `convert` to `.png`.
+//! Reading pictures, and `convert` to `.png`.
 
 use std::io::Cursor;
 
 use nd4rs::{NdArray, array};
 
-use crate::support::Folder;
+use crate::support::{Folder, fixture};
 
 /// The width, the height and the samples.
 fn draw(array: NdArray, flags: &str) -> (u32, u32, Vec<u8>) {
@@ -43,4 +43,34 @@ fn grey_levels_follow_the_range() {
     assert_eq!(draw(array![[[0u8, 1]]], ""), (2, 1, vec![0, 1]));
     assert_eq!(draw(array![[[2.0, 200.0]]], ""), (2, 1, vec![2, 200]));
     assert_eq!(draw(array![[[-1.0, 0.0, 4.0, 4.0]]], ""), (4, 1, vec![0, 51, 255, 255]));
+}
+
+#[test]
+fn alpha_needs_a_pictures_dtype_or_a_flag() {
+    assert_eq!(draw(array![[[1u8, 2]], [[3, 4]]], ""), (1, 2, vec![1, 2, 3, 4]));
+    assert_eq!(draw(array![[[0.2, 1.0]]], " --channels last"), (1, 1, vec![51, 255]));
+    let planes = array![[[0x102u16]], [[0x304]], [[0x506]], [[0x708]]];
+    assert_eq!(draw(planes, " --channels first"), (1, 1, (1..=8).collect()));
+}
+
+#[test]
+fn a_picture_keeps_its_pixels_as_a_png() {
+    let names = [
+        "grey-alpha.png",
+        "rgba-16-bit.png",
+        "grey-16-bit.png",
+        "one-row.png",
+        "one-column.png",
+        "turned-6.jpg",
+        "rgb.bmp",
+        "transparent.gif",
+    ];
+    for name in names {
+        let folder = Folder::with(&[&format!("pictures/{name}")]);
+        folder.ok(&format!("convert {name} copy.png"));
+        let copy = nd4rs::io::Reader::new(&folder.bytes("copy.png")[..]).array().unwrap();
+        let pillows = nd4rs::io::load_entry(fixture("pictures/pillow.npz"), name).unwrap();
+        assert!(copy.dtype() == pillows.dtype() && copy == pillows, "{name}");
+        folder.ok(&format!("diff {name} copy.png"));
+    }
 }

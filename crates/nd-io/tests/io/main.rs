@@ -15,6 +15,8 @@ mod large;
 mod limits;
 mod manifest;
 mod messages;
+#[cfg(feature = "pictures")]
+mod pictures;
 mod round_trip;
 mod same_bytes;
 mod slices;
