@@ -53,6 +53,8 @@ def operand(number: int, dtype: str, text: str, axis_size: int) -> Array:
         values = values / (2 * math.sqrt(shape[-1])) + np.eye(shape[-1])
     if "sorted" in kinds:
         values.sort()
+    if "gaps" in kinds:
+        values.flat[::7] = np.nan
     result: Array = (values if "f" in dtype else np.floor(values)).astype(DTYPES[dtype])
     if "nhwc" in kinds:
         return np.moveaxis(np.ascontiguousarray(np.moveaxis(result, 1, -1)), -1, 1)

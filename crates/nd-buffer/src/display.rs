@@ -1,6 +1,6 @@
 //! Printing arrays as NumPy does.
 
-use std::fmt::{self, Write};
+use std::fmt::{self, Alignment, Write};
 
 use nd_core::{DType, Element, Result, Scalar, with_type};
 
@@ -18,24 +18,30 @@ const DEFAULT_DECIMALS: usize = 8;
 
 /// Prints like NumPy: aligned, and abbreviated above 1000 elements. `{:.3}` sets the most
 /// decimals (8 by default), and `{:#}` prints every element.
+///
+/// A width, fill, alignment or sign applies to each element. With a width the decimals are exact, so
+/// `{:10.2}` prints each element as Rust prints a number.
 impl fmt::Display for HostArray {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_empty() {
-            return f.write_str("[]");
-        }
-        let abbreviate = self.len() > MOST_PRINTED_WHOLE && !f.alternate();
-        if !abbreviate && !self.place().is_host() {
-            return match self.to_place(Place::HOST) {
-                Ok(fetched) => fmt::Display::fmt(&fetched, f),
-                Err(error) => write!(f, "<{error}>"),
-            };
-        }
-        let axes = shown_indices(self.shape(), abbreviate);
-        match cells(self, &shown_positions(self, &axes), f.precision().unwrap_or(DEFAULT_DECIMALS))
-        {
-            Ok(cells) => write_block(f, &axes, 0, &mut cells.iter()),
+        write_values(f, self, f.alternate())
+    }
+}
+
+fn write_values(f: &mut fmt::Formatter<'_>, array: &HostArray, whole: bool) -> fmt::Result {
+    if array.is_empty() {
+        return f.write_str("[]");
+    }
+    let abbreviate = array.len() > MOST_PRINTED_WHOLE && !whole;
+    if !abbreviate && !array.place().is_host() {
+        return match array.to_place(Place::HOST) {
+            Ok(fetched) => write_values(f, &fetched, whole),
             Err(error) => write!(f, "<{error}>"),
-        }
+        };
+    }
+    let axes = shown_indices(array.shape(), abbreviate);
+    match cells(array, &shown_positions(array, &axes), f) {
+        Ok(cells) => write_block(f, &axes, 0, &mut cells.iter()),
+        Err(error) => write!(f, "<{error}>"),
     }
 }
 
@@ -49,7 +55,7 @@ impl fmt::Debug for HostArray {
         }
         f.write_char(gap)?;
         // `{:#?}` is what `dbg!` uses, and must not print millions of elements.
-        write!(f, "{self:.*}", f.precision().unwrap_or(DEFAULT_DECIMALS))
+        write_values(f, self, false)
     }
 }
 
@@ -84,24 +90,50 @@ fn shown_positions(array: &HostArray, axes: &[Shown]) -> Vec<usize> {
     })
 }
 
-/// The text of each element, padded to one width unless they are strings.
-fn cells(array: &HostArray, positions: &[usize], decimals: usize) -> Result<Vec<String>> {
-    if array.dtype() == DType::Utf8 {
+/// The text of each element. All are padded to one width, but strings only to one that is asked for.
+fn cells(array: &HostArray, positions: &[usize], f: &fmt::Formatter<'_>) -> Result<Vec<String>> {
+    let (dtype, least_width) = (array.dtype(), f.width().unwrap_or(0));
+    if dtype == DType::Utf8 {
         // SAFETY: they are strings, and the positions come from indices within the shape.
         let strings = positions.iter().map(|&at| unsafe { array.string_at(at) });
-        return Ok(strings.map(|text| format!("{text:?}")).collect());
+        let cell = |text| padded(&format!("{text:?}"), least_width, Alignment::Left, f);
+        return Ok(strings.map(cell).collect());
     }
     // SAFETY: the positions come from indices within the shape.
     let values = positions.iter().map(|&at| unsafe { array.scalar_at(at) });
     let values = values.collect::<Result<Vec<_>>>()?.into_iter();
-    let cells: Vec<String> = match array.dtype().is_float() {
-        true => {
-            float_cells(&values.map(Scalar::to_f64).collect::<Vec<_>>(), array.dtype(), decimals)
+    let mut cells: Vec<String> = match (dtype.is_float(), f.width().and(f.precision())) {
+        (true, Some(decimals)) => {
+            values.map(|value| format!("{:.decimals$}", value.to_f64()).to_lowercase()).collect()
         }
-        false => values.map(|value| value.to_string()).collect(),
+        (true, None) => {
+            let decimals = f.precision().unwrap_or(DEFAULT_DECIMALS);
+            float_cells(&values.map(Scalar::to_f64).collect::<Vec<_>>(), dtype, decimals)
+        }
+        (false, _) => values.map(|value| value.to_string()).collect(),
     };
-    let width = cells.iter().map(String::len).max().unwrap_or(0);
-    Ok(cells.iter().map(|cell| format!("{cell:>width$}")).collect())
+    if f.sign_plus() && dtype.is_numeric() {
+        let positive = cells.iter_mut().filter(|cell| !cell.starts_with(['-', 'n']));
+        positive.for_each(|cell| cell.insert(0, '+'));
+    }
+    let width = cells.iter().map(String::len).fold(least_width, usize::max);
+    Ok(cells.iter().map(|cell| padded(cell, width, Alignment::Right, f)).collect())
+}
+
+/// Pads as the flags of `f` say. `Formatter::pad` would cut the text to the precision.
+fn padded(text: &str, width: usize, usual: Alignment, f: &fmt::Formatter<'_>) -> String {
+    let missing = width.saturating_sub(text.chars().count());
+    let digits = text.trim_start_matches(['+', '-']);
+    if f.sign_aware_zero_pad() && digits.starts_with(|c: char| c.is_ascii_digit()) {
+        return [&text[..text.len() - digits.len()], &"0".repeat(missing), digits].concat();
+    }
+    let before = match f.align().unwrap_or(usual) {
+        Alignment::Left => 0,
+        Alignment::Center => missing / 2,
+        Alignment::Right => missing,
+    };
+    let fill = |count| std::iter::repeat_n(f.fill(), count);
+    fill(before).chain(text.chars()).chain(fill(missing - before)).collect()
 }
 
 /// Lines up the decimal points, in scientific notation if fixed would hide or stretch a value.

@@ -24,6 +24,7 @@ mod cross;
 mod fused;
 mod index;
 mod integer;
+mod interp;
 mod lanes;
 #[cfg(feature = "linalg")]
 mod linalg;
@@ -53,6 +54,7 @@ pub mod internal {
     pub use crate::cross::cross;
     pub use crate::fused::fused;
     pub use crate::index::{gather, scatter};
+    pub use crate::interp::interp;
     pub use crate::lanes::affine::affine;
     pub use crate::lanes::normalize::normalize;
     pub use crate::lanes::resample::resample;

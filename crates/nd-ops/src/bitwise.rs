@@ -37,12 +37,14 @@ fn move_bits(how: BinaryOp, x: &NdArray, mut bits: impl Operand) -> Result<NdArr
 
 /// `x << bits`, which is 0 from the dtype's width on. A negative number of bits is an error.
 #[doc(alias = "bitShift", alias = "leftShift")]
+#[doc(alias = "left_shift")]
 pub fn shift_left(x: &NdArray, bits: impl Operand) -> Result<NdArray> {
     move_bits(BinaryOp::ShiftLeft, x, bits)
 }
 
 /// `x >> bits`, which keeps the sign. A negative number of bits is an error.
 #[doc(alias = "bitShiftRight", alias = "rightShift")]
+#[doc(alias = "right_shift")]
 pub fn shift_right(x: &NdArray, bits: impl Operand) -> Result<NdArray> {
     move_bits(BinaryOp::ShiftRight, x, bits)
 }
@@ -60,6 +62,7 @@ pub fn rotate_right(x: &NdArray, bits: impl Operand) -> Result<NdArray> {
 }
 
 /// How many bits of each element are set.
+#[doc(alias = "bitwise_count")]
 pub fn count_ones(x: &NdArray) -> Result<NdArray> {
     x.apply(UnaryOp::CountOnes)
 }

@@ -41,6 +41,7 @@ pub mod rnn;
 pub use array::NdArray;
 pub use array::array_mut::NdArrayMut;
 pub use array::index::Scatter;
+pub use array::index_list::IndexList;
 pub use array::nested::Nested;
 pub use array::operand::Operand;
 pub use array::pad::PadMode;

@@ -8,7 +8,6 @@
 use anyhow::{Result, bail};
 use nd4rs::io::delimited::Options;
 use nd4rs::prelude::*;
-use nd4rs::{linalg, math};
 
 const ORCHARD: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/orchard.csv");
 

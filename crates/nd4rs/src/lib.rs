@@ -76,11 +76,15 @@ pub use nd_ops::*;
 pub mod prelude {
     #[cfg(all(feature = "cpu", feature = "io"))]
     pub use crate::data::{DataSet, MultiDataSet, Normalizer};
+    #[cfg(feature = "linalg")]
+    pub use crate::linalg;
     #[cfg(any(feature = "dl4j", feature = "samediff", feature = "tensorflow"))]
     pub use crate::model::AnyModel;
     pub use crate::{DType, Ellipsis, INFER, KeepDims, NewAxis, Order, s};
     #[cfg(feature = "cpu")]
-    pub use crate::{Device, NdArray, NdArrayMut, array, cnn, image, loss, nn, random::Rng, rnn};
+    pub use crate::{
+        Device, NdArray, NdArrayMut, array, cnn, image, loss, math, nn, random::Rng, rnn,
+    };
 }
 
 /// The code of the manual runs as doctests.

@@ -6,7 +6,6 @@ use std::process::Command;
 use std::{env, thread};
 
 use nd4rs::codec::{CompressedArray, Gzip};
-use nd4rs::linalg;
 use nd4rs::prelude::*;
 
 /// Runs `test` in a new process with these variables.

@@ -7,7 +7,7 @@ use nd4rs::codec::{self, Bitmap, CompressedArray, Threshold};
 use nd4rs::image::{Filter, Resize};
 use nd4rs::io::{Format, Reader, Writer};
 use nd4rs::prelude::*;
-use nd4rs::{ErrorKind, PadMode, Result, base, einsum, linalg, math};
+use nd4rs::{ErrorKind, PadMode, Result, base, einsum};
 
 /// The largest buffer of a fixed size. The pool maps such blocks itself, so what is refused is a
 /// `Vec` or a `String` that grows with the data.
@@ -85,6 +85,11 @@ const CALLS: &[Call] = calls! { |x|
     array![1.0].take(&NdArray::scalar(0).broadcast_to(x.shape())?, 0);
     base::one_hot(&NdArray::scalar(0).broadcast_to(x.shape())?, 2, DType::F32);
     math::unique(x);
+    math::unique_all(x);
+    math::histogram(&array![0, 1], x.len(), None);
+    math::bincount(&array![x.len()], None, 0);
+    math::interp(x, &array![0, 1], &array![0, 1]);
+    x.nanstd(0);
     x.median(..);
     x.slice(s![.., ..2])?.matmul(&x.slice(s![..2])?);
     einsum("ij,ij->ji", [x, x]);

@@ -9,7 +9,7 @@ use nd4rs::graph::tensorflow::Graph;
 use nd4rs::io::zip::Archive;
 use nd4rs::io::{Format, Reader, Writer};
 use nd4rs::prelude::*;
-use nd4rs::{Result, linalg, pool};
+use nd4rs::{Result, pool};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures");
 const WARM_ROUNDS: u64 = 20;

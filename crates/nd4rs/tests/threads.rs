@@ -6,7 +6,7 @@ use std::thread;
 
 use nd4rs::dl4j::Model;
 use nd4rs::prelude::*;
-use nd4rs::{Result, linalg, pool};
+use nd4rs::{Result, pool};
 use rayon::prelude::*;
 
 const THREADS: usize = 16;

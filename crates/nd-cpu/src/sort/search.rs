@@ -9,8 +9,8 @@ use crate::no_kernel;
 use crate::pieces::for_each_piece;
 
 /// So many searches go on together, and none waits for the loads of another.
-const BATCH_LEN: usize = 8;
-const TASK_LEN: usize = 4096;
+pub(crate) const BATCH_LEN: usize = 8;
+pub(crate) const TASK_LEN: usize = 4096;
 
 /// For each element of `x`, how many of `sorted` are below it, as `i64`. NaN is above everything.
 /// `sorted` is contiguous, and of the dtype of `x`.
@@ -43,23 +43,34 @@ fn count_below<T: Element>(sorted: &[T], values: &[T], out: &mut [i64]) {
         threads,
         |_, (out, values)| {
             for (out, values) in out.chunks_mut(BATCH_LEN).zip(values.chunks(BATCH_LEN)) {
-                let values: [T; BATCH_LEN] =
-                    std::array::from_fn(|i| values[i.min(values.len() - 1)]);
-                let (mut starts, mut len) = ([0; BATCH_LEN], numbers.len());
-                while len > 1 {
-                    let half = len / 2;
-                    for (start, value) in starts.iter_mut().zip(&values) {
-                        // SAFETY: each search still has `len` of the numbers, from its start on.
-                        let is_below = unsafe { numbers.get_unchecked(*start + half) } < value;
-                        *start = std::hint::select_unpredictable(is_below, *start + half, *start);
-                    }
-                    len -= half;
-                }
-                for (count, (start, value)) in out.iter_mut().zip(starts.into_iter().zip(&values)) {
+                let starts = last_passing(numbers, values, |known, value| known < value);
+                for (count, (start, value)) in out.iter_mut().zip(starts.into_iter().zip(values)) {
                     let below = start + usize::from(numbers[start] < *value);
                     *count = if is_nan(value) { numbers.len() } else { below } as i64;
                 }
             }
         },
     );
+}
+
+/// For each of up to [`BATCH_LEN`] values, the index of the last of `sorted` that passes the test, or
+/// 0 if none does. Those that pass come first.
+#[inline(always)]
+pub(crate) fn last_passing<T: Copy>(
+    sorted: &[T],
+    values: &[T],
+    passes: impl Fn(T, T) -> bool,
+) -> [usize; BATCH_LEN] {
+    let values: [T; BATCH_LEN] = std::array::from_fn(|i| values[i.min(values.len() - 1)]);
+    let (mut starts, mut len) = ([0; BATCH_LEN], sorted.len());
+    while len > 1 {
+        let half = len / 2;
+        for (start, value) in starts.iter_mut().zip(values) {
+            // SAFETY: each search still has `len` of the numbers, from its start on.
+            let is_passed = passes(unsafe { *sorted.get_unchecked(*start + half) }, value);
+            *start = std::hint::select_unpredictable(is_passed, *start + half, *start);
+        }
+        len -= half;
+    }
+    starts
 }

@@ -172,35 +172,44 @@ impl NdArray {
         #[doc(alias("sub", "rsub", "rsubi", "subRowVector", "rsubRowVector"))]
         #[doc(alias("rsubiRowVector", "subColumnVector", "rsubColumnVector"))]
         #[doc(alias = "rsubiColumnVector")]
+        #[doc(alias = "subtract")]
         try_sub: Sub;
         /// `self * other`, element by element.
         #[doc(alias("mul", "mulRowVector", "mulColumnVector"))]
+        #[doc(alias = "multiply")]
         try_mul: Mul;
         /// `self / other`. Integers truncate, and a zero divisor among them is an error.
         #[doc(alias("div", "rdiv", "rdivi", "divRowVector", "rdivRowVector"))]
         #[doc(alias("rdiviRowVector", "divColumnVector", "rdivColumnVector"))]
         #[doc(alias = "rdiviColumnVector")]
+        #[doc(alias("divide", "true_divide"))]
         try_div: Div;
         /// `self % other`, which has the sign of `self`. An integer zero divisor is an error.
         #[doc(alias = "fmod")]
         try_rem: Rem;
         /// `self & other`, for integers and bools.
         #[doc(alias = "and")]
+        #[doc(alias("logical_and", "bitwise_and"))]
         try_and: And;
         /// `self | other`, for integers and bools.
         #[doc(alias = "or")]
+        #[doc(alias("logical_or", "bitwise_or"))]
         try_or: Or;
         /// `self ^ other`, for integers and bools.
         #[doc(alias = "xor")]
+        #[doc(alias("logical_xor", "bitwise_xor"))]
         try_xor: Xor;
         /// The quotient rounded down. An integer zero divisor is an error.
         #[doc(alias = "floorDiv")]
+        #[doc(alias = "floor_divide")]
         floor_div: FloorDiv;
         /// The remainder of [`floor_div`](Self::floor_div), which has the sign of `other`.
         #[doc(alias("floorMod", "scalarFloorMod", "mod"))]
+        #[doc(alias = "remainder")]
         floor_mod: FloorMod;
         /// `self` to the power `other`: for floats within 1.5 ULP, with the special cases of C's `pow`.
         /// Among integers, a negative exponent is an error.
+        #[doc(alias = "power")]
         pow: Pow;
         /// The smaller of each pair, or NaN if either is.
         #[doc(alias = "scalarMin")]
@@ -210,6 +219,7 @@ impl NdArray {
         maximum: Maximum;
         /// The angle of each point `(other, self)`, within 2 ULP. Integers are
         /// [promoted](DType::promote) to a float.
+        #[doc(alias = "arctan2")]
         atan2: Atan2;
     }
 

@@ -37,6 +37,32 @@ impl NdArray {
         self.0.view_mut().map(NdArrayMut)
     }
 
+    /// Sets one element. A negative index counts from the end of its axis.
+    ///
+    /// ```
+    /// # use nd_ops::array;
+    /// let mut x = array![[1, 2], [3, 4]];
+    /// x.set([0, -1], 9)?;
+    /// assert_eq!(x, array![[1, 9], [3, 4]]);
+    /// # Ok::<(), nd_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the index is out of range, or the dtype cannot hold the value (see [`Scalar::to`]).
+    #[inline]
+    #[doc(alias("putScalar", "itemset"))]
+    pub fn set(&mut self, index: impl Indices, value: impl Into<Scalar>) -> Result<()> {
+        self.view_mut()?.set(index, value)
+    }
+
+    /// Sets every element.
+    ///
+    /// # Errors
+    /// If the dtype cannot hold the value.
+    pub fn fill(&mut self, value: impl Into<Scalar>) -> Result<()> {
+        self.view_mut()?.fill(value)
+    }
+
     /// Opens part of the array for writing; see [`slice`](Self::slice), also for the errors.
     #[inline]
     pub fn slice_mut(&mut self, items: &[SliceItem]) -> Result<NdArrayMut<'_>> {
@@ -136,6 +162,7 @@ impl NdArrayMut<'_> {
     /// If it does not broadcast, or only one side holds strings.
     #[doc(alias("put", "putRow", "putColumn", "putSlice", "putiRowVector"))]
     #[doc(alias = "putiColumnVector")]
+    #[doc(alias = "copyto")]
     pub fn assign(&mut self, mut source: impl Operand) -> Result<()> {
         match source.argument() {
             Argument::Number(value) => self.0.fill(value),

@@ -21,6 +21,7 @@ use crate::NdArray;
 impl NdArray {
     /// With a new axis of size 1, which is `axis` of the result.
     #[doc(alias = "expandDims", alias = "unsqueeze")]
+    #[doc(alias = "newaxis")]
     pub fn expand_dims(&self, axis: impl Axis) -> Result<Self> {
         let axis = resolve_axis(axis, self.rank() + 1).map_err(|e| e.within("expand_dims"))?;
         self.slice(&on_axis(axis, NewAxis))
@@ -58,6 +59,7 @@ impl NdArray {
 
     /// With the elements in reverse order along `axes`.
     #[doc(alias = "reverse")]
+    #[doc(alias("fliplr", "flipud"))]
     pub fn flip(&self, axes: impl Axes) -> Result<Self> {
         let axes = AxisSet::new(axes, self.rank()).map_err(|error| error.within("flip"))?;
         let backwards = SliceItem::Range(SliceRange::from(..).step_by(-1));

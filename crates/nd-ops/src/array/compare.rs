@@ -122,6 +122,7 @@ impl NdArray {
     /// Where `|self - other| <= atol + rtol * |other|`, worked out in `f64`. An infinity is close
     /// to itself alone, and NaN to nothing.
     #[doc(alias = "eps")]
+    #[doc(alias = "isclose")]
     pub fn is_close(&self, mut other: impl Operand, rtol: f64, atol: f64) -> Result<NdArray> {
         let other = other.argument().to_array(DType::F64)?;
         debug::op("is_close", &[self, &other], || {

@@ -50,6 +50,7 @@ impl NdArray {
 
     /// An array with `value` everywhere.
     #[doc(alias = "valueArrayOf")]
+    #[doc(alias = "full_like")]
     pub fn full(shape: impl IntoShape, value: impl Into<Scalar>, dtype: DType) -> Result<Self> {
         Self::full_in(shape, value, dtype, Order::C)
     }
@@ -76,6 +77,7 @@ impl NdArray {
     }
 
     /// The identity matrix.
+    #[doc(alias = "identity")]
     pub fn eye(size: usize, dtype: DType) -> Result<Self> {
         let mut matrix = Self::zeros([size, size], dtype)?;
         matrix.view_mut()?.into_diagonal(0)?.fill(1)?;
@@ -126,6 +128,7 @@ impl NdArray {
     ///
     /// # Errors
     /// If the element counts differ.
+    #[doc(alias = "asarray")]
     pub fn from_vec<T: Element>(values: Vec<T>, shape: impl IntoShape) -> Result<Self> {
         Self::from_vec_in(values, shape, Order::C)
     }
@@ -150,6 +153,7 @@ impl NdArray {
     ///
     /// # Errors
     /// If the element counts differ.
+    #[doc(alias = "frombuffer")]
     pub fn from_slice<T: Element>(values: &[T], shape: impl IntoShape) -> Result<Self> {
         HostArray::from_buffer(Buffer::from_slice(values)?, shape, Order::C).map(Self)
     }

@@ -53,6 +53,7 @@ impl NdArray {
     }
 
     /// The elements in row-major order. `T` must be the dtype.
+    #[doc(alias("flat", "nditer"))]
     pub fn iter<T: Element>(&self) -> Result<Iter<'_, T>> {
         self.0.iter()
     }
@@ -84,6 +85,7 @@ impl NdArray {
     #[doc(alias("toFloatVector", "toDoubleVector", "toIntVector"))]
     #[doc(alias("toLongVector", "toDoubleMatrix", "toFloatMatrix"))]
     #[doc(alias("toIntMatrix", "toLongMatrix"))]
+    #[doc(alias = "tolist")]
     pub fn to_vec<T: FromScalar>(&self) -> Result<Vec<T>> {
         self.0.to_vec()
     }
@@ -96,6 +98,7 @@ impl NdArray {
 
     /// Exactly this array's elements in `order`; shared if they lie that way already.
     #[doc(alias = "data")]
+    #[doc(alias = "tobytes")]
     pub fn to_buffer(&self, order: Order) -> Result<Buffer> {
         self.0.to_buffer(order)
     }
@@ -108,6 +111,7 @@ impl NdArray {
     /// assert_eq!(array![1, 2, 3].map(|x: i32| x % 2 == 1)?, array![true, false, true]);
     /// # Ok::<(), nd_core::Error>(())
     /// ```
+    #[doc(alias = "vectorize")]
     pub fn map<T: Element, U: Element>(&self, mut f: impl FnMut(T) -> U) -> Result<Self> {
         self.place().check_host()?;
         let mut mapped = Buffer::for_overwrite(self.len(), U::DTYPE)?;

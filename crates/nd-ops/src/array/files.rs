@@ -25,6 +25,7 @@ impl NdArray {
     /// # Errors
     /// If the file cannot be read, is damaged, or holds several arrays.
     #[doc(alias = "readBinary", alias = "createFromNpyFile")]
+    #[doc(alias("loadtxt", "genfromtxt"))]
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         nd_io::load(path).map(Self)
     }
@@ -52,6 +53,7 @@ impl NdArray {
     /// # Errors
     /// If the extension is unknown, the format cannot hold the array, or writing fails.
     #[doc(alias = "saveBinary", alias = "writeAsNumpy")]
+    #[doc(alias = "savetxt")]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         nd_io::save(path, &self.0)
     }

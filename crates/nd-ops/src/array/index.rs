@@ -9,7 +9,7 @@ use super::array_mut::check_storable;
 use super::operand::Operand;
 use super::reduce::{has_negative, has_zero};
 use crate::debug::{op, op_in_place};
-use crate::{NdArray, NdArrayMut, backend};
+use crate::{IndexList, NdArray, NdArrayMut, backend};
 
 /// Indices as row-major `i64`s.
 pub(crate) struct Positions(pub(crate) NdArray);
@@ -48,7 +48,7 @@ impl Positions {
     }
 
     /// The least and the greatest, if there are any.
-    fn ends(&self) -> Result<Option<[i64; 2]>> {
+    pub(crate) fn ends(&self) -> Result<Option<[i64; 2]>> {
         let ends = || Ok([self.0.min(..)?.item()?, self.0.max(..)?.item()?]);
         (!self.0.is_empty()).then(ends).transpose()
     }
@@ -129,21 +129,22 @@ impl Picks {
 
 /// # Gathering
 ///
-/// Indices are arrays of any integer dtype. A negative one counts from the end of its axis, and one
-/// that is out of range is an error. The results are copies.
+/// Indices are an array of any integer dtype, or a [plain list](IndexList). A negative one counts
+/// from the end of its axis, and one that is out of range is an error. The results are copies.
 impl NdArray {
     /// The slices at `indices` along `axis`. The indices' shape takes the place of that axis.
     ///
     /// ```
     /// # use nd_ops::array;
     /// let x = array![[1, 2], [3, 4], [5, 6]];
-    /// assert_eq!(x.take(&array![-1, 0], 0)?, array![[5, 6], [1, 2]]);
+    /// assert_eq!(x.take([-1, 0], 0)?, array![[5, 6], [1, 2]]);
     /// assert_eq!(x.take_along(&array![[1], [0], [0]], 1)?, array![[2], [3], [5]]);
     /// # Ok::<(), nd_core::Error>(())
     /// ```
     #[doc(alias = "gather", alias = "pullRows", alias = "getRows", alias = "getColumns")]
     #[doc(alias = "embeddingLookup")]
-    pub fn take(&self, indices: &NdArray, axis: impl Axis) -> Result<Self> {
+    pub fn take(&self, indices: impl IndexList, axis: impl Axis) -> Result<Self> {
+        let indices = &*indices.for_op("take", self.device())?;
         op("take", &[self, indices], || {
             Picks::slices(self, indices, resolve_axis(axis, self.rank())?)?.gather(self)
         })
@@ -153,7 +154,8 @@ impl NdArray {
     /// as those from [`argsort`](Self::argsort). The indices have this array's rank, and broadcast
     /// to it on the other axes.
     #[doc(alias = "take_along_axis")]
-    pub fn take_along(&self, indices: &NdArray, axis: impl Axis) -> Result<Self> {
+    pub fn take_along(&self, indices: impl IndexList, axis: impl Axis) -> Result<Self> {
+        let indices = &*indices.for_op("take_along", self.device())?;
         op("take_along", &[self, indices], || {
             Picks::elements(self, indices, resolve_axis(axis, self.rank())?)?.gather(self)
         })
@@ -205,20 +207,22 @@ impl NdArrayMut<'_> {
     /// ```
     /// # use nd_ops::{Scatter, array};
     /// let mut counts = array![0, 0, 0];
-    /// counts.view_mut()?.scatter(Scatter::Add, &array![2, 0, 2], 1, 0)?;
+    /// counts.view_mut()?.scatter(Scatter::Add, [2, 0, 2], 1, 0)?;
     /// assert_eq!(counts, array![1, 0, 2]);
     /// # Ok::<(), nd_core::Error>(())
     /// ```
     #[doc(alias("scatterUpdate", "scatterAdd", "put", "scatterSub"))]
     #[doc(alias("scatterMul", "scatterDiv", "scatterMin", "scatterMax"))]
+    #[doc(alias = "add.at")]
     pub fn scatter(
         &mut self,
         how: Scatter,
-        indices: &NdArray,
+        indices: impl IndexList,
         mut updates: impl Operand,
         axis: impl Axis,
     ) -> Result<()> {
         let updates = updates.argument().to_array(self.dtype()).map_err(|e| e.within("scatter"))?;
+        let indices = &*indices.for_op("scatter", self.device())?;
         op_in_place("scatter", self, &[indices, &updates], |target| {
             Picks::slices(target, indices, resolve_axis(axis, target.rank())?)?
                 .scatter(target, how, &updates)
@@ -230,12 +234,13 @@ impl NdArrayMut<'_> {
     pub fn scatter_along(
         &mut self,
         how: Scatter,
-        indices: &NdArray,
+        indices: impl IndexList,
         mut updates: impl Operand,
         axis: impl Axis,
     ) -> Result<()> {
         const NAME: &str = "scatter_along";
         let updates = updates.argument().to_array(self.dtype()).map_err(|e| e.within(NAME))?;
+        let indices = &*indices.for_op(NAME, self.device())?;
         op_in_place(NAME, self, &[indices, &updates], |target| {
             Picks::elements(target, indices, resolve_axis(axis, target.rank())?)?
                 .scatter(target, how, &updates)

@@ -42,6 +42,7 @@ impl NdArray {
     /// # Ok::<(), nd_core::Error>(())
     /// ```
     #[doc(alias = "concatenate", alias = "specialConcat")]
+    #[doc(alias = "append")]
     pub fn concat(
         arrays: impl IntoIterator<Item = impl AsRef<NdArray>>,
         axis: impl Axis,
@@ -51,6 +52,7 @@ impl NdArray {
 
     /// Arrays of one shape, along a new axis.
     #[doc(alias = "pile")]
+    #[doc(alias("column_stack", "dstack"))]
     pub fn stack(
         arrays: impl IntoIterator<Item = impl AsRef<NdArray>>,
         axis: impl Axis,
@@ -72,6 +74,7 @@ impl NdArray {
     }
 
     /// One below another: along axis 0, with each vector as a row.
+    #[doc(alias = "row_stack")]
     pub fn vstack(arrays: impl IntoIterator<Item = impl AsRef<NdArray>>) -> Result<Self> {
         op_on_list("vstack", arrays, |arrays| concat_as(arrays, 0, |x| with_least_rank(x, 2)))
     }

@@ -68,6 +68,7 @@ impl NdArray {
     /// # Errors
     /// If the mask's shape is not the start of this one.
     #[doc(alias = "getWhere", alias = "masked_select")]
+    #[doc(alias("extract", "compress"))]
     pub fn filter(&self, mask: &NdArray) -> Result<Self> {
         op("filter", &[self, mask], || {
             check_mask(mask)?;
@@ -92,6 +93,7 @@ impl NdArray {
 
     /// The `i64` indices of the elements that are not zero: a row for each, in row-major order.
     #[doc(alias = "where", alias = "nonzero")]
+    #[doc(alias = "flatnonzero")]
     pub fn argwhere(&self) -> Result<Self> {
         op("argwhere", &[self], || {
             let mut rest = true_positions(self)?;
@@ -138,6 +140,7 @@ impl NdArrayMut<'_> {
     /// Copies `source` in where `mask` is true. Both broadcast to this shape. The source is cast to
     /// this dtype, but not from a float to an integer.
     #[doc(alias = "assignIf", alias = "putWhereWithMask", alias = "masked_fill")]
+    #[doc(alias = "putmask")]
     pub fn assign_where(&mut self, mask: &NdArray, mut source: impl Operand) -> Result<()> {
         const NAME: &str = "assign_where";
         let source =

@@ -11,6 +11,7 @@ mod elements;
 #[cfg(feature = "io")]
 mod files;
 pub(crate) mod index;
+pub(crate) mod index_list;
 pub(crate) mod join;
 mod mask;
 mod matmul;
@@ -24,6 +25,7 @@ pub(crate) mod percentile;
 pub(crate) mod reduce;
 pub(crate) mod rescale;
 mod scan;
+mod skip_nan;
 mod sort;
 pub(crate) mod split;
 mod triangular;
@@ -49,8 +51,9 @@ use nd_core::{DType, Order};
 ///   [`OutOfMemory`](nd_core::ErrorKind::OutOfMemory), and whatever computes fails on strings.
 ///
 /// `==` is exact, and wants the same dtype and shape, on any devices; see [`all_close`](Self::all_close).
-/// `Display` prints like NumPy, abbreviating above 1000 elements: `{:.3}` limits the decimals, and
-/// `{:#}` prints everything. With the `serde` feature it is serialized as a [`HostArray`] is.
+/// `Display` prints like NumPy, abbreviating above 1000 elements: `{:.3}` limits the decimals,
+/// `{:10.2}` prints each element as Rust would, and `{:#}` prints everything. With the `serde` feature
+/// it is serialized as a [`HostArray`] is.
 #[derive(Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
 #[repr(transparent)]
@@ -93,6 +96,7 @@ impl NdArray {
     /// The number of elements.
     #[inline]
     #[doc(alias = "length")]
+    #[doc(alias = "size")]
     pub fn len(&self) -> usize {
         self.0.len()
     }

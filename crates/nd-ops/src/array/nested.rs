@@ -4,7 +4,8 @@ use nd_core::{Element, Result, bail, bf16, f16};
 
 use crate::NdArray;
 
-/// An [`Element`], or an array, slice or `Vec` of things that are `Nested`.
+/// An [`Element`], a `usize` or an `isize`, or an array, slice or `Vec` of things that are `Nested`.
+/// A `usize` becomes a `u64`, and an `isize` an `i64`.
 pub trait Nested: sealed::Flatten {}
 
 mod sealed {
@@ -21,23 +22,25 @@ mod sealed {
 }
 
 macro_rules! leaf {
-    ($($type:ty),+) => {$(
+    ($($type:ty),+) => { leaf!($($type => $type),+); };
+    ($($type:ty => $item:ty),+) => {$(
         impl Nested for $type {}
 
         impl sealed::Flatten for $type {
-            type Item = Self;
+            type Item = $item;
 
             fn measure(_: Option<&Self>, _: &mut Vec<usize>) {}
 
             #[inline]
-            fn flatten(&self, _: &[usize], values: &mut Vec<Self>) -> Result<()> {
-                values.push(*self);
+            fn flatten(&self, _: &[usize], values: &mut Vec<$item>) -> Result<()> {
+                values.push(*self as $item);
                 Ok(())
             }
         }
     )+};
 }
 leaf!(f64, f32, f16, bf16, i64, i32, i16, i8, u64, u32, u16, u8, bool);
+leaf!(usize => u64, isize => i64);
 
 macro_rules! list {
     ($([$($generics:tt)*] $type:ty: $fixed_len:expr),+) => {$(
@@ -75,6 +78,7 @@ impl NdArray {
     /// # Errors
     /// If the lists at some depth differ in length.
     #[doc(alias = "createFromArray")]
+    #[doc(alias = "asarray")]
     pub fn from_nested<N: Nested + ?Sized>(nested: &N) -> Result<Self> {
         let (mut shape, mut values) = (Vec::new(), Vec::new());
         N::measure(Some(nested), &mut shape);

@@ -109,9 +109,11 @@ impl NdArray {
         mean: Mean;
         /// The least element. An empty axis is an error.
         #[doc(alias("minNumber", "reduceMin"))]
+        #[doc(alias = "amin")]
         min: Min;
         /// The greatest element. An empty axis is an error.
         #[doc(alias("maxNumber", "reduceMax"))]
+        #[doc(alias = "amax")]
         max: Max;
         /// The sample variance, which divides by `n - 1` as in ND4J; see
         /// [`var_ddof`](Self::var_ddof).
@@ -125,6 +127,7 @@ impl NdArray {
         norm1: Norm1;
         /// The square root of the sum of the squares.
         #[doc(alias = "norm2Number")]
+        #[doc(alias("norm", "vector_norm"))]
         norm2: Norm2;
         /// The greatest absolute value, or 0 of nothing.
         #[doc(alias("normmax", "normmaxNumber", "normMax", "amax", "amaxNumber"))]

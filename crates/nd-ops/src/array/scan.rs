@@ -25,21 +25,25 @@ use crate::debug::op;
 impl NdArray {
     /// The running sum.
     #[doc(alias = "cumsumi")]
+    #[doc(alias = "cumulative_sum")]
     pub fn cumsum(&self, axis: impl Axis) -> Result<Self> {
         op("cumsum", &[self], || scan(ReduceOp::Sum, self, resolve_axis(axis, self.rank())?))
     }
 
     /// The running product.
+    #[doc(alias = "cumulative_prod")]
     pub fn cumprod(&self, axis: impl Axis) -> Result<Self> {
         op("cumprod", &[self], || scan(ReduceOp::Prod, self, resolve_axis(axis, self.rank())?))
     }
 
     /// The least element so far.
+    #[doc(alias = "minimum.accumulate")]
     pub fn cummin(&self, axis: impl Axis) -> Result<Self> {
         op("cummin", &[self], || scan(ReduceOp::Min, self, resolve_axis(axis, self.rank())?))
     }
 
     /// The greatest element so far.
+    #[doc(alias = "maximum.accumulate")]
     pub fn cummax(&self, axis: impl Axis) -> Result<Self> {
         op("cummax", &[self], || scan(ReduceOp::Max, self, resolve_axis(axis, self.rank())?))
     }
@@ -55,6 +59,7 @@ impl NdArray {
     }
 
     /// The difference of each element and the one before it along `axis`, which gets one shorter.
+    #[doc(alias = "ediff1d")]
     pub fn diff(&self, axis: impl Axis) -> Result<Self> {
         op("diff", &[self], || {
             let axis = resolve_axis(axis, self.rank())?;

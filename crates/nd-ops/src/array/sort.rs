@@ -49,6 +49,7 @@ impl NdArray {
     /// # Errors
     /// If the axis is shorter than `k`.
     #[doc(alias = "topK")]
+    #[doc(alias("argpartition", "partition"))]
     pub fn top_k(&self, k: usize, axis: impl Axis) -> Result<(Self, Self)> {
         op("top_k", &[self], || {
             let axis = resolve_axis(axis, self.rank())?;

@@ -14,6 +14,7 @@ impl NdArray {
     ///
     /// # Errors
     /// If `count` does not divide the axis.
+    #[doc(alias("hsplit", "vsplit"))]
     pub fn split(&self, count: usize, axis: impl Axis) -> Result<Vec<Self>> {
         let axis = resolve_axis(axis, self.rank()).map_err(|error| error.within("split"))?;
         let size = self.shape()[axis];
@@ -50,6 +51,7 @@ impl NdArray {
     /// # Errors
     /// If the sizes do not add up to the axis.
     #[doc(alias = "splitV")]
+    #[doc(alias = "array_split")]
     pub fn split_sizes(&self, sizes: &[usize], axis: impl Axis) -> Result<Vec<Self>> {
         let axis = resolve_axis(axis, self.rank()).map_err(|error| error.within("split"))?;
         if sizes.iter().fold(0, |sum: usize, &size| sum.saturating_add(size)) != self.shape()[axis]
@@ -78,6 +80,7 @@ impl NdArray {
     /// # Ok::<(), nd_core::Error>(())
     /// ```
     #[doc(alias = "unstack", alias = "slices")]
+    #[doc(alias = "apply_along_axis")]
     pub fn iter_axis(&self, axis: impl Axis) -> Result<SubArrays> {
         let axis = resolve_axis(axis, self.rank()).map_err(|error| error.within("iter_axis"))?;
         Ok(SubArrays::new(self.move_axis(axis, 0)?, 1))

@@ -22,12 +22,14 @@ use crate::{Device, NdArray, NdArrayMut};
 impl NdArray {
     /// A view of a diagonal, as the last axis.
     #[doc(alias = "diagPart", alias = "diag_part")]
+    #[doc(alias = "diag")]
     pub fn diagonal(&self, above: isize) -> Result<Self> {
         self.0.diagonal(above).map(Self).map_err(|error| error.within("diagonal"))
     }
 
     /// Square matrices of zeros with the last axis of `values` as a diagonal.
     #[doc(alias = "diag")]
+    #[doc(alias = "diagflat")]
     pub fn from_diagonal(values: &NdArray, above: isize) -> Result<Self> {
         op("from_diagonal", &[values], || {
             let [batch @ .., len] = values.shape() else { bail!(Shape, "a scalar is no vector") };
@@ -98,6 +100,7 @@ fn marks(
 impl NdArrayMut<'_> {
     /// See [`NdArray::diagonal`].
     #[doc(alias = "setDiag")]
+    #[doc(alias = "fill_diagonal")]
     pub fn into_diagonal(self, above: isize) -> Result<Self> {
         self.0.into_diagonal(above).map(Self).map_err(|error| error.within("diagonal"))
     }

@@ -53,10 +53,13 @@ impl NdArray {
     functions! {
         /// `-self`. Integers wrap.
         #[doc(alias("neg", "negi"))]
+        #[doc(alias = "negative")]
         try_neg: Neg;
         /// `!self`, for integers and bools.
+        #[doc(alias("invert", "logical_not", "bitwise_not"))]
         try_not: Not;
         /// The absolute value. The lowest signed integer stays as it is.
+        #[doc(alias("absolute", "fabs"))]
         abs: Abs;
         /// -1, 0 or 1, and NaN for NaN.
         sign: Sign;
@@ -67,11 +70,13 @@ impl NdArray {
         /// Rounds up.
         ceil: Ceil;
         /// Rounds toward zero.
+        #[doc(alias = "fix")]
         trunc: Trunc;
         /// Rounds to nearest with halves away from zero, as Rust and ND4J do.
         round: Round;
         /// Rounds to nearest with halves to even, as NumPy does.
         #[doc(alias = "rint")]
+        #[doc(alias = "around")]
         round_ties_even: RoundTiesEven;
     }
 }
@@ -124,10 +129,13 @@ impl NdArray {
         /// The tangent, within 2.5 ULP.
         tan: Tan;
         /// The inverse sine, within 1.5 ULP.
+        #[doc(alias = "arcsin")]
         asin: Asin;
         /// The inverse cosine, within 1.5 ULP.
+        #[doc(alias = "arccos")]
         acos: Acos;
         /// The inverse tangent, within 2 ULP.
+        #[doc(alias = "arctan")]
         atan: Atan;
         /// The hyperbolic sine, within 2 ULP.
         sinh: Sinh;
@@ -136,10 +144,13 @@ impl NdArray {
         /// The hyperbolic tangent, within 3 ULP.
         tanh: Tanh;
         /// The inverse hyperbolic sine, within 2.5 ULP.
+        #[doc(alias = "arcsinh")]
         asinh: Asinh;
         /// The inverse hyperbolic cosine, within 2.5 ULP.
+        #[doc(alias = "arccosh")]
         acosh: Acosh;
         /// The inverse hyperbolic tangent, within 2.5 ULP.
+        #[doc(alias = "arctanh")]
         atanh: Atanh;
         /// `1 / (1 + e^-x)`, within 3 ULP.
         sigmoid: Sigmoid;
@@ -155,12 +166,15 @@ impl NdArray {
     functions! {
         /// Which elements are NaN.
         #[doc(alias = "isNaN")]
+        #[doc(alias = "isnan")]
         is_nan: IsNan;
         /// Which elements are either infinity.
         #[doc(alias = "isInfinite")]
+        #[doc(alias = "isinf")]
         is_infinite: IsInfinite;
         /// Which elements are neither NaN nor infinite.
         #[doc(alias = "isFinite")]
+        #[doc(alias = "isfinite")]
         is_finite: IsFinite;
     }
 }

@@ -57,6 +57,7 @@ impl NdArray {
     /// # Errors
     /// Unless every axis is named exactly once.
     #[doc(alias("permutei", "dimShuffle"))]
+    #[doc(alias("transpose", "permute_dims"))]
     pub fn permute(&self, axes: impl AxisList) -> Result<Self> {
         self.0.permute(axes).map(Self).map_err(|error| error.within("permute"))
     }
@@ -66,6 +67,7 @@ impl NdArray {
     /// # Errors
     /// If either is out of range.
     #[doc(alias = "swapAxes")]
+    #[doc(alias("swapaxes", "matrix_transpose"))]
     pub fn swap_axes(&self, a: impl Axis, b: impl Axis) -> Result<Self> {
         self.0.swap_axes(a, b).map(Self).map_err(|error| error.within("swap_axes"))
     }
@@ -73,6 +75,7 @@ impl NdArray {
     /// A view with the axes in reverse order.
     #[must_use]
     #[doc(alias = "transposei")]
+    #[doc(alias = "T")]
     pub fn transpose(&self) -> Self {
         Self(self.0.transpose())
     }
@@ -89,11 +92,13 @@ impl NdArray {
     /// A row-major copy in memory of its own. Unlike a clone, it does not keep alive a larger
     /// array that this one is a view of.
     #[doc(alias("unsafeDuplication", "identity"))]
+    #[doc(alias = "copy")]
     pub fn dup(&self) -> Result<Self> {
         self.0.dup_in(Order::C).map(Self)
     }
 
     /// This array if it is contiguous in `order`, and otherwise a copy that is.
+    #[doc(alias("ascontiguousarray", "asfortranarray"))]
     pub fn to_contiguous(&self, order: Order) -> Result<Self> {
         self.0.to_contiguous(order).map(Self)
     }

@@ -23,8 +23,8 @@ pub(crate) use self::cpu::linalg;
 /// elsewhere.
 pub(crate) mod host {
     pub(crate) use super::cpu::{
-        Formula, Powers, affine, arg_pool, ctc_forward, losses, normalize, powers, reduce_fused,
-        resample, sequence, sum_patches,
+        Formula, Powers, affine, arg_pool, ctc_forward, interp, losses, normalize, powers,
+        reduce_fused, resample, sequence, sum_patches,
     };
 }
 /// Shortcuts for small arrays on the processor. They give `None` for any others.

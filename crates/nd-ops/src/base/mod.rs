@@ -1,5 +1,5 @@
 //! ND4J's `base` namespace, less what is a method of [`NdArray`]: the ops that it has from
-//! TensorFlow. Indices are arrays of any integer dtype.
+//! TensorFlow. Indices are arrays of any integer dtype, or [plain lists](IndexList).
 
 mod segment;
 
@@ -9,7 +9,7 @@ pub use segment::{Segment, segment_reduce};
 
 use crate::array::index::Positions;
 use crate::debug::op;
-use crate::{Device, NdArray, Scatter};
+use crate::{Device, IndexList, NdArray, Scatter};
 
 /// A new last axis of `depth`, with 1 at each index and 0 elsewhere. An index out of range, such
 /// as -1 for padding, gives only zeros.
@@ -20,7 +20,8 @@ use crate::{Device, NdArray, Scatter};
 /// # Ok::<(), nd_core::Error>(())
 /// ```
 #[doc(alias = "oneHot")]
-pub fn one_hot(indices: &NdArray, depth: usize, dtype: DType) -> Result<NdArray> {
+pub fn one_hot(indices: impl IndexList, depth: usize, dtype: DType) -> Result<NdArray> {
+    let indices = &*indices.for_op("one_hot", Device::CPU)?;
     op("one_hot", &[indices], || {
         let positions = Positions::new(indices)?.0.slice(s![Ellipsis, NewAxis])?;
         let inside = positions.clip(0, depth.saturating_sub(1))?;
@@ -35,7 +36,8 @@ pub fn one_hot(indices: &NdArray, depth: usize, dtype: DType) -> Result<NdArray>
 
 /// A new last axis of `steps` bools, of which the first `length` are true.
 #[doc(alias = "sequenceMask")]
-pub fn sequence_mask(lengths: &NdArray, steps: usize) -> Result<NdArray> {
+pub fn sequence_mask(lengths: impl IndexList, steps: usize) -> Result<NdArray> {
+    let lengths = &*lengths.for_op("sequence_mask", Device::CPU)?;
     op("sequence_mask", &[lengths], || {
         Positions::new(lengths)?
             .0
@@ -51,10 +53,11 @@ pub fn sequence_mask(lengths: &NdArray, steps: usize) -> Result<NdArray> {
 #[doc(alias = "reverseSequence")]
 pub fn reverse_sequence(
     x: &NdArray,
-    lengths: &NdArray,
+    lengths: impl IndexList,
     step_axis: impl Axis,
     batch_axis: impl Axis,
 ) -> Result<NdArray> {
+    let lengths = &*lengths.for_op("reverse_sequence", x.device())?;
     op("reverse_sequence", &[x, lengths], || {
         let (step, batch) =
             (resolve_axis(step_axis, x.rank())?, resolve_axis(batch_axis, x.rank())?);
@@ -85,7 +88,8 @@ pub fn reverse_sequence(
 /// # Errors
 /// Unless it is a vector that has each of its own indices once.
 #[doc(alias = "invertPermutation")]
-pub fn invert_permutation(permutation: &NdArray) -> Result<NdArray> {
+pub fn invert_permutation(permutation: impl IndexList) -> Result<NdArray> {
+    let permutation = &*permutation.for_op("invert_permutation", Device::CPU)?;
     op("invert_permutation", &[permutation], || {
         let (count, device) = (permutation.len(), permutation.device());
         let mut inverse = device.full(count, -1, DType::I64)?;
@@ -124,7 +128,8 @@ fn flat_positions(indices: &NdArray, shape: &[usize]) -> Result<(NdArray, usize)
 /// # Ok::<(), nd_core::Error>(())
 /// ```
 #[doc(alias = "gatherNd")]
-pub fn gather_nd(x: &NdArray, indices: &NdArray) -> Result<NdArray> {
+pub fn gather_nd(x: &NdArray, indices: impl IndexList) -> Result<NdArray> {
+    let indices = &*indices.for_op("gather_nd", x.device())?;
     op("gather_nd", &[x, indices], || {
         let (flat, depth) = flat_positions(indices, x.shape())?;
         let (indexed, rest) = x.shape().split_at(depth);
@@ -136,11 +141,12 @@ pub fn gather_nd(x: &NdArray, indices: &NdArray) -> Result<NdArray> {
 /// occurs twice, the later value stays.
 #[doc(alias = "sparseToDense")]
 pub fn sparse_to_dense(
-    indices: &NdArray,
+    indices: impl IndexList,
     values: &NdArray,
     shape: impl IntoShape,
     default: impl Into<Scalar>,
 ) -> Result<NdArray> {
+    let indices = &*indices.for_op("sparse_to_dense", values.device())?;
     op("sparse_to_dense", &[indices, values], || {
         let mut dense = indices.device().full(shape, default, values.dtype())?;
         let (flat, depth) = flat_positions(indices, dense.shape())?;
@@ -168,7 +174,8 @@ fn by_label(x: &NdArray, labels: &NdArray, count: usize) -> Result<(NdArray, NdA
 /// Deals the slices of `x` into `count` arrays, in order. `parts` has the leading axes of `x`, and
 /// names each slice's array.
 #[doc(alias = "dynamicPartition")]
-pub fn dynamic_partition(x: &NdArray, parts: &NdArray, count: usize) -> Result<Vec<NdArray>> {
+pub fn dynamic_partition(x: &NdArray, parts: impl IndexList, count: usize) -> Result<Vec<NdArray>> {
+    let parts = &*parts.for_op("dynamic_partition", x.device())?;
     op("dynamic_partition", &[x, parts], || {
         let (rows, parts) = by_label(x, parts, count)?;
         let mut sizes = parts.device().zeros(count, DType::I64)?;

@@ -6,7 +6,7 @@ use nd_core::{DType, NewAxis, Result, SliceItem};
 use super::by_label;
 use crate::array::index::Positions;
 use crate::debug::op;
-use crate::{NdArray, Scatter};
+use crate::{IndexList, NdArray, Scatter};
 
 /// What [`segment_reduce`] makes of a segment, and of one that is empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,9 +46,10 @@ pub enum Segment {
 pub fn segment_reduce(
     x: &NdArray,
     how: Segment,
-    ids: &NdArray,
+    ids: impl IndexList,
     count: Option<usize>,
 ) -> Result<NdArray> {
+    let ids = &*ids.for_op("segment_reduce", x.device())?;
     op("segment_reduce", &[x, ids], || {
         let count = count.map_or_else(|| Positions::new(ids)?.needed_size(), Ok)?;
         let (rows, ids) = by_label(x, ids, count)?;

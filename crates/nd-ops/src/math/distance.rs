@@ -18,6 +18,7 @@ use crate::debug::op;
 /// assert_eq!(math::manhattan_distance(&a, &b, ..)?.item::<f64>()?, 8.0);
 /// # Ok::<(), nd_core::Error>(())
 /// ```
+#[doc(alias("vecdot", "vdot", "inner"))]
 pub fn dot(a: &NdArray, b: &NdArray, axes: impl Axes) -> Result<NdArray> {
     if a.dtype().is_float() || b.dtype().is_float() {
         return real_op("dot", [a, b], axes, |[a, b], axes| (a.lazy() * b).reduce(Sum, axes));

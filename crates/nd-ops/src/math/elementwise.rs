@@ -48,6 +48,7 @@ pub fn rectified_tanh(x: &NdArray) -> Result<NdArray> {
 }
 
 /// 1 where `x` is above `cutoff` and 0 elsewhere, in its dtype.
+#[doc(alias = "heaviside")]
 pub fn step(x: &NdArray, cutoff: impl Operand) -> Result<NdArray> {
     op("step", &[x], || x.greater(cutoff)?.cast(x.dtype()))
 }

@@ -1,23 +1,31 @@
-//! ND4J's `math` namespace, less what is a method of [`NdArray`].
+//! ND4J's `math` namespace, less what is a method of [`NdArray`], and NumPy's statistics.
 //!
 //! Axes are given as for the [reductions](NdArray::sum). Where the result is real, floats keep
 //! their dtype, with halves computed in `f32`; other dtypes give `f64` from what reduces, and
 //! are [promoted](DType::promote) by what works element by element. Two operands broadcast and are
 //! promoted.
 
+mod covariance;
 mod distance;
 mod elementwise;
+mod histogram;
+mod interp;
 mod merge;
 mod search;
 mod statistics;
+mod unique;
 
+pub use covariance::*;
 pub use distance::*;
 pub use elementwise::*;
+pub use histogram::*;
+pub use interp::*;
 pub use merge::*;
 use nd_core::internal::AxisSet;
 use nd_core::{Axes, DType, Result, Shape, bail};
 pub use search::*;
 pub use statistics::*;
+pub use unique::*;
 
 use crate::array::join::common_dtype;
 use crate::debug::op;

@@ -156,14 +156,3 @@ pub fn search_sorted(sorted: &NdArray, x: &NdArray) -> Result<NdArray> {
         backend::search_sorted(&sorted.0, &x.0).map(NdArray)
     })
 }
-
-/// The distinct elements in ascending order, and how often each occurs. Each NaN is distinct.
-pub fn unique(x: &NdArray) -> Result<(NdArray, NdArray)> {
-    op("unique", &[x], || {
-        let sorted = x.flatten()?.sort(0)?;
-        let changes = sorted.slice(s![1..])?.not_equal(sorted.slice(s![..-1])?)?;
-        let ends = (usize::from(!x.is_empty()), 1);
-        let is_bound = changes.pad_axis(ends, crate::PadMode::constant(true), 0)?;
-        Ok((sorted.filter(&is_bound.slice(s![..-1])?)?, is_bound.argwhere()?.flatten()?.diff(0)?))
-    })
-}

@@ -10,7 +10,7 @@ use crate::array::rescale::{has_extreme, rescaled};
 use crate::backend::host::{Powers, powers};
 use crate::debug::op;
 use crate::nn::normalized_in_one_pass;
-use crate::{Device, NdArray, Scatter};
+use crate::{Device, IndexList, NdArray, Scatter};
 
 /// The mean of the absolute values. Their greatest is [`NdArray::norm_max`].
 #[doc(alias("amean", "reduceAmean", "ameanNumber"))]
@@ -62,6 +62,7 @@ fn information(p: &NdArray, logarithm: UnaryOp, axes: AxisSet) -> Result<NdArray
 
 /// `ln(sum(e^x))`, without overflow. Of nothing it is minus infinity.
 #[doc(alias = "logSumExp")]
+#[doc(alias("logaddexp", "logsumexp"))]
 pub fn log_sum_exp(x: &NdArray, axes: impl Axes) -> Result<NdArray> {
     real_op("log_sum_exp", [x], axes, |[x], axes| {
         if let Some(Joined { x: lanes, axis, .. }) = Joined::new(&x, axes)? {
@@ -178,12 +179,16 @@ pub fn trace(x: &NdArray) -> Result<NdArray> {
 /// If the shapes differ, or a class is not an integer in `0..classes`.
 #[doc(alias = "confusionMatrix")]
 pub fn confusion_matrix(
-    labels: &NdArray,
-    predictions: &NdArray,
+    labels: impl IndexList,
+    predictions: impl IndexList,
     classes: usize,
     weights: Option<&NdArray>,
 ) -> Result<NdArray> {
-    op("confusion_matrix", &[labels, predictions], || {
+    const NAME: &str = "confusion_matrix";
+    let device = weights.map_or(Device::CPU, NdArray::device);
+    let (labels, predictions) =
+        (&*labels.for_op(NAME, device)?, &*predictions.for_op(NAME, device)?);
+    op(NAME, &[labels, predictions], || {
         if labels.shape() != predictions.shape() {
             bail!(Shape, "the shapes {:?} and {:?} differ", labels.shape(), predictions.shape());
         }

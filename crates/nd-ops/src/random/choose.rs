@@ -99,6 +99,7 @@ impl Rng {
     /// # Errors
     /// Also if fewer than `count` slices have a chance.
     #[doc(alias = "sample")]
+    #[doc(alias = "choice")]
     pub fn choice_distinct(
         &mut self,
         population: &NdArray,

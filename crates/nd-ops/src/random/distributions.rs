@@ -22,6 +22,7 @@ impl Rng {
     /// # Errors
     /// If `high` is below `low`, or their difference overflows.
     #[doc(alias = "rand")]
+    #[doc(alias = "random")]
     pub fn uniform(
         &mut self,
         shape: impl IntoShape,
@@ -42,6 +43,7 @@ impl Rng {
 
     /// Normal, with a standard deviation that is not negative.
     #[doc(alias = "randn", alias = "gaussian")]
+    #[doc(alias = "standard_normal")]
     pub fn normal(
         &mut self,
         shape: impl IntoShape,
@@ -73,6 +75,7 @@ impl Rng {
 
     /// The exponential of [`normal`](Self::normal): `mean` and `std` are those of the logarithm.
     #[doc(alias = "logNormal")]
+    #[doc(alias = "lognormal")]
     pub fn log_normal(
         &mut self,
         shape: impl IntoShape,
@@ -88,6 +91,7 @@ impl Rng {
 
     /// Exponential with a positive `rate`, as in ND4J. NumPy takes the mean, which is `1 / rate`.
     #[doc(alias = "randomExponential")]
+    #[doc(alias = "standard_exponential")]
     pub fn exponential(
         &mut self,
         shape: impl IntoShape,

@@ -40,6 +40,7 @@ pub struct Rng {
 impl Rng {
     /// A generator that gives the same arrays on every run. Any two seeds give unrelated ones.
     #[doc(alias = "setSeed")]
+    #[doc(alias("default_rng", "RandomState"))]
     pub fn new(seed: u64) -> Self {
         Self { seed, draws: 0, device: Device::CPU }
     }

@@ -10,6 +10,7 @@ mod division;
 mod extremes;
 mod fusion;
 mod golden;
+mod index_lists;
 mod lanes;
 mod large;
 mod layers;

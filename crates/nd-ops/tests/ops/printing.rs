@@ -27,6 +27,38 @@ fn arrays_print_as_in_numpy() -> Result<()> {
 }
 
 #[test]
+fn a_width_prints_each_element_as_rust_would() -> Result<()> {
+    macro_rules! check {
+        ($($flags:literal),+; $values:expr) => {$(
+            let cells = $values.map(|value| format!($flags, value));
+            assert_eq!(format!($flags, NdArray::from_nested(&$values)?), format!("[{}]", cells.join(" ")));
+            assert_eq!(format!($flags, NdArray::scalar($values[0])), cells[0]);
+        )+};
+    }
+    check!("{:10.2}", "{:<9.1}", "{:*^+10.3}", "{:09.2}", "{:7.0}"; [3.0f32, -0.126, 1e-7, 1234.5]);
+    check!("{:6}", "{:<6}", "{:+05}", "{:_>6.2}"; [12, -7, 0]);
+    assert_snapshot!(format!("{:6}", array![1.5, -20.25]), @"[  1.5  -20.25]");
+    assert_snapshot!(format!("{:+}", array![1.5, -2.0, f64::NAN]), @"[+1.5 -2.   nan]");
+    assert_snapshot!(format!("{:05.1}", array![f64::NAN, -f64::INFINITY]), @"[  nan  -inf]");
+    assert_snapshot!(format!("{:3.1}", array![[1.0], [1000.0]]), @r"
+    [[   1.0]
+     [1000.0]]
+    ");
+    assert_snapshot!(format!("{:5.1}", NdArray::from_strings(["é", "ab"], 2)?), @r#"["é"   "ab" ]"#);
+    assert_snapshot!(format!("{:5.1?}", array![1.0f32]), @"f32 [1] [  1.0]");
+    Ok(())
+}
+
+#[test]
+fn f32_prints_with_its_own_digits() {
+    for value in [0.1f32, 551_717.44, 16_777_216.0, 1.1e-10, 3.402_823_5e38, 1e-45, 1e8] {
+        let text = NdArray::scalar(value).to_string();
+        // Rust prints the fewest digits that read back as the same f32.
+        assert_eq!(text.parse::<f64>(), value.to_string().parse(), "{text}");
+    }
+}
+
+#[test]
 fn large_arrays_are_abbreviated() -> Result<()> {
     let x = NdArray::arange(0, 2000, 1, DType::U16)?.reshape([40, 50])?;
     assert_snapshot!(x, @r"

@@ -14,6 +14,18 @@ fn a_write_is_never_seen_through_a_view_or_clone() -> Result<()> {
 }
 
 #[test]
+fn an_array_is_set_and_filled_directly() -> Result<()> {
+    let mut x = array![1u8, 2].broadcast_to([2, 2])?;
+    let mut clone = x.clone();
+    x.set([-1, 0], 9)?;
+    clone.fill(7)?;
+    assert_eq!(x.set([2, 0], 1).unwrap_err().kind(), ErrorKind::Index);
+    assert_eq!(x.set([0, 0], 256).unwrap_err().kind(), ErrorKind::Value);
+    assert_eq!([x, clone], [array![[1u8, 2], [9, 2]], array![[7u8, 7], [7, 7]]]);
+    Ok(())
+}
+
+#[test]
 fn a_broadcast_is_copied_before_it_is_written() -> Result<()> {
     let mut x = array![1, 2].broadcast_to([2, 2])?;
     x.slice_mut(s![0])?.fill(9)?;

@@ -1,7 +1,6 @@
 use nd4rs::linalg::LstsqOptions;
 use nd4rs::linalg::Triangle;
 use nd4rs::prelude::*;
-use nd4rs::{linalg, math};
 
 forms! {
     Given { mut a, b, spd, v, x, .. },

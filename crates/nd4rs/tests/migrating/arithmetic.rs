@@ -1,5 +1,5 @@
 use nd4rs::prelude::*;
-use nd4rs::{UnaryOp, bitwise, math};
+use nd4rs::{UnaryOp, bitwise};
 
 forms! {
     Given { mut a, mut b, v, w, n, ids, mask, .. },

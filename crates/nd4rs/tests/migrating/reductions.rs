@@ -1,5 +1,5 @@
+use nd4rs::Percentile;
 use nd4rs::prelude::*;
-use nd4rs::{Percentile, math};
 
 forms! {
     Given { a, b, v, w, p, ids, mask, .. },

@@ -1,6 +1,6 @@
 use nd4rs::base::Segment;
 use nd4rs::prelude::*;
-use nd4rs::{Scatter, base, math};
+use nd4rs::{Scatter, base};
 
 forms! {
     Given { mut a, b, v, w, x, ids, mask, .. },

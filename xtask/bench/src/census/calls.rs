@@ -10,7 +10,7 @@ use nd4rs::loss::{Loss, Reduction};
 use nd4rs::nn::Activation;
 use nd4rs::prelude::*;
 use nd4rs::rnn::Gate::{Candidate, Forget, Input, Output};
-use nd4rs::{PadMode, Percentile, Result, UnaryOp, base, bitwise, einsum, linalg, math};
+use nd4rs::{PadMode, Percentile, Result, UnaryOp, base, bitwise, einsum};
 
 type Call = Box<dyn FnMut() -> Result<NdArray>>;
 
@@ -193,6 +193,29 @@ pub fn prepare(op: &str, operands: [NdArray; 5], axis: isize, size: usize) -> an
         "math::cosine_distance" => math::cosine_distance(&a, &b, axis);
         "math::hamming_distance" => math::hamming_distance(&a, &b, axis);
         "math::trace" => math::trace(&a);
+        "math::histogram" => Ok(math::histogram(&a, 100, None)?.0);
+        "math::histogram_with_edges" => math::histogram_with_edges(&a, &b);
+        "math::bincount" => math::bincount(&a, None, 0);
+        "math::bincount weights" => math::bincount(&a, Some(&b), 0);
+        "math::cov" => math::cov(&a, 1);
+        "math::cov_ddof" => math::cov_ddof(&a, 0, 1);
+        "math::corrcoef" => math::corrcoef(&a, 1);
+        "math::interp" => math::interp(&a, &b, &c);
+        "math::interp ascending" => math::interp(&a, &b, &c);
+        "nansum" => a.nansum(axis);
+        "nanprod" => a.nanprod(axis);
+        "nanmean" => a.nanmean(axis);
+        "nanmin" => a.nanmin(axis);
+        "nanmax" => a.nanmax(axis);
+        "nanargmin" => a.nanargmin(axis);
+        "nanargmax" => a.nanargmax(axis);
+        "nanvar" => a.nanvar(axis);
+        "nanstd" => a.nanstd(axis);
+        "nanmedian" => a.nanmedian(axis);
+        "nanvar_ddof" => a.nanvar_ddof(0, axis);
+        "nanstd_ddof" => a.nanstd_ddof(0, axis);
+        "nanpercentile" => a.nanpercentile(90.0, Percentile::Inclusive, axis);
+        "nanpercentiles" => a.nanpercentiles(&[5.0, 50.0, 95.0], Percentile::Inclusive, axis);
         "math::confusion_matrix" => math::confusion_matrix(&a, &b, 10, None);
         "base::segment_reduce" => base::segment_reduce(&a, base::Segment::Sum, &b, Some(500));
 
@@ -213,6 +236,8 @@ pub fn prepare(op: &str, operands: [NdArray; 5], axis: isize, size: usize) -> an
         "sort_rows_by" => a.sort_rows_by(0);
         "sort_columns_by" => a.sort_columns_by(0);
         "percentile" => a.percentile(90.0, Percentile::Inclusive, axis);
+        "percentiles" => a.percentiles(&[5.0, 50.0, 95.0], Percentile::Inclusive, axis);
+        "math::unique_all" => Ok(math::unique_all(&a)?.inverse);
         "math::search_sorted" => math::search_sorted(&a, &b);
         "math::is_in" => math::is_in(&a, &b);
         "math::unique" => Ok(math::unique(&a)?.0);

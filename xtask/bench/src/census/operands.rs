@@ -41,6 +41,9 @@ pub fn make(number: usize, dtype: DType, text: &str, axis_size: usize) -> Result
     if is("sorted") {
         x = x.sort(-1)?;
     }
+    if is("gaps") {
+        x.view_mut()?.into_reshaped(INFER)?.slice_mut(s![..;7])?.fill(f64::NAN)?;
+    }
     let x = if dtype.is_float() { x } else { x.floor()? }.cast(dtype)?;
     Ok(if is("nhwc") { x.move_axis(1, -1)?.dup()?.move_axis(-1, 1)? } else { x.dup()? })
 }

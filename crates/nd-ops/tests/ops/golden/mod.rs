@@ -16,6 +16,7 @@ mod numerics;
 mod random;
 mod reduce;
 mod rnn;
+mod statistics;
 mod structure;
 mod unary;
 mod views;
