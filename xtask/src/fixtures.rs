@@ -65,6 +65,7 @@ fn generate(out: &Path) -> Result<()> {
 
     let python_programs = [
         ("numpy_fixtures", "numpy"),
+        ("numpy_page", "numpy-page"),
         ("safetensors_fixtures", "safetensors"),
         ("hdf5_fixtures", "hdf5"),
         ("ops", "ops"),

@@ -104,6 +104,8 @@ mod manual {
     mod migrating {}
     #[doc = include_str!("../../../docs/models.md")]
     mod models {}
+    #[doc = include_str!("../../../docs/numpy.md")]
+    mod numpy {}
     #[doc = include_str!("../../../docs/samediff.md")]
     mod samediff {}
     #[doc = include_str!("../../../docs/tensorflow.md")]

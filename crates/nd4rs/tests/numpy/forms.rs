@@ -1,0 +1,152 @@
+//! The Rust forms of the page's tables, in its order.
+
+use nd4rs::DType::{F32, F64, I64};
+use nd4rs::Percentile::Inclusive;
+use nd4rs::{PadMode, Scatter, base, einsum, prelude::*};
+
+forms! {
+    [x, a, v, g, n, mask, rng]
+    // Making arrays
+    array![[1i64, 2], [3, 4]];
+    NdArray::from_vec(vec![1.0, 2.0, 3.0, 4.0], [2, 2])?;
+    (0..4i64).map(|i| i * i).collect::<NdArray>();
+    NdArray::zeros([2, 3], F64)?;
+    NdArray::ones(3, F32)?;
+    NdArray::full([2, 2], 7, I64)?;
+    x.zeros_like()?;
+    NdArray::arange(0, 5, 1, I64)?;
+    NdArray::linspace(0, 1, 5, F64)?;
+    NdArray::eye(3, F64)?;
+    base::one_hot(&n, 3, F64)?;
+    NdArray::from_diagonal(&v, 0)?;
+    NdArray::meshgrid([&v, &a.slice(s![0])?])?;
+    x.cast(F32)?;
+    x.clone();
+    rng.uniform([2, 3], 0.0, 1.0, F64)?;
+    rng.normal(5, 0.0, 2.0, F64)?;
+    rng.integers(5, 0..10, I64)?;
+    rng.permutation(5)?;
+    rng.choice_distinct(&v, 2, None)?;
+    // Shapes
+    x.shape();
+    (x.rank(), x.len(), x.shape()[0]);
+    x.reshape([INFER, 2])?;
+    x.flatten()?;
+    x.transpose();
+    x.permute([1, 0])?;
+    x.swap_axes(0, 1)?;
+    v.expand_dims(1)?;
+    x.slice(s![..1])?.squeeze_all()?;
+    v.broadcast_to([2, 3])?;
+    NdArray::concat([&x, &a], 1)?;
+    NdArray::vstack([&x, &v])?;
+    NdArray::stack([&v, &v], 1)?;
+    x.split(3, 1)?;
+    x.iter_axis(0)?.collect::<Vec<_>>();
+    v.tile(2)?;
+    v.repeat(2, 0)?;
+    x.roll(1, 1)?;
+    v.pad(&[(1, 2)], PadMode::constant(0))?;
+    // Reading elements
+    x.get::<f64>([1, -1])?;
+    x.slice(s![1])?;
+    x.slice(s![.., 1..])?;
+    x.slice(s![Ellipsis, ..;-2])?;
+    x.take([1, 0, 1], 0)?;
+    x.take(&n, 1)?;
+    base::gather_nd(&x, [[0, 2], [1, 0]])?;
+    x.take_along([[2], [0]], 1)?;
+    x.filter(&mask)?;
+    x.filter(&x.slice(s![.., 0])?.greater(2)?)?;
+    mask.argwhere()?;
+    n.argwhere()?.flatten()?;
+    a.diagonal(0)?;
+    x.triu(1)?;
+    v.to_vec::<f64>()?;
+    format!("{:8.2}", x.mean(..)?);
+    // Writing elements
+    x.set([0, 1], 7)?;
+    x.fill(0)?;
+    x.slice_mut(s![1])?.assign(&v)?;
+    x += &v;
+    x.slice_mut(s![.., 0])?.mul_in_place(2)?;
+    x.view_mut()?.assign_where(&mask, 0)?;
+    x.view_mut()?.scatter(Scatter::Assign, [2, 0], &a, 1)?;
+    x.view_mut()?.scatter(Scatter::Add, &n, 1, 1)?;
+    x.view_mut()?.into_diagonal(0)?.fill(0)?;
+    // Element by element
+    2.0 * &x + &v;
+    &n / 2.0;
+    (-&n).floor_div(2)?;
+    (-&n).floor_mod(3)?;
+    x.pow(2)?;
+    x.ln()?;
+    x.atan2(&v)?;
+    v.round_ties_even()?;
+    v.maximum(0)?;
+    x.clip(2, 4)?;
+    x.equal(5)?;
+    x.greater(1)? & !&mask;
+    mask.select(&x, 0)?;
+    g.is_nan()?;
+    math::replace_nan(&g, 0)?;
+    math::is_in(&n, &array![0, 1])?;
+    x.all_close(&x + 1e-9, 1e-5, 1e-8)?;
+    x == g;
+    v.map(|t: f64| t * t + 1.0)?;
+    // Reductions
+    x.sum(..)?.item::<f64>()?;
+    x.mean(0)?;
+    x.max(KeepDims(1))?;
+    x.std_ddof(0, 1)?;
+    x.var(1)?;
+    x.argmax(1)?;
+    mask.any(..)?.item::<bool>()?;
+    mask.mean(..)?;
+    math::count_nonzero(&n, ..)?;
+    math::dot(&x, &v, 1)? / v.sum(..)?;
+    x.cumsum(1)?;
+    v.cummax(0)?;
+    x.diff(-1)?;
+    g.nansum(0)?;
+    g.nanmean(..)?;
+    g.nanstd_ddof(0, 1)?;
+    g.nanmax(1)?;
+    g.nanargmin(1)?;
+    math::replace_nan(&g, 0)?.cumsum(1)?;
+    // Order and statistics
+    x.sort(-1)?;
+    v.argsort_descending(0)?;
+    x.sort_rows_by(1)?;
+    math::search_sorted(&array![0, 1, 2], &v)?;
+    math::unique(&n)?;
+    math::unique_all(&n)?.inverse;
+    x.median(1)?;
+    x.percentile(90.0, Inclusive, ..)?;
+    x.percentiles(&[25.0, 75.0], Inclusive, 1)?;
+    g.nanmedian(0)?;
+    g.nanpercentile(90.0, Inclusive, ..)?;
+    math::histogram(&x, 10, None)?;
+    math::histogram(&x, 3, Some((0.0, 6.0)))?;
+    math::histogram_with_edges(&x, &array![0, 2, 9])?;
+    math::bincount(&n, None, 5)?;
+    math::bincount(&n.slice(s![..3])?, Some(&v), 0)?;
+    math::cov(&x, 1)?;
+    math::cov_ddof(&x, 0, 0)?;
+    math::corrcoef(&NdArray::vstack([&x.slice(s![0])?, &v])?, 1)?;
+    math::interp(&v, &array![0, 2], &array![10, 20])?;
+    // Linear algebra
+    a.matmul(&x)?;
+    v.matmul(&v)?;
+    v.outer(&v)?;
+    einsum("ij,kj->ik", [&x, &x])?;
+    math::trace(&a)?;
+    x.norm2(1)?;
+    linalg::solve(&a, &x)?;
+    linalg::inverse(&a)?;
+    linalg::det(&a)?;
+    linalg::lstsq(&x.transpose(), &v)?;
+    linalg::cholesky(&a)?;
+    linalg::eigh(&a)?.0;
+    linalg::svd(&x)?.1;
+}
