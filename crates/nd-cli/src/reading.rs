@@ -94,23 +94,8 @@ impl Reading {
         if let Some(dtype) = self.text_dtype {
             reader = reader.text_dtype(dtype);
         }
-        let format = match reader.detect() {
-            // A table that needs these flags may not look like one without them.
-            Err(error) if error.kind() == ErrorKind::Format && self.describes_a_table() => {
-                Format::Csv
-            }
-            format => format?,
-        };
+        let format = reader.detect()?;
         Ok((reader.format(format), format))
-    }
-
-    fn describes_a_table(&self) -> bool {
-        self.separator.is_some()
-            || self.decimal_mark.is_some()
-            || self.header.is_some()
-            || !self.columns.is_empty()
-            || self.skip_lines.is_some()
-            || self.text_dtype == Some(DType::Utf8)
     }
 
     pub fn options(&self) -> Options {

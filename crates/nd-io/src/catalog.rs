@@ -37,6 +37,7 @@ impl<'a> Catalog<'a> {
             others: Vec::new(),
             notices: Vec::new(),
             metadata: BTreeMap::new(),
+            column_names: Vec::new(),
         };
         Self { wanted, info, loaded: Vec::new() }
     }

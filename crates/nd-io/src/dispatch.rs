@@ -13,8 +13,8 @@ use crate::sink::Sink;
 use crate::source::Source;
 use crate::writer::Named;
 use crate::{
-    Format, HostDataSet, HostMultiDataSet, base64, binary, binary_serde, dataset, flat, json,
-    normalizer, npy, safetensors, txt, zip,
+    Format, HostDataSet, HostMultiDataSet, Info, base64, binary, binary_serde, dataset, flat, json,
+    normalizer, npy, raw, safetensors, txt, zip,
 };
 
 /// Lists an input's arrays, and reads those that are wanted.
@@ -41,6 +41,7 @@ pub(crate) fn walk<'a>(
         Format::Normalizer => normalizer::read::walk(source, &mut catalog)?,
         Format::Base64 => base64::walk(source, &mut catalog)?,
         Format::Npy => catalog.add_sequence(source, npy::read_header)?,
+        Format::Raw => catalog.add(LONE, source, raw::describe)?,
         Format::Npz | Format::Zip => zip::walk(source, &mut catalog)?,
         Format::Safetensors => safetensors::walk(source, &mut catalog)?,
         #[cfg(feature = "hdf5")]
@@ -60,14 +61,14 @@ pub(crate) fn walk<'a>(
         | Format::JsonBase64
         | Format::JsonVector
         | Format::JsonRow => {
-            let array = read_text(source, format, &mut catalog.info.notices)?;
+            let array = read_text(source, format, &mut catalog.info)?;
             catalog.add(LONE, source, |_| Ok(array.into()))?;
         }
     }
     Ok(catalog)
 }
 
-fn read_text(source: &mut Source, format: Format, notices: &mut Vec<String>) -> Result<HostArray> {
+fn read_text(source: &mut Source, format: Format, info: &mut Info) -> Result<HostArray> {
     let settings = source.state.settings.clone();
     let (limits, dtype) = (settings.limits, settings.text_dtype);
     match format {
@@ -83,7 +84,8 @@ fn read_text(source: &mut Source, format: Format, notices: &mut Vec<String>) -> 
                 options = options.separator(Separator::Tab);
             }
             let table = options.limits(limits).read(source)?;
-            notices.extend(table.notices);
+            info.notices.extend(table.notices);
+            info.column_names = table.column_names;
             Ok(table.array)
         }
         _ => dtype
@@ -143,6 +145,7 @@ pub(crate) fn write(sink: Sink, format: Format, arrays: &[Named], options: &Opti
         (Format::Npy, [(_, array)]) => {
             npy::write_array(out, array, options.order.unwrap_or(Order::C))
         }
+        (Format::Raw, [(_, array)]) => raw::write(out, array, options.order.unwrap_or(Order::C)),
         (Format::Txt, [(_, array)]) => txt::write(out, array),
         (Format::Csv, [(_, array)]) => options.delimited.write(out, array),
         (Format::Tsv, [(_, array)]) => {

@@ -79,6 +79,9 @@ formats! {
     JsonRow "json-row" [] "JSON list of numbers",
     /// NumPy's array.
     Npy "npy" ["npy"] "NumPy array",
+    /// Little-endian numbers and nothing else, as NumPy's `tofile` writes them. Reading needs
+    /// [`Reader::raw`](crate::Reader::raw).
+    Raw "raw" ["raw"] "raw numbers",
     /// A zip of `.npy` entries.
     Npz "npz" ["npz"] "NumPy archive",
     /// Any other zip, such as a DL4J model. Its entries are written as [`Format::Binary`].

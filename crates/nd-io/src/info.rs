@@ -23,6 +23,8 @@ pub struct Info {
     /// The text under safetensors' `__metadata__`, which [`Writer::metadata`](crate::Writer::metadata)
     /// writes.
     pub metadata: BTreeMap<String, String>,
+    /// The header of delimited text, if it has one: a name for each column, before any slice.
+    pub column_names: Vec<String>,
 }
 
 /// One array of an [`Info`].

@@ -36,6 +36,8 @@ mod format;
 pub mod hdf5;
 mod header;
 mod info;
+#[doc(hidden)]
+pub mod java;
 pub mod json;
 mod limits;
 pub mod normalizer;
@@ -44,6 +46,7 @@ mod options;
 mod partial;
 #[cfg(feature = "pictures")]
 pub mod picture;
+mod raw;
 mod reader;
 mod safetensors;
 mod shape_info;

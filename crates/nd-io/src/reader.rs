@@ -7,7 +7,7 @@ use std::path::Path;
 
 use nd_buffer::codec::{Codecs, CompressedArray};
 use nd_buffer::{Buffer, HostArray};
-use nd_core::{DType, Error, Result, SliceItem, bail};
+use nd_core::{DType, Error, ErrorKind, IntoShape, Result, SliceItem, bail};
 
 use crate::catalog::Wanted;
 use crate::dispatch::{self, walk};
@@ -104,6 +104,24 @@ impl<'a> Reader<'a> {
         self
     }
 
+    /// Reads little-endian numbers of this dtype, in row-major order, from an input that has no
+    /// header. One size may be [`INFER`](nd_core::INFER). An input that starts as an ND4J, NumPy,
+    /// safetensors or HDF5 file does is still read as that, unless the [format](Self::format) is set.
+    ///
+    /// ```
+    /// use nd_core::{DType, INFER};
+    ///
+    /// let bytes = [1u8, 0, 2, 0, 3, 0, 0, 1];
+    /// let array = nd_io::Reader::new(&bytes[..]).raw(DType::I16, [INFER, 2]).array()?;
+    /// assert_eq!((array.shape(), array.get([1, 1])?.to_f64()), (&[2, 2][..], 256.0));
+    /// # Ok::<(), nd_core::Error>(())
+    /// ```
+    #[doc(alias("fromfile", "frombuffer"))]
+    pub fn raw(mut self, dtype: DType, shape: impl IntoShape) -> Self {
+        self.source.state.settings.raw = Some((dtype, shape.into_shape()));
+        self
+    }
+
     /// Takes only this part of each array. Of elements that are stored uncompressed, no more is
     /// read than it needs. So a zip entry's checksum is not tested for a small part of a large one.
     pub fn slice(mut self, items: &[SliceItem]) -> Self {
@@ -121,8 +139,14 @@ impl<'a> Reader<'a> {
     /// The format that will be read, to choose what to ask for. This consumes nothing. Any zip is
     /// [`Format::Zip`] here, since its entries are listed at its end.
     pub fn detect(&mut self) -> Result<Format> {
-        let format = self.format;
-        let detected = || self.source.peek(detect::HEAD_BYTES).and_then(detect::format);
+        let (format, settings) = (self.format, &self.source.state.settings);
+        let detect = if settings.raw.is_some() { crate::raw::detect } else { detect::format };
+        let is_table = settings.delimited.is_set() || settings.text_dtype == Some(DType::Utf8);
+        let detected = || match self.source.peek(detect::HEAD_BYTES).and_then(detect) {
+            // A table that needs options may not look like one without them.
+            Err(error) if is_table && error.kind() == ErrorKind::Format => Ok(Format::Csv),
+            detected => detected,
+        };
         format.map_or_else(detected, Ok).map_err(|error| within(error, self.path.as_deref()))
     }
 

@@ -7,20 +7,24 @@ use nd_core::{Result, bail};
 
 const BLOCK_BYTES: usize = 2 << 20;
 
-pub(super) struct Blocks<'a> {
-    input: &'a mut dyn Read,
+pub(super) type Blocks<'a> = BlocksOf<dyn Read + 'a>;
+
+pub(super) struct BlocksOf<R: ?Sized> {
     text: Vec<u8>,
     /// How much of `text` is whole lines.
     whole: usize,
     is_at_end: bool,
     line_limit: usize,
+    input: R,
 }
 
-impl<'a> Blocks<'a> {
-    pub(super) fn new(input: &'a mut dyn Read, line_limit: usize) -> Self {
+impl<R: Read> BlocksOf<R> {
+    pub(super) fn new(input: R, line_limit: usize) -> Self {
         Self { input, text: Vec::new(), whole: 0, is_at_end: false, line_limit }
     }
+}
 
+impl Blocks<'_> {
     /// The whole lines that have been read and not yet consumed.
     pub(super) fn lines(&self) -> &[u8] {
         &self.text[..self.whole]
@@ -40,7 +44,8 @@ impl<'a> Blocks<'a> {
     pub(super) fn extend(&mut self) -> Result<()> {
         while !self.is_at_end {
             let (start, wanted) = (self.text.len(), self.text.len().max(BLOCK_BYTES));
-            self.is_at_end = self.input.take(wanted as u64).read_to_end(&mut self.text)? < wanted;
+            let read = Read::take(&mut self.input, wanted as u64).read_to_end(&mut self.text)?;
+            self.is_at_end = read < wanted;
             // A final CR may be half of a CRLF, so the last byte waits for the next block.
             let from = start.saturating_sub(1);
             let fresh = &self.text[from..];

@@ -6,59 +6,87 @@ use nd_buffer::internal::{for_each_task, reserve, threads_for};
 use nd_buffer::{Buffer, HostArray};
 use nd_core::{DType, Element, Error, ErrorKind, Order, Result, bail, error, with_type};
 
-use super::blocks::{Blocks, count_breaks, lines_past, past_break};
+use super::blocks::{Blocks, count_breaks, lines_past};
 use super::cell::is_missing;
 use super::decimal_marks::{check_agreement, plain};
 use super::header::Schema;
 use super::notices::{Kind, Notices};
+use super::plain_rows::{past_labels, plain_row};
 use super::record::{Content, Records, Row};
-use super::{DecimalMark, Options, Separator, Table, sniff};
-use crate::text::{Fault, LongIntegers, Number, is_long_integer, push};
+use super::{DecimalMark, Options, sniff};
+use crate::text::{Fault, LongIntegers, Number, push};
 
 const PIECE_BYTES: usize = 64 << 10;
 const NANOSECONDS_PER_BYTE: usize = 2;
 
-pub(super) fn read(mut blocks: Blocks, options: &Options) -> Result<Table> {
-    let schema = sniff::schema(&mut blocks, options)?;
-    // Columns that are not read may hold anything.
-    let has_words = schema.places.len() < schema.width || !options.columns.is_empty();
-    let content = if has_words { Content::Mixed } else { Content::Numbers };
-    let parser = Parser { schema: &schema, options, content };
-    let (elements, seen) = with_type!(element, options.dtype.unwrap_or(DType::F64), T => parser.all::<T>(blocks)?,
-        else unreachable!("not strings"));
-    check_agreement(&seen, schema.may_group_with_points)?;
-    let Schema { places, column_names, mut notices, .. } = schema;
-    notices.extend(seen.sentences());
-    let shape = [elements.len() / places.len(), places.len()];
-    Ok(Table { array: HostArray::from_buffer(elements, shape, Order::C)?, column_names, notices })
-}
+/// The words among some values, each with its row-major index. They stand there as 0.
+pub(super) type Words = Vec<(usize, String)>;
 
 /// What some whole lines hold.
 #[derive(Default)]
 struct Piece<T> {
     values: Vec<T>,
+    words: Words,
     long: LongIntegers,
     notices: Notices,
 }
 
-struct Parser<'a> {
-    schema: &'a Schema,
-    options: &'a Options,
+pub(super) struct Parser {
+    pub(super) schema: Schema,
+    pub(super) is_done: bool,
+    options: Options,
     content: Content,
+    /// The line that comes next.
+    line: u64,
+    piece_bytes: usize,
+    has_rows: bool,
+    seen: Notices,
 }
 
-impl Parser<'_> {
-    fn all<T: Number + Default>(&self, mut blocks: Blocks) -> Result<(Buffer, Notices)> {
+impl Parser {
+    /// Reads what precedes the values.
+    pub(super) fn new(blocks: &mut Blocks, options: Options) -> Result<Self> {
+        let schema = sniff::schema(blocks, &options)?;
+        // Columns that are not read may hold anything.
+        let has_words = schema.places.len() < schema.width || !options.columns.is_empty();
+        let content = if has_words { Content::Mixed } else { Content::Numbers };
+        let (line, piece_bytes, seen) = (schema.line, PIECE_BYTES, Notices::default());
+        let (is_done, has_rows) = (false, false);
+        Ok(Self { schema, is_done, options, content, line, piece_bytes, has_rows, seen })
+    }
+
+    /// The rows of so many blocks of text, or of all that are left.
+    pub(super) fn rows(&mut self, blocks: &mut Blocks, most: usize) -> Result<(HostArray, Words)> {
+        let (elements, words) = with_type!(element, self.options.dtype.unwrap_or(DType::F64),
+            T => self.values::<T>(blocks, most)?, else bail!(DType, "strings are not read in blocks"));
+        self.has_rows |= !elements.is_empty();
+        if self.is_done {
+            if !self.has_rows {
+                bail!(Truncated, "the text holds no rows");
+            }
+            check_agreement(&self.seen, self.schema.may_group_with_points)?;
+            self.schema.notices.extend(self.seen.sentences());
+        }
+        let columns = self.schema.places.len();
+        let shape = [elements.len() / columns, columns];
+        Ok((HostArray::from_buffer(elements, shape, Order::C)?, words))
+    }
+
+    fn values<T: Number + Default>(
+        &mut self,
+        blocks: &mut Blocks,
+        most: usize,
+    ) -> Result<(Buffer, Words)> {
         let (mut all, mut waiting) = (Piece::<T>::default(), Vec::<Vec<T>>::new());
-        let (mut line, mut count, mut piece_bytes) = (self.schema.line, 0, PIECE_BYTES);
-        let first = self.piece::<T>(lines_past(blocks.lines(), 0), line, false);
+        let (first_line, mut count) = (self.line, 0);
+        let first = self.piece::<T>(lines_past(blocks.lines(), 0), first_line, false);
         let starts_with_points = first.is_ok_and(|first| self.has_points(&first.notices));
-        loop {
+        for _ in 0..most {
             let (mut rest, mut pieces) = (blocks.lines(), Vec::new());
             while !rest.is_empty() {
-                let text = lines_past(rest, piece_bytes);
-                pieces.push((rest.len(), text, line, OnceLock::new()));
-                (rest, line) = (&rest[text.len()..], line + count_breaks(text));
+                let text = lines_past(rest, self.piece_bytes);
+                pieces.push((rest.len(), text, self.line, OnceLock::new()));
+                (rest, self.line) = (&rest[text.len()..], self.line + count_breaks(text));
             }
             let threads = threads_for(blocks.lines().len() * NANOSECONDS_PER_BYTE);
             // Fresh memory is slow to touch, so one thread gathers the last block meanwhile.
@@ -67,12 +95,9 @@ impl Parser<'_> {
             for_each_task(1 + pieces.len(), threads, |task| {
                 if let Some((_, text, line, result)) = pieces.get(task.wrapping_sub(1)) {
                     // The first piece is the one that notes what the first row says.
-                    let is_known = starts_with_points && *line != self.schema.line;
-                    let _ = result.set(self.piece(
-                        text,
-                        *line,
-                        is_known || self.has_points(&all.notices),
-                    ));
+                    let is_known = starts_with_points && *line != first_line;
+                    let has_points = is_known || self.has_points(&self.seen);
+                    let _ = result.set(self.piece(text, *line, has_points));
                 } else {
                     let (values, waiting) = &mut *gathered.lock().expect("one task locks it");
                     waiting.drain(..).for_each(|more| values.extend(more));
@@ -81,32 +106,31 @@ impl Parser<'_> {
             let mut left = 0;
             for (rest, _, start, result) in pieces {
                 // A quoted word may span lines, and was cut. The rest is then parsed as one piece.
-                let may_retry = self.content == Content::Mixed && piece_bytes == PIECE_BYTES;
+                let may_retry = self.content == Content::Mixed && self.piece_bytes == PIECE_BYTES;
                 let piece: Piece<T> = match result.into_inner().expect("each task has run") {
                     Err(error) if may_retry && error.kind() == ErrorKind::Truncated => {
-                        (left, line, piece_bytes) = (rest, start, usize::MAX);
+                        (left, self.line, self.piece_bytes) = (rest, start, usize::MAX);
                         break;
                     }
                     piece => piece?,
                 };
-                all.notices.merge(piece.notices);
+                self.seen.merge(piece.notices);
                 all.long.append(piece.long, count)?;
+                all.words.extend(piece.words.into_iter().map(|(at, word)| (count + at, word)));
                 count += piece.values.len();
                 waiting.push(piece.values);
             }
             blocks.consume(blocks.lines().len() - left);
+            self.is_done = left == 0 && blocks.is_at_end();
             match left {
-                0 if blocks.is_at_end() => break,
+                _ if self.is_done => break,
                 0 => blocks.extend()?,
                 _ => blocks.read_to_end()?,
             }
         }
-        if count == 0 {
-            bail!(Truncated, "the text holds no rows");
-        }
         waiting.iter().try_for_each(|more| push(&mut all.values, more))?;
         all.values.shrink_to_fit();
-        Ok((all.long.restore(Buffer::from_vec(all.values))?, all.notices))
+        Ok((all.long.restore(Buffer::from_vec(all.values))?, all.words))
     }
 
     /// Whether points are known to be decimal, so that more of them can change no conclusion.
@@ -122,15 +146,16 @@ impl Parser<'_> {
         line: u64,
         has_points: bool,
     ) -> Result<Piece<T>> {
-        let Schema { separator, width, ref places, .. } = *self.schema;
+        let Schema { separator, width, ref places, .. } = self.schema;
         let mut records = Records::new(text, line, separator, self.content);
         // The short cut takes points as decimal, and notes nothing.
         let mut takes_any_row = has_points || memchr::memchr(b'.', text).is_none();
+        let takes_all = self.options.columns.is_empty() && places.is_sorted();
         let mut piece = Piece::default();
         piece.values.reserve(text.len().min(PIECE_BYTES) / 4);
         while !records.rest.is_empty() {
             let count = piece.values.len();
-            if self.options.columns.is_empty()
+            if takes_all
                 && let Some(row) = past_labels(records.rest, separator, width - places.len())
                 && let Some(rest) = plain_row(row, separator, places.len(), &mut piece.values)
                 && (takes_any_row || !row[..row.len() - rest.len()].contains(&b'.'))
@@ -147,12 +172,22 @@ impl Parser<'_> {
         Ok(piece)
     }
 
-    fn row<T: Number>(&self, row: &Row, piece: &mut Piece<T>) -> Result<()> {
-        for &place in self.schema.places.iter().take_while(|&&place| place < row.cells.len()) {
+    fn row<T: Number + Default>(&self, row: &Row, piece: &mut Piece<T>) -> Result<()> {
+        let places = self.schema.places.iter().take_while(|&&place| place < row.cells.len());
+        for (column, &place) in places.enumerate() {
             let cell = &*row.cells[place].text;
             let (text, kind) = plain(cell, self.options.decimal_mark);
             let (value, kind) = match T::parse(&text) {
                 Ok(value) => (value, kind),
+                // A class may be called `None`, so only an empty cell is missing here.
+                Err(Fault::NotANumber) if self.schema.targets.contains(&column) => {
+                    if cell.is_empty() {
+                        return Err(row.blame(place, error!(Value, "the label is missing")));
+                    }
+                    piece.words.push((piece.values.len(), row.cells[place].name()));
+                    push(&mut piece.values, &[T::default()])?;
+                    continue;
+                }
                 _ if T::DTYPE.is_float() && is_missing(cell) => {
                     (f64::NAN.cast(), Some(Kind::Missing))
                 }
@@ -176,48 +211,5 @@ impl Parser<'_> {
             Fault::NotANumber if is_first => error!(Format, "{}; {hint}", fault.about(cell)),
             _ => fault.about(cell),
         }
-    }
-}
-
-/// What follows `count` row labels, unless those need the CSV reader.
-#[inline]
-fn past_labels(mut text: &[u8], separator: Separator, count: usize) -> Option<&[u8]> {
-    for _ in 0..count {
-        let len = memchr::memchr3(separator.byte(), b'\n', b'\r', text)?;
-        let ([b'"', inner @ .., b'"'] | inner) = &text[..len];
-        let is_plain = len > 0 && !inner.iter().any(|byte| b"\"\t".contains(byte));
-        text = text[len..].strip_prefix(&[separator.byte()]).filter(|_| is_plain)?;
-    }
-    Some(text)
-}
-
-/// Takes a line of `columns` bare numbers in one pass, and returns what follows it. Declines any
-/// other line, perhaps after pushing some values.
-#[inline]
-fn plain_row<'a, T: Number>(
-    mut text: &'a [u8],
-    separator: Separator,
-    columns: usize,
-    values: &mut Vec<T>,
-) -> Option<&'a [u8]> {
-    let (separator, mut left) = (separator.byte(), columns);
-    loop {
-        while let [b' ', rest @ ..] = text {
-            text = rest;
-        }
-        if left == 0 {
-            return past_break(text);
-        }
-        let (value, len) = T::prefix(text)?;
-        if T::DTYPE == DType::F64 && is_long_integer(&text[..len]) {
-            return None;
-        }
-        values.push(value);
-        left -= 1;
-        text = match &text[len..] {
-            [byte, rest @ ..] if *byte == separator => rest,
-            rest if left == 0 => rest,
-            _ => return None,
-        };
     }
 }

@@ -8,6 +8,7 @@ use super::strings;
 /// What pandas, R and databases write for a missing number. Case matters, since `Na` is a name.
 const MISSING: [&[u8]; 8] = [b"", b"NA", b"N/A", b"n/a", b"<NA>", b"NULL", b"null", b"None"];
 
+#[derive(Clone)]
 pub(super) struct Cell<'a> {
     pub(super) text: Cow<'a, [u8]>,
     pub(super) is_quoted: bool,

@@ -15,6 +15,8 @@ pub(super) struct Schema {
     /// The cells of a row, and which of them are read.
     pub(super) width: usize,
     pub(super) places: Vec<usize>,
+    /// Which of those may hold words, as indices of `places`.
+    pub(super) targets: Vec<usize>,
     /// The line that the values start on, and how much of the sampled text is left there.
     pub(super) line: u64,
     pub(super) text_len: usize,
@@ -55,6 +57,7 @@ impl Schema {
             separator,
             width,
             places,
+            targets: Vec::new(),
             line,
             text_len,
             may_group_with_points,
@@ -64,7 +67,29 @@ impl Schema {
     }
 }
 
+/// Where the parts of a table lie among its first rows.
+pub(super) struct Outline {
+    pub(super) width: usize,
+    /// How many columns at the left hold row labels.
+    pub(super) labels: usize,
+    pub(super) header: Option<usize>,
+    /// The first row of values.
+    pub(super) first: usize,
+    pub(super) notice: Option<String>,
+}
+
 pub(super) fn schema(separator: Separator, rows: &[Row], options: &Options) -> Result<Schema> {
+    let Outline { width, labels, header, first, notice } = outline(separator, rows, options)?;
+    let mut schema = Schema::new(separator, width, (labels..width).collect(), rows, header, first);
+    schema.notices.extend(skipped_labels(labels).chain(notice));
+    Ok(schema)
+}
+
+pub(super) fn skipped_labels(count: usize) -> impl Iterator<Item = String> {
+    (1..=count).map(|at| format!("skipped the row labels in column {at}"))
+}
+
+pub(super) fn outline(separator: Separator, rows: &[Row], options: &Options) -> Result<Outline> {
     let mut first = options.header.map_or_else(|| first_values(rows), |has| Ok(has.into()))?;
     let (above, values) = rows.split_at(first);
     if let ([.., last], []) = (above, values) {
@@ -115,10 +140,7 @@ pub(super) fn schema(separator: Separator, rows: &[Row], options: &Options) -> R
             );
         }
     }
-    let mut schema = Schema::new(separator, width, (labels..width).collect(), rows, header, first);
-    schema.notices.extend((1..=labels).map(|at| format!("skipped the row labels in column {at}")));
-    schema.notices.extend(notice);
-    Ok(schema)
+    Ok(Outline { width, labels, header, first, notice })
 }
 
 /// The first row of values. A row of numbers may be a header too; where that is likely but not
@@ -168,7 +190,7 @@ fn resembles_values(row: &Row, width: usize) -> bool {
 }
 
 /// How many columns at the left have no name. pandas names such a column when it reads it.
-fn unnamed(row: &Row) -> usize {
+pub(super) fn unnamed(row: &Row) -> usize {
     let is_unnamed = |cell: &&Cell| cell.text.is_empty() || cell.text.starts_with(b"Unnamed: ");
     row.cells.iter().take_while(is_unnamed).count()
 }

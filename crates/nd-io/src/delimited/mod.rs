@@ -17,8 +17,10 @@ mod columns;
 mod decimal_marks;
 mod header;
 mod notices;
+mod plain_rows;
 mod record;
 mod sniff;
+mod stream;
 mod strings;
 
 use std::fs::File;
@@ -28,6 +30,8 @@ use std::path::Path;
 use nd_buffer::{Buffer, HostArray};
 use nd_core::{DType, Result, bail};
 
+#[doc(hidden)]
+pub use self::stream::Rows;
 use crate::{Limits, text, write_file};
 
 /// What stands between the cells of a row.
@@ -88,6 +92,8 @@ pub struct Options {
     decimal_mark: Option<DecimalMark>,
     header: Option<bool>,
     columns: Vec<String>,
+    /// The columns that hold what a model is to predict.
+    targets: Vec<String>,
     skip_lines: usize,
     dtype: Option<DType>,
     limits: Limits,
@@ -120,6 +126,9 @@ impl Options {
 
     /// Names the columns. Reading takes only these, in this order, from below the first row that
     /// has all the names, so the others may hold anything. Writing puts them in a header row.
+    ///
+    /// For reading, a numeral that no header has is a column's number: `"0"` is the first, `"-1"` the
+    /// last, and `"2-5"` stands for four.
     pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.columns = names.into_iter().map(Into::into).collect();
         self
@@ -146,6 +155,13 @@ impl Options {
         self
     }
 
+    /// Whether anything has been said of how a table is laid out.
+    pub(crate) fn is_set(&self) -> bool {
+        let Self { separator, decimal_mark, header, columns, skip_lines, .. } = self;
+        (separator, decimal_mark, header, skip_lines) != (&None, &None, &None, &0)
+            || !columns.is_empty()
+    }
+
     /// Reads all of the input. Large inputs are parsed on several threads.
     ///
     /// # Errors
@@ -153,11 +169,18 @@ impl Options {
     /// read in two ways or is past the limits. The message has the line and the column.
     pub fn read(&self, mut reader: impl Read) -> Result<Table> {
         let mut input = text::decoded(&mut reader as &mut dyn Read);
-        let blocks = blocks::Blocks::new(&mut input, self.limits.header_bytes);
-        match self.dtype {
-            Some(DType::Utf8) => strings::read(blocks, self),
-            _ => body::read(blocks, self),
+        let blocks =
+            &mut blocks::BlocksOf::new(&mut input as &mut dyn Read, self.limits.header_bytes);
+        if self.dtype == Some(DType::Utf8) {
+            return strings::read(blocks, self);
         }
+        let mut parser = body::Parser::new(blocks, self.clone())?;
+        let (array, _) = parser.rows(blocks, usize::MAX)?;
+        Ok(Table {
+            array,
+            column_names: parser.schema.column_names,
+            notices: parser.schema.notices,
+        })
     }
 
     /// As [`read`](Self::read), from a file, which errors name.
@@ -166,7 +189,8 @@ impl Options {
         table.map_err(|error| error.within(path.as_ref().display()))
     }
 
-    /// Writes a matrix, a vector as a column, or a scalar. Every float reads back as the same f64.
+    /// Writes a matrix, a vector as a column, or a scalar. A float has the fewest digits that tell
+    /// it from its neighbours, so it reads back the same in its dtype.
     ///
     /// Strings are quoted. One that a spreadsheet would run as a formula gets an apostrophe in
     /// front, which reading removes.
@@ -233,7 +257,7 @@ fn write_array(
     text::buffered(writer, |out| match array.dtype() {
         DType::Utf8 => strings::write(out, array, after),
         _ => text::for_each_scalar(array, &mut |index, value| {
-            text::write_number(out, value)?;
+            text::write_number(out, value, array.dtype())?;
             out.write_all(&after(index))
         }),
     })

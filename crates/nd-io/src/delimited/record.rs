@@ -19,7 +19,7 @@ pub(super) enum Content {
     Strings,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Row<'a> {
     pub(super) line: u64,
     /// The text from its start on.

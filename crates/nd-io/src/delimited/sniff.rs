@@ -28,7 +28,8 @@ pub(super) fn schema(blocks: &mut Blocks, options: &Options) -> Result<Schema> {
             if rows.is_empty() {
                 bail!(Truncated, "the text holds no rows");
             }
-            let find = if options.columns.is_empty() { header::schema } else { columns::schema };
+            let is_chosen = options.chosen().next().is_some();
+            let find = if is_chosen { columns::schema } else { header::schema };
             let mut schema = find(separator, &rows, options)?;
             let above = &text[..text.len() - schema.text_len];
             let mut records = Records::new(above, line, separator, Content::Numbers);
@@ -48,7 +49,7 @@ pub(super) fn schema(blocks: &mut Blocks, options: &Options) -> Result<Schema> {
     }
 }
 
-/// The separator that finds the most of the wanted names, or else makes the most numbers, above all
+/// The separator that finds the most of the wanted names, and then makes the most numbers, above all
 /// in rows of nothing else.
 fn best_sample<'a>(text: &'a [u8], line: u64, options: &Options) -> (Separator, Vec<Row<'a>>) {
     let content = if options.columns.is_empty() { Content::Numbers } else { Content::Mixed };
@@ -63,10 +64,9 @@ fn best_sample<'a>(text: &'a [u8], line: u64, options: &Options) -> (Separator, 
         }
         (separator, rows)
     };
+    let names = options.names();
     let score = |(separator, rows): &(Separator, Vec<Row>)| {
-        if content == Content::Mixed {
-            return (true, true, columns::best_header(rows, &options.columns).1, 0);
-        }
+        let found = if names.is_empty() { 0 } else { columns::best_header(rows, &names).1 };
         // Decimal commas can part cells too only if quotes keep the two uses apart.
         let mut cells = rows.iter().flat_map(Row::judged);
         let is_possible = (*separator, options.decimal_mark)
@@ -75,8 +75,8 @@ fn best_sample<'a>(text: &'a [u8], line: u64, options: &Options) -> (Separator, 
         // An empty corner above row labels tells the separator, whatever the labels hold.
         let start = |row: &Row| (row.cells.len(), row.cells[0].text.is_empty());
         let has_corner = matches!(rows.last().map(start), Some((len @ 2.., false)) if rows.iter().any(|row| start(row) == (len, true)));
-        let clean = rows.iter().filter(|row| row.is_clean()).map(Row::numbers).sum();
-        (is_possible, has_corner, clean, rows.iter().map(Row::numbers).sum::<usize>())
+        let clean: usize = rows.iter().filter(|row| row.is_clean()).map(Row::numbers).sum();
+        (found, is_possible, has_corner, clean, rows.iter().map(Row::numbers).sum::<usize>())
     };
     // Those that never occur all give one column, so the first of them stands for the rest.
     let occurs = |it: Separator| {

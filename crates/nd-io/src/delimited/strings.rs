@@ -10,9 +10,9 @@ use super::record::{Content, Records, Row};
 use super::{Options, Separator, Table, sniff};
 use crate::text::excerpt;
 
-pub(super) fn read(mut blocks: Blocks, options: &Options) -> Result<Table> {
+pub(super) fn read(blocks: &mut Blocks, options: &Options) -> Result<Table> {
     let schema =
-        (!options.columns.is_empty()).then(|| sniff::schema(&mut blocks, options)).transpose()?;
+        (!options.columns.is_empty()).then(|| sniff::schema(blocks, options)).transpose()?;
     let line =
         schema.as_ref().map_or_else(|| blocks.skip_lines(options.skip_lines), |it| Ok(it.line))?;
     // A quoted cell may span any lines, so the text is not cut into blocks.
@@ -20,8 +20,8 @@ pub(super) fn read(mut blocks: Blocks, options: &Options) -> Result<Table> {
     let separator = schema.as_ref().map(|schema| schema.separator).or(options.separator);
     let separator = separator.map_or_else(|| only_separator(blocks.lines(), line), Ok)?;
     let mut records = Records::new(blocks.lines(), line, separator, Content::Strings);
-    let (mut width, mut places, mut notices) =
-        schema.map(|it| (it.width, it.places, it.notices)).unwrap_or_default();
+    let (mut width, mut places, mut notices, chosen_names) =
+        schema.map(|it| (it.width, it.places, it.notices, it.column_names)).unwrap_or_default();
     let (mut strings, mut guard) = (Vec::new(), None);
     while records.advance()? {
         let row @ Row { cells, line, .. } = &records.row;
@@ -47,7 +47,7 @@ pub(super) fn read(mut blocks: Blocks, options: &Options) -> Result<Table> {
     }
     notices.extend(guard);
     let names = if options.header == Some(true) && options.columns.is_empty() { width } else { 0 };
-    let column_names = strings.drain(..names).chain(options.columns.clone()).collect();
+    let column_names = strings.drain(..names).chain(chosen_names).collect();
     let shape = [strings.len() / places.len(), places.len()];
     let array = HostArray::from_buffer(Buffer::from_strings(strings), shape, Order::C)?;
     Ok(Table { array, column_names, notices })

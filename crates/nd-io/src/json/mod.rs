@@ -182,13 +182,14 @@ fn write_list(mut out: &mut dyn Write, array: &HostArray, as_f32: bool) -> Resul
             match value {
                 Scalar::Float(float) if !float.is_finite() => {
                     out.write_all(b"\"")?;
-                    text::write_number(&mut out, value)?;
+                    text::write_number(&mut out, value, DType::F64)?;
                     out.write_all(b"\"")
                 }
-                Scalar::Float(float) if as_f32 => {
-                    out.write_all(zmij::Buffer::new().format(float as f32).as_bytes())
-                }
-                _ => text::write_number(&mut out, value),
+                _ => text::write_number(
+                    &mut out,
+                    value,
+                    if as_f32 { DType::F32 } else { DType::F64 },
+                ),
             }
         })?;
     }

@@ -51,6 +51,7 @@ pub(crate) struct Settings {
     pub(crate) text_dtype: Option<DType>,
     pub(crate) delimited: delimited::Options,
     pub(crate) slice: Option<Vec<SliceItem>>,
+    pub(crate) raw: Option<(DType, nd_core::Shape)>,
 }
 
 /// What outlives one borrow of a stream.

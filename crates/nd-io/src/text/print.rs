@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 
 use nd_buffer::HostArray;
 use nd_buffer::internal::Place;
-use nd_core::{Result, Scalar, error, with_type};
+use nd_core::{DType, Result, Scalar, error, with_type};
 
 pub(crate) type Output<'a> = BufWriter<&'a mut dyn Write>;
 
@@ -30,11 +30,18 @@ pub(crate) fn for_each_scalar(
     }, else Err(error!(DType, "this format holds numbers, not strings")))
 }
 
-/// The fewest digits that give the same f64, Java's words for the non-finite, and bools as 0 or 1.
-pub(crate) fn write_number(out: &mut impl Write, value: Scalar) -> io::Result<()> {
+/// The one f32 whose fewest digits give its neighbour to a reader that takes them as an f64 first.
+const ROUNDED_TWICE: f64 = 7.038531e-26f32 as f64;
+
+/// The fewest digits that give the same value of `dtype`, Java's words for the non-finite, and bools
+/// as 0 or 1. Halves have an f64's digits.
+pub(crate) fn write_number(out: &mut impl Write, value: Scalar, dtype: DType) -> io::Result<()> {
     match value {
         Scalar::Float(f64::INFINITY) => out.write_all(b"Infinity"),
         Scalar::Float(f64::NEG_INFINITY) => out.write_all(b"-Infinity"),
+        Scalar::Float(value) if dtype == DType::F32 && value.abs() != ROUNDED_TWICE => {
+            out.write_all(zmij::Buffer::new().format(value as f32).as_bytes())
+        }
         Scalar::Float(value) => out.write_all(zmij::Buffer::new().format(value).as_bytes()),
         Scalar::Bool(value) => out.write_all(&[b'0' + u8::from(value)]),
         integer => write!(out, "{integer}"),

@@ -144,6 +144,12 @@ impl<R: Read + Seek> Archive<R> {
         bytes.map_err(|error| reader::within(error, self.path.as_deref()))
     }
 
+    /// How many bytes an entry has once it is decompressed.
+    #[doc(hidden)]
+    pub fn size(&mut self, name: &str) -> Option<u64> {
+        Some(self.zip.by_index_raw(*self.indices.get(name)?).ok()?.size())
+    }
+
     fn read_bytes(&mut self, index: usize) -> Result<Vec<u8>> {
         let entry = self.zip.by_index(index).map_err(convert)?;
         let size = entry.size();
