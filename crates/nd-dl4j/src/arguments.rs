@@ -73,6 +73,16 @@ impl Arguments {
         Ok(())
     }
 
+    /// Images of a wrong size fail only at a later layer, whose shapes mean little to the caller.
+    pub(crate) fn check_images(&self, network: &Network) -> Result<()> {
+        let names = &network.saved.config().inputs;
+        network.inputs.iter().enumerate().try_for_each(|(index, declared)| {
+            let masks = self.signature.masked.iter().filter(|&&masked| masked < index).count();
+            let checked = declared.check_images(self.arrays[index + masks].shape());
+            checked.map_err(|error| error.within(&names[index]))
+        })
+    }
+
     /// What a graph may know of the arrays. Batch sizes that are equal share a symbol, and so do
     /// lengths. The first symbol is the batch size of the first input.
     pub(crate) fn facts(&self, network: &Network, open: Open) -> Vec<Fact> {

@@ -40,6 +40,8 @@ pub mod yolo;
 
 pub use custom::{Call, CustomLayer};
 pub use loader::Loader;
+#[doc(hidden)]
+pub use lower::{Declared, Extent};
 pub use model::{Input, Model};
 #[doc(inline)]
 pub use nd_ir::TensorInfo;

@@ -11,7 +11,7 @@ use nd_ops::{Device, NdArray, Precision};
 use crate::config::Config;
 use crate::lower::Network;
 use crate::schedules::Schedules;
-use crate::{Loader, SavedModel, State, TensorInfo};
+use crate::{Declared, Loader, SavedModel, State, TensorInfo};
 
 /// One input of a model, with its mask if it has one. An array converts into it.
 #[derive(Clone, Debug)]
@@ -123,10 +123,17 @@ impl Model {
     }
 
     /// What its layers tell of each input, in the order of the [`Config`]'s. The batch is open, and
-    /// so are the length of a sequence and the size of an image. An input may have any other numeric
-    /// dtype too, and some layers take a second form, such as images in the place of their rows.
+    /// so are the length of a sequence and the size of an image, unless only one size fits the layers.
+    /// An input may have any other numeric dtype too, and some layers take a second form, such as
+    /// images in the place of their rows.
     pub fn inputs(&self) -> Vec<TensorInfo> {
         self.schedules.network.declared_inputs()
+    }
+
+    /// All that its layers tell of each input.
+    #[doc(hidden)]
+    pub fn declared(&self) -> &[Declared] {
+        &self.schedules.network.inputs
     }
 
     /// What follows from that for each output. After a [`CustomLayer`](crate::CustomLayer) no

@@ -28,17 +28,18 @@ pub struct Runner<'a> {
     model: &'a Model,
     names: Option<Vec<String>>,
     normalizes: bool,
+    normalizer: Option<&'a Normalizer>,
     batch_size: Option<usize>,
 }
 
 impl Model {
     /// Starts a run on many examples.
     pub fn runner(&self) -> Runner<'_> {
-        Runner { model: self, names: None, normalizes: false, batch_size: None }
+        Runner { model: self, names: None, normalizes: false, normalizer: None, batch_size: None }
     }
 }
 
-impl Runner<'_> {
+impl<'a> Runner<'a> {
     /// Gives the results of these nodes instead of the outputs, as [`Model::fetch`] does.
     pub fn fetch(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { names: Some(names.into_iter().map(Into::into).collect()), ..self }
@@ -48,6 +49,11 @@ impl Runner<'_> {
     /// fitted on. Reverted halves become `f32`.
     pub fn normalize(self, normalizes: bool) -> Self {
         Self { normalizes, ..self }
+    }
+
+    /// [Normalizes](Self::normalize) with this instead of the model's own.
+    pub fn normalizer(self, normalizer: &'a Normalizer) -> Self {
+        Self { normalizer: Some(normalizer), normalizes: true, ..self }
     }
 
     /// Takes so many examples at a time, instead of a number that suits their size.
@@ -62,9 +68,7 @@ impl Runner<'_> {
     /// batches could change a result.
     pub fn run(&self, inputs: impl IntoIterator<Item = impl Into<Input>>) -> Result<Vec<NdArray>> {
         let inputs = collect(inputs);
-        let missing = || error!(NotFound, "the model has no normalizer");
-        let normalizer = self.normalizes.then(|| self.model.normalizer()?.ok_or_else(missing));
-        let normalizer = normalizer.transpose()?;
+        let normalizer = self.chosen_normalizer()?;
         match self.batches(&inputs, normalizer)? {
             Some((count, size)) => in_batches(count, size, |rows| {
                 let batch = inputs.iter().map(|input| input.rows(rows.clone()));
@@ -72,6 +76,30 @@ impl Runner<'_> {
             }),
             None => self.run_whole(inputs, normalizer),
         }
+    }
+
+    /// Whether examples like these give the same results however they are put into batches.
+    #[doc(hidden)]
+    pub fn is_separable(&self, inputs: &[Input]) -> bool {
+        self.chosen_normalizer().and_then(|it| self.check_separable(inputs, it, [3, 2])).is_ok()
+    }
+
+    fn chosen_normalizer(&self) -> Result<Option<&Normalizer>> {
+        let missing = || error!(NotFound, "the model has no normalizer");
+        let own = || self.model.normalizer()?.ok_or_else(missing);
+        self.normalizes.then(|| self.normalizer.map_or_else(own, Ok)).transpose()
+    }
+
+    /// `sizes` are the number of examples and the size of a batch.
+    fn check_separable(
+        &self,
+        inputs: &[Input],
+        normalizer: Option<&Normalizer>,
+        sizes: [usize; 2],
+    ) -> Result<()> {
+        let example = inputs.iter().map(|input| input.rows(0..1)).collect::<Result<_>>()?;
+        let example = self.normalized(example, normalizer)?;
+        self.model.schedules.check_separable(example, self.nodes()?, sizes)
     }
 
     /// The number of examples and the size of a batch, if there is to be more than one.
@@ -89,12 +117,7 @@ impl Runner<'_> {
         if size >= count {
             return Ok(None);
         }
-        let trial = || {
-            let example = inputs.iter().map(|input| input.rows(0..1)).collect::<Result<_>>()?;
-            let example = self.normalized(example, normalizer)?;
-            self.model.schedules.check_separable(example, self.nodes()?, [count, size])
-        };
-        match trial() {
+        match self.check_separable(inputs, normalizer, [count, size]) {
             Ok(()) => Ok(Some((count, size))),
             Err(error) if self.batch_size.is_some() && error.kind() == ErrorKind::Unsupported => {
                 Err(error.within("it cannot run in batches"))

@@ -19,6 +19,8 @@ use crate::source::{Archive, COEFFICIENTS, ModelZip, NORMALIZER, Origin};
 
 const UPDATER_STATE: &str = "updaterState.bin";
 const NO_PARAMETERS: &str = "noParams.marker";
+const OBJECTS: &str = "objects/";
+const LISTS_BYTES: u64 = 16 << 20;
 const JAVA_STREAM_MAGIC: [u8; 2] = [0xac, 0xed];
 
 /// What DL4J's `ModelSerializer` wrote, from [`Loader::load_saved`] or
@@ -37,6 +39,8 @@ pub(crate) struct Contents {
     /// The dtype that the zip holds them in, and their shape there.
     stored: (DType, Vec<usize>),
     has_updater_state: bool,
+    /// The lists of strings among its objects, with their entries' names.
+    lists: Vec<(String, Vec<String>)>,
     source: Origin,
     limits: Limits,
     notices: Vec<String>,
@@ -52,8 +56,14 @@ enum SavedNormalizer {
 impl SavedModel {
     pub(crate) fn read(zip: &mut ModelZip, options: &Loader) -> Result<Self> {
         let config = zip.config()?;
-        let mut notices: Vec<_> =
-            zip.names().filter(|name| is_java_only(name)).map(skipped).collect();
+        let (mut lists, mut notices, mut left) = (Vec::new(), Vec::new(), LISTS_BYTES);
+        for name in Vec::from_iter(zip.names().filter(|name| is_java_only(name)).map(String::from))
+        {
+            match list_of_strings(zip, &name, &mut left) {
+                Some(list) => lists.push((name, list)),
+                None => notices.push(skipped(&name)),
+            }
+        }
         let normalizer = normalizer(zip, options.limits)?;
         if let SavedNormalizer::Skipped(reason) = &normalizer {
             notices.push(format!("skipped {NORMALIZER}: {reason}"));
@@ -83,6 +93,7 @@ impl SavedModel {
             normalizer,
             stored: (stored.dtype(), stored.shape().into()),
             has_updater_state: zip.has(UPDATER_STATE),
+            lists,
             source: zip.source.clone(),
             limits: options.limits,
             notices,
@@ -132,6 +143,21 @@ impl SavedModel {
                 Err(error!(Unsupported, "{reason}").within(NORMALIZER))
             }
         }
+    }
+
+    /// The names of `count` classes, if `ModelSerializer.addObjectToFile` stored a list of so many
+    /// strings. Of several such lists, it is the one whose key speaks of labels or classes.
+    pub fn class_names(&self, count: usize) -> Option<&[String]> {
+        let mentions = |key: &str, words: [&str; 2]| {
+            words.iter().any(|word| key.to_lowercase().contains(word))
+        };
+        let mut lists = Vec::from_iter(self.0.lists.iter().filter(|(_, list)| list.len() == count));
+        let is_sure = lists.iter().any(|(key, _)| mentions(key, ["label", "class"]));
+        lists.retain(|(key, _)| match is_sure {
+            true => mentions(key, ["label", "class"]),
+            false => !mentions(key, ["feature", "column"]),
+        });
+        if let [(_, only)] = lists[..] { Some(only) } else { None }
     }
 
     /// The updater's moments as one vector, if they were saved. They are up to three times the size
@@ -203,7 +229,14 @@ impl fmt::Debug for SavedModel {
 }
 
 fn is_java_only(entry: &str) -> bool {
-    matches!(entry, "updater.bin" | "preprocessor.bin") || entry.starts_with("objects/")
+    matches!(entry, "updater.bin" | "preprocessor.bin") || entry.starts_with(OBJECTS)
+}
+
+/// A large object is no list of names, so only so many bytes of objects are `left` to inflate.
+fn list_of_strings(zip: &mut ModelZip, entry: &str, left: &mut u64) -> Option<Vec<String>> {
+    let size = entry.starts_with(OBJECTS).then(|| zip.archive().size(entry))??;
+    *left = left.checked_sub(size)?;
+    nd_io::java::strings(&zip.archive().bytes(entry).ok()?)
 }
 
 const JAVA_ONLY: &str = "a serialized Java object, which only Java can read";

@@ -156,7 +156,9 @@ impl Schedules {
         let open =
             [Open::BatchAndTime, Open::Batch].into_iter().filter(|_| !network.has_custom_layers);
         let general = open.filter_map(|open| lower(open).ok()).find(holds);
-        let (lowered, facts) = general.map_or_else(|| lower(Open::Nothing), Ok)?;
+        let (lowered, facts) = general
+            .map_or_else(|| lower(Open::Nothing), Ok)
+            .map_err(|error| arguments.check_images(network).err().unwrap_or(error))?;
         let basis = Basis { signature: signature.clone(), facts, custom_facts: Vec::new() };
         self.first.add(basis, lowered, arrays, &self.weights)
     }

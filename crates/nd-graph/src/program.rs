@@ -216,6 +216,17 @@ impl Program {
         })
     }
 
+    /// Whether examples like these give the same results however they are put into batches.
+    #[doc(hidden)]
+    pub fn is_separable(&self, given: &[NdArray]) -> bool {
+        let is_open = |(array, info): (&NdArray, &TensorInfo)| {
+            array.rank() > 0 && info.shape.as_ref().is_none_or(|it| it.first() == Some(&None))
+        };
+        given.len() == self.subgraph.inputs.len()
+            && given.iter().zip(self.inputs()).all(is_open)
+            && self.check_separable(given, &Vec::from_iter(0..given.len()), 1).is_ok()
+    }
+
     /// Fails unless the `given` inputs at the indices `split` can be cut along their first axis, into
     /// batches of `least` examples or more.
     fn check_separable(&self, given: &[NdArray], split: &[usize], least: usize) -> Result<()> {

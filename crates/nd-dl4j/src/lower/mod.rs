@@ -9,6 +9,7 @@
 //! values fails, and is tried again with those.
 
 mod declared;
+mod extent;
 mod layers;
 mod network;
 mod preprocess;
@@ -21,6 +22,8 @@ use std::ops::Deref;
 use nd_core::Result;
 use nd_ir::{Builder, Dim, Fact, Value};
 
+pub use self::declared::Declared;
+pub use self::extent::Extent;
 pub(crate) use self::network::{End, Lowered, Network, Signature};
 
 /// What flows along an edge of the network.

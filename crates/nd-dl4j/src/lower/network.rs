@@ -10,7 +10,7 @@ use nd_ops::cnn::Channels;
 use super::declared::{self, Declared};
 use super::layers::{self, Recipe};
 use super::wiring::Wiring;
-use super::{Context, Rule, Signal, preprocess};
+use super::{Context, Extent, Rule, Signal, preprocess};
 use crate::SavedModel;
 use crate::config::{Config, Kind, Layer, Node, Preprocessor};
 
@@ -119,7 +119,8 @@ impl Network {
 
     pub(crate) fn declared_inputs(&self) -> Vec<TensorInfo> {
         let info = |input: &Declared| {
-            let shape = input.example.as_ref().map(|example| [&[None], &example[..]].concat());
+            let sizes = input.example.iter().flatten().map(|size| size.and_then(Extent::only));
+            let shape = input.example.as_ref().map(|_| [None].into_iter().chain(sizes).collect());
             TensorInfo::new(Some(if input.is_indices { DType::I64 } else { self.dtype }), shape)
         };
         self.inputs.iter().map(info).collect()
