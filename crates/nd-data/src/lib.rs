@@ -2,5 +2,9 @@
 #![forbid(unsafe_code)]
 
 mod evaluation;
+mod source;
 
 pub use evaluation::{ClassFigures, ColumnFigures, Evaluation, Task};
+pub use source::{Batch, BatchStream, DataSource};
+#[doc(hidden)]
+pub use source::{Content, Demands};

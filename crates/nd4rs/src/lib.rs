@@ -23,6 +23,7 @@
 //! | `cpu` (default) | [`NdArray`] and every op |
 //! | `io` (default) | The file formats in [`io`]. Alone, it reads and writes [`HostArray`]s. |
 //! | `cuda` | NVIDIA GPUs, through [`Device::cuda`]. It needs no toolkit to build. |
+//! | `data` | `DataSource` and `Evaluation`, in [`data`]. Each format of models turns it on. |
 //! | `dl4j` | Loading and running Deeplearning4j's models, in `dl4j` |
 //! | `hdf5` | Reading HDF5 files, such as those of Keras, in `io::hdf5` |
 //! | `linalg` | Decompositions, solving and least squares, in `linalg` |
@@ -39,7 +40,7 @@
 //! those formats.
 //!
 //! Examples name the crate that defines an item. Through this one, `nd_io` is `nd4rs::io`, `nd_dl4j`
-//! is `nd4rs::dl4j`, `nd_graph` is `nd4rs::graph`, and each of the others is `nd4rs`.
+//! is `nd4rs::dl4j`, `nd_graph` is `nd4rs::graph`, `nd_data` is `nd4rs::data`, and each of the others is `nd4rs`.
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
 
@@ -72,12 +73,21 @@ pub use nd_io as io;
 #[cfg(feature = "cpu")]
 pub use nd_ops::*;
 
+/// Data sets and normalizers. The feature `data` adds examples from files, and the scores of predictions.
+#[cfg(feature = "data")]
+pub mod data {
+    pub use nd_data::*;
+    pub use nd_ops::data::*;
+}
+
 /// What nearly every program uses: `use nd4rs::prelude::*`.
 pub mod prelude {
     #[cfg(all(feature = "cpu", feature = "io"))]
     pub use crate::data::{DataSet, MultiDataSet, Normalizer};
     #[cfg(feature = "linalg")]
     pub use crate::linalg;
+    #[cfg(feature = "data")]
+    pub use crate::data::{DataSource, Evaluation, Task};
     #[cfg(any(feature = "dl4j", feature = "samediff", feature = "tensorflow"))]
     pub use crate::model::AnyModel;
     pub use crate::{DType, Ellipsis, INFER, KeepDims, NewAxis, Order, s};
