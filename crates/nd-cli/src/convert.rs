@@ -5,16 +5,15 @@ use std::mem;
 use std::ops::ControlFlow::{Break, Continue};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use nd4rs::DType;
+use anyhow::{Result, anyhow, ensure};
 use nd4rs::dl4j::source::{COEFFICIENTS, ModelZip};
 use nd4rs::io::Format;
 use nd4rs::model::ModelFormat;
 
-use crate::input::{self, Arrays, Input, Loaded, Selection};
-use crate::output::{self, Content, Output, Target};
+use crate::input::{self, Input, Loaded, Selection};
+use crate::output::{Content, Output, Target};
 use crate::reading::Reading;
-use crate::{graph, overwrite, values};
+use crate::{graph, overwrite};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,12 +21,13 @@ pub struct Args {
     input: PathBuf,
     #[command(flatten)]
     selection: Selection,
-    /// Cast to this dtype, such as f32, i64 or bool
-    #[arg(long)]
-    dtype: Option<DType>,
     /// Keep only the part of a TensorFlow graph that gives this tensor. Repeat it for several
     #[arg(long, value_name = "NODE")]
     fetch: Vec<String>,
+    /// Whether csv and tsv keep the input's header [default: yes]
+    #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(hide_possible_values = true)]
+    output_header: Option<bool>,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -36,7 +36,7 @@ pub struct Args {
 
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
     let (target, mut reading) = (args.output.target()?, args.reading.clone());
-    reading.text_dtype = reading.text_dtype.or(args.dtype);
+    reading.text_dtype = reading.text_dtype.or(args.output.dtype);
     let input = Input::open(&args.input, &reading)?;
     let (source, (content, format)) = (input.format(), args.load(input, target)?);
     if overwrite::is_same_file(&args.input, &args.output.path) {
@@ -72,14 +72,14 @@ impl Args {
     /// What to write, and in which format if that is settled.
     fn load(&self, mut input: Input, target: Target) -> Result<(Content, Option<Format>)> {
         let entry = self.selection.entry.as_deref();
-        let is_untouched = self.selection.is_all() && self.dtype.is_none();
+        let is_untouched = self.selection.is_all() && self.output.dtype.is_none();
         let mut format = self.output.format(target);
         if let Some(bytes) = self.whole_file(&mut input, target, is_untouched)? {
             return Ok((Content::Bytes(bytes), format));
         } else if entry.is_none() && input.format() == Some(ModelFormat::Dl4j) {
             return Ok((self.model(&mut input, target)?, format));
         } else if let Some(arrays) = self.selection.of_model(&mut input)? {
-            return Ok((self.output.content(target, self.cast(arrays)?)?, format));
+            return Ok((self.output.content(target, self.output.cast(arrays)?)?, format));
         }
 
         let mut is_picture = false;
@@ -104,8 +104,15 @@ impl Args {
             Break(whole) => return Ok((whole, format)),
             Continue(mut loaded) => (mem::take(&mut loaded.metadata), input.accept(loaded)),
         };
+        let names = mem::take(&mut input.column_names);
         ensure!(!arrays.is_empty(), "{}: holds no array", input.name);
-        let arrays = self.cast(arrays)?;
+        let arrays = self.output.cast(arrays)?;
+        if matches!(format, Some(Format::Csv | Format::Tsv))
+            && !names.is_empty()
+            && self.output_header != Some(false)
+        {
+            return Ok((Content::Table(arrays[0].1.clone(), names), format));
+        }
         if format == Some(Format::Safetensors) {
             return Ok((Content::Arrays(arrays, metadata), format));
         } else if is_picture {
@@ -121,13 +128,13 @@ impl Args {
             Some(Format::Zip) => {
                 ensure!(self.selection.slice.is_none(), "a model takes --slice only with --entry");
                 self.output.check_takes_model()?;
-                return Ok(Content::Model(input.zip(|zip| zip.saved(self.dtype))?));
+                return Ok(Content::Model(input.zip(|zip| zip.saved(self.output.dtype))?));
             }
             Some(Format::Npz | Format::Safetensors) => {
                 let saved = input.zip(|zip| zip.saved(None))?;
                 input.tell(saved.notices());
                 let parameters = saved.parameters().map(|(name, array)| (name, array.clone()));
-                let mut arrays = self.cast(self.selection.sliced(parameters.collect())?)?;
+                let mut arrays = self.output.cast(self.selection.sliced(parameters.collect())?)?;
                 // These are not cast: they are small, and a mean may be too large for a half.
                 arrays.extend(input.zip(ModelZip::normalizer)?);
                 let mut left_out = input.zip(|zip| Ok(zip.further_entries()))?;
@@ -147,7 +154,7 @@ impl Args {
                     "only its parameters are written, as one vector; a .zip keeps the model",
                 ]);
                 let flat = (COEFFICIENTS.into(), input.zip(ModelZip::coefficients)?);
-                self.cast(self.selection.sliced(vec![flat])?)?
+                self.output.cast(self.selection.sliced(vec![flat])?)?
             }
         };
         self.output.content(target, arrays)
@@ -175,7 +182,7 @@ impl Args {
         match (source, format) {
             (Some(ModelFormat::Events), Some(format @ (Format::Csv | Format::Tsv))) => {
                 ensure!(
-                    self.selection.slice.is_none() && self.dtype.is_none(),
+                    self.selection.slice.is_none() && self.output.dtype.is_none(),
                     "events take no --slice or --dtype"
                 );
                 let (only, separator) =
@@ -187,17 +194,5 @@ impl Args {
             }
             _ => Ok(None),
         }
-    }
-
-    /// Casts to `--dtype`, and tells of values that suffer more than rounding.
-    fn cast(&self, mut arrays: Arrays) -> Result<Arrays> {
-        let Some(dtype) = self.dtype else { return Ok(arrays) };
-        for (name, array) in arrays.iter_mut().filter(|(_, array)| array.dtype() != dtype) {
-            let cast = array.cast(dtype).with_context(|| format!("array {name}"))?;
-            let misfits = values::of(array)?.filter(|value| !value.fits(dtype)).count();
-            output::tell_of_misfits(name, misfits, array.len(), dtype.name());
-            *array = cast;
-        }
-        Ok(arrays)
     }
 }

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use nd4rs::dl4j::source::{COEFFICIENTS, CONFIGURATION, ModelZip, Parts};
 use nd4rs::io::Format;
 use nd4rs::model::ModelFormat;
+use nd4rs::{DType, NdArray};
 
 use crate::compare::{self, Outcome, Tolerance};
 use crate::input::{self, Arrays, Input, Loaded, Selection};
@@ -41,7 +42,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
     ensure!(!reads_twice, "only one of the files can be standard input");
 
     let mut outcomes = Vec::new();
-    let (left, right) = match (load(&args.a, args)?, load(&args.b, args)?) {
+    let mut are_tables = [false; 2];
+    let (a, b) =
+        (load(&args.a, args, &mut are_tables[0])?, load(&args.b, args, &mut are_tables[1])?);
+    let (left, right) = match (a, b) {
         (Side::Model(left), Side::Model(right)) => {
             let outcome = compare::configurations(&left.configuration, &right.configuration);
             outcomes.push((CONFIGURATION.to_owned(), outcome));
@@ -58,7 +62,14 @@ pub fn run(args: &Args) -> Result<Outcome> {
         (Side::Arrays(left), Side::Arrays(right)) => (left, right),
     };
     if let ([(_, left)], [(_, right)], []) = (&left[..], &right[..], &outcomes[..]) {
-        let (line, differ) = compare::arrays(left, right, args.tolerance)?;
+        let meant =
+            |(own, other, is_table): (&NdArray, &NdArray, bool)| match (own.dtype(), other.dtype())
+            {
+                (DType::F64, DType::F32) if is_table => as_written_by_f32(own),
+                _ => Ok(own.clone()),
+            };
+        let [left, right] = [(left, right, are_tables[0]), (right, left, are_tables[1])].map(meant);
+        let (line, differ) = compare::arrays(&left?, &right?, args.tolerance)?;
         return Ok((line + "\n", differ));
     }
     outcomes.extend(by_name(&inputs, &left, &right, |a, b| compare::arrays(a, b, args.tolerance))?);
@@ -66,6 +77,15 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let lines =
         outcomes.iter().map(|(name, (line, _))| format!("{}: {line}\n", terminal::line(name)));
     Ok((lines.collect(), outcomes.iter().any(|(_, (_, differ))| *differ)))
+}
+
+/// A table names no dtype, so a number that has just the digits of an f32 stands for that f32.
+fn as_written_by_f32(table: &NdArray) -> Result<NdArray> {
+    let meant = |value: f64| match zmij::Buffer::new().format(value as f32).parse() == Ok(value) {
+        true => f64::from(value as f32),
+        false => value,
+    };
+    Ok(NdArray::from_vec(table.iter()?.map(meant).collect(), table.shape())?)
 }
 
 /// What `convert` makes of a model in a format that holds what `other` does.
@@ -101,7 +121,7 @@ fn by_name<T>(
     Ok(outcomes)
 }
 
-fn load(path: &Path, args: &Args) -> Result<Side> {
+fn load(path: &Path, args: &Args, is_table: &mut bool) -> Result<Side> {
     let (mut input, entry) = (Input::open(path, &args.reading)?, args.entry.as_deref());
     if input.format() == Some(ModelFormat::Dl4j) {
         return Ok(match entry {
@@ -122,7 +142,10 @@ fn load(path: &Path, args: &Args) -> Result<Side> {
         None => {
             let loaded = input.read(|reader, format| match format {
                 Format::Normalizer => Loaded::normalizer(reader),
-                _ => all.read(reader),
+                _ => {
+                    *is_table = matches!(format, Format::Csv | Format::Tsv);
+                    all.read(reader)
+                }
             })?;
             input.accept(loaded)
         }

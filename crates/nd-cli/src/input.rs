@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use nd4rs::dl4j::source::ModelZip;
 use nd4rs::io::{Format, Info, Reader};
 use nd4rs::model::{AnyFile, ModelFormat};
-use nd4rs::{HostArray, NdArray, SliceItem};
+use nd4rs::{HostArray, NdArray, SliceItem, s};
 
 use crate::reading::Reading;
 use crate::{progress, terminal};
@@ -30,6 +30,8 @@ pub struct Input<'a> {
     pub name: String,
     /// `None` for a pipe.
     pub size: Option<u64>,
+    /// The header of the table that was loaded last, or of its chosen part.
+    pub column_names: Vec<String>,
     file: AnyFile,
     reading: &'a Reading,
 }
@@ -49,7 +51,7 @@ impl<'a> Input<'a> {
                 })?
             }
         };
-        Ok(Self { name, size, file, reading })
+        Ok(Self { name, size, column_names: Vec::new(), file, reading })
     }
 
     pub fn format(&self) -> Option<ModelFormat> {
@@ -96,7 +98,8 @@ impl<'a> Input<'a> {
     }
 
     /// Tells what loading left behind.
-    pub fn accept(&self, Loaded { arrays, notices, .. }: Loaded) -> Arrays {
+    pub fn accept(&mut self, Loaded { arrays, notices, column_names, .. }: Loaded) -> Arrays {
+        self.column_names = column_names;
         self.tell(notices);
         arrays.into_iter().map(|(name, array)| (name, array.into())).collect()
     }
@@ -109,9 +112,11 @@ impl<'a> Input<'a> {
 }
 
 /// Arrays whose notices wait for the progress bar to go.
+#[derive(Default)]
 pub struct Loaded {
     arrays: Vec<(String, HostArray)>,
     notices: Vec<String>,
+    column_names: Vec<String>,
     pub metadata: BTreeMap<String, String>,
 }
 
@@ -119,7 +124,7 @@ impl Loaded {
     /// A normalizer's statistics, and its settings as arrays too.
     pub fn normalizer(reader: Reader) -> nd4rs::Result<Self> {
         let arrays = reader.normalizer()?.to_arrays();
-        Ok(Self { arrays, notices: Vec::new(), metadata: BTreeMap::new() })
+        Ok(Self { arrays, ..Self::default() })
     }
 }
 
@@ -172,13 +177,30 @@ impl Selection {
 
     pub fn read(&self, reader: Reader) -> nd4rs::Result<Loaded> {
         let reader = self.slice.iter().fold(reader, |reader, Slice(items)| reader.slice(items));
-        if let Some(name) = &self.entry {
-            let (array, Info { notices, metadata, .. }) = reader.entry_with_info(name)?;
-            return Ok(Loaded { arrays: vec![(name.clone(), array)], notices, metadata });
-        }
-        let (arrays, Info { mut notices, others, metadata, .. }) = reader.all_with_info()?;
-        notices.extend(others.iter().map(|it| format!("skipped {}: {}", it.name, it.reason)));
-        Ok(Loaded { arrays, notices, metadata })
+        let (arrays, mut info) = match &self.entry {
+            Some(name) => reader
+                .entry_with_info(name)
+                .map(|(array, info)| (vec![(name.clone(), array)], info))?,
+            None => reader.all_with_info()?,
+        };
+        let skipped = info.others.iter().filter(|_| self.entry.is_none());
+        info.notices.extend(skipped.map(|it| format!("skipped {}: {}", it.name, it.reason)));
+        let column_names = self.column_names(&info).unwrap_or_default();
+        Ok(Loaded { arrays, notices: info.notices, column_names, metadata: info.metadata })
+    }
+
+    /// The names of a table's columns that the slice leaves, if those are still its columns.
+    fn column_names(&self, info: &Info) -> Option<Vec<String>> {
+        let (names, shape) = (&info.column_names, &info.arrays.first()?.shape[..]);
+        let Some(Slice(items)) = &self.slice else { return Some(names.clone()) };
+        let places = NdArray::from(Vec::from_iter(0..names.len() as u64));
+        let places = places.broadcast_to(shape).ok()?.slice(items).ok()?;
+        // A vector is written as a column.
+        let places = if places.rank() == 1 { places.expand_dims(1).ok()? } else { places };
+        let [first, last] =
+            [0, -1].map(|row| places.slice(s![row]).and_then(|it| it.to_vec::<usize>()).ok());
+        let first = first.filter(|first| places.rank() == 2 && Some(first) == last.as_ref())?;
+        Some(first.into_iter().map(|place| names[place].clone()).collect())
     }
 
     pub fn sliced(&self, mut arrays: Arrays) -> nd4rs::Result<Arrays> {

@@ -1,9 +1,12 @@
 //! The `nd4rs` command. Its manual is `docs/cli.md`.
 #![forbid(unsafe_code)]
 
+mod cast;
 mod compare;
+mod confusion;
 mod convert;
 mod diff;
+mod eval;
 mod graph;
 mod info;
 mod input;
@@ -11,9 +14,11 @@ mod layers;
 mod output;
 mod overwrite;
 mod picture;
+mod predictions;
 mod progress;
 mod reading;
 mod run;
+mod running;
 mod show;
 mod stats;
 mod summary;
@@ -27,8 +32,8 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
 
-/// Look at, compare and convert the array files of ND4J, NumPy and safetensors, and run the models
-/// of DL4J and the graphs of TensorFlow and SameDiff.
+/// Look at, compare and convert the array files of ND4J, NumPy and safetensors, and run and score the
+/// models of DL4J and the graphs of TensorFlow and SameDiff.
 ///
 /// An input's format is told from its content. A file named - is standard input or output.
 #[derive(Parser)]
@@ -44,8 +49,10 @@ enum Command {
     Convert(convert::Args),
     /// Compare two files, and exit with 1 if they differ
     Diff(diff::Args),
-    /// Run a DL4J model, or a TensorFlow or SameDiff graph
+    /// Run a model or a graph on pictures, tables, arrays or data sets
     Run(run::Args),
+    /// Score a model or a graph on examples that have labels
+    Eval(eval::Args),
     /// Print the script that lets a shell complete these commands
     Completions {
         #[arg(ignore_case = true)]
@@ -75,6 +82,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Stats(args) => stats::run(&args, out)?,
         Command::Convert(args) => convert::run(&args, out)?,
         Command::Run(args) => run::run(&args, out)?,
+        Command::Eval(args) => eval::run(&args, out)?,
         Command::Completions { shell } => {
             // The generator panics if its output fails, as a closed pipe does.
             let mut script = Vec::new();

@@ -8,8 +8,9 @@ use anyhow::{Result, bail, ensure};
 use nd4rs::dl4j::SavedModel;
 use nd4rs::io::normalizer::HostNormalizer;
 use nd4rs::io::{Era, Format, HostMultiDataSet, Writer, delimited};
-use nd4rs::{HostArray, Order};
+use nd4rs::{DType, HostArray, NdArray, Order};
 
+use crate::cast::tell_of_misfits;
 use crate::input::{self, Arrays};
 use crate::picture::{Channels, Picture};
 use crate::reading::Separator;
@@ -22,6 +23,9 @@ pub struct Output {
     pub path: PathBuf,
     #[arg(long, value_name = "FORMAT", value_parser = parse_target, help = target_help())]
     to: Option<Target>,
+    /// Cast to this dtype, such as f32, i64 or bool
+    #[arg(long)]
+    pub dtype: Option<DType>,
     /// Compress: deflate for npz and zip; for ND4J's binary formats gzip, noop, float16, float8,
     /// int16, int8, uint8 or threshold
     #[arg(long)]
@@ -77,6 +81,8 @@ fn target_help() -> String {
 pub enum Content {
     /// With the metadata of safetensors.
     Arrays(Arrays, BTreeMap<String, String>),
+    /// With the names of its columns.
+    Table(NdArray, Vec<String>),
     Model(SavedModel),
     /// With the ranges and strategies that its arrays alone would lose.
     Normalizer(Box<HostNormalizer>),
@@ -107,6 +113,17 @@ impl Output {
         let garbles = self.is_shown() && !is_text(target);
         ensure!(!garbles, "binary output would garble the terminal; redirect it");
         Ok(target)
+    }
+
+    /// As [`target`](Self::target), or `None` if neither a file nor a format is named.
+    pub fn target_unless_printed(&self) -> Result<Option<Target>> {
+        let has_settings = self.codec.is_some()
+            || self.order.is_some()
+            || self.output_separator.is_some()
+            || self.channels.is_some()
+            || self.era != Releases::Current;
+        let is_printed = input::is_standard(&self.path) && self.to.is_none() && !has_settings;
+        (!is_printed).then(|| self.target()).transpose()
     }
 
     /// The format of arrays, unless `.bin` leaves it open.
@@ -215,6 +232,9 @@ impl Output {
             (Content::Arrays(arrays, metadata), stream) => (writer(stream)?
                 .metadata(metadata.clone()))
             .all(arrays.iter().map(|(name, array)| (name, array))),
+            (Content::Table(array, names), stream) => {
+                writer(stream)?.delimited(self.delimited().columns(names)).array(array)
+            }
             (Content::Model(saved), Some(stream)) => saved.write(stream),
             (Content::Model(saved), None) => saved.save(&self.path),
             (Content::Normalizer(normalizer), stream) => writer(stream)?.normalizer(normalizer),
@@ -248,10 +268,15 @@ impl Output {
         if self.era == Releases::Beta3 {
             writer = writer.era(Era::Beta3);
         }
-        if let Some(separator) = self.output_separator {
-            writer = writer.delimited(delimited::Options::new().separator(separator.into()));
-        }
-        self.codec.iter().try_fold(writer.progress(report), |writer, name| writer.codec_named(name))
+        let writer = writer.delimited(self.delimited()).progress(report);
+        self.codec.iter().try_fold(writer, |writer, name| writer.codec_named(name))
+    }
+
+    fn delimited(&self) -> delimited::Options {
+        self.output_separator
+            .into_iter()
+            .map(Into::into)
+            .fold(delimited::Options::new(), delimited::Options::separator)
     }
 
     fn tell_of_clamping(&self, content: &Content) -> Result<()> {
@@ -282,14 +307,6 @@ impl Output {
             }
             _ => {}
         }
-    }
-}
-
-/// Tells of the values of an array that suffer more than rounding in a dtype or a codec.
-pub fn tell_of_misfits(name: &str, misfits: usize, len: usize, target: &str) {
-    if misfits > 0 {
-        let count = terminal::count(len, "value");
-        terminal::note(format_args!("array {name}: {misfits} of {count} did not fit {target}"));
     }
 }
 

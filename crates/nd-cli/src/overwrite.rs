@@ -34,7 +34,12 @@ pub fn check_keeps_all(path: &Path, new: &[u8], limits: Limits) -> Result<()> {
         bail!("the output may lack some of what it holds");
     };
     ensure!(old.format != Format::Json, "the output would lack any field that is not the array's");
-    if let Some(notice) = old.notices.iter().find(|notice| !kept.notices.contains(notice)) {
+    let has_header = old.column_names == kept.column_names;
+    let is_kept = |notice: &&String| {
+        kept.notices.contains(notice)
+            || (has_header && notice.contains(": took column names from "))
+    };
+    if let Some(notice) = old.notices.iter().find(|notice| !is_kept(notice)) {
         bail!("the output would lack some of it ({notice})");
     }
     ensure!(old.metadata == kept.metadata, "the output would lack its metadata");

@@ -2,10 +2,11 @@
 
 use bytesize::ByteSize;
 use clap::ValueEnum;
+use nd4rs::data::DataSource;
 use nd4rs::dl4j::{Loader, Release};
 use nd4rs::io::{Format, Limits, Reader, delimited};
 use nd4rs::model::Options;
-use nd4rs::{DType, ErrorKind};
+use nd4rs::{DType, ErrorKind, INFER, IntoShape, Shape};
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Reading")]
@@ -26,12 +27,18 @@ pub struct Reading {
     #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new())]
     #[arg(hide_possible_values = true)]
     header: Option<bool>,
-    /// Take only these columns of delimited text, by the names in its header
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    /// Take only these columns of delimited text, by name or by number from 0: width,height or 0,2-5
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', allow_negative_numbers = true)]
     columns: Vec<String>,
     /// Ignore this many lines at the start of delimited text
     #[arg(long, value_name = "N")]
     skip_lines: Option<usize>,
+    /// Read a file without a header as little-endian numbers of this dtype
+    #[arg(long, value_name = "DTYPE")]
+    raw: Option<DType>,
+    /// The shape of raw numbers, like 100,784. One size may be -1 [default: a vector]
+    #[arg(long, value_name = "SIZES", requires = "raw", allow_hyphen_values = true, value_parser = parse_shape)]
+    shape: Option<Shape>,
     /// The release of DL4J that saved a model, such as beta7 or M1.1, if the file does not show it
     #[arg(long, value_name = "RELEASE")]
     saved_by: Option<Release>,
@@ -87,6 +94,11 @@ enum DecimalMark {
     Comma,
 }
 
+fn parse_shape(text: &str) -> anyhow::Result<Shape> {
+    let sizes = text.trim_matches(['[', ']', '(', ')']).split_terminator([',', 'x']).map(str::trim);
+    sizes.map(|size| Ok(if size == "-1" { INFER } else { size.parse()? })).collect()
+}
+
 impl Reading {
     /// The reader under the flags for text, and the format that it will read.
     pub fn apply<'a>(&self, reader: Reader<'a>) -> nd4rs::Result<(Reader<'a>, Format)> {
@@ -94,8 +106,28 @@ impl Reading {
         if let Some(dtype) = self.text_dtype {
             reader = reader.text_dtype(dtype);
         }
+        if let Some((dtype, shape)) = self.raw() {
+            reader = reader.raw(dtype, shape);
+        }
         let format = reader.detect()?;
         Ok((reader.format(format), format))
+    }
+
+    pub fn apply_to_source(&self, source: DataSource) -> DataSource {
+        let delimited =
+            self.text_dtype.into_iter().fold(self.delimited(), delimited::Options::dtype);
+        let source = source.delimited(delimited).limits(self.limits());
+        let source = self.raw().into_iter().fold(source, |it, (dtype, shape)| it.raw(dtype, shape));
+        self.from.filter(|&it| !holds_a_graph(it)).into_iter().fold(source, DataSource::format)
+    }
+
+    /// Beside a model, `--from` speaks of it only if it names a format of graphs.
+    pub fn for_model(&self) -> Self {
+        Self { from: self.from.filter(|&it| holds_a_graph(it)), ..self.clone() }
+    }
+
+    fn raw(&self) -> Option<(DType, Shape)> {
+        Some((self.raw?, self.shape.clone().unwrap_or(INFER.into_shape())))
     }
 
     pub fn options(&self) -> Options {
@@ -129,6 +161,10 @@ impl Reading {
     }
 }
 
+fn holds_a_graph(format: Format) -> bool {
+    matches!(format, Format::TensorFlow | Format::Events | Format::FlatGraph)
+}
+
 /// The flags behind the settings that a library error speaks of.
 pub fn hint(error: &anyhow::Error) -> Option<&'static str> {
     let error: &nd4rs::Error = error.downcast_ref()?;
@@ -139,6 +175,12 @@ pub fn hint(error: &anyhow::Error) -> Option<&'static str> {
         }
         _ if message.ends_with("allow_elements") => {
             Some("the flag for allow_elements is --max-elements N")
+        }
+        _ if message.contains("set the class names") => {
+            Some("the flag is --class-names, as in --class-names cat,dog")
+        }
+        _ if message.ends_with("to be stated") => {
+            Some("the flags are --raw DTYPE and --shape SIZES")
         }
         _ if message.contains(" it would ") => None,
         ErrorKind::Limit => Some(

@@ -1,60 +1,42 @@
-//! `nd4rs run`: a model's outputs for the arrays in some files.
+//! `nd4rs run`: a model's results for the examples in some files.
 
-use std::io::Write;
+use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use nd4rs::model::{AnyFile, AnyModel, Feed, FrontEnd};
-use nd4rs::{Device, Precision};
+use anyhow::{Result, bail, ensure};
+use nd4rs::io::Format;
+use nd4rs::model::{AnyModel, AnyRunner, Feed};
 
-use crate::input::{self, Input};
-use crate::output::{Output, Target};
+use crate::output::{Content, Output, Target};
 use crate::reading::Reading;
-use crate::{overwrite, terminal};
-
-const FLAGS: FrontEnd = FrontEnd {
-    input: "--input",
-    mask: "--mask",
-    fetch: "--fetch",
-    normalize: "--normalize",
-    no_normalize: "--no-normalize",
-    note: |text| terminal::note(text),
-};
+use crate::running::{Running, plain_source};
+use crate::{predictions, progress};
 
 #[derive(clap::Args)]
-#[command(mut_arg("path", |path| path.short('o').long("output").display_order(0)))]
+#[command(mut_arg("path", |path| {
+    let help = "The file to write, whose extension chooses the format [default: print the results]";
+    let path = path.short('o').long("output").display_order(1).help(help);
+    path.required(false).default_value("-").hide_default_value(true)
+}))]
 pub struct Args {
     /// A DL4J model zip, a TensorFlow or SameDiff graph, or - for standard input
     model: PathBuf,
-    /// An array or a data set. Give one for each input: by name, or in the order that `info` lists
-    #[arg(long = "input", short, value_name = "[NAME=]FILE")]
+    /// Further files, as a pattern like *.jpg gives them
+    #[arg(value_name = "FILE")]
+    more: Vec<PathBuf>,
+    /// A picture, a table, an array, a data set, or a folder of such. Give one for each input: by
+    /// name, or in the order that `info` lists
+    #[arg(long = "input", short, value_name = "[NAME=]FILE", display_order = 0)]
     inputs: Vec<PathBuf>,
     /// The mask of an input: 0 where it is only padding
     #[arg(long = "mask", value_name = "[NAME=]FILE")]
     masks: Vec<PathBuf>,
-    /// Write this layer's or node's result instead of the outputs. Repeat it for several
-    #[arg(long, value_name = "NAME")]
-    fetch: Vec<String>,
-    /// The inputs are raw: apply the model's normalizer, and revert outputs that it scaled
-    #[arg(long)]
-    normalize: bool,
-    /// The inputs are normalized already: leave the model's normalizer out
-    #[arg(long, conflicts_with = "normalize")]
-    no_normalize: bool,
-    /// Take this many examples at a time [default: a number that suits their size]
-    #[arg(long, value_name = "N")]
-    batch_size: Option<NonZeroUsize>,
-    /// Let a result have this many elements, where the usual bound refuses it
-    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
-    max_elements: usize,
-    /// Where to run: cpu, cuda, or like cuda:1
-    #[arg(long, default_value = "cpu")]
-    device: String,
-    /// How to multiply by weights: f32, or bf16, which is faster on processors that have it and keeps
-    /// about two digits
-    #[arg(long, default_value = "f32")]
-    precision: String,
+    /// Give the K likeliest classes of each example, with their scores
+    #[arg(long, value_name = "K")]
+    top: Option<NonZeroUsize>,
+    #[command(flatten)]
+    running: Running,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -62,51 +44,81 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
-    let (target, device) = (args.output.target()?, args.device.parse::<Device>()?);
-    let precision = args.precision.parse::<Precision>()?;
-    for argument in [&args.model].into_iter().chain(&args.inputs).chain(&args.masks) {
-        let file = argument.to_str().and_then(|text| text.split_once('='));
-        let mut paths =
-            [argument.as_path()].into_iter().chain(file.map(|(_, file)| Path::new(file)));
-        ensure!(
-            paths.all(|path| !overwrite::is_same_file(path, &args.output.path)),
-            "{}: is an input too, which the results would replace; write to another file",
-            args.output.path.display()
-        );
+    let target = args.output.target_unless_printed()?;
+    let table = match (args.top, target) {
+        (Some(_), Some(Target::Arrays(format @ (Format::Csv | Format::Tsv)))) => Some(format),
+        (Some(_), Some(_)) => bail!("--top is printed, or written as csv or tsv"),
+        _ => None,
+    };
+    let arguments =
+        [&args.model].into_iter().chain(&args.more).chain(&args.inputs).chain(&args.masks);
+    let files = arguments.flat_map(|it| [it.as_path()].into_iter().chain(split(it).map(|it| it.1)));
+    args.running.check_output(&args.output.path, files)?;
+    let model = args.running.model(&args.model, &args.reading)?;
+
+    // Lines that are printed show the progress themselves.
+    let has_bar = target.is_some() || !io::stdout().is_terminal();
+    let content = progress::over_examples(has_bar, |bar| {
+        let runner = args.fed(args.running.runner(&model, &args.reading, bar)?, &model)?;
+        match (args.top, target) {
+            (None, None) => predictions::print(runner, &args.output, out).map(|()| None),
+            (Some(count), None) => predictions::print_top(runner, count.get(), out).map(|()| None),
+            (Some(count), Some(_)) => {
+                let separator = args.output.separator(table.unwrap_or(Format::Csv));
+                predictions::top_table(runner, count.get(), separator)
+                    .map(|it| Some(Content::Bytes(it)))
+            }
+            (None, Some(target)) => {
+                let results = args.output.cast(runner.run()?)?;
+                let count = results.len();
+                ensure!(
+                    count == 1 || target != Target::Png,
+                    "png holds one array, not {count}; choose one with --fetch"
+                );
+                args.output.content(target, results).map(Some)
+            }
+        }
+    })?;
+    match content.zip(target) {
+        Some((content, target)) => args.output.save(&content, args.output.format(target), out),
+        None => Ok(()),
     }
-    let model = Input::open(&args.model, &args.reading)?.with(AnyFile::model)?.to(device)?;
-    let model = model.with_precision(precision)?;
-    let mut runner = model.runner().front_end(&FLAGS);
-    runner = args.inputs.iter().fold(runner, |runner, it| runner.input(args.feed(it, &model)));
-    runner = args.masks.iter().fold(runner, |runner, it| runner.mask(args.feed(it, &model)));
-    if args.normalize || args.no_normalize {
-        runner = runner.normalize(args.normalize);
-    }
-    if let Some(size) = args.batch_size {
-        runner = runner.batch_size(size.get());
-    }
-    let results = runner.fetch(&args.fetch).allow_elements(args.max_elements).run()?;
-    let count = results.len();
-    ensure!(
-        count == 1 || target != Target::Png,
-        "png holds one array, not {count}; choose one with --fetch"
-    );
-    let content = args.output.content(target, results)?;
-    args.output.save(&content, args.output.format(target), out)
 }
 
 impl Args {
-    /// An argument is `NAME=FILE`, unless a file is called that and no input has the name.
-    fn feed<'a>(&'a self, argument: &'a Path, model: &AnyModel) -> Feed<'a> {
-        let file = |path: &'a Path| {
-            Feed::file(&input::name(path), || Input::open(path, &self.reading)?.arrays(None))
-        };
-        let is_input = |name| model.input_names().iter().any(|own| own == name);
-        match argument.to_str().and_then(|text| text.split_once('=')) {
-            Some((name, path)) if is_input(name) || !argument.exists() => {
-                (name, file(path.as_ref())).into()
-            }
-            _ => file(argument),
+    fn fed<'a>(&self, mut runner: AnyRunner<'a>, model: &AnyModel) -> Result<AnyRunner<'a>> {
+        let inputs =
+            Vec::from_iter(self.inputs.iter().chain(&self.more).map(|it| named(it, model)));
+        // The files for a model's only input follow one another.
+        let are_joined =
+            model.input_names().len() == 1 && inputs.iter().all(|(name, _)| name.is_none());
+        for group in inputs.chunks(if are_joined { inputs.len().max(1) } else { 1 }) {
+            let paths = Vec::from_iter(group.iter().map(|&(_, path)| path));
+            runner = runner.input(feed(group[0].0, self.running.source(&paths, &self.reading)?));
         }
+        for (name, path) in self.masks.iter().map(|it| named(it, model)) {
+            runner = runner.mask(feed(name, plain_source(&[path], &self.reading)?));
+        }
+        Ok(runner)
+    }
+}
+
+fn split(argument: &Path) -> Option<(&str, &Path)> {
+    argument.to_str()?.split_once('=').map(|(name, path)| (name, path.as_ref()))
+}
+
+/// An argument is `NAME=FILE`, unless a file is called that and no input has the name.
+fn named<'a>(argument: &'a Path, model: &AnyModel) -> (Option<&'a str>, &'a Path) {
+    let is_input = |name| model.input_names().iter().any(|own| own == name);
+    match split(argument) {
+        Some((name, path)) if is_input(name) || !argument.exists() => (Some(name), path),
+        _ => (None, argument),
+    }
+}
+
+fn feed(name: Option<&str>, values: impl Into<Feed>) -> Feed {
+    match name {
+        Some(name) => (name, values).into(),
+        None => values.into(),
     }
 }

@@ -50,7 +50,14 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
             _ if array.dtype() == DType::Utf8 || array.is_empty() => {
                 Ok(writeln!(out, "count  {}", array.len())?)
             }
-            Some(axis) => along(out, array, axis),
+            Some(0) if array.rank() == 2 => along(out, array, 0, &input.column_names),
+            Some(axis) => along(out, array, axis, &[]),
+            // The columns of a table seldom share a unit, so each has its own line too.
+            None if array.rank() == 2 && !input.column_names.is_empty() => {
+                whole(out, array)?;
+                writeln!(out)?;
+                along(out, array, 0, &input.column_names)
+            }
             None => whole(out, array),
         }
     })
@@ -101,14 +108,16 @@ fn whole(out: &mut impl Write, array: &NdArray) -> Result<()> {
     Ok(terminal::table(out, &rows)?)
 }
 
-fn along(out: &mut impl Write, array: &NdArray, axis: usize) -> Result<()> {
+/// The lines go by the `names`, if there are any.
+fn along(out: &mut impl Write, array: &NdArray, axis: usize, names: &[String]) -> Result<()> {
     const LEVELS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
     let row = |first: String, [a, b, c, d, e, f, g]: [String; 7], last: String| {
         [first, a, b, c, d, e, f, g, last]
     };
     let mut others = array.shape().to_vec();
     others[axis] = 1;
-    let mut rows = vec![row("slice".into(), TITLES.map(String::from), "histogram".into())];
+    let title = if names.is_empty() { "slice" } else { "column" };
+    let mut rows = vec![row(title.into(), TITLES.map(String::from), "histogram".into())];
     for position in 0..others.iter().product() {
         let index = values::index_at(position, &others);
         let mut items: Vec<_> = index.iter().map(|&at| SliceItem::from(at)).collect();
@@ -116,7 +125,8 @@ fn along(out: &mut impl Write, array: &NdArray, axis: usize) -> Result<()> {
         (items[axis], label[axis]) = ((..).into(), ":".into());
         let (figures, bins) = summarise(&array.slice(&items)?)?;
         let histogram = heights(&bins, LEVELS.len() - 1).map(|height| LEVELS[height]);
-        rows.push(row(label.join(","), figures, histogram.collect()));
+        let label = names.get(position).map_or(label.join(","), terminal::line);
+        rows.push(row(label, figures, histogram.collect()));
     }
     Ok(terminal::table(out, &rows)?)
 }

@@ -35,7 +35,7 @@ pub fn json(value: &serde_json::Value) -> String {
 
 /// Prints to standard error. If that is closed, there is nobody to tell.
 pub fn report(kind: &str, message: impl Display) {
-    let _ = writeln!(io::stderr(), "{kind}: {}", line(message));
+    let _ = crate::progress::aside(|| writeln!(io::stderr(), "{kind}: {}", line(message)));
 }
 
 /// Tells of something that was skipped, assumed or lost.

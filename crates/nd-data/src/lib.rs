@@ -5,6 +5,6 @@ mod evaluation;
 mod source;
 
 pub use evaluation::{ClassFigures, ColumnFigures, Evaluation, Task};
-pub use source::{Batch, BatchStream, DataSource};
+pub use source::{Batch, BatchStream, DataSource, load_class_names};
 #[doc(hidden)]
 pub use source::{Content, Demands};

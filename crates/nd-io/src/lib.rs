@@ -70,6 +70,8 @@ pub use info::{ArrayInfo, Info, OtherEntry};
 pub use limits::Limits;
 pub use options::Era;
 pub use reader::Reader;
+#[doc(hidden)]
+pub use text::read_text;
 pub use writer::Writer;
 
 /// Loads a file's only array. The format is told from the content.

@@ -111,7 +111,8 @@ mod dl4j {
         let results = model.runner().input(&images).normalize(true).batch_size(3).run()?;
         assert_close(&results[0].1, &NdArray::load(path("scores.bin"))?);
 
-        let unread = Feed::file("large.npy", || panic!("the settings are checked first"));
+        // The settings are checked before a long read would find the damage.
+        let unread = DataSource::from_bytes("large.npy", &b"\x93NUMPY\x01\x00"[..]);
         let refused = case("two-heads")?.0.runner().input(unread).normalize(true).run();
         assert_fails(refused, ErrorKind::NotFound, "has no normalizer");
         Ok(())
@@ -126,7 +127,9 @@ mod dl4j {
 
         let file = [("features", "input_0"), ("features_mask", "mask_0"), ("target", "input_1")];
         let file = file.map(|(name, role)| (name.to_owned(), array(role)));
-        let feed = || Feed::file("batch.npz", || Ok(file.to_vec()));
+        let mut npz = Vec::new();
+        Writer::new(&mut npz, Format::Npz).all(file)?;
+        let feed = || DataSource::from_bytes("batch.npz", &npz[..]);
         assert_close(&model.run([feed(), feed()])?[0].1, &array("output_0"));
 
         let x = array("input_0");

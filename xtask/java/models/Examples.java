@@ -61,7 +61,7 @@ final class Examples extends Parts {
     }
 
     /** The digits 0, 1, 2 and so on as rows of pixels, each with its own place, size, slant and ink. */
-    private static INDArray drawn(int count, Random random) {
+    static INDArray drawn(int count, Random random) {
         double[] pixels = new double[count * SIDE * SIDE];
         for (int image = 0; image < count; image++) {
             double width = random.nextDouble(2.2, 3.2), height = random.nextDouble(2.4, 3.1),
@@ -99,7 +99,7 @@ final class Examples extends Parts {
     }
 
     /** Also rounds `network`'s own parameters, whose last bits depend on the processor. */
-    private static MultiLayerNetwork asFloats(MultiLayerNetwork network) {
+    static MultiLayerNetwork asFloats(MultiLayerNetwork network) {
         network.setParams(Transforms.round(network.params().mul(256)).div(256).add(0.0));
         return network.convertDataType(DataType.FLOAT);
     }

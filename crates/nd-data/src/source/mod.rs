@@ -4,6 +4,7 @@ mod arrays;
 mod classes;
 mod file;
 mod listing;
+mod names;
 mod picture;
 mod read;
 mod stream;
@@ -19,6 +20,7 @@ use nd_ops::cnn::Channels;
 
 use self::file::File;
 pub use self::listing::Content;
+pub use self::names::load_class_names;
 pub use self::stream::{Batch, BatchStream};
 
 /// Where examples lie, and how to read them: pictures, tables, arrays or saved data sets, each in

@@ -80,8 +80,11 @@ impl Plan {
                     notices.extend(listing::skipped(&loose, "only a folder within gives a class"));
                 }
                 let names = entries.iter().map(|entry| &entry.folder.name).collect::<BTreeSet<_>>();
-                found = Some((names.into_iter().cloned().collect(), "folders"));
-                self.labels = Labels::Folders;
+                // Every file lies in some folder, so one folder alone is no sign of classes.
+                if names.len() > 1 || Classes::stated(demands)?.is_some() {
+                    found = Some((names.into_iter().cloned().collect(), "folders"));
+                    self.labels = Labels::Folders;
+                }
             }
             (None, _) => {}
         }

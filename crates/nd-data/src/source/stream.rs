@@ -69,6 +69,11 @@ impl BatchStream {
         self.plan.classes.as_ref().map_or(&[], |classes| &classes.names)
     }
 
+    /// The files that it reads, in their order.
+    pub fn files(&self) -> impl ExactSizeIterator<Item = PathBuf> {
+        self.plan.listing.entries.iter().map(|entry| entry.file().path)
+    }
+
     /// About how much of the source has been read, from 0 to 1.
     pub fn progress(&self) -> f64 {
         let unread = self.table.as_ref().and_then(Table::share).map_or(0.0, |share| 1.0 - share);

@@ -31,7 +31,7 @@ use nd_buffer::{Buffer, HostArray};
 use nd_core::{DType, Result, bail};
 
 #[doc(hidden)]
-pub use self::stream::Rows;
+pub use self::{stream::Rows, strings::quoted};
 use crate::{Limits, text, write_file};
 
 /// What stands between the cells of a row.

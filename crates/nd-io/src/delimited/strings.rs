@@ -75,21 +75,24 @@ fn needs_guard(string: &str) -> bool {
     string.trim_start_matches('\'').trim_start().starts_with(['=', '+', '-', '@'])
 }
 
-/// Takes off the apostrophe that [`write`] puts before a formula, and says whether there was one.
+/// Takes off the apostrophe that [`quoted`] puts before a formula, and says whether there was one.
 pub(super) fn unguard(string: &mut String) -> bool {
     string.starts_with('\'') && needs_guard(string) && string.remove(0) == '\''
 }
 
-/// Quotes every string. A spreadsheet runs a formula even within quotes, but not behind an
-/// apostrophe.
+/// A string as a cell. A spreadsheet runs a formula even within quotes, but not behind an apostrophe.
+pub fn quoted(string: &str) -> String {
+    let guard = if needs_guard(string) { "'" } else { "" };
+    format!("\"{guard}{}\"", string.replace('"', "\"\""))
+}
+
 pub(super) fn write(
     out: &mut dyn Write,
     array: &HostArray,
     after: impl Fn(usize) -> [u8; 1],
 ) -> Result<()> {
     for (index, string) in array.strings()?.enumerate() {
-        let guard = if needs_guard(string) { "'" } else { "" };
-        write!(out, "\"{guard}{}\"", string.replace('"', "\"\""))?;
+        out.write_all(quoted(string).as_bytes())?;
         out.write_all(&after(index))?;
     }
     Ok(())

@@ -20,6 +20,16 @@ pub(crate) fn decoded(reader: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
 }
 
+/// All of a text of at most so many bytes, in the encodings that tables may have.
+#[doc(hidden)]
+pub fn read_text(reader: impl Read, most_bytes: u64) -> nd_core::Result<String> {
+    let text = std::io::read_to_string(decoded(reader).take(most_bytes + 1))?;
+    if text.len() as u64 > most_bytes {
+        nd_core::bail!(Limit, "the text is longer than {most_bytes} bytes");
+    }
+    Ok(text)
+}
+
 /// The first bytes of an input, [`decoded`].
 pub(crate) fn decoded_head(head: &[u8]) -> Vec<u8> {
     let mut text = Vec::new();

@@ -16,13 +16,21 @@
 //! assert_eq!(scores.argmax(1)?.to_vec::<usize>()?, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]);
 //! # Ok::<(), nd4rs::Error>(())
 //! ```
+//!
+//! An input may be a file or a folder too. [`AnyRunner::top`] gives the likeliest classes, and
+//! [`AnyRunner::evaluate`] scores the model against labels.
 
+mod evaluate;
 mod feed;
 mod file;
+mod form;
 #[cfg(any(feature = "samediff", feature = "tensorflow"))]
 mod graph;
+mod job;
 mod options;
 mod runner;
+mod sources;
+mod top;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -37,7 +45,8 @@ pub use self::file::{AnyFile, ModelFormat};
 #[cfg(any(feature = "samediff", feature = "tensorflow"))]
 use self::graph::{AnyGraph, Programs};
 pub use self::options::Options;
-pub use self::runner::{AnyRunner, FrontEnd};
+pub use self::runner::{AnyRunner, FrontEnd, Predictions};
+pub use self::top::{Guess, Ranking};
 use crate::{Device, Error, NdArray, Precision, Result};
 
 type Arrays = Vec<(String, NdArray)>;
@@ -170,7 +179,7 @@ impl AnyModel {
     }
 
     /// [Runs](AnyRunner::run) it on these inputs, with no other setting.
-    pub fn run<'a>(&'a self, inputs: impl IntoIterator<Item: Into<Feed<'a>>>) -> Result<Arrays> {
+    pub fn run(&self, inputs: impl IntoIterator<Item: Into<Feed>>) -> Result<Arrays> {
         inputs.into_iter().fold(self.runner(), AnyRunner::input).run()
     }
 

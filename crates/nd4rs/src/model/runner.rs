@@ -1,37 +1,58 @@
-//! One run of any model, and the rules for its settings.
+//! The inputs and settings of one run of any model.
 
-use nd_core::{bail, error};
+use std::fmt;
+use std::path::PathBuf;
 
-use super::feed::assign;
-use super::{AnyModel, Arrays, Feed, Loaded};
-use crate::Result;
+use super::job::Job;
+use super::{AnyModel, Arrays, Feed};
+use crate::data::{MultiDataSet, Normalizer, Task};
+use crate::{Error, ErrorKind, NdArray, Result};
 
 /// The inputs and settings of one run, from [`AnyModel::runner`].
-#[derive(Debug)]
+///
+/// If the only input is a file or a folder, it is read a batch at a time.
 #[must_use]
 pub struct AnyRunner<'a> {
-    model: &'a AnyModel,
-    inputs: Vec<Feed<'a>>,
-    masks: Vec<Feed<'a>>,
-    fetched: Vec<String>,
-    normalizes: Option<bool>,
-    batch_size: Option<usize>,
-    allowed: usize,
-    front_end: &'a FrontEnd,
+    pub(super) model: &'a AnyModel,
+    pub(super) inputs: Vec<Feed>,
+    pub(super) masks: Vec<Feed>,
+    pub(super) fetched: Vec<String>,
+    pub(super) normalizes: Option<bool>,
+    pub(super) normalizer: Option<Normalizer>,
+    pub(super) batch_size: Option<usize>,
+    pub(super) allowed: usize,
+    pub(super) class_names: Vec<String>,
+    pub(super) task: Option<Task>,
+    pub(super) front_end: &'a FrontEnd,
+    pub(super) on_notice: Box<dyn Fn(&str) + Send + Sync + 'a>,
+    pub(super) on_progress: Box<dyn Fn(usize, f64) + Send + Sync + 'a>,
 }
 
-/// How a run speaks to the user of a command or of another language.
+/// The results for one batch of examples.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Predictions {
+    /// Each result with its name, on the CPU.
+    pub results: Vec<(String, NdArray)>,
+    /// The file of each example, if each is one. Otherwise this is empty.
+    pub files: Vec<PathBuf>,
+}
+
+/// What errors call each setting, for the user of a command or of another language.
 #[doc(hidden)]
 #[derive(Debug)]
 pub struct FrontEnd {
-    /// What errors call each setting.
     pub input: &'static str,
     pub mask: &'static str,
     pub fetch: &'static str,
     pub normalize: &'static str,
     pub no_normalize: &'static str,
-    /// Is told what a run assumes.
-    pub note: fn(&str),
+    pub unit_pixels: &'static str,
+    pub size: &'static str,
+    pub blue_first: &'static str,
+    pub label: &'static str,
+    pub columns: &'static str,
+    pub task: &'static str,
 }
 
 const RUST: FrontEnd = FrontEnd {
@@ -40,31 +61,48 @@ const RUST: FrontEnd = FrontEnd {
     fetch: ".fetch()",
     normalize: ".normalize(true)",
     no_normalize: ".normalize(false)",
-    note: |_| (),
+    unit_pixels: ".normalizer(Normalizer::image(0.0, 1.0, 8))",
+    size: "DataSource::picture_size",
+    blue_first: "DataSource::red_first(false)",
+    label: "DataSource::label",
+    columns: "delimited::Options::columns",
+    task: ".task()",
 };
 
 impl AnyModel {
     /// Starts a run.
     pub fn runner(&self) -> AnyRunner<'_> {
-        let (inputs, masks, fetched, normalizes, batch_size, allowed) = Default::default();
-        let (model, front_end) = (self, &RUST);
-        AnyRunner { model, inputs, masks, fetched, normalizes, batch_size, allowed, front_end }
+        AnyRunner {
+            model: self,
+            inputs: Vec::new(),
+            masks: Vec::new(),
+            fetched: Vec::new(),
+            normalizes: None,
+            normalizer: None,
+            batch_size: None,
+            allowed: 0,
+            class_names: Vec::new(),
+            task: None,
+            front_end: &RUST,
+            on_notice: Box::new(|_| ()),
+            on_progress: Box::new(|_, _| ()),
+        }
     }
 }
 
 impl<'a> AnyRunner<'a> {
-    /// Adds an input: an array, or a name and an array. Placeholders that a graph does not need can
-    /// be left out.
+    /// Adds an [input](Feed): an array, a path or a `DataSource`, perhaps in a pair after its name.
+    /// Placeholders that a graph does not need can be left out.
     ///
-    /// One row or one column fills the shape that a graph declares, in row-major order, if that has
-    /// a known rank and at most one open size.
-    pub fn input(mut self, input: impl Into<Feed<'a>>) -> Self {
+    /// One example needs no axis for the batch, and a flat row fills the shape that the model
+    /// declares, in row-major order. Pictures get the size and the channels that it takes.
+    pub fn input(mut self, input: impl Into<Feed>) -> Self {
         self.inputs.push(input.into());
         self
     }
 
     /// Adds the mask of an input of a DL4J model, in the same way. It is 0 where there is only padding.
-    pub fn mask(mut self, mask: impl Into<Feed<'a>>) -> Self {
+    pub fn mask(mut self, mask: impl Into<Feed>) -> Self {
         self.masks.push(mask.into());
         self
     }
@@ -75,10 +113,15 @@ impl<'a> AnyRunner<'a> {
     }
 
     /// Says whether the inputs are raw. If so, the model's normalizer is applied to them, and the
-    /// outputs that it was fitted on are reverted. Nothing in an input shows whether it is raw, so a
-    /// model that has a normalizer runs only once this is said.
+    /// outputs that it was fitted on are reverted. Pictures are always raw. Nothing in any other input
+    /// shows whether it is, so a model that has a normalizer runs on it only once this is said.
     pub fn normalize(self, normalizes: bool) -> Self {
         Self { normalizes: Some(normalizes), ..self }
+    }
+
+    /// [Normalizes](Self::normalize) with this, instead of any that the model has. A graph takes one too.
+    pub fn normalizer(self, normalizer: Normalizer) -> Self {
+        Self { normalizer: Some(normalizer), normalizes: Some(true), ..self }
     }
 
     /// Takes so many examples at a time, instead of a number that suits their size.
@@ -91,121 +134,78 @@ impl<'a> AnyRunner<'a> {
         Self { allowed: count, ..self }
     }
 
+    /// Names the classes in the order of the model's scores, instead of any names that it has.
+    pub fn class_names(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { class_names: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Tells [`evaluate`](Self::evaluate) what the outputs mean. Otherwise the model's last layer
+    /// and the first labels tell it.
+    pub fn task(self, task: Task) -> Self {
+        Self { task: Some(task), ..self }
+    }
+
+    /// Calls `tell` with a sentence for each thing that the run skips or assumes.
+    pub fn on_notice(self, tell: impl Fn(&str) + Send + Sync + 'a) -> Self {
+        Self { on_notice: Box::new(tell), ..self }
+    }
+
+    /// Calls `report` after each batch from files, with the number of examples that are done and
+    /// about which share of all that is.
+    pub fn on_progress(self, report: impl Fn(usize, f64) + Send + Sync + 'a) -> Self {
+        Self { on_progress: Box::new(report), ..self }
+    }
+
     #[doc(hidden)]
     pub fn front_end(self, front_end: &'a FrontEnd) -> Self {
         Self { front_end, ..self }
     }
 
     /// Gives each result with its name, on the CPU. Inputs are cast to the model's dtypes, and
-    /// examples run in batches unless one could change the result of another.
+    /// examples run in batches unless one could change the result of another. The results of shorter
+    /// sequences are padded with zeros.
     ///
     /// # Errors
-    /// If an input is missing or does not fit, a name is unknown, or an op is not supported. Also if
-    /// [`normalize`](Self::normalize) is needed or has no normalizer to apply, a graph is given a
-    /// mask, or a batch size is given and batches could change a result.
+    /// If an input is missing, unreadable or does not fit, a name is unknown, or an op is not
+    /// supported. Also if [`normalize`](Self::normalize) is needed or has no normalizer to apply, a
+    /// graph is given a mask, or a batch size is given and batches could change a result.
     pub fn run(self) -> Result<Arrays> {
-        let model = self.model;
-        let names = if self.fetched.is_empty() { model.output_names() } else { &self.fetched };
-        let names = names.to_vec();
-        let results = match &model.loaded {
-            #[cfg(feature = "dl4j")]
-            Loaded::Dl4j(model) => self.run_dl4j(model)?,
-            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
-            Loaded::Graph(programs) => {
-                let FrontEnd { mask, normalize, .. } = self.front_end;
-                if !self.masks.is_empty() || self.normalizes == Some(true) {
-                    bail!(Value, "a graph takes no {mask} or {normalize}");
-                }
-                self.run_graph(programs, &names)
-                    .map_err(|error| super::within(error, &model.name))?
-            }
-        };
-        Ok(names.into_iter().zip(results).collect())
-    }
-
-    #[cfg(feature = "dl4j")]
-    fn run_dl4j(self, model: &nd_dl4j::Model) -> Result<Vec<crate::NdArray>> {
-        let name = self.model.name.as_deref().unwrap_or("the model");
-        self.check_normalizer(model).map_err(|error| error.within(name))?;
-        let (names, FrontEnd { input, mask, .. }) = (&model.config().inputs, self.front_end);
-        let (feeds, masks) = (assign(self.inputs, names, input)?, assign(self.masks, names, mask)?);
-        let mut inputs = Vec::new();
-        for ((name, feed), mask) in names.iter().zip(feeds).zip(masks) {
-            let Some(feed) = feed else {
-                bail!(Value, "the model's input {name:?} has no {input}")
-            };
-            let (values, own_mask) = feed.load(name)?;
-            let mask = mask.map(|mask| mask.load(name)).transpose()?;
-            inputs.push(
-                match mask.map(|(array, its_mask)| its_mask.unwrap_or(array)).or(own_mask) {
-                    Some(mask) => nd_dl4j::Input::masked(values, mask),
-                    None => values.into(),
-                },
-            );
-        }
-        let model = model.clone().allow_elements(self.allowed);
-        let mut runner = model.runner().normalize(self.normalizes == Some(true));
-        if !self.fetched.is_empty() {
-            runner = runner.fetch(self.fetched);
-        }
-        self.batch_size.into_iter().fold(runner, nd_dl4j::Runner::batch_size).run(inputs)
-    }
-
-    #[cfg(feature = "dl4j")]
-    fn check_normalizer(&self, model: &nd_dl4j::Model) -> Result<()> {
-        let FrontEnd { normalize, no_normalize, .. } = self.front_end;
-        match (model.normalizer(), self.normalizes) {
-            (_, Some(false)) | (Ok(None), None) | (Ok(Some(_)), Some(true)) => Ok(()),
-            (Ok(None), Some(true)) => bail!(NotFound, "has no normalizer"),
-            (Ok(Some(_)), None) => bail!(
-                Value,
-                "has a normalizer; add {normalize} if the inputs are raw, or {no_normalize} if they \
-                 are normalized already"
-            ),
-            (Err(error), _) => Err(error!(
-                Unsupported,
-                "{error}; {normalize} cannot apply it, so normalize the inputs yourself and add \
-                 {no_normalize}"
-            )),
-        }
-    }
-
-    #[cfg(any(feature = "samediff", feature = "tensorflow"))]
-    fn run_graph(
-        self,
-        programs: &super::Programs,
-        outputs: &[String],
-    ) -> Result<Vec<crate::NdArray>> {
-        let (mut names, FrontEnd { input, fetch, note, .. }) =
-            (programs.inputs.to_vec(), self.front_end);
-        for name in self.inputs.iter().filter_map(|feed| feed.name.as_ref()) {
-            if !names.contains(name) {
-                names.push(name.clone());
-            }
-        }
-        let feeds = assign(self.inputs, &names, input)?;
-        let (fed, feeds): (Vec<_>, Vec<_>) =
-            names.into_iter().zip(feeds).filter_map(|(name, feed)| Some((name, feed?))).unzip();
-        let is_whole = self.fetched.is_empty() && !outputs.is_empty();
-        let program = programs.get(&fed, outputs).map_err(|error| match error.kind() {
-            crate::ErrorKind::Unsupported if is_whole => {
-                error!(Unsupported, "{error}; {fetch} runs only a part of the graph")
-            }
-            _ => error,
+        let (mut job, mut parts) = (Job::new(self)?, Vec::new());
+        job.each_batch(false, &mut |_, answer| {
+            parts.push(MultiDataSet::new(answer.results, Vec::new()));
+            Ok(())
         })?;
-        if outputs.is_empty() {
-            bail!(NotFound, "it has no output; name one with {fetch}");
-        }
-        let mut inputs = Vec::new();
-        for ((name, feed), info) in fed.iter().zip(feeds).zip(program.inputs()) {
-            let origin = feed.origin().unwrap_or(name).to_owned();
-            let (mut array, declared) = (feed.load(name)?.0, info.shape.as_ref());
-            if let Some(shape) = declared.and_then(|it| super::feed::filled(it, array.shape())) {
-                note(&format!("{origin}: its values are taken in row-major order as {shape:?}"));
-                array = array.reshape(shape)?;
+        if parts.len() > 1 {
+            let all = MultiDataSet::merge(&parts)
+                .map_err(|it| it.within("joining the files' results"))?;
+            if all.features_masks.iter().any(Option::is_some) {
+                job.note("the results of shorter sequences are padded with zeros");
             }
-            inputs.push(array);
+            parts = vec![all];
         }
-        program.allow_elements(self.allowed).run_in_batches(inputs, self.batch_size)
+        Ok(job.outputs.iter().cloned().zip(parts.into_iter().flat_map(|it| it.features)).collect())
+    }
+
+    /// As [`run`](Self::run), but hands over each batch as it is done, so that memory does not grow
+    /// with the files. An error of `visit` ends the run.
+    pub fn for_each<E: From<Error>>(
+        self,
+        mut visit: impl FnMut(Predictions) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut failure = None;
+        let outcome = Job::new(self)?.each_batch(false, &mut |job, answer| {
+            let results = job.outputs.iter().cloned().zip(answer.results).collect();
+            // This error only ends the run, and the caller's own is returned.
+            failure = visit(Predictions { results, files: answer.files }).err();
+            failure.as_ref().map_or(Ok(()), |_| Err(Error::new(ErrorKind::Value, "stopped")))
+        });
+        failure.map_or(outcome.map_err(E::from), Err)
+    }
+}
+
+impl fmt::Debug for AnyRunner<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("AnyRunner");
+        fields.field("model", self.model).field("inputs", &self.inputs).finish_non_exhaustive()
     }
 }

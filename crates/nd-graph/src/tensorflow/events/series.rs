@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::{Read, Write};
 
 use nd_core::{ErrorKind, INFER, Result, bail, error};
-use nd_io::{Format, Writer};
+use nd_io::delimited::quoted;
 use nd_ops::NdArray;
 
 use super::{Content, Event, Events, Graph};
@@ -80,24 +80,22 @@ impl<R: Read> Events<R> {
     /// # Errors
     /// Also if there is none.
     pub fn scalar_table(&mut self, only: Option<&str>, separator: char) -> Result<Vec<u8>> {
-        let (mut table, mut cells) = (Vec::new(), HashMap::new());
+        let (mut table, mut has_rows) = (Vec::new(), false);
         writeln!(table, "{}", ["wall_time", "step", "tag", "value"].join(&separator.to_string()))?;
         self.visit(|Event { wall_time, step, tag, content }| {
             let Content::Scalar(value) = content else { return Ok(()) };
             if only.is_some_and(|only| only != tag) {
                 return Ok(());
             }
-            if !cells.contains_key(&tag) {
-                cells.insert(tag.clone(), cell(&tag)?);
-            }
-            write!(table, "{wall_time}{separator}{step}{separator}{}{separator}", cells[&tag])?;
+            has_rows = true;
+            write!(table, "{wall_time}{separator}{step}{separator}{}{separator}", quoted(&tag))?;
             // Nearly all were logged as `f32`, which has fewer digits.
             match f64::from(value as f32) == value {
                 true => Ok(writeln!(table, "{:?}", value as f32)?),
                 false => Ok(writeln!(table, "{value:?}")?),
             }
         })?;
-        if cells.is_empty() {
+        if !has_rows {
             bail!(NotFound, "holds no {}scalars", if only.is_some() { "such " } else { "" });
         }
         Ok(table)
@@ -134,11 +132,4 @@ impl<R: Read> Events<R> {
         }
         Ok(())
     }
-}
-
-/// Quoted and guarded as any string in our CSV is, so that a spreadsheet takes it for text.
-fn cell(text: &str) -> Result<String> {
-    let mut line = Vec::new();
-    Writer::new(&mut line, Format::Csv).array(&NdArray::from_strings([text], [1, 1])?)?;
-    Ok(String::from_utf8_lossy(&line).trim_end().into())
 }

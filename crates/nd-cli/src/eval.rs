@@ -1,0 +1,129 @@
+//! `nd4rs eval`: how well a model does on examples that have labels.
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use nd4rs::data::{DataSource, Evaluation, Task};
+use serde_json::Value;
+
+use crate::reading::Reading;
+use crate::running::Running;
+use crate::{confusion, progress, terminal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A DL4J model zip, a TensorFlow or SameDiff graph, or - for standard input
+    model: PathBuf,
+    /// Further files, as a pattern like *.bin gives them
+    #[arg(value_name = "FILE")]
+    more: Vec<PathBuf>,
+    /// A folder of pictures or sequences with a folder for each class, a table, or saved data sets.
+    /// Repeat it for several
+    #[arg(long, short, value_name = "PATH", required_unless_present = "more")]
+    data: Vec<PathBuf>,
+    /// Take the labels from this file, or for sequences from the files of the same names in this folder
+    #[arg(long, value_name = "PATH", conflicts_with = "label")]
+    labels_from: Option<PathBuf>,
+    /// What the outputs mean [default: what the last layer and the labels show]
+    #[arg(long, ignore_case = true)]
+    task: Option<Meaning>,
+    /// Also tell how often the right class is among the N likeliest
+    #[arg(long, value_name = "N")]
+    top: Option<NonZeroUsize>,
+    /// Draw the confusion matrix as .svg or .png, or write it in a format of arrays
+    #[arg(long, value_name = "FILE")]
+    confusion: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    running: Running,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Meaning {
+    Classification,
+    MultiLabel,
+    Regression,
+}
+
+pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
+    let paths = Vec::from_iter(args.data.iter().chain(&args.more).map(PathBuf::as_path));
+    if let Some(drawing) = &args.confusion {
+        confusion::check_format(drawing)?;
+        let others = [args.model.as_path()].into_iter().chain(args.labels_from.as_deref());
+        args.running.check_output(drawing, paths.iter().copied().chain(others))?;
+    }
+    let model = args.running.model(&args.model, &args.reading)?;
+    let source = args.running.source(&paths, &args.reading)?;
+    let evaluations = progress::over_examples(true, |bar| -> Result<_> {
+        let runner = args.running.runner(&model, &args.reading, bar)?;
+        let runner = args.task.into_iter().fold(runner, |runner, task| {
+            runner.task(match task {
+                Meaning::Classification => Task::Classification,
+                Meaning::MultiLabel => Task::MultiLabel,
+                Meaning::Regression => Task::Regression,
+            })
+        });
+        Ok(runner
+            .input(args.labels_from.iter().fold(source, DataSource::labels_from))
+            .evaluate_all()?)
+    })?;
+
+    if args.json {
+        writeln!(out, "{}", terminal::json(&args.json(&evaluations)))?;
+    } else {
+        args.print(&evaluations, out)?;
+    }
+    // The figures took long to get, so they are out before a drawing can fail.
+    out.flush()?;
+    let Some(path) = &args.confusion else { return Ok(()) };
+    ensure!(evaluations.len() == 1, "--confusion draws one result; choose it with --fetch");
+    confusion::save(path, &evaluations[0].1)
+}
+
+impl Args {
+    /// The figures of the first output, and under `outputs` those of each if there are several.
+    fn json(&self, evaluations: &[(String, Evaluation)]) -> Value {
+        let object = |(name, evaluation): &(String, Evaluation)| {
+            let mut object = evaluation.to_json();
+            object["output"] = name.as_str().into();
+            if let Some(count) = self.top {
+                object["top_n"] = count.get().into();
+                object["top_n_accuracy"] = evaluation.top_n_accuracy(count.get()).into();
+            }
+            object
+        };
+        let mut first = object(&evaluations[0]);
+        if evaluations.len() > 1 {
+            first["outputs"] = evaluations.iter().map(object).collect();
+        }
+        first
+    }
+
+    fn print(&self, evaluations: &[(String, Evaluation)], out: &mut impl Write) -> Result<()> {
+        for (place, (name, evaluation)) in evaluations.iter().enumerate() {
+            if evaluations.len() > 1 {
+                writeln!(
+                    out,
+                    "{}output {}",
+                    if place > 0 { "\n" } else { "" },
+                    terminal::line(name)
+                )?;
+            }
+            writeln!(out, "{}", terminal::lines(evaluation.to_string().trim_end()))?;
+            if let Some(count) = self.top.filter(|_| evaluation.task() == Task::Classification) {
+                writeln!(
+                    out,
+                    "\ntop-{count} accuracy  {:.4}",
+                    evaluation.top_n_accuracy(count.get())
+                )?;
+            }
+        }
+        Ok(())
+    }
+}

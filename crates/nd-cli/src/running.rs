@@ -1,0 +1,182 @@
+//! What `run` and `eval` share: loading the model, and how it is fed.
+
+use std::io::{self, Read};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::ProgressBar;
+use nd4rs::data::{DataSource, Normalizer, load_class_names};
+use nd4rs::io::Reader;
+use nd4rs::model::{AnyFile, AnyModel, AnyRunner, FrontEnd};
+use nd4rs::{Device, Precision};
+
+use crate::input::{self, Input};
+use crate::reading::Reading;
+use crate::{overwrite, progress, terminal};
+
+const FLAGS: FrontEnd = FrontEnd {
+    input: "--input",
+    mask: "--mask",
+    fetch: "--fetch",
+    normalize: "--normalize",
+    no_normalize: "--no-normalize",
+    unit_pixels: "--normalizer 0..1",
+    size: "--size",
+    blue_first: "--colors bgr",
+    label: "--label",
+    columns: "--columns",
+    task: "--task",
+};
+
+#[derive(clap::Args)]
+pub struct Running {
+    /// A table's column of labels, which is no feature: its name, or its number from 0
+    #[arg(long, value_name = "COLUMN", value_delimiter = ',', allow_negative_numbers = true)]
+    label: Vec<String>,
+    /// The classes in the order of the scores: a file with one on each line, a folder of classes, or
+    /// a list like cat,dog [default: the model's]
+    #[arg(long, value_name = "NAMES")]
+    class_names: Option<PathBuf>,
+    /// Take this layer's or node's result instead of the outputs. Repeat it for several
+    #[arg(long, value_name = "NAME")]
+    fetch: Vec<String>,
+    /// The inputs are raw, as pictures always are: apply the model's normalizer, and revert outputs
+    /// that it scaled
+    #[arg(long)]
+    normalize: bool,
+    /// The inputs are normalized already: leave the model's normalizer out
+    #[arg(long, conflicts_with_all = ["normalize", "normalizer"])]
+    no_normalize: bool,
+    /// Normalize with one that was saved apart; or scale pixels to a range like 0..1, or as vgg16 does
+    #[arg(long, value_name = "FILE", allow_hyphen_values = true)]
+    normalizer: Option<PathBuf>,
+    /// Resize pictures to this, like 224x224 [default: the model's size]
+    #[arg(long, value_name = "HEIGHTxWIDTH", value_parser = parse_size)]
+    size: Option<[usize; 2]>,
+    /// The order of a picture's colours [default: bgr, as in DL4J, but rgb for a TensorFlow graph]
+    #[arg(long, value_name = "ORDER", ignore_case = true)]
+    colors: Option<Colors>,
+    /// Take this many examples at a time [default: a number that suits their size]
+    #[arg(long, value_name = "N")]
+    batch_size: Option<NonZeroUsize>,
+    /// Let a result have this many elements, where the usual bound refuses it
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    max_elements: usize,
+    /// Where to run: cpu, cuda, or like cuda:1
+    #[arg(long, default_value = "cpu")]
+    device: String,
+    /// How to multiply by weights: f32, or bf16, which is faster on processors that have it and keeps
+    /// about two digits
+    #[arg(long, default_value = "f32")]
+    precision: String,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Colors {
+    Bgr,
+    Rgb,
+}
+
+fn parse_size(text: &str) -> Result<[usize; 2]> {
+    let (height, width) = text.split_once(['x', 'X', ',']).unwrap_or((text, text));
+    let [height, width] = [height, width].map(|side| side.trim().parse::<NonZeroUsize>());
+    Ok([height?.get(), width?.get()])
+}
+
+impl Running {
+    pub fn model(&self, path: &Path, reading: &Reading) -> Result<AnyModel> {
+        let (device, precision) =
+            (self.device.parse::<Device>()?, self.precision.parse::<Precision>()?);
+        let model = Input::open(path, &reading.for_model())?.with(AnyFile::model)?;
+        Ok(model.to(device)?.with_precision(precision)?)
+    }
+
+    /// A runner without inputs, which tells its notices and moves the `bar`.
+    pub fn runner<'a>(
+        &self,
+        model: &'a AnyModel,
+        reading: &Reading,
+        bar: &'a ProgressBar,
+    ) -> Result<AnyRunner<'a>> {
+        let mut runner = model.runner().front_end(&FLAGS).on_notice(|text| terminal::note(text));
+        runner = runner.on_progress(|examples, share| progress::report(bar, examples, share));
+        if self.normalize || self.no_normalize {
+            runner = runner.normalize(self.normalize);
+        }
+        if let Some(path) = &self.normalizer {
+            runner = runner.normalizer(normalizer(path, reading)?);
+        }
+        if let Some(names) = &self.class_names {
+            runner = match names.to_str().filter(|text| text.contains(',') && !names.exists()) {
+                Some(list) => runner.class_names(list.split(',').map(str::trim)),
+                None => runner.class_names(load_class_names(names)?),
+            };
+        }
+        if let Some(size) = self.batch_size {
+            runner = runner.batch_size(size.get());
+        }
+        Ok(runner.fetch(&self.fetch).allow_elements(self.max_elements))
+    }
+
+    /// The examples in these files and folders.
+    pub fn source(&self, paths: &[&Path], reading: &Reading) -> Result<DataSource> {
+        let mut source = self.label.iter().fold(plain_source(paths, reading)?, DataSource::label);
+        if let Some([height, width]) = self.size {
+            source = source.picture_size(height, width);
+        }
+        Ok(self.colors.into_iter().fold(source, |source, it| source.red_first(it == Colors::Rgb)))
+    }
+
+    /// Fails if `output` is one of the `inputs`, an example in one of their folders, or a file that a flag names.
+    pub fn check_output<'a>(
+        &'a self,
+        output: &Path,
+        inputs: impl Iterator<Item = &'a Path>,
+    ) -> Result<()> {
+        let is_output = |path: &Path| overwrite::is_same_file(path, output);
+        for path in inputs.chain(self.class_names.as_deref()).chain(self.normalizer.as_deref()) {
+            let folder = path.canonicalize().ok().filter(|folder| folder.is_dir());
+            let is_below =
+                folder.zip(output.canonicalize().ok()).is_some_and(|(a, b)| b.starts_with(a));
+            let mut source = DataSource::new(path);
+            source.demands.is_unlabelled = true;
+            let is_example =
+                || source.batches().is_ok_and(|it| it.files().any(|file| is_output(&file)));
+            ensure!(
+                !is_output(path) && !(is_below && is_example()),
+                "{}: is an input too, which the results would replace; write to another file",
+                output.display()
+            );
+        }
+        Ok(())
+    }
+}
+
+/// These files and folders, under the flags for reading alone.
+pub fn plain_source(paths: &[&Path], reading: &Reading) -> Result<DataSource> {
+    let (first, others) = paths.split_first().context("there is no input")?;
+    ensure!(
+        !others.iter().any(|path| input::is_standard(path)),
+        "standard input must be the first file"
+    );
+    let mut source = DataSource::new(first);
+    if input::is_standard(first) {
+        let (name, mut bytes) = (input::name(first), Vec::new());
+        let read = |bar: &ProgressBar| bar.wrap_read(io::stdin()).read_to_end(&mut bytes);
+        progress::during(&format!("reading {name}"), None, read).context(name.clone())?;
+        source = DataSource::from_bytes(&name, bytes);
+    }
+    Ok(reading.apply_to_source(others.iter().fold(source, DataSource::and)))
+}
+
+fn normalizer(path: &Path, reading: &Reading) -> Result<Normalizer> {
+    let text = path.to_str().filter(|_| !path.exists()).unwrap_or_default();
+    let range =
+        text.split_once("..").and_then(|(low, high)| low.parse().ok().zip(high.parse().ok()));
+    Ok(match range {
+        Some((low, high)) => Normalizer::image(low, high, 8),
+        None if text.eq_ignore_ascii_case("vgg16") => Normalizer::vgg16(),
+        None => Reader::open(path)?.limits(reading.limits()).normalizer()?.into(),
+    })
+}

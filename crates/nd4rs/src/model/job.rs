@@ -1,0 +1,288 @@
+//! Running a model of either kind on one batch, under a runner's settings.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::mem;
+use std::path::PathBuf;
+
+use nd_core::{bail, error};
+
+use super::feed::{Values, assign};
+use super::form::Form;
+use super::{AnyRunner, FrontEnd, Loaded};
+use crate::cnn::Channels;
+use crate::data::{MultiDataSet, Normalizer};
+use crate::{NdArray, Result, s};
+
+pub(super) struct Job<'a> {
+    pub settings: AnyRunner<'a>,
+    /// The model's inputs, and then any other tensors that are fed.
+    pub inputs: Vec<String>,
+    pub outputs: Vec<String>,
+    /// For each input: its values and its mask.
+    pub feeds: Vec<[Option<Values>; 2]>,
+    /// The only feed has no name, so it may serve every input.
+    pub serves_all: bool,
+    told: RefCell<HashSet<String>>,
+    /// Those of which it has been told that they were flat, since that differs for each file.
+    flat_inputs: RefCell<HashSet<usize>>,
+}
+
+/// The arrays for one input.
+#[derive(Clone)]
+pub(super) struct Given {
+    /// Which of the job's inputs it is for.
+    pub input: usize,
+    pub values: NdArray,
+    pub mask: Option<NdArray>,
+    /// The file that it came from.
+    pub origin: Option<PathBuf>,
+}
+
+/// One batch, after the model has run on it.
+pub(super) struct Answer {
+    pub results: Vec<NdArray>,
+    /// What the model was given, with any labels.
+    pub data: MultiDataSet,
+    /// The file of each example, or none.
+    pub files: Vec<PathBuf>,
+    /// Those of the source's classes.
+    pub class_names: Vec<String>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(mut settings: AnyRunner<'a>) -> Result<Self> {
+        let (model, FrontEnd { input, mask, .. }) = (settings.model, settings.front_end);
+        let (given, masks) = (mem::take(&mut settings.inputs), mem::take(&mut settings.masks));
+        let mut inputs = model.input_names().to_vec();
+        if model.format != super::ModelFormat::Dl4j {
+            if !masks.is_empty() {
+                bail!(Value, "a graph takes no {mask}");
+            }
+            for name in given.iter().filter_map(|feed| feed.name.as_ref()) {
+                inputs.extend((!inputs.contains(name)).then(|| name.clone()));
+            }
+        }
+        let serves_all = matches!(&given[..], [only] if only.name.is_none());
+        let (given, masks) = (assign(given, &inputs, input)?, assign(masks, &inputs, mask)?);
+        let feeds = given.into_iter().zip(masks).map(|(a, b)| [a, b].map(|it| Some(it?.values)));
+        let outputs =
+            if settings.fetched.is_empty() { model.output_names() } else { &settings.fetched };
+        let (feeds, outputs, told) = (feeds.collect(), outputs.to_vec(), RefCell::default());
+        Ok(Self {
+            settings,
+            inputs,
+            outputs,
+            feeds,
+            serves_all,
+            told,
+            flat_inputs: RefCell::default(),
+        })
+    }
+
+    /// Tells of something once, though each batch may assume it.
+    pub fn note(&self, notice: &str) {
+        if self.told.borrow_mut().insert(notice.into()) {
+            (self.settings.on_notice)(notice);
+        }
+    }
+
+    /// Settles which normalizer applies, if any.
+    pub fn choose_normalizer(&mut self, are_pictures: bool) -> Result<()> {
+        let AnyRunner { model, normalizes, ref mut normalizer, front_end, .. } = self.settings;
+        let FrontEnd { normalize, no_normalize, unit_pixels, .. } = front_end;
+        let own: Result<Option<&Normalizer>> = match &model.loaded {
+            #[cfg(feature = "dl4j")]
+            Loaded::Dl4j(model) => model.normalizer(),
+            #[allow(unreachable_patterns)]
+            _ => Ok(None),
+        };
+        let chosen = match (own, normalizes) {
+            (_, Some(false)) => Ok(None),
+            _ if normalizer.is_some() => return Ok(()),
+            (Ok(None), None) => Ok(None),
+            (Ok(None), Some(true)) => Err(error!(NotFound, "has no normalizer")),
+            (Ok(Some(_)), None) if !are_pictures => Err(error!(
+                Value,
+                "has a normalizer; add {normalize} if the inputs are raw, or {no_normalize} if they \
+                 are normalized already"
+            )),
+            (Ok(own), _) => Ok(own.cloned()),
+            (Err(error), _) => Err(error!(
+                Unsupported,
+                "{error}; {normalize} cannot apply it, so normalize the inputs yourself and add \
+                 {no_normalize}"
+            )),
+        };
+        *normalizer =
+            chosen.map_err(|it| it.within(model.name.as_deref().unwrap_or("the model")))?;
+        if are_pictures && normalizes.is_none() && normalizer.is_none() {
+            self.note(&format!(
+                "the model has no normalizer, so it gets pixels from 0 to 255; if it was trained on \
+                 0 to 1, add {unit_pixels}"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Where the format usually has the channels of images.
+    pub fn usual_layout(&self) -> Channels {
+        use super::ModelFormat::{Events, TensorFlow};
+        if matches!(self.settings.model.format, Events | TensorFlow) {
+            Channels::Last
+        } else {
+            Channels::First
+        }
+    }
+
+    /// What the model takes for these of the job's inputs, if it is fed only those.
+    pub fn forms(&self, inputs: &[usize]) -> Result<Vec<Form>> {
+        match &self.settings.model.loaded {
+            #[cfg(feature = "dl4j")]
+            Loaded::Dl4j(model) => {
+                Ok(inputs.iter().map(|&it| Form::of_dl4j(&model.declared()[it])).collect())
+            }
+            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            Loaded::Graph(programs) => {
+                let names = Vec::from_iter(inputs.iter().map(|&it| self.inputs[it].clone()));
+                // A program without results translates no op.
+                let program = programs
+                    .get(&names, &[])
+                    .map_err(|it| super::within(it, &self.settings.model.name))?;
+                Ok(program
+                    .inputs()
+                    .map(|it| Form::of_tensor(it.shape.as_ref(), self.usual_layout()))
+                    .collect())
+            }
+        }
+    }
+
+    /// Gives each array a shape that its input takes, where its own stands for one.
+    pub fn fit(&self, given: &mut [Given]) -> Result<()> {
+        let forms = self.forms(&Vec::from_iter(given.iter().map(|it| it.input)))?;
+        for (Given { input, values, mask, origin }, form) in given.iter_mut().zip(forms) {
+            if let Some((shape, was_flat)) = form.fitted(values.shape()) {
+                if was_flat && self.flat_inputs.borrow_mut().insert(*input) {
+                    let origin = origin
+                        .as_ref()
+                        .map_or(self.inputs[*input].clone(), |it| it.display().to_string());
+                    self.note(&format!(
+                        "{origin}: its values are taken in row-major order as {shape:?}"
+                    ));
+                }
+                *values = values.reshape(&shape[..])?;
+                if let Some(mask) =
+                    mask.as_mut().filter(|it| shape.first() == Some(&1) && it.rank() < 3)
+                {
+                    *mask = mask.reshape([1, mask.len()])?;
+                }
+            }
+            // A normalizer was fitted either on images or on their rows.
+            if let Some((normalizer, other)) =
+                self.settings.normalizer.as_ref().zip(form.other(values.shape()))
+            {
+                let takes = |x: &NdArray| {
+                    x.slice(s![..1]).and_then(|x| normalizer.transform_features(&x)).is_ok()
+                };
+                if *input == 0 && !takes(values) {
+                    *values = values.reshape(other).ok().filter(takes).unwrap_or(values.clone());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether examples like these give the same results however they are put into batches.
+    pub fn is_separable(&self, given: &[Given]) -> bool {
+        match &self.settings.model.loaded {
+            #[cfg(feature = "dl4j")]
+            Loaded::Dl4j(model) => {
+                self.dl4j_inputs(given).is_ok_and(|it| self.dl4j_runner(model).is_separable(&it))
+            }
+            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            Loaded::Graph(programs) => {
+                let arrays = Vec::from_iter(given.iter().map(|it| it.values.clone()));
+                self.program(programs, given).is_ok_and(|program| program.is_separable(&arrays))
+            }
+        }
+    }
+
+    pub fn execute(&self, given: &[Given]) -> Result<Vec<NdArray>> {
+        let AnyRunner { model, allowed, .. } = self.settings;
+        match &model.loaded {
+            #[cfg(feature = "dl4j")]
+            Loaded::Dl4j(model) => self
+                .dl4j_runner(&model.clone().allow_elements(allowed))
+                .run(self.dl4j_inputs(given)?),
+            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            Loaded::Graph(programs) => {
+                let program = self.program(programs, given).map(|it| it.allow_elements(allowed));
+                program
+                    .and_then(|it| self.run_graph(&it, given))
+                    .map_err(|it| super::within(it, &model.name))
+            }
+        }
+    }
+
+    #[cfg(feature = "dl4j")]
+    fn dl4j_inputs(&self, given: &[Given]) -> Result<Vec<nd_dl4j::Input>> {
+        let input = |(index, name)| match given.iter().find(|it| it.input == index).cloned() {
+            Some(Given { values, mask: Some(mask), .. }) => {
+                Ok(nd_dl4j::Input::masked(values, mask))
+            }
+            Some(Given { values, .. }) => Ok(values.into()),
+            None => {
+                bail!(Value, "the model's input {name:?} has no {}", self.settings.front_end.input)
+            }
+        };
+        self.inputs.iter().enumerate().map(input).collect()
+    }
+
+    #[cfg(feature = "dl4j")]
+    fn dl4j_runner<'b>(&'b self, model: &'b nd_dl4j::Model) -> nd_dl4j::Runner<'b> {
+        let AnyRunner { fetched, normalizer, batch_size, .. } = &self.settings;
+        let runner = normalizer.iter().fold(model.runner(), nd_dl4j::Runner::normalizer);
+        let runner = batch_size.iter().copied().fold(runner, nd_dl4j::Runner::batch_size);
+        if fetched.is_empty() { runner } else { runner.fetch(fetched) }
+    }
+
+    #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+    fn program(&self, programs: &super::Programs, given: &[Given]) -> Result<nd_graph::Program> {
+        let (fetch, is_whole) = (self.settings.front_end.fetch, self.settings.fetched.is_empty());
+        if self.outputs.is_empty() {
+            bail!(NotFound, "it has no output; name one with {fetch}");
+        }
+        let fed = Vec::from_iter(given.iter().map(|it| self.inputs[it.input].clone()));
+        programs.get(&fed, &self.outputs).map_err(|error| match error.kind() {
+            crate::ErrorKind::Unsupported if is_whole => {
+                error!(Unsupported, "{error}; {fetch} runs only a part of the graph")
+            }
+            _ => error,
+        })
+    }
+
+    #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+    fn run_graph(&self, program: &nd_graph::Program, given: &[Given]) -> Result<Vec<NdArray>> {
+        let mut inputs = Vec::from_iter(given.iter().map(|it| it.values.clone()));
+        let Some(normalizer) = &self.settings.normalizer else {
+            return program.run_in_batches(inputs, self.settings.batch_size);
+        };
+        // A normalizer looks for the channels on axis 1.
+        let is_last = |x: &NdArray| x.rank() == 4 && !matches!(x.shape()[1], 1 | 3 | 4);
+        let moved = Vec::from_iter(inputs.iter().map(is_last));
+        let turn = |arrays: &[NdArray], from: isize, to: isize| -> Result<Vec<_>> {
+            let turn = |(x, &is_moved): (&NdArray, _)| {
+                if is_moved { x.move_axis(from, to) } else { Ok(x.clone()) }
+            };
+            arrays.iter().zip(&moved).map(turn).collect()
+        };
+        inputs =
+            normalizer.transform(&MultiDataSet::new(turn(&inputs, -1, 1)?, Vec::new()))?.features;
+        let results = program.run_in_batches(turn(&inputs, 1, -1)?, self.settings.batch_size)?;
+        let revert = |(name, result): (&String, NdArray)| {
+            let output = self.settings.model.output_names().iter().position(|own| own == name);
+            output.map_or(Ok(result.clone()), |output| normalizer.revert_output(output, &result))
+        };
+        self.outputs.iter().zip(results).map(revert).collect()
+    }
+}
