@@ -78,6 +78,8 @@ fn generate(out: &Path) -> Result<()> {
     }
     let mut loader = tools::java(Release::M21DataVec, "data", "Pictures", &[])?;
     tools::output(loader.arg(out.join("pictures")))?;
+    let mut jobs = tools::java(Release::M21DataVec, "models", "Jobs", &[])?;
+    tools::output(jobs.env("OMP_NUM_THREADS", "1").arg(out))?;
     fs::create_dir(out.join("tensorflow"))?;
     tools::output(crate::tensorflow::oracle("fixtures")?.arg(out.join("tensorflow"))).map(drop)
 }

@@ -89,7 +89,7 @@ fn arrays_are_no_model_and_are_still_read() -> Result<()> {
 #[cfg(feature = "dl4j")]
 mod dl4j {
     use nd4rs::dl4j::Loader;
-    use nd4rs::model::Feed;
+    use nd4rs::io::{Format, Writer};
 
     use super::*;
 

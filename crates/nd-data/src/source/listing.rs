@@ -43,7 +43,7 @@ impl Content {
         match format {
             Format::Csv | Format::Tsv => Self::Tables,
             Format::DataSet | Format::MultiDataSet => Self::DataSets,
-            _ if matches!(format.name(), "png" | "jpeg" | "bmp" | "gif") => Self::Pictures,
+            _ if format.is_picture() => Self::Pictures,
             _ => Self::Arrays,
         }
     }

@@ -1,6 +1,6 @@
 //! All the events of a file, gathered by their tags.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io::{Read, Write};
 
 use nd_core::{ErrorKind, INFER, Result, bail, error};
