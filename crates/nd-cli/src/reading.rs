@@ -189,7 +189,7 @@ pub fn hint(error: &anyhow::Error) -> Option<&'static str> {
         ),
         _ if message.contains(" set the ") => Some(
             "the flags are --separator, --decimal-mark, --header, --columns, --skip-lines and \
-                  --text-dtype",
+             --text-dtype; for run and eval, --label names a column of labels",
         ),
         _ => None,
     }

@@ -84,10 +84,10 @@ pub mod data {
 pub mod prelude {
     #[cfg(all(feature = "cpu", feature = "io"))]
     pub use crate::data::{DataSet, MultiDataSet, Normalizer};
-    #[cfg(feature = "linalg")]
-    pub use crate::linalg;
     #[cfg(feature = "data")]
     pub use crate::data::{DataSource, Evaluation, Task};
+    #[cfg(feature = "linalg")]
+    pub use crate::linalg;
     #[cfg(any(feature = "dl4j", feature = "samediff", feature = "tensorflow"))]
     pub use crate::model::AnyModel;
     pub use crate::{DType, Ellipsis, INFER, KeepDims, NewAxis, Order, s};

@@ -18,6 +18,7 @@ fn every_format_gives_back_nd4js_bytes() {
             Format::TensorFlow | Format::Events => continue,
             _ if format.is_picture() => continue,
             Buffer | JsonRow => ("vector.bin", " --text-dtype f32"),
+            Format::Raw => ("vector.bin", " --raw f32"),
             _ => ("f64.bin", ""),
         };
         let written = folder.ok(&format!("convert {source} - --to {format}"));

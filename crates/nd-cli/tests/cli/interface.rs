@@ -5,7 +5,7 @@ use crate::support::Folder;
 /// A line that leaves this snapshot may break a user's script.
 #[test]
 fn the_flags_are_those_on_record() {
-    let commands = ["", "info", "show", "stats", "convert", "diff", "run", "completions"];
+    let commands = ["", "info", "show", "stats", "convert", "diff", "run", "eval", "completions"];
     let lines = commands.map(|command| format!("{command} -h").trim().to_owned());
     insta::assert_snapshot!(Folder::with(&[]).session(&lines.each_ref().map(String::as_str)));
 }
@@ -20,9 +20,14 @@ fn each_shell_is_told_of_the_commands_and_flags() {
 }
 
 #[test]
-fn columns_are_chosen_by_name() {
+fn columns_are_chosen_by_name_or_number() {
     let folder = Folder::with(&[]);
     folder.write("trees.csv", "kind;height;girth\noak;21,5;0,75\nash;18;0,5\n");
-    let table = folder.ok("convert trees.csv - --to csv --columns girth,height");
-    assert_eq!(String::from_utf8(table).unwrap(), "0.75,21.5\n0.5,18.0\n");
+    for columns in ["girth,height", "2,1", "-1,height"] {
+        let table = folder.ok(&format!("convert trees.csv - --to csv --columns={columns}"));
+        assert_eq!(
+            String::from_utf8(table).unwrap(),
+            "\"girth\",\"height\"\n0.75,21.5\n0.5,18.0\n"
+        );
+    }
 }

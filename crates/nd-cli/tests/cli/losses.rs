@@ -66,7 +66,7 @@ fn an_input_is_not_replaced_by_less_than_it_holds() {
         "convert x.npy x.npy --slice 0",
         "convert x.npy x.npy --to png",
         "convert houses.bin houses.bin --codec float8",
-        "convert trees.csv trees.csv",
+        "convert trees.csv trees.csv --output-header no",
         "convert numpy.zip numpy.zip",
         "convert tables.zip tables.zip",
     ]));

@@ -25,6 +25,22 @@ impl Folder {
         folder
     }
 
+    /// With a copy of all that is below this folder of fixtures.
+    pub fn like(name: &str) -> Self {
+        let (folder, root) = (Self::with(&[]), fixture(name));
+        for source in
+            walkdir::WalkDir::new(&root).min_depth(1).into_iter().map(|it| it.unwrap().into_path())
+        {
+            let copy = folder.0.path().join(source.strip_prefix(&root).unwrap());
+            if source.is_dir() {
+                fs::create_dir(copy).unwrap()
+            } else {
+                _ = fs::copy(source, copy).unwrap()
+            }
+        }
+        folder
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

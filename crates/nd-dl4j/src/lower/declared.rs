@@ -41,8 +41,9 @@ impl Declared {
     /// Fails for images whose height or width would not fit a later layer.
     pub(crate) fn check_images(&self, shape: &[usize]) -> Result<()> {
         let fits = |(own, &size): (&Option<Extent>, _)| own.is_none_or(|own| own.contains(size));
-        let example =
-            self.example.as_ref().filter(|it| it.len() > 2 && it.len() + 1 == shape.len());
+        let is_sized =
+            |it: &&Example| it.iter().flatten().count() > 2 && it.len() + 1 == shape.len();
+        let example = self.example.as_ref().filter(is_sized);
         if let Some(example) = example.filter(|it| !it.iter().zip(&shape[1..]).all(fits)) {
             let size = |size: &Option<Extent>| size.map_or("?".into(), |size| size.to_string());
             let sizes = Vec::from_iter(example.iter().map(size)).join(", ");

@@ -76,6 +76,10 @@ fn no_shape_panics() {
     ];
     for case in Case::all("M2.1") {
         let (model, proper) = (case.load().unwrap(), case.arrays("input_"));
+        let is_placed = |message: &str| {
+            let names_input = |name: &String| message.starts_with(&format!("{name}: expected"));
+            message.starts_with("layer ") || model.config().inputs.iter().any(names_input)
+        };
         for shape in shapes {
             let wrong = vec![Input::from(ones(shape)); proper.len()];
             let badly_masked =
@@ -85,7 +89,7 @@ fn no_shape_panics() {
                 .filter_map(|inputs| model.output_all(inputs).err())
             {
                 assert!(
-                    shape.is_empty() || error.to_string().starts_with("layer "),
+                    shape.is_empty() || is_placed(&error.to_string()),
                     "{}: {error}",
                     case.name
                 );

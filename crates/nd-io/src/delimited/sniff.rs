@@ -49,7 +49,7 @@ pub(super) fn schema(blocks: &mut Blocks, options: &Options) -> Result<Schema> {
     }
 }
 
-/// The separator that finds the most of the wanted names, and then makes the most numbers, above all
+/// The separator that finds the most of the wanted names, or else makes the most numbers, above all
 /// in rows of nothing else.
 fn best_sample<'a>(text: &'a [u8], line: u64, options: &Options) -> (Separator, Vec<Row<'a>>) {
     let content = if options.columns.is_empty() { Content::Numbers } else { Content::Mixed };
@@ -66,7 +66,9 @@ fn best_sample<'a>(text: &'a [u8], line: u64, options: &Options) -> (Separator, 
     };
     let names = options.names();
     let score = |(separator, rows): &(Separator, Vec<Row>)| {
-        let found = if names.is_empty() { 0 } else { columns::best_header(rows, &names).1 };
+        if !names.is_empty() {
+            return (true, true, columns::best_header(rows, &names).1, 0);
+        }
         // Decimal commas can part cells too only if quotes keep the two uses apart.
         let mut cells = rows.iter().flat_map(Row::judged);
         let is_possible = (*separator, options.decimal_mark)
@@ -75,8 +77,8 @@ fn best_sample<'a>(text: &'a [u8], line: u64, options: &Options) -> (Separator, 
         // An empty corner above row labels tells the separator, whatever the labels hold.
         let start = |row: &Row| (row.cells.len(), row.cells[0].text.is_empty());
         let has_corner = matches!(rows.last().map(start), Some((len @ 2.., false)) if rows.iter().any(|row| start(row) == (len, true)));
-        let clean: usize = rows.iter().filter(|row| row.is_clean()).map(Row::numbers).sum();
-        (found, is_possible, has_corner, clean, rows.iter().map(Row::numbers).sum::<usize>())
+        let clean = rows.iter().filter(|row| row.is_clean()).map(Row::numbers).sum();
+        (is_possible, has_corner, clean, rows.iter().map(Row::numbers).sum::<usize>())
     };
     // Those that never occur all give one column, so the first of them stands for the rest.
     let occurs = |it: Separator| {

@@ -17,6 +17,7 @@ mod manifest;
 mod messages;
 #[cfg(feature = "pictures")]
 mod pictures;
+mod raw;
 mod round_trip;
 mod same_bytes;
 mod slices;

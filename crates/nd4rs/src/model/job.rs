@@ -1,4 +1,4 @@
-//! Running a model of either kind on one batch, under a runner's settings.
+//! One run of a model: its inputs, its normalizer, and the shapes that its arrays must take.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -190,99 +190,5 @@ impl<'a> Job<'a> {
             }
         }
         Ok(())
-    }
-
-    /// Whether examples like these give the same results however they are put into batches.
-    pub fn is_separable(&self, given: &[Given]) -> bool {
-        match &self.settings.model.loaded {
-            #[cfg(feature = "dl4j")]
-            Loaded::Dl4j(model) => {
-                self.dl4j_inputs(given).is_ok_and(|it| self.dl4j_runner(model).is_separable(&it))
-            }
-            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
-            Loaded::Graph(programs) => {
-                let arrays = Vec::from_iter(given.iter().map(|it| it.values.clone()));
-                self.program(programs, given).is_ok_and(|program| program.is_separable(&arrays))
-            }
-        }
-    }
-
-    pub fn execute(&self, given: &[Given]) -> Result<Vec<NdArray>> {
-        let AnyRunner { model, allowed, .. } = self.settings;
-        match &model.loaded {
-            #[cfg(feature = "dl4j")]
-            Loaded::Dl4j(model) => self
-                .dl4j_runner(&model.clone().allow_elements(allowed))
-                .run(self.dl4j_inputs(given)?),
-            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
-            Loaded::Graph(programs) => {
-                let program = self.program(programs, given).map(|it| it.allow_elements(allowed));
-                program
-                    .and_then(|it| self.run_graph(&it, given))
-                    .map_err(|it| super::within(it, &model.name))
-            }
-        }
-    }
-
-    #[cfg(feature = "dl4j")]
-    fn dl4j_inputs(&self, given: &[Given]) -> Result<Vec<nd_dl4j::Input>> {
-        let input = |(index, name)| match given.iter().find(|it| it.input == index).cloned() {
-            Some(Given { values, mask: Some(mask), .. }) => {
-                Ok(nd_dl4j::Input::masked(values, mask))
-            }
-            Some(Given { values, .. }) => Ok(values.into()),
-            None => {
-                bail!(Value, "the model's input {name:?} has no {}", self.settings.front_end.input)
-            }
-        };
-        self.inputs.iter().enumerate().map(input).collect()
-    }
-
-    #[cfg(feature = "dl4j")]
-    fn dl4j_runner<'b>(&'b self, model: &'b nd_dl4j::Model) -> nd_dl4j::Runner<'b> {
-        let AnyRunner { fetched, normalizer, batch_size, .. } = &self.settings;
-        let runner = normalizer.iter().fold(model.runner(), nd_dl4j::Runner::normalizer);
-        let runner = batch_size.iter().copied().fold(runner, nd_dl4j::Runner::batch_size);
-        if fetched.is_empty() { runner } else { runner.fetch(fetched) }
-    }
-
-    #[cfg(any(feature = "samediff", feature = "tensorflow"))]
-    fn program(&self, programs: &super::Programs, given: &[Given]) -> Result<nd_graph::Program> {
-        let (fetch, is_whole) = (self.settings.front_end.fetch, self.settings.fetched.is_empty());
-        if self.outputs.is_empty() {
-            bail!(NotFound, "it has no output; name one with {fetch}");
-        }
-        let fed = Vec::from_iter(given.iter().map(|it| self.inputs[it.input].clone()));
-        programs.get(&fed, &self.outputs).map_err(|error| match error.kind() {
-            crate::ErrorKind::Unsupported if is_whole => {
-                error!(Unsupported, "{error}; {fetch} runs only a part of the graph")
-            }
-            _ => error,
-        })
-    }
-
-    #[cfg(any(feature = "samediff", feature = "tensorflow"))]
-    fn run_graph(&self, program: &nd_graph::Program, given: &[Given]) -> Result<Vec<NdArray>> {
-        let mut inputs = Vec::from_iter(given.iter().map(|it| it.values.clone()));
-        let Some(normalizer) = &self.settings.normalizer else {
-            return program.run_in_batches(inputs, self.settings.batch_size);
-        };
-        // A normalizer looks for the channels on axis 1.
-        let is_last = |x: &NdArray| x.rank() == 4 && !matches!(x.shape()[1], 1 | 3 | 4);
-        let moved = Vec::from_iter(inputs.iter().map(is_last));
-        let turn = |arrays: &[NdArray], from: isize, to: isize| -> Result<Vec<_>> {
-            let turn = |(x, &is_moved): (&NdArray, _)| {
-                if is_moved { x.move_axis(from, to) } else { Ok(x.clone()) }
-            };
-            arrays.iter().zip(&moved).map(turn).collect()
-        };
-        inputs =
-            normalizer.transform(&MultiDataSet::new(turn(&inputs, -1, 1)?, Vec::new()))?.features;
-        let results = program.run_in_batches(turn(&inputs, 1, -1)?, self.settings.batch_size)?;
-        let revert = |(name, result): (&String, NdArray)| {
-            let output = self.settings.model.output_names().iter().position(|own| own == name);
-            output.map_or(Ok(result.clone()), |output| normalizer.revert_output(output, &result))
-        };
-        self.outputs.iter().zip(results).map(revert).collect()
     }
 }

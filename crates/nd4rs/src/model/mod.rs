@@ -21,6 +21,7 @@
 //! [`AnyRunner::evaluate`] scores the model against labels.
 
 mod evaluate;
+mod execute;
 mod feed;
 mod file;
 mod form;
@@ -28,8 +29,10 @@ mod form;
 mod graph;
 mod job;
 mod options;
+mod pictures;
 mod runner;
 mod sources;
+mod streaming;
 mod top;
 
 use std::path::Path;

@@ -1,5 +1,6 @@
 //! The text formats: ND4J's `writeTxt`, the Jackson JSON forms and delimited text.
 
+mod columns;
 mod delimited;
 mod exact;
 mod golden;

@@ -1,0 +1,215 @@
+//! From files to an answer, against DL4J with DataVec's readers.
+
+use std::fs;
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+
+use nd4rs::Result;
+use nd4rs::graph::tensorflow::{Graph, Operation};
+use nd4rs::io::zip::Archive;
+use nd4rs::io::{Reader, java};
+use nd4rs::model::AnyRunner;
+use nd4rs::prelude::*;
+use serde_json::Value;
+
+fn path(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/jobs").join(name)
+}
+
+fn expected(job: &str) -> Value {
+    serde_json::from_slice::<Value>(&fs::read(path("expected.json")).unwrap()).unwrap()[job].take()
+}
+
+fn numbers(list: &Value) -> Vec<f64> {
+    list.as_array().unwrap().iter().map(|number| number.as_f64().unwrap()).collect()
+}
+
+#[track_caller]
+fn assert_near(ours: &[f64], theirs: &[f64], tolerance: f64) {
+    let is_near = ours.len() == theirs.len()
+        && ours.iter().zip(theirs).all(|(a, b)| (a - b).abs() <= tolerance);
+    assert!(is_near, "{ours:?}\n{theirs:?}");
+}
+
+/// Compares the score of each class of each example, and then the evaluation.
+#[track_caller]
+fn check<'a>(job: &str, runner: impl Fn() -> AnyRunner<'a>) -> Result<()> {
+    let (expected, mut scores) = (expected(job), Vec::new());
+    for mut ranking in runner().top(usize::MAX)? {
+        assert!(ranking.guesses.is_sorted_by(|a, b| a.score >= b.score));
+        ranking.guesses.sort_by_key(|guess| guess.class);
+        scores.extend(ranking.guesses.iter().map(|guess| f64::from(guess.score)));
+    }
+    let mut theirs = numbers(&expected["scores"]);
+    if job == "colours" {
+        // Files come as people number them, and DL4J was given `10` before `2`.
+        theirs[..16].rotate_left(8);
+    }
+    assert_near(&scores, &theirs, 1e-5);
+    for ours in [runner().evaluate()?, runner().batch_size(2).evaluate()?] {
+        let figures = ["accuracy", "top_2", "f1"].map(|key| expected[key].as_f64().unwrap());
+        assert_near(&[ours.accuracy(), ours.top_n_accuracy(2), ours.f1()], &figures, 1e-12);
+        assert_eq!(ours.confusion()?.to_vec::<f64>()?, numbers(&expected["confusion"]));
+    }
+    Ok(())
+}
+
+#[test]
+fn pictures_get_the_models_size_and_normalizer() -> Result<()> {
+    let model = AnyModel::load(path("digits.zip"))?;
+    check("digits", || model.runner().input(path("test")))?;
+    // JPEG decoders differ by a level or two.
+    assert_near(
+        &model.run([path("seven.jpg")])?[0].1.to_vec()?,
+        &numbers(&expected("seven")),
+        1e-4,
+    );
+    Ok(())
+}
+
+#[test]
+fn colours_and_classes_are_in_dl4js_order() -> Result<()> {
+    let (model, normalizer) =
+        (AnyModel::load(path("colours.zip"))?, Normalizer::load(path("colours-normalizer.bin"))?);
+    check("colours", || model.runner().input(path("colours")).normalizer(normalizer.clone()))
+}
+
+#[test]
+fn saved_data_sets() -> Result<()> {
+    let model = AnyModel::load(path("digits.zip"))?;
+    check("batches", || model.runner().input(path("batches")).normalize(false))
+}
+
+#[test]
+fn a_table_has_the_models_classes_by_word_or_number() -> Result<()> {
+    let model = AnyModel::load(path("flowers.zip"))?;
+    for (file, label) in
+        [("flowers.csv", "species"), ("flowers.csv", "4"), ("flowers-numbered.csv", "4")]
+    {
+        let runner = || model.runner().input(DataSource::new(path(file)).label(label));
+        check("flowers", runner)?;
+        assert_eq!(runner().evaluate()?.names(), ["poppy", "aster", "daisy"]);
+    }
+    Ok(())
+}
+
+#[test]
+fn sequences_are_scored_at_their_last_step() -> Result<()> {
+    let model = AnyModel::load(path("waves.zip"))?;
+    let source = DataSource::new(path("waves")).labels_from(path("wave-labels"));
+    check("waves", || model.runner().input(source.clone()))?;
+    assert_eq!(model.runner().input(source.clone()).evaluate()?.names()[2], "rough 🌊");
+    assert_eq!(model.run([source])?[0].1.shape(), [12, 3, 5]);
+    Ok(())
+}
+
+#[test]
+fn a_regression_is_scored_in_the_labels_units() -> Result<()> {
+    let model = AnyModel::load(path("../models/prices/prices.zip"))?;
+    let source = DataSource::new(path("houses.csv")).label("price");
+    let ours = model.runner().input(source).normalize(true).evaluate()?;
+    assert_near(&[ours.rmse(), ours.mae()], &numbers(&expected("prices")), 1.0);
+    Ok(())
+}
+
+#[test]
+fn an_example_needs_no_batch_axis() -> Result<()> {
+    let model = AnyModel::load(path("digits.zip"))?;
+    let [image, scores] = ["images", "scores"]
+        .map(|name| NdArray::load(path(&format!("../models/digits/{name}.bin")))?.slice(s![4]));
+    let (image, scores) = (image?, scores?.to_vec()?);
+    for shape in [&[784][..], &[784, 1], &[28, 28], &[1, 28, 28], &[1, 1, 28, 28]] {
+        let results = model.runner().input(image.reshape(shape)?).normalize(true).run()?;
+        assert_near(&results[0].1.to_vec()?, &scores, 1e-5);
+    }
+    let twice = NdArray::concat([&image, &image], 0)?;
+    assert!(model.runner().input(twice).normalize(true).run().is_err());
+    Ok(())
+}
+
+#[test]
+fn a_wrong_size_is_told_at_the_input() -> Result<()> {
+    let error = AnyModel::load(path("colours.zip"))?
+        .run([NdArray::zeros([1, 3, 12, 10], DType::F32)?])
+        .unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "input: expected the shape [batch, 3, 8 to 9, 10 to 11], but got [1, 3, 12, 10]"
+    );
+    Ok(())
+}
+
+#[test]
+fn a_multi_data_set_serves_every_input_and_output() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    for case in ["encoder-decoder", "two-heads"] {
+        let zip = Archive::open(path("../models/M2.1.zip"))?.bytes(&format!("{case}.zip"))?;
+        let array = |role: String| {
+            Reader::new(&zip[..]).entry(&format!("test/{role}")).ok().map(NdArray::from)
+        };
+        let all =
+            |role: &str| Vec::from_iter((0..).map_while(|index| array(format!("{role}_{index}"))));
+        // DL4J's own outputs are the labels, so every error is 0.
+        let mut data = MultiDataSet::new(all("input"), all("output"));
+        data.features_masks[0] = array("mask_0".into());
+        ["0.bin", "1.bin"].iter().try_for_each(|name| data.save(folder.path().join(name)))?;
+        let model = AnyModel::from_bytes(&zip[..])?;
+        let evaluations =
+            model.runner().input(folder.path()).task(Task::Regression).evaluate_all()?;
+        assert_eq!(evaluations.len(), data.labels.len());
+        assert!(evaluations.iter().all(|(_, it)| it.count() > 0 && it.rmse() < 1e-5), "{case}");
+    }
+    Ok(())
+}
+
+fn graph(
+    shape: &[Option<usize>],
+    rest: impl IntoIterator<Item = Result<Operation>>,
+) -> Result<AnyModel> {
+    let (mut graph, mut bytes) = (Graph::new(), Vec::new());
+    graph.add(Operation::placeholder("x", DType::F32, Some(shape)))?;
+    rest.into_iter().try_for_each(|operation| graph.add(operation?).map(drop))?;
+    graph.write(&mut bytes)?;
+    AnyModel::from_bytes(bytes)
+}
+
+#[test]
+fn a_table_is_not_cut_if_that_would_change_a_result() -> Result<()> {
+    let axis = Operation::constant("axis", &array![0]);
+    let model = graph(
+        &[None, Some(1)],
+        [axis, Operation::new("sum", "Sum", ["x", "axis"]).with("keep_dims", true)],
+    )?;
+    let table = DataSource::from_bytes("ones.csv", "1\n".repeat(10_000).into_bytes());
+    assert_eq!(model.run([table])?[0].1, array![[10_000.0f32]]);
+    Ok(())
+}
+
+#[test]
+fn a_tensorflow_graph_gets_red_first_one_picture_at_a_time() -> Result<()> {
+    let file = path("colours/cat/a.png");
+    let pixels = NdArray::load(&file)?;
+    let shape = Vec::from_iter([1].iter().chain(pixels.shape()).copied().map(Some));
+    let model = graph(&shape, [Ok(Operation::new("y", "Identity", ["x"]))])?;
+    let runner = model.runner().input(DataSource::new(&file).and(&file));
+    let results = runner.normalizer(Normalizer::image(0.0, 510.0, 8)).run()?;
+    let doubled = NdArray::stack([&pixels, &pixels], 0)?.cast(DType::F32)? * 2.0;
+    assert!(results[0].1.all_close(&doubled, 1e-6, 0.0)?);
+    Ok(())
+}
+
+#[test]
+fn a_damaged_list_of_names_is_no_list() -> Result<()> {
+    let bytes =
+        Archive::new(Cursor::new(fs::read(path("flowers.zip"))?))?.bytes("objects/labels")?;
+    assert_eq!(java::strings(&bytes).unwrap(), ["poppy", "aster", "daisy"]);
+    assert!((0..bytes.len()).all(|len| java::strings(&bytes[..len]).is_none()));
+    for (place, byte) in
+        (0..bytes.len()).flat_map(|place| [0, 0x71, 0x73, 0x75, 0xff].map(|byte| (place, byte)))
+    {
+        let mut changed = bytes.clone();
+        changed[place] = byte;
+        assert!(java::strings(&changed).is_none_or(|names| names.len() <= 3));
+    }
+    Ok(())
+}
