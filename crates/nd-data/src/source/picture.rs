@@ -26,7 +26,7 @@ pub(super) fn decode(bytes: &[u8], source: &DataSource) -> Result<NdArray> {
     let loader = demands.picture_channels.into_iter().fold(loader, Loader::channels);
     let mut pixels = NdArray::from(loader.decode(bytes)?);
     if let (Some(true), count @ 3..) = (demands.is_red_first, pixels.shape()[0]) {
-        pixels = pixels.take(&[2i64, 1, 0, 3][..count].to_vec().into(), 0)?;
+        pixels = pixels.take(&[2, 1, 0, 3][..count], 0)?;
     }
     if demands.layout == Some(Channels::Last) {
         pixels = pixels.move_axis(0, -1)?;

@@ -67,7 +67,7 @@ impl Table {
 fn columns(cells: &NdArray, places: &[usize]) -> Result<NdArray> {
     match places.windows(2).all(|pair| pair[0] + 1 == pair[1]) {
         true => cells.slice(s![.., places[0]..places[0] + places.len()]),
-        false => cells.take(&Vec::from_iter(places.iter().map(|&it| it as i64)).into(), 1),
+        false => cells.take(places, 1),
     }
 }
 
