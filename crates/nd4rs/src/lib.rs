@@ -110,6 +110,8 @@ mod manual {
     mod formats {}
     #[doc = include_str!("../../../docs/guide.md")]
     mod guide {}
+    #[doc = include_str!("../../../docs/jobs.md")]
+    mod jobs {}
     #[doc = include_str!("../../../docs/migrating.md")]
     mod migrating {}
     #[doc = include_str!("../../../docs/models.md")]

@@ -142,7 +142,7 @@ impl DataSource {
         self
     }
 
-    /// Orders a picture's colours red, green, blue, and not blue first as DL4J does.
+    /// Orders a picture's three colours red, green, blue, and not blue first as DL4J does.
     pub fn red_first(mut self, is_red_first: bool) -> Self {
         self.demands.is_red_first = Some(is_red_first);
         self

@@ -8,7 +8,7 @@ use super::DataSource;
 /// With an axis for the batch.
 #[cfg(feature = "pictures")]
 pub(super) fn decode(bytes: &[u8], source: &DataSource) -> Result<NdArray> {
-    use nd_core::Order;
+    use nd_core::{Order, s};
     use nd_io::Reader;
     use nd_io::picture::Loader;
     use nd_ops::cnn::Channels;
@@ -25,8 +25,9 @@ pub(super) fn decode(bytes: &[u8], source: &DataSource) -> Result<NdArray> {
     }
     let loader = demands.picture_channels.into_iter().fold(loader, Loader::channels);
     let mut pixels = NdArray::from(loader.decode(bytes)?);
-    if let (Some(true), count @ 3..) = (demands.is_red_first, pixels.shape()[0]) {
-        pixels = pixels.take(&[2, 1, 0, 3][..count], 0)?;
+    // With four channels, DL4J has red first already.
+    if demands.is_red_first == Some(true) && pixels.shape()[0] == 3 {
+        pixels = pixels.slice(s![..;-1])?;
     }
     if demands.layout == Some(Channels::Last) {
         pixels = pixels.move_axis(0, -1)?;
