@@ -57,7 +57,7 @@ impl Evaluation {
     /// The mean area under the ROC curve of the classes that have one. With two classes it is that
     /// of class 1. A positive and a negative example of equal scores count as half right.
     ///
-    /// It is exact while each column has at most `262144 / columns` different scores, or 256 if
+    /// It is exact while each column has at most `200_000 / columns` different scores, or 200 if
     /// that is more. Past that, the scores are rounded so that memory does not grow.
     #[doc(alias("calculateAUC", "calculateAverageAUC", "calculateAverageAuc"))]
     pub fn roc_auc(&self) -> f64 {

@@ -5,83 +5,97 @@
 //! some bits and later more is the same as dropping all at once, so neither the order of the
 //! examples nor merging changes the result.
 
+use std::collections::HashMap;
 use std::fmt;
 
-/// How many scores all the curves of an evaluation keep, at 16 bytes each.
-const SCORES_IN_ALL: usize = 1 << 18;
-/// How many a curve keeps however many classes there are.
-const FEWEST_SCORES: usize = 256;
+use foldhash::fast::RandomState;
 
-const SIGN: u64 = 1 << 63;
+/// How many different scores all the curves of an evaluation keep, at about 40 bytes each.
+const SCORES_IN_ALL: usize = 200_000;
+/// How many a curve keeps however many classes there are.
+const FEWEST_SCORES: usize = 200;
+/// The most that it keeps once it is no longer exact. So few stay in the cache.
+const MOST_COARSE_SCORES: usize = 7000;
+
+/// A number of negative examples, and one of positive examples.
+type Examples = [u64; 2];
 
 #[derive(Clone)]
 pub(super) struct Roc {
-    /// The negative examples, then the positive ones.
-    sides: [Scores; 2],
+    /// By the bits of the score.
+    examples: HashMap<u64, Examples, RandomState>,
     capacity: usize,
     dropped_bits: u32,
-}
-
-#[derive(Clone, Default)]
-struct Scores {
-    /// Ascending keys, each with its number of examples.
-    counted: Vec<(u64, u64)>,
-    /// Keys that wait to be sorted together, which is faster than looking each one up.
-    pending: Vec<u64>,
 }
 
 impl Roc {
     /// One of `curves` curves.
     pub fn new(curves: usize) -> Self {
         let capacity = (SCORES_IN_ALL / curves).max(FEWEST_SCORES);
-        Self { sides: Default::default(), capacity, dropped_bits: 0 }
+        Self { examples: HashMap::default(), capacity, dropped_bits: 0 }
     }
 
+    #[inline]
     pub fn add(&mut self, is_positive: bool, score: f64) {
-        let pending = &mut self.sides[usize::from(is_positive)].pending;
-        pending.push(key(coarsen(score, self.dropped_bits)));
-        if pending.len() >= self.capacity / 2 {
-            self.settle();
+        self.count(score, [!is_positive, is_positive].map(u64::from));
+        if self.examples.len() > self.capacity {
+            self.drop_bits(self.dropped_bits + 1);
         }
     }
 
     pub fn merge(&mut self, other: &Self) {
-        self.dropped_bits = self.dropped_bits.max(other.dropped_bits);
-        for (ours, theirs) in self.sides.iter_mut().zip(&other.sides) {
-            ours.pending.extend(&theirs.pending);
-            ours.count_pending();
-            ours.counted = merged(&ours.counted, theirs.counted.iter().copied());
-            ours.coarsen(self.dropped_bits);
+        for (&bits, &examples) in &other.examples {
+            self.count(f64::from_bits(bits), examples);
         }
-        self.settle();
+        if self.examples.len() > self.capacity || other.dropped_bits > self.dropped_bits {
+            self.drop_bits(self.dropped_bits.max(other.dropped_bits));
+        }
     }
 
     /// The chance that a positive example scores above a negative one. A tie counts as half.
     pub fn area(&self) -> f64 {
-        let mut settled = self.clone();
-        settled.settle();
-        let [negatives, positives] = settled.sides.map(|side| side.counted);
-        let total = |side: &[(u64, u64)]| side.iter().map(|entry| entry.1).sum::<u64>() as f64;
-
-        let mut rest = negatives.iter().peekable();
-        let (mut below, mut half_wins) = (0, 0u128);
-        for &(key, count) in &positives {
-            while let Some(lower) = rest.next_if(|negative| negative.0 < key) {
-                below += lower.1;
-            }
-            let tied = rest.peek().filter(|negative| negative.0 == key).map_or(0, |tied| tied.1);
-            half_wins += u128::from(count) * u128::from(2 * below + tied);
+        let (mut negatives, mut positives, mut half_wins) = (0, 0, 0);
+        for (_, examples) in self.ascending() {
+            let [negative, positive] = examples.map(u128::from);
+            half_wins += positive * (2 * negatives + negative);
+            negatives += negative;
+            positives += positive;
         }
-        half_wins as f64 / (2.0 * total(&negatives) * total(&positives))
+        half_wins as f64 / (2 * negatives * positives) as f64
     }
 
-    fn settle(&mut self) {
-        self.sides.iter_mut().for_each(Scores::count_pending);
-        while self.sides.iter().map(|side| side.counted.len()).sum::<usize>() > self.capacity {
-            self.dropped_bits += 1;
-            self.sides.iter_mut().for_each(|side| side.coarsen(self.dropped_bits));
+    #[inline]
+    fn count(&mut self, score: f64, examples: Examples) {
+        let bits = coarsen(score, self.dropped_bits).to_bits();
+        add_to(self.examples.entry(bits).or_default(), examples);
+    }
+
+    /// Drops at least `fewest` bits, and as many more as make the scores fit.
+    #[cold]
+    fn drop_bits(&mut self, fewest: u32) {
+        self.capacity = self.capacity.min(MOST_COARSE_SCORES);
+        let mut scores = self.ascending();
+        for bits in fewest.. {
+            scores.iter_mut().for_each(|(score, _)| *score = coarsen(*score, bits));
+            scores.dedup_by(|(score, examples), (kept, sum)| {
+                (score == kept).then(|| add_to(sum, *examples)).is_some()
+            });
+            if scores.len() <= self.capacity {
+                self.dropped_bits = bits;
+                break;
+            }
         }
-        self.sides.iter_mut().for_each(|side| side.counted.shrink_to_fit());
+        self.examples.clear();
+        self.examples.shrink_to(self.capacity);
+        scores.into_iter().for_each(|(score, examples)| self.count(score, examples));
+    }
+
+    fn ascending(&self) -> Vec<(f64, Examples)> {
+        let scores =
+            self.examples.iter().map(|(&bits, &examples)| (f64::from_bits(bits), examples));
+        let mut scores = Vec::from_iter(scores);
+        scores.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        scores
     }
 }
 
@@ -91,64 +105,22 @@ impl fmt::Debug for Roc {
     }
 }
 
-impl Scores {
-    fn count_pending(&mut self) {
-        self.pending.sort_unstable();
-        let runs = self.pending.chunk_by(u64::eq).map(|run| (run[0], run.len() as u64));
-        self.counted = merged(&self.counted, runs);
-        self.pending.clear();
-    }
-
-    fn coarsen(&mut self, bits: u32) {
-        self.counted.iter_mut().for_each(|entry| entry.0 = key(coarsen(score(entry.0), bits)));
-        self.counted.dedup_by(|next, kept| {
-            let is_same = next.0 == kept.0;
-            kept.1 += if is_same { next.1 } else { 0 };
-            is_same
-        });
-    }
-}
-
-/// Joins two ascending lists, adding the counts of a key that both have.
-fn merged(mut old: &[(u64, u64)], new: impl Iterator<Item = (u64, u64)>) -> Vec<(u64, u64)> {
-    let mut all = Vec::with_capacity(old.len() + new.size_hint().1.unwrap_or(0));
-    for (key, mut count) in new {
-        while let [first, rest @ ..] = old
-            && first.0 <= key
-        {
-            match first.0 == key {
-                true => count += first.1,
-                false => all.push(*first),
-            }
-            old = rest;
-        }
-        all.push((key, count));
-    }
-    all.extend(old);
-    all
+fn add_to(sum: &mut Examples, more: Examples) {
+    *sum = [sum[0] + more[0], sum[1] + more[1]];
 }
 
 /// Drops the low `bits` of a score, and never swaps two scores.
 fn coarsen(score: f64, bits: u32) -> f64 {
     let truncate = |value: f64| f64::from_bits(value.to_bits() >> bits << bits);
     if score <= 0.5 {
-        truncate(score)
+        // Adding 0 gives both zeros the same bits.
+        truncate(score) + 0.0
     } else if score <= 1.0 {
         // A confident model's scores crowd towards 1, so their distance from it is what is kept.
         1.0 - truncate(1.0 - score)
     } else {
         truncate(score).max(1.0)
     }
-}
-
-/// An integer that sorts as the score does. Adding 0 gives both zeros the same one.
-fn key(score: f64) -> u64 {
-    let bits = (score + 0.0).to_bits();
-    if bits & SIGN == 0 { bits | SIGN } else { !bits }
-}
-
-fn score(key: u64) -> f64 {
-    f64::from_bits(if key & SIGN == 0 { !key } else { key ^ SIGN })
 }
 
 #[cfg(test)]
@@ -161,9 +133,9 @@ mod tests {
         let scores = [f64::NEG_INFINITY, -3.7, -1e-300, 0.0, 5e-324, 1e-9, 0.3, 0.5];
         let scores = [scores, [0.5 + tiny, 0.7, 0.999, 1.0 - tiny, 1.0, 1.1, 1e9, f64::INFINITY]];
         let scores = scores.concat();
-        assert!(scores.iter().all(|&s| coarsen(s, 0) == s && score(key(s)) == s));
+        assert!(scores.iter().all(|&s| coarsen(s, 0) == s));
         for bits in 1..64 {
-            assert!(scores.iter().map(|&s| key(coarsen(s, bits))).is_sorted(), "{bits}");
+            assert!(scores.iter().map(|&s| coarsen(s, bits)).is_sorted(), "{bits}");
             for (fewer, &s) in (0..=bits).flat_map(|fewer| scores.iter().map(move |s| (fewer, s))) {
                 assert_eq!(
                     coarsen(coarsen(s, fewer), bits),

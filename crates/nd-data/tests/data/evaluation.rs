@@ -244,16 +244,16 @@ fn exact_area(labels: &[f64], scores: &[f64]) -> f64 {
 
 #[test]
 fn past_its_budget_the_area_stays_close_and_ignores_order() -> Result<()> {
-    // A column keeps 2,048 scores. Those of the first crowd towards 0, and of the last towards 1.
-    let shape = [8000, 128];
+    // A column is exact up to 12,500 scores. The first's crowd towards 0, and the last's towards 1.
+    let shape = [30_000, 16];
     let mut rng = Rng::new(1);
     let labels = rng.bernoulli(shape, 0.3, DType::F64)?;
-    let bias = NdArray::from_vec((0..128).map(|i| f64::from(i - 64) / 4.0).collect(), [128])?;
+    let bias = NdArray::from_vec((-8..8).map(|i| f64::from(2 * i)).collect(), [16])?;
     let scores = (rng.normal(shape, 0.0, 1.0, DType::F64)? + &labels + bias).sigmoid()?;
 
     let whole = evaluate(Task::MultiLabel, &labels, &scores)?;
     let mut merged = Evaluation::new(Task::MultiLabel);
-    for rows in [7000..8000, 0..100, 100..7000] {
+    for rows in [22_000..30_000, 0..8000, 8000..21_900, 21_900..22_000] {
         let part = |array: &NdArray| array.slice(s![rows.clone()])?.flip(0);
         merged.merge(&evaluate(Task::MultiLabel, &part(&labels)?, &part(&scores)?)?)?;
     }
@@ -265,7 +265,7 @@ fn past_its_budget_the_area_stays_close_and_ignores_order() -> Result<()> {
         let error = class.roc_auc - exact_area(&column(&labels)?, &column(&scores)?);
         largest = largest.max(error.abs());
     }
-    assert!(0.0 < largest && largest < 1e-4, "{largest}");
+    assert!(0.0 < largest && largest < 1e-5, "{largest}");
     Ok(())
 }
 
