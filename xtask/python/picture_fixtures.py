@@ -5,7 +5,7 @@ import struct
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,13 +40,15 @@ def colour(height: int = HEIGHT, width: int = WIDTH) -> Image.Image:
     return Image.fromarray((scene(height, width) >> 8).astype(np.uint8))
 
 
-def saved(image: Image.Image, kind: str, **options: Any) -> bytes:
+def saved(image: Image.Image, kind: str, **options: object) -> bytes:
     file = io.BytesIO()
     image.save(file, kind, **options)
     return file.getvalue()
 
 
-def plain_png(pixels: NDArray[Any], bits: int, interlaced: bool = False) -> bytes:
+def plain_png(
+    pixels: NDArray[Any], bits: int, interlaced: bool = False, last_chunks: Sequence[bytes] = ()
+) -> bytes:
     """The kinds of PNG that Pillow does not write."""
 
     def chunk(body: bytes) -> bytes:
@@ -61,7 +63,7 @@ def plain_png(pixels: NDArray[Any], bits: int, interlaced: bool = False) -> byte
     parts = [pixels[y::dy, x::dx] for x, y, dx, dy in PASSES] if interlaced else [pixels]
     rows = b"".join(packed(row) for part in parts for row in part)
     header = struct.pack(">IIBBBBB", width, height, bits, kind, 0, 0, interlaced)
-    chunks = [b"IHDR" + header, b"IDAT" + zlib.compress(rows), b"IEND"]
+    chunks = [b"IHDR" + header, b"IDAT" + zlib.compress(rows), *last_chunks, b"IEND"]
     return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks))
 
 
@@ -89,6 +91,8 @@ def pictures() -> Iterator[tuple[str, bytes]]:
     for channels, name in enumerate(["grey", "grey-alpha", "rgb", "rgba"], 1):
         yield f"{name}-16-bit.png", plain_png(scene()[..., :channels], 16)
     yield "turned-6.png", saved(rgb, "PNG", exif=turned(6))
+    late_exif = b"eXIf" + turned(8).tobytes().removeprefix(b"Exif\0\0")
+    yield "turned-late.png", plain_png(scene()[..., :1] >> 8, 8, last_chunks=[late_exif])
     yield "one-row.png", saved(colour(1, 3).convert("RGB"), "PNG")
     yield "one-column.png", saved(colour(3, 1).convert("RGB"), "PNG")
 

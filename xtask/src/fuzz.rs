@@ -18,7 +18,7 @@ const CARGO_FUZZ: &str = "cargo-fuzz@0.13.2";
 const SANITIZER_OPTIONS: &str = "detect_leaks=0:malloc_context_size=0:quarantine_size_mb=16:\
     allocator_release_to_os_interval_ms=-1:allocator_may_return_null=1";
 /// Each with the length of its longest input. Larger fixtures are no seeds.
-const TARGETS: [(&str, usize); 12] = [
+const TARGETS: [(&str, usize); 13] = [
     ("binary", 4 << 10),
     ("codecs", 4 << 10),
     ("data_sets", 4 << 10),
@@ -26,6 +26,7 @@ const TARGETS: [(&str, usize); 12] = [
     ("dl4j", 16 << 10),
     ("hdf5", 32 << 10),
     ("numpy", 4 << 10),
+    ("pictures", 4 << 10),
     ("samediff", 48 << 10),
     ("strings", 256),
     ("tensorflow", 4 << 10),
@@ -110,7 +111,8 @@ type Seed = (&'static str, Vec<u8>);
 fn seeds() -> Result<Vec<Seed>> {
     let mut seeds = Vec::from(TYPED_SEEDS.map(|(target, text)| (target, text.into())));
     let fixtures = files::root().join("fixtures");
-    for path in files::below(&fixtures)?.iter().filter(|path| !path.starts_with("ops")) {
+    let holds_cases = |path: &Path| path.starts_with("ops") || path.starts_with("evaluation");
+    for path in files::below(&fixtures)?.iter().filter(|path| !holds_cases(path)) {
         add_seeds(path, &fs::read(fixtures.join(path))?, &mut seeds)?;
     }
     Ok(seeds)
@@ -136,6 +138,7 @@ fn add_seeds(path: &Path, bytes: &[u8], seeds: &mut Vec<Seed>) -> Result<()> {
         Ok(Format::Csv) => &["delimited", "zip"],
         Ok(Format::Txt | Format::Json) => &["text", "zip"],
         Ok(Format::Hdf5) => &["hdf5"],
+        Ok(format) if format.is_picture() => &["pictures"],
         Ok(Format::FlatGraph) => &["samediff"],
         _ => &["binary"],
     };

@@ -16,12 +16,27 @@ const PNG_SCRATCH_BYTES: u64 = 64 << 20;
 pub(super) fn png(bytes: &[u8]) -> Result<Decoder<'_>> {
     let mut limits = image::Limits::no_limits();
     limits.max_alloc = Some(PNG_SCRATCH_BYTES);
-    let mut png = PngDecoder::with_limits(Cursor::new(bytes), limits).map_err(convert)?;
+    let png = PngDecoder::with_limits(Cursor::new(bytes), limits).map_err(convert)?;
     let is_animated = png.is_apng().map_err(convert)?;
-    let exif = png.exif_metadata().map_err(convert)?;
-    let mut decoder = plain(png).oriented(exif.as_deref());
+    let mut decoder = plain(png).oriented(png_exif(bytes)?);
     decoder.is_animated = is_animated;
     Ok(decoder)
+}
+
+/// The EXIF data, which may follow the pixels. The decoder reads nothing after those, so this also
+/// checks that the file has its end.
+fn png_exif(bytes: &[u8]) -> Result<Option<&[u8]>> {
+    let (mut rest, mut exif) = (bytes.get(8..).unwrap_or_default(), None);
+    loop {
+        // A chunk is a length, a name, the data and a checksum.
+        let length = rest.first_chunk().map_or(0, |length| u32::from_be_bytes(*length)) as usize;
+        let chunk = rest.split_off(..length.saturating_add(12)).ok_or_else(cut_short)?;
+        match &chunk[4..8] {
+            b"IEND" => return Ok(exif),
+            b"eXIf" => exif = exif.or(Some(&chunk[8..][..length])),
+            _ => {}
+        }
+    }
 }
 
 pub(super) fn bmp(bytes: &[u8]) -> Result<Decoder<'_>> {

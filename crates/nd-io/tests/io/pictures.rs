@@ -25,7 +25,7 @@ fn assert_refused<T>(result: Result<T>, kind: ErrorKind, message: &str) {
 /// Each picture's name, and its pixels as Pillow gives them.
 fn pillows() -> Vec<(String, HostArray)> {
     let all = nd_io::load_all(path("pictures/pillow.npz")).unwrap();
-    assert_eq!(all.len(), 46);
+    assert_eq!(all.len(), 47);
     all
 }
 
@@ -61,7 +61,7 @@ fn pictures_load_as_in_pillow() -> Result<()> {
 #[test]
 fn the_loader_gives_dl4js_very_pixels() -> Result<()> {
     let cases = nd_io::load_all(path("pictures/dl4j.zip"))?;
-    assert_eq!(cases.len(), 46 * 2 + 7 * 7);
+    assert_eq!(cases.len(), 47 * 2 + 7 * 7);
     for (case, expected) in cases {
         let (name, settings) = case.split_once(' ').unwrap();
         let loader = match settings.split(' ').map(|it| it.parse().unwrap()).collect::<Vec<_>>()[..]
@@ -103,7 +103,7 @@ fn damage_is_an_error_that_names_the_file() -> Result<()> {
             ErrorKind::Truncated,
             "the picture is cut short",
         ),
-        (png[..png.len() / 2].to_vec(), ErrorKind::Truncated, "the picture is cut short"),
+        (png[..png.len() - 1].to_vec(), ErrorKind::Truncated, "the picture is cut short"),
         (patched(png, 400, [0; 4]), ErrorKind::Format, "the picture is damaged"),
         (b"RIFF\0\0\0\0WEBPVP8 ".to_vec(), ErrorKind::Unsupported, "this is a WebP picture"),
     ];
