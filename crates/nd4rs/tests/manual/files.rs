@@ -10,6 +10,7 @@
     let path = |name: &str| folder.path().join(name);
     let stand_ins = [
         ("model.zip", "autoencoder/model.zip"),
+        ("photo.jpg", "pictures/420.jpg"),
         ("model.h5", "hdf5/keras.h5"),
         ("batch.bin", "nd4j-M2.1/dataset/masks.bin"),
         ("events.out.tfevents.1700000000.host", "tensorflow/events.tfevents"),
