@@ -85,6 +85,10 @@ public class Evaluations {
         classification("images", oneHot(4096, 2, 3, 4, 5));
         multiLabel("labels", yesOrNo(4096, 40, 3));
         multiLabel("labels with ties", yesOrNo(4, 40, 2));
+        multiLabel("undefined labels", yesOrNo(4096, 20, 4).changed(b -> {
+            List.of(0, 1).forEach(column -> b.predictions.getColumn(column).assign(0));
+            List.of(1, 2).forEach(column -> b.labels.getColumn(column).assign(0));
+        }));
         multiLabel("masked labels", yesOrNo(4096, 40, 3).masked(40, 3));
         multiLabel("labels of masked sequences", yesOrNo(4096, 6, 2, 7).masked(6, 7));
         multiLabel("labels of masked pixels", yesOrNo(4096, 2, 2, 4, 5).masked(2, 1, 4, 5));

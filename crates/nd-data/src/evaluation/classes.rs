@@ -27,7 +27,8 @@ pub struct ClassFigures {
     pub precision: f64,
     /// `true_positives / support`.
     pub recall: f64,
-    /// The harmonic mean of precision and recall, or NaN if either is.
+    /// The harmonic mean of precision and recall. It is NaN if either is, but for a
+    /// [`Task::MultiLabel`] only if both are.
     pub f1: f64,
     /// The area under the ROC curve, or NaN if no example or every example is of this class.
     pub roc_auc: f64,
@@ -57,8 +58,8 @@ impl Tally {
         self.true_positives as f64 / self.support as f64
     }
 
-    pub fn f1(&self) -> f64 {
-        match self.support == 0 || self.predicted == 0 {
+    pub fn f1(&self, task: Task) -> f64 {
+        match task == Task::Classification && (self.support == 0 || self.predicted == 0) {
             true => f64::NAN,
             false => 2.0 * self.true_positives as f64 / (self.support + self.predicted) as f64,
         }

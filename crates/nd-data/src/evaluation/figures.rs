@@ -47,11 +47,11 @@ impl Evaluation {
         self.headline(Tally::recall)
     }
 
-    /// The mean F1 score of the classes that have both a precision and a recall. With two classes
-    /// it is that of class 1, or 0 if that has none.
+    /// The mean F1 score of the classes that [have one](ClassFigures::f1). With two classes it is
+    /// that of class 1, or 0 if that has none.
     #[doc(alias = "averageF1")]
     pub fn f1(&self) -> f64 {
-        self.headline(Tally::f1)
+        self.headline(|tally| tally.f1(self.task))
     }
 
     /// The mean area under the ROC curve of the classes that have one. With two classes it is that
@@ -85,7 +85,7 @@ impl Evaluation {
             accuracy: tally.accuracy(self.count),
             precision: tally.precision(),
             recall: tally.recall(),
-            f1: tally.f1(),
+            f1: tally.f1(self.task),
             roc_auc: self.counts.roc_auc(class),
         };
         self.counts.tallies.iter().enumerate().map(figures).collect()
@@ -170,7 +170,7 @@ impl Evaluation {
         self.task == Task::Classification && self.counts.tallies.len() == 2
     }
 
-    fn headline(&self, figure: fn(&Tally) -> f64) -> f64 {
+    fn headline(&self, figure: impl Fn(&Tally) -> f64) -> f64 {
         match self.is_binary() && self.count > 0 {
             // `max` turns NaN into the 0 that DL4J gives.
             true => figure(&self.counts.tallies[1]).max(0.0),

@@ -57,12 +57,13 @@ impl Case {
         let top_n = (1..=self.predictions.shape()[1]).map(|n| evaluation.top_n_accuracy(n));
         found["top_n"] = top_n.collect();
         let mut expected = self.figures.clone();
-        // DL4J's mean is NaN if one class has no area. Ours is that of the others.
-        if let (None, Some(classes)) =
-            (expected["roc_auc"].as_f64(), expected["classes"].as_array())
-        {
-            let areas: Vec<_> = classes.iter().filter_map(|it| it["roc_auc"].as_f64()).collect();
-            expected["roc_auc"] = json!(areas.iter().sum::<f64>() / areas.len() as f64);
+        // Some of DL4J's means are NaN if one class's figure is. Ours are those of the others.
+        for key in ["precision", "recall", "f1", "roc_auc"] {
+            if self.figures.get(key).is_some_and(Value::is_null) {
+                let classes = self.figures["classes"].as_array().unwrap();
+                let defined: Vec<_> = classes.iter().filter_map(|it| it[key].as_f64()).collect();
+                expected[key] = json!(defined.iter().sum::<f64>() / defined.len() as f64);
+            }
         }
         assert_holds(&found, &expected, &self.name);
     }
@@ -95,7 +96,7 @@ fn evaluate(task: Task, labels: &NdArray, predictions: &NdArray) -> Result<Evalu
 
 #[test]
 fn the_figures_are_dl4js_in_any_layout_and_dtype() -> Result<()> {
-    assert_eq!(cases().len(), 24);
+    assert_eq!(cases().len(), 25);
     for case in cases() {
         case.check(&case.evaluate(NdArray::dup)?);
         case.check(&case.evaluate(|array| array.cast(DType::F32)?.to_contiguous(Order::F))?);
