@@ -106,6 +106,8 @@ mod manual {
     mod compression {}
     #[doc = include_str!("../../../docs/cuda.md")]
     mod cuda {}
+    #[doc = include_str!("../../../docs/evaluation.md")]
+    mod evaluation {}
     #[doc = include_str!("../../../docs/formats.md")]
     mod formats {}
     #[doc = include_str!("../../../docs/guide.md")]
