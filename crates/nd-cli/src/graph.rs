@@ -4,26 +4,18 @@ use std::io::Write;
 
 use anyhow::{Context, Result, ensure};
 use nd4rs::graph::samediff;
-use nd4rs::graph::tensorflow::events::{Events, Series};
+use nd4rs::graph::tensorflow::events::Series;
 use nd4rs::io::Format;
-use nd4rs::model::{AnyFile, AnyModel, ModelFormat};
-use serde_json::json;
+use nd4rs::model::{AnyFile, AnyModel, ModelFormat, Summary, TensorInfo};
+use serde_json::{Value, json};
 
 use crate::input::Input;
 use crate::terminal;
 
 /// What `info` prints for an event file: a line for each series.
-pub fn list_series(input: &mut Input, as_json: bool, out: &mut impl Write) -> Result<()> {
-    let series = input.with(|file| file.events(Events::series))?;
-    if as_json {
-        let series = series.iter().map(|Series { tag, kind, count, first_step, last_step, .. }| {
-            json!({"tag": tag, "kind": kind, "events": count, "steps": [first_step, last_step]})
-        });
-        let json = json!({"format": Format::Events.name(), "series": series.collect::<Vec<_>>()});
-        return Ok(writeln!(out, "{}", terminal::json(&json))?);
-    }
-    let (format, count) = (Format::Events, series.len());
-    writeln!(out, "{} ({format}), {count} series\n", format.description())?;
+pub fn print_series(summary: &Summary, out: &mut impl Write) -> Result<()> {
+    let (format, series) = (summary.format, &summary.series);
+    writeln!(out, "{} ({format}), {} series\n", format.description(), series.len())?;
     let rows = series.iter().map(|Series { tag, kind, count, first_step, last_step, .. }| {
         let steps = format!("{first_step} to {last_step}");
         [terminal::line(tag), kind.to_string(), count.to_string(), steps]
@@ -33,30 +25,55 @@ pub fn list_series(input: &mut Input, as_json: bool, out: &mut impl Write) -> Re
 }
 
 /// What `info` prints for a TensorFlow graph.
-pub fn describe(input: &mut Input, as_json: bool, out: &mut impl Write) -> Result<()> {
-    let model = input.with(AnyFile::model)?;
-    let graph = model.as_tensorflow().context("it is no TensorFlow graph")?;
-    let description = graph.describe().with_context(|| input.name.clone())?;
-    if as_json {
-        let operations: serde_json::Value = description.to_json().parse()?;
-        let (format, inputs, outputs) =
-            (Format::TensorFlow.name(), graph.inputs(), graph.outputs());
-        let json = json!({"format": format, "inputs": inputs, "outputs": outputs, "operations": operations});
-        return Ok(writeln!(out, "{}", terminal::json(&json))?);
-    }
+pub fn print_operations(summary: &Summary, out: &mut impl Write) -> Result<()> {
+    let graph = summary.graph.as_ref().and_then(AnyModel::as_tensorflow);
+    let (graph, operations) =
+        graph.zip(summary.operations.as_ref()).context("it is no TensorFlow graph")?;
     let count = terminal::count(graph.operations().len(), "operation");
-    writeln!(out, "{} ({}), {count}", Format::TensorFlow.description(), Format::TensorFlow)?;
-    print_ends(&model, out)?;
-    Ok(write!(out, "\n{}", terminal::lines(&description.to_string()))?)
+    writeln!(out, "{} ({}), {count}", summary.format.description(), summary.format)?;
+    print_ends(summary, out)?;
+    Ok(write!(out, "\n{}", terminal::lines(&operations.to_string()))?)
 }
 
-pub fn print_ends(model: &AnyModel, out: &mut impl Write) -> Result<()> {
-    let [inputs, outputs] =
-        [model.input_names(), model.output_names()].map(|names| terminal::line(names.join(", ")));
+/// The inputs and outputs of any model.
+pub fn print_ends(summary: &Summary, out: &mut impl Write) -> Result<()> {
+    let end = |(name, info): &(String, TensorInfo)| match (info.dtype, &info.shape) {
+        (None, None) => name.clone(),
+        _ => format!("{name} {info}"),
+    };
+    let [inputs, outputs] = [&summary.inputs, &summary.outputs]
+        .map(|ends| terminal::line(ends.iter().map(end).collect::<Vec<_>>().join(", ")));
     writeln!(out, "inputs: {inputs}\noutputs: {outputs}")?;
     // No operations are listed, and a trained graph's only output may be its loss.
-    if let Some(graph) = model.as_samediff() {
+    if let Some(graph) = summary.graph.as_ref().and_then(AnyModel::as_samediff) {
         writeln!(out, "results: {}", terminal::line(graph.results().join(", ")))?;
+    }
+    Ok(())
+}
+
+/// Adds the names, dtypes and shapes of any model's inputs and outputs.
+pub fn add_ends(summary: &Summary, json: &mut Value) {
+    for (side, ends) in [("input", &summary.inputs), ("output", &summary.outputs)] {
+        let infos = || ends.iter().map(|(_, info)| info);
+        json[format!("{side}s")] = ends.iter().map(|(name, _)| name.as_str()).collect();
+        json[format!("{side}_dtypes")] = infos().map(|it| it.dtype.map(|it| it.name())).collect();
+        json[format!("{side}_shapes")] = infos().map(|it| json!(it.shape)).collect();
+    }
+}
+
+/// Adds what `info --json` tells of a graph or an event file.
+pub fn add_json(summary: &Summary, json: &mut Value) -> Result<()> {
+    if summary.format == Format::Events {
+        let series = |Series { tag, kind, count, first_step, last_step, .. }: &Series| json!({"tag": tag, "kind": kind, "events": count, "steps": [first_step, last_step]});
+        json["series"] = summary.series.iter().map(series).collect();
+    }
+    let Some(graph) = &summary.graph else { return Ok(()) };
+    add_ends(summary, json);
+    if let Some(graph) = graph.as_samediff() {
+        json["results"] = graph.results().into();
+    }
+    if let Some(operations) = &summary.operations {
+        json["operations"] = operations.to_json().parse()?;
     }
     Ok(())
 }

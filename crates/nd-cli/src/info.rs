@@ -5,20 +5,19 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use nd4rs::Order;
-use nd4rs::dl4j::config::Config;
-use nd4rs::dl4j::source::COEFFICIENTS;
-use nd4rs::io::{ArrayInfo, Info};
-use nd4rs::model::{AnyFile, AnyModel, ModelFormat};
-use serde_json::json;
+use nd4rs::io::{ArrayInfo, Format, Info};
+use nd4rs::model::Summary;
+use serde_json::{Value, json};
 
 use crate::input::Input;
 use crate::reading::Reading;
-use crate::{graph, layers, terminal};
+use crate::{graph, layers, listing, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The file, or - for standard input
-    file: PathBuf,
+    /// A file, or - for standard input. Several files or a folder give a line for each file
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -27,38 +26,31 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
-    let mut input = Input::open(&args.file, &args.reading)?;
-    let (config, graph) = match input.format() {
-        Some(ModelFormat::TensorFlow) => return graph::describe(&mut input, args.json, out),
-        Some(ModelFormat::Events) => return graph::list_series(&mut input, args.json, out),
-        Some(ModelFormat::Dl4j) => (input.with(|file| file.zip()?.config()).map(Some), None),
-        Some(ModelFormat::SameDiff) => (Ok(None), input.with(AnyFile::model).ok()),
-        _ => (Ok(None), None),
+    let mut input = match &args.files[..] {
+        [only] if !only.is_dir() => Input::open(only, &args.reading)?,
+        paths => return listing::run(paths, &args.reading, args.json, out),
     };
-    let info = input.read(|reader, _| reader.info())?;
-    input.tell(info.notices.iter().filter(|_| graph.is_none()));
-    // The entries of a broken model are still worth listing.
-    let config = config.inspect_err(|error| input.tell([error.to_string()])).unwrap_or(None);
-    input.tell(config.as_ref().and_then(|config| misfit(config, &info)));
-    if args.json {
-        let mut json = as_json(&info);
-        if let Some(config) = &config {
-            json["model"] = layers::as_json(config);
-        }
-        if let Some(graph) = graph.as_ref().and_then(AnyModel::as_samediff) {
-            (json["inputs"], json["outputs"]) = (graph.inputs().into(), graph.outputs().into());
-            json["results"] = graph.results().into();
-        }
-        return Ok(writeln!(out, "{}", terminal::json(&json))?);
+    let summary = input.summary(true)?;
+    let listed = summary.info.iter().filter(|_| summary.graph.is_none());
+    input.tell(listed.flat_map(|info| &info.notices).chain(&summary.fault));
+    match &summary.info {
+        _ if args.json => Ok(writeln!(out, "{}", terminal::json(&as_json(&summary)?))?),
+        Some(info) => print_entries(&summary, info, out),
+        None if summary.format == Format::Events => graph::print_series(&summary, out),
+        None => graph::print_operations(&summary, out),
     }
+}
 
-    if let Some(config) = &config {
-        layers::print(out, config)?;
+fn print_entries(summary: &Summary, info: &Info, out: &mut impl Write) -> Result<()> {
+    if let Some((config, shapes)) = &summary.network {
+        layers::print(out, summary, config, shapes)?;
         writeln!(out)?;
     }
     let count = terminal::count(info.arrays.len(), "array");
     writeln!(out, "{} ({}), {count}", info.format.description(), info.format)?;
-    graph.iter().try_for_each(|graph| graph::print_ends(graph, out))?;
+    if summary.graph.is_some() {
+        graph::print_ends(summary, out)?;
+    }
     if !info.arrays.is_empty() {
         let rows = info.arrays.iter().map(|array| {
             let codec = terminal::line(array.codec.as_deref().unwrap_or("-"));
@@ -80,14 +72,6 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
     Ok(())
 }
 
-fn misfit(config: &Config, info: &Info) -> Option<String> {
-    let stored = info.arrays.iter().find(|array| array.name == COEFFICIENTS)?;
-    let (needed, present) =
-        (layers::parameter_count(config)?, stored.shape.iter().product::<usize>());
-    (needed != present)
-        .then(|| format!("the layers have {needed} parameters, but {COEFFICIENTS} has {present}"))
-}
-
 fn section<const N: usize>(
     out: &mut impl Write,
     titles: [&str; N],
@@ -102,7 +86,23 @@ fn order(array: &ArrayInfo) -> &'static str {
     if array.order == Order::F { "f" } else { "c" }
 }
 
-fn as_json(info: &Info) -> serde_json::Value {
+pub fn as_json(summary: &Summary) -> Result<Value> {
+    let mut json = match &summary.info {
+        Some(info) => entries_as_json(info),
+        None if summary.model_format.is_some() => json!({"format": summary.format.name()}),
+        None => json!({"format": summary.format.name(), "notices": [summary.to_string()]}),
+    };
+    if let Some((config, shapes)) = &summary.network {
+        json["model"] = layers::as_json(summary, config, shapes);
+    }
+    if let Some(fault) = &summary.fault {
+        json["fault"] = fault.as_str().into();
+    }
+    graph::add_json(summary, &mut json)?;
+    Ok(json)
+}
+
+fn entries_as_json(info: &Info) -> Value {
     let arrays = info.arrays.iter().map(|array| {
         json!({
             "name": array.name,

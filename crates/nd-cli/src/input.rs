@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use nd4rs::dl4j::source::ModelZip;
 use nd4rs::io::{Format, Info, Reader};
-use nd4rs::model::{AnyFile, ModelFormat};
+use nd4rs::model::{AnyFile, ModelFormat, Summary};
 use nd4rs::{HostArray, NdArray, SliceItem, s};
 
 use crate::reading::Reading;
@@ -90,6 +90,18 @@ impl<'a> Input<'a> {
                 read(reader, format)
             })
         })
+    }
+
+    /// What it holds. Unless it `is_alone`, a large text is not parsed and nothing is told.
+    pub fn summary(&mut self, is_alone: bool) -> nd4rs::Result<Summary> {
+        let summary = progress::during(&format!("reading {}", self.name), self.size, |bar| {
+            self.file.summary_with(is_alone, |reader| {
+                Ok(self.reading.apply(reader.progress(|bytes| bar.inc(bytes)))?.0)
+            })
+        });
+        let notices = self.file.take_notices();
+        self.tell(notices.iter().filter(|_| is_alone));
+        summary
     }
 
     /// Every array, or only that named `entry`, which may be a model's parameter.

@@ -1,21 +1,13 @@
 //! The summary of a model, for `info`.
 
-use std::io::{self, Write};
+use std::io::Write;
 
-use nd4rs::dl4j::config::{Activation, Config, Kind, Layer};
-use serde_json::json;
+use anyhow::Result;
+use nd4rs::dl4j::config::{Activation, Config, Kind, Layer, Node, Shapes, Window};
+use nd4rs::model::{Summary, TensorInfo};
+use serde_json::{Value, json};
 
-use crate::terminal;
-
-fn network(config: &Config) -> &'static str {
-    if config.is_sequential { "MultiLayerNetwork" } else { "ComputationGraph" }
-}
-
-/// `None` if a class is unknown.
-pub fn parameter_count(config: &Config) -> Option<usize> {
-    let mut counts = config.nodes.iter().map(|node| node.layer.parameter_count());
-    counts.try_fold(0usize, |sum, count| sum.checked_add(count?))
-}
+use crate::{graph, terminal};
 
 fn innermost(layer: &Layer) -> &Layer {
     layer.inner().map_or(layer, innermost)
@@ -49,52 +41,94 @@ fn sizes(layer: &Layer) -> [Option<usize>; 2] {
     [layer.input_size, layer.output_size].map(|size| (size > 0).then_some(size))
 }
 
-pub fn print(out: &mut impl Write, config: &Config) -> io::Result<()> {
-    let total =
-        parameter_count(config).map(|count| format!(", {}", terminal::count(count, "parameter")));
-    let layers = terminal::count(config.nodes.len(), "layer");
-    writeln!(out, "DL4J {}, {layers}{}", network(config), total.unwrap_or_default())?;
-    writeln!(out, "inputs: {}", terminal::line(config.inputs.join(", ")))?;
-    writeln!(out, "outputs: {}\n", terminal::line(config.outputs.join(", ")))?;
-
-    let rows = config.nodes.iter().map(|node| {
-        let [inputs, outputs] =
-            sizes(&node.layer).map(|size| size.map_or("-".into(), |size| size.to_string()));
-        let count = node.layer.parameter_count().map_or("?".into(), |count| count.to_string());
-        let activation = activation(&node.layer).unwrap_or("-".into());
-        [
-            node.name.clone(),
-            class(&node.layer),
-            inputs,
-            outputs,
-            activation,
-            count,
-            node.inputs.join(", "),
-        ]
-        .map(terminal::line)
-    });
-    let titles =
-        ["layer", "class", "in", "out", "activation", "parameters", "from"].map(String::from);
-    terminal::table(out, &Vec::from_iter([titles].into_iter().chain(rows)))
+fn loss(layer: &Layer) -> Option<&String> {
+    innermost(layer).training.loss.as_ref()
 }
 
-pub fn as_json(config: &Config) -> serde_json::Value {
-    let layers = config.nodes.iter().map(|node| {
+fn preprocessor(node: &Node) -> Option<String> {
+    let steps: Vec<_> = node.preprocessors.iter().map(ToString::to_string).collect();
+    (!steps.is_empty()).then(|| steps.join(", "))
+}
+
+/// Like `[?, 10]`.
+fn shape(info: &TensorInfo) -> Option<String> {
+    let size = |size: &Option<usize>| size.map_or("?".into(), |size| size.to_string());
+    Some(format!("[{}]", info.shape.as_ref()?.iter().map(size).collect::<Vec<_>>().join(", ")))
+}
+
+pub fn print(
+    out: &mut impl Write,
+    summary: &Summary,
+    config: &Config,
+    shapes: &Shapes,
+) -> Result<()> {
+    let total =
+        config.parameter_count().map(|count| format!(", {}", terminal::count(count, "parameter")));
+    let layers = terminal::count(config.nodes.len(), "layer");
+    writeln!(out, "DL4J {}, {layers}{}", config.class(), total.unwrap_or_default())?;
+    graph::print_ends(summary, out)?;
+    summary.normalizer.iter().try_for_each(|kind| writeln!(out, "normalizer: {kind}"))?;
+    if shapes.usual_inputs != shapes.inputs {
+        let usual: Vec<_> = shapes.usual_inputs.iter().filter_map(shape).collect();
+        writeln!(out, "a few sizes of image fit; the shapes are those for {}", usual.join(", "))?;
+    }
+    writeln!(out)?;
+
+    let row = |(node, result): (&Node, &TensorInfo)| {
+        let (layer, count) = (&node.layer, node.layer.parameter_count());
+        let [inputs, outputs] = sizes(layer).map(|size| size.map(|size| size.to_string()));
+        [
+            Some(node.name.clone()),
+            Some(class(layer)),
+            inputs,
+            outputs,
+            shape(result),
+            layer.window().map(Window::to_string),
+            activation(layer),
+            loss(layer).cloned(),
+            Some(count.map_or("?".into(), |count| count.to_string())),
+            preprocessor(node),
+            // In a sequence each layer reads the one above it.
+            (!config.is_sequential).then(|| node.inputs.join(", ")),
+        ]
+    };
+    let rows: Vec<_> = config.nodes.iter().zip(&shapes.nodes).map(row).collect();
+    let titles = "layer class in out shape window activation loss parameters preprocessor from";
+    let is_used = |&(column, _): &(usize, _)| rows.iter().any(|row| row[column].is_some());
+    let columns: Vec<_> = titles.split(' ').enumerate().filter(is_used).collect();
+    let cell = |cell: &Option<String>| terminal::line(cell.as_deref().unwrap_or("-"));
+    let mut table: Vec<Vec<_>> = vec![columns.iter().map(|&(_, title)| title.into()).collect()];
+    table.extend(rows.iter().map(|row| columns.iter().map(|&(at, _)| cell(&row[at])).collect()));
+    Ok(terminal::table(out, &table)?)
+}
+
+pub fn as_json(summary: &Summary, config: &Config, shapes: &Shapes) -> Value {
+    let window = |Window { kernel, stride, padding, dilation, mode, .. }: &Window| {
+        let mode = format!("{mode:?}");
+        json!({"kernel": kernel, "stride": stride, "padding": padding, "dilation": dilation, "mode": mode})
+    };
+    let layers = config.nodes.iter().zip(&shapes.nodes).map(|(node, result)| {
         let [inputs, outputs] = sizes(&node.layer);
         json!({
             "name": node.name,
             "class": class(&node.layer),
             "in": inputs,
             "out": outputs,
+            "shape": result.shape,
+            "window": node.layer.window().map(window),
             "activation": activation(&node.layer),
+            "loss": loss(&node.layer),
             "parameters": node.layer.parameter_count(),
+            "preprocessor": preprocessor(node),
             "from": node.inputs,
         })
     });
-    json!({
-        "network": network(config),
-        "inputs": config.inputs,
-        "outputs": config.outputs,
+    let mut json = json!({
+        "network": config.class(),
+        "usual_input_shapes": shapes.usual_inputs.iter().map(|it| &it.shape).collect::<Vec<_>>(),
+        "normalizer": summary.normalizer,
         "layers": layers.collect::<Vec<_>>(),
-    })
+    });
+    graph::add_ends(summary, &mut json);
+    json
 }

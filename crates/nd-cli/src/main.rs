@@ -11,6 +11,7 @@ mod graph;
 mod info;
 mod input;
 mod layers;
+mod listing;
 mod output;
 mod overwrite;
 mod picture;
@@ -39,9 +40,9 @@ use clap_complete::Shell;
 #[derive(Parser)]
 #[command(name = "nd4rs", bin_name = "nd4rs", version)]
 enum Command {
-    /// Name a file's format and list its arrays, and a model's layers
+    /// List a file's arrays and a model's layers, or say what each file in a folder is
     Info(info::Args),
-    /// Print values
+    /// Print values, or a text entry of a zip
     Show(show::Args),
     /// Print the count, NaNs, min, max, mean, std and a histogram
     Stats(stats::Args),

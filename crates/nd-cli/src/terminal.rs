@@ -44,14 +44,14 @@ pub fn note(message: impl Display) {
 }
 
 /// Prints rows with their columns lined up.
-pub fn table<const N: usize>(out: &mut impl Write, rows: &[[String; N]]) -> io::Result<()> {
+pub fn table(out: &mut impl Write, rows: &[impl AsRef<[String]>]) -> io::Result<()> {
     // One very long name must not pad every other row.
     const WIDEST: usize = 80;
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count().min(WIDEST)).max().unwrap_or(0)
-    });
-    for row in rows {
-        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+    let rows = || rows.iter().map(AsRef::as_ref);
+    let width = |column: usize| rows().map(|row| row[column].chars().count().min(WIDEST)).max();
+    let widths: Vec<_> = (0..rows().next().map_or(0, <[_]>::len)).filter_map(width).collect();
+    for row in rows() {
+        let cells = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}  "));
         writeln!(out, "{}", cells.collect::<String>().trim_end())?;
     }
     Ok(())

@@ -11,10 +11,11 @@ use nd_ops::NdArray;
 use nd_ops::data::Normalizer;
 
 use crate::Loader;
-use crate::config::Config;
+use crate::config::{Config, Node};
 use crate::custom::Customs;
 use crate::parameters::{self, Parameters};
 use crate::release::Era;
+use crate::slots::{self, Slot};
 use crate::source::{Archive, COEFFICIENTS, ModelZip, NORMALIZER, Origin};
 
 const UPDATER_STATE: &str = "updaterState.bin";
@@ -97,6 +98,34 @@ impl SavedModel {
             source: zip.source.clone(),
             limits: options.limits,
             notices,
+        })))
+    }
+
+    /// A model for working out shapes. Each parameter is a broadcast zero, and takes no memory. A
+    /// release's order of weights changes no shape, so any will do.
+    pub(crate) fn without_values(config: &Config, dtype: DType) -> Result<Self> {
+        let (zero, customs) = (NdArray::zeros([], dtype)?, Customs::default());
+        let stand_ins = |node: &Node| {
+            let slots = slots::slots(&node.layer, Era::ANY, &customs).ok()??;
+            slots::count(&slots).ok()?;
+            let stand_in = |slot: Slot| Some((slot.name, zero.broadcast_to(slot.shape).ok()?));
+            slots.into_iter().map(stand_in).collect::<Option<Vec<_>>>()
+        };
+        let parameters =
+            config.nodes.iter().map(|it| Parameters(stand_ins(it).unwrap_or_default()));
+        Ok(Self(Arc::new(Contents {
+            config: config.clone(),
+            parameters: parameters.collect(),
+            era: Era::ANY,
+            customs,
+            coefficients: NdArray::empty(dtype),
+            normalizer: SavedNormalizer::Absent,
+            stored: (dtype, Vec::new()),
+            has_updater_state: false,
+            lists: Vec::new(),
+            source: Origin::Bytes(Arc::default()),
+            limits: Limits::default(),
+            notices: Vec::new(),
         })))
     }
 

@@ -1,5 +1,7 @@
 //! What all layers have, and the parts that several kinds share.
 
+use std::fmt;
+
 use nd_ops::cnn::Channels;
 
 use super::{Activation, Kind, Settings, Training};
@@ -47,6 +49,20 @@ impl Layer {
         }
     }
 
+    /// The window of a convolution or of pooling, also within a wrapper.
+    pub fn window(&self) -> Option<&Window> {
+        self.nested().find_map(|layer| match &layer.kind {
+            Kind::Convolution { window }
+            | Kind::Deconvolution { window }
+            | Kind::DepthwiseConvolution { window, .. }
+            | Kind::SeparableConvolution { window, .. }
+            | Kind::LocallyConnected { window, .. }
+            | Kind::Pooling { window, .. }
+            | Kind::PrimaryCapsules { window, .. } => Some(window),
+            _ => None,
+        })
+    }
+
     /// This layer and those within it, from the outside in.
     pub(crate) fn nested(&self) -> impl Iterator<Item = &Layer> {
         std::iter::successors(Some(self), |layer| layer.inner())
@@ -78,6 +94,35 @@ pub struct Window {
     pub dilation: Vec<usize>,
     /// What happens at the edges.
     pub mode: ConvolutionMode,
+}
+
+/// Like `3x3 stride 2 pad 1` or `5x5 same`. A stride or dilation of 1, no padding and the mode
+/// `Truncate` go without saying.
+impl fmt::Display for Window {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use ConvolutionMode::*;
+        f.write_str(&by(&self.kernel))?;
+        let padding = if matches!(self.mode, Same | Causal) { &[] } else { &self.padding[..] };
+        let settings =
+            [("stride", &self.stride[..], 1), ("pad", padding, 0), ("dilation", &self.dilation, 1)];
+        for (name, sizes, usual) in settings {
+            if sizes.iter().any(|&size| size != usual) {
+                let is_even = sizes.iter().all(|&size| size == sizes[0]);
+                write!(f, " {name} {}", by(if is_even { &sizes[..1] } else { sizes }))?;
+            }
+        }
+        f.write_str(match self.mode {
+            Truncate => "",
+            Strict => " strict",
+            Same => " same",
+            Causal => " causal",
+        })
+    }
+}
+
+/// Like `28x28`.
+pub(super) fn by(sizes: &[usize]) -> String {
+    sizes.iter().map(usize::to_string).collect::<Vec<_>>().join("x")
 }
 
 /// What a window does at the edges.

@@ -36,6 +36,8 @@ pub use training::{
     Backprop, Distribution, Optimizer, Regularization, Training, Updater, WeightInit,
 };
 
+pub use crate::lower::Shapes;
+
 /// A `MultiLayerNetwork` or a `ComputationGraph`. The first is a graph too: its input is named
 /// `input`, and its layers `0`, `1` and so on.
 #[derive(Clone, Debug, PartialEq)]
@@ -87,6 +89,18 @@ impl Config {
     #[doc(alias = "fromJson")]
     pub fn from_json(text: impl AsRef<[u8]>) -> Result<Self> {
         parse::network(text.as_ref())
+    }
+
+    /// DL4J's class: `MultiLayerNetwork` or `ComputationGraph`.
+    pub fn class(&self) -> &'static str {
+        if self.is_sequential { "MultiLayerNetwork" } else { "ComputationGraph" }
+    }
+
+    /// How many numbers its layers store. `None` if that is [not known](Layer::parameter_count).
+    #[doc(alias = "numParams")]
+    pub fn parameter_count(&self) -> Option<usize> {
+        let mut counts = self.nodes.iter().map(|node| node.layer.parameter_count());
+        counts.try_fold(0usize, |sum, count| sum.checked_add(count?))
     }
 
     /// The node with this name, or else the first whose layer has it.

@@ -1,6 +1,10 @@
 //! The changes of shape between layers.
 
+use std::fmt;
+
 use nd_ops::cnn::Channels;
+
+use super::layer::by;
 
 /// What is done to a node's input before its layer sees it.
 ///
@@ -54,4 +58,24 @@ pub enum Preprocessor {
     UnitVariance,
     /// A class that is not built in, or that draws random numbers.
     Unknown(String),
+}
+
+/// The class of DL4J that does this, and the shape that it makes: `FeedForwardToCnn 1x28x28`.
+impl fmt::Display for Preprocessor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cnn = |shape: &[usize]| if shape.len() == 4 { "Cnn3D" } else { "Cnn" };
+        match self {
+            Self::Flatten { shape } if shape.len() == 2 => f.write_str("KerasFlattenRnn"),
+            Self::Flatten { shape } => write!(f, "{}ToFeedForward", cnn(shape)),
+            Self::FlattenChannelsLast => f.write_str("TensorFlowCnnToFeedForward"),
+            Self::Unflatten { shape } => write!(f, "FeedForwardTo{} {}", cnn(shape), by(shape)),
+            Self::StepsToRows { .. } => f.write_str("RnnToFeedForward"),
+            Self::RowsToSteps { .. } => f.write_str("FeedForwardToRnn"),
+            Self::Reshape { shape } => write!(f, "Reshape {}", by(shape)),
+            Self::Permute { axes } => write!(f, "Permute {axes:?}"),
+            Self::ZeroMean => f.write_str("ZeroMean"),
+            Self::UnitVariance => f.write_str("UnitVariance"),
+            Self::Unknown(class) => f.write_str(class),
+        }
+    }
 }

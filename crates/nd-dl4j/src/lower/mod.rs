@@ -12,6 +12,7 @@ mod declared;
 mod extent;
 mod layers;
 mod network;
+mod node_shapes;
 mod preprocess;
 mod shapes;
 mod wiring;
@@ -25,6 +26,7 @@ use nd_ir::{Builder, Dim, Fact, Value};
 pub use self::declared::Declared;
 pub use self::extent::Extent;
 pub(crate) use self::network::{End, Lowered, Network, Signature};
+pub use self::node_shapes::Shapes;
 
 /// What flows along an edge of the network.
 #[derive(Clone, Copy, Debug)]

@@ -58,11 +58,21 @@ pub(crate) enum End {
 
 impl Network {
     pub(crate) fn new(saved: SavedModel) -> Result<Self> {
-        let (config, wiring) = (saved.config(), Wiring::new(saved.config()));
+        let config = saved.config();
         // An unknown layer hides the parameters of others, so it must be the first to complain.
         for node in &config.nodes {
             check_known(node, &saved).map_err(|error| error.within(node))?;
         }
+        let network = Self::unchecked(saved.clone())?;
+        for node in network.wiring.needed_for(&network.wiring.outputs).0 {
+            network.rule(node).map_err(|error| error.within(&config.nodes[node]))?;
+        }
+        Ok(network)
+    }
+
+    /// As [`new`](Self::new), but a layer that cannot run fails only when it is lowered.
+    pub(super) fn unchecked(saved: SavedModel) -> Result<Self> {
+        let (config, wiring) = (saved.config(), Wiring::new(saved.config()));
         let dtype =
             if saved.coefficients().dtype() == DType::F64 { DType::F64 } else { DType::F32 };
         let builder = Builder::default();
@@ -86,7 +96,7 @@ impl Network {
         let rules = rules.map(|rule| rule.map_err(|it| (it.kind(), it.to_string()))).collect();
         builder.seal_weights();
         let is_custom = |node: &Node| node.layer.nested().any(|layer| layer.kind == Kind::Unknown);
-        let network = Self {
+        Ok(Self {
             inputs: declared::inputs(config, &wiring),
             recurrent: (0..config.nodes.len())
                 .filter(|&it| config.nodes[it].layer.has_state())
@@ -97,11 +107,7 @@ impl Network {
             dtype,
             wiring,
             rules,
-        };
-        for node in network.wiring.needed_for(&network.wiring.outputs).0 {
-            network.rule(node).map_err(|error| error.within(&config.nodes[node]))?;
-        }
-        Ok(network)
+        })
     }
 
     fn rule(&self, node: usize) -> Result<&Rule> {
@@ -209,6 +215,44 @@ impl Network {
         let results = wanted.iter().filter_map(|&slot| slots[slot]).map(|signal| signal.values);
         let outputs: Vec<Value> = results.chain(state_values).collect();
         Ok(Lowered { graph: b.builder.finish(outputs), end: End::Results { state } })
+    }
+
+    /// The shape of each node's result. A node that cannot be lowered gets the one that its layer has
+    /// `stated`, if any, so that those after it can go on.
+    pub(super) fn node_shapes(
+        &self,
+        inputs: &[Fact],
+        batch: usize,
+        stated: &dyn Fn(&Layer) -> Option<Vec<usize>>,
+    ) -> Vec<Option<Vec<Dim>>> {
+        let builder = Builder::new(self.weights.clone());
+        let fact = |shape: Vec<usize>| {
+            Fact::new(Some(self.dtype), Some(shape.into_iter().map(Dim::from).collect()))
+        };
+        let input = |fact: &Fact| fact.shape.as_ref().map(|_| builder.input(fact.clone()).into());
+        let mut slots: Vec<Option<Signal>> = inputs.iter().map(input).collect();
+        // Rules read the batch off the inputs, even off one whose rank is unknown.
+        let rows = builder.input(fact(vec![batch, 1])).into();
+        let inputs = slots.iter().map(|slot| slot.unwrap_or(rows)).collect();
+        let [memory, custom_results] = <[RefCell<_>; 2]>::default();
+        let b = Context {
+            builder,
+            inputs,
+            is_stepping: false,
+            memory,
+            custom_results,
+            custom_facts: &[],
+        };
+        for (index, node) in self.saved.config().nodes.iter().enumerate() {
+            b.memory.take();
+            let signals: Option<Vec<_>> =
+                self.wiring.sources[index].iter().map(|&slot| slots[slot]).collect();
+            let signals =
+                signals.filter(|it| !it.is_empty() && check_known(node, &self.saved).is_ok());
+            let lowered = signals.and_then(|signals| self.lower_node(&b, index, &signals).ok());
+            slots.push(lowered.or_else(|| Some(b.input(fact(stated(&node.layer)?)).into())));
+        }
+        slots[self.inputs.len()..].iter().map(|slot| slot.map(|it| b.shape(it.values))).collect()
     }
 
     fn lower_node(&self, b: &Context<'_>, index: usize, inputs: &[Signal]) -> Result<Signal> {

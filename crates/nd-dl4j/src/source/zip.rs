@@ -131,6 +131,13 @@ impl ModelZip {
         Ok(saved.to_arrays().into_iter().map(named).collect())
     }
 
+    /// The kind of its normalizer, which is `UNKNOWN` if that cannot be read.
+    pub fn normalizer_kind(&mut self) -> Option<&'static str> {
+        let bytes = self.has(NORMALIZER).then(|| self.archive().bytes(NORMALIZER))?;
+        let read = |bytes: Vec<u8>| Reader::new(&bytes[..]).limits(self.loader.limits).normalizer();
+        Some(bytes.and_then(read).map_or("UNKNOWN", |normalizer| normalizer.kind()))
+    }
+
     /// The entries besides the configuration, the parameters and the normalizer.
     pub fn further_entries(&self) -> Vec<String> {
         let is_further = |name: &&str| {

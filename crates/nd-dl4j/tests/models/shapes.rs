@@ -1,10 +1,10 @@
 //! What a model says of its shapes, and calls of other sizes than the last.
 
 use nd_core::Result;
-use nd_dl4j::{Input, TensorInfo};
+use nd_dl4j::{Input, Model, TensorInfo};
 use nd_ops::NdArray;
 
-use crate::case::{Case, TOLERANCE, distance};
+use crate::case::{Case, TOLERANCE, distance, loader};
 
 fn describes(info: &TensorInfo, array: &NdArray) -> bool {
     let agrees = |(own, &size): (&Option<usize>, &usize)| own.is_none_or(|own| own == size);
@@ -34,6 +34,34 @@ fn the_stated_shapes_are_those_of_dl4js_arrays() -> Result<()> {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     unknown.sort();
     insta::assert_snapshot!(unknown.join("\n"));
+    Ok(())
+}
+
+#[test]
+fn the_shapes_from_a_configuration_are_those_of_a_run() -> Result<()> {
+    let (mut faults, mut gaps) = (Vec::new(), Vec::new());
+    for release in ["0.9.1", "beta3", "beta7", "M2.1"] {
+        for case in Case::all(release) {
+            let saved = loader().saved_by(release.parse()?).saved_from_bytes(&case.zip[..])?;
+            let shapes = saved.config().shapes(saved.coefficients().dtype());
+            let (model, name) = (Model::new(saved)?, format!("{release} {}", case.name));
+            assert_eq!(shapes.inputs, model.inputs(), "{name}");
+            let given = case.arrays("input_");
+            let is_usual =
+                shapes.usual_inputs.iter().zip(&given).all(|(it, x)| describes(it, &x.1));
+            if !is_usual || shapes.nodes.iter().any(|info| info.shape.is_none()) {
+                gaps.push(format!("{name}: {}", if is_usual { "unknown" } else { "other inputs" }));
+            }
+            let results = model.activations(case.inputs())?.into_iter().map(|(_, result)| result);
+            let pairs = shapes.outputs.iter().zip(case.outputs());
+            let pairs = pairs.chain(shapes.nodes.iter().zip(results).filter(|_| is_usual));
+            for (info, array) in pairs.filter(|(info, array)| !describes(info, array)) {
+                faults.push(format!("{name}: {info}, but {:?}", array.shape()));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    insta::assert_snapshot!(gaps.join("\n"));
     Ok(())
 }
 

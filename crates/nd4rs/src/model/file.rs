@@ -15,6 +15,7 @@ use nd_io::{Format, Reader};
 
 #[cfg(any(feature = "samediff", feature = "tensorflow"))]
 use super::AnyGraph;
+use super::text::Seekable;
 use super::{AnyModel, Arrays, Loaded, Options, within};
 use crate::Result;
 
@@ -253,8 +254,28 @@ impl AnyFile {
         })
     }
 
+    /// As [`stream`](Self::stream), if they can be read in any order.
+    pub(super) fn seekable(&self) -> Result<Option<Box<dyn Seekable>>> {
+        Ok(match &self.data {
+            // A clone would share its position with the model's open zip.
+            Data::File(path, _) => Some(Box::new(BufReader::new(File::open(path)?))),
+            Data::Bytes(bytes) => Some(Box::new(Cursor::new(bytes.clone()))),
+            Data::Stream(_) => None,
+        })
+    }
+
+    /// The length of a file on the disk.
+    pub(super) fn size(&self) -> Option<u64> {
+        let Data::File(_, file) = &self.data else { return None };
+        Some(file.metadata().ok()?.len())
+    }
+
+    pub(super) fn limits(&self) -> nd_io::Limits {
+        self.options.limits.unwrap_or_default()
+    }
+
     /// Puts the file's name in front of an error of `job`.
-    fn naming<T>(&mut self, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn naming<T>(&mut self, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         job(self).map_err(|error| within(error, &self.name))
     }
 }

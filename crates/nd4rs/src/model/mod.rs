@@ -25,6 +25,7 @@ mod execute;
 mod feed;
 mod file;
 mod form;
+mod gist;
 #[cfg(any(feature = "samediff", feature = "tensorflow"))]
 mod graph;
 mod job;
@@ -33,6 +34,8 @@ mod pictures;
 mod runner;
 mod sources;
 mod streaming;
+mod summary;
+mod text;
 mod top;
 
 use std::path::Path;
@@ -49,6 +52,7 @@ pub use self::file::{AnyFile, ModelFormat};
 use self::graph::{AnyGraph, Programs};
 pub use self::options::Options;
 pub use self::runner::{AnyRunner, FrontEnd, Predictions};
+pub use self::summary::Summary;
 pub use self::top::{Guess, Ranking};
 use crate::{Device, Error, NdArray, Precision, Result};
 

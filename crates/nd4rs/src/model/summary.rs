@@ -1,0 +1,190 @@
+//! What a file holds, told without loading a DL4J model's weights or an array's values.
+
+#[cfg(feature = "dl4j")]
+use nd_dl4j::config::{Config, Shapes};
+#[cfg(feature = "tensorflow")]
+use nd_graph::tensorflow::Description;
+#[cfg(feature = "tensorflow")]
+use nd_graph::tensorflow::events::{Events, Series};
+use nd_io::{Format, Info, Reader};
+
+use super::{AnyFile, AnyModel, ModelFormat, TensorInfo};
+use crate::Result;
+
+/// Text has no header, so its shape costs a pass over all of it. A larger text is only named.
+const MOST_PARSED_BYTES: u64 = 32 << 20;
+
+/// What [`AnyFile::summary`] finds. It prints as one line, in which names come from the file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The format of the file.
+    pub format: Format,
+    /// The format of its model, if it has one.
+    pub model_format: Option<ModelFormat>,
+    /// Its arrays and other entries. A TensorFlow graph, an event file and a large text have no list.
+    pub info: Option<Info>,
+    /// The name of each input of a model, and what is known of it.
+    pub inputs: Vec<(String, TensorInfo)>,
+    /// The same for its outputs.
+    pub outputs: Vec<(String, TensorInfo)>,
+    /// What keeps a model from loading, although the file's entries could be listed.
+    pub fault: Option<String>,
+    /// The layers of a DL4J model, and their shapes.
+    #[cfg(feature = "dl4j")]
+    pub network: Option<(Config, Shapes)>,
+    /// The [kind](nd_io::normalizer::HostNormalizer::kind) of a DL4J model's normalizer. It is `UNKNOWN`
+    /// for one that cannot be read.
+    pub normalizer: Option<&'static str>,
+    /// A TensorFlow or SameDiff graph, which has to be read whole.
+    pub graph: Option<AnyModel>,
+    /// The operations of a TensorFlow graph.
+    #[cfg(feature = "tensorflow")]
+    pub operations: Option<Description>,
+    /// The series of an event file.
+    #[cfg(feature = "tensorflow")]
+    pub series: Vec<Series>,
+}
+
+impl AnyFile {
+    /// What the file holds. Text of over 32 MiB is only named, since its shape needs all of it parsed.
+    ///
+    /// ```
+    /// use nd4rs::data::files_below;
+    /// use nd4rs::model::Options;
+    ///
+    /// # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures"))?;
+    /// for (path, found) in files_below("autoencoder".as_ref()) {
+    ///     match found.and_then(|()| Options::new().open(&path)?.summary()) {
+    ///         Ok(summary) => println!("{}: {}, {summary}", path.display(), summary.kind()),
+    ///         Err(error) => println!("{error}"),
+    ///     }
+    /// }
+    /// # if !cfg!(feature = "dl4j") { return Ok(()) }
+    /// let summary = Options::new().open("autoencoder/model.zip")?.summary()?;
+    /// assert_eq!(summary.outputs[0].1.to_string(), "f32 [?, 3]");
+    /// # Ok::<(), nd4rs::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If it is of no known format, or its headers are damaged or past the limits.
+    pub fn summary(&mut self) -> Result<Summary> {
+        self.summary_with(false, Ok)
+    }
+
+    /// As [`summary`](Self::summary), with a reader that `prepare` has set up.
+    #[doc(hidden)]
+    pub fn summary_with<'a>(
+        &mut self,
+        parses_any_text: bool,
+        prepare: impl FnOnce(Reader<'a>) -> Result<Reader<'a>>,
+    ) -> Result<Summary> {
+        let is_large = !parses_any_text && self.size().is_some_and(|it| it > MOST_PARSED_BYTES);
+        let (format, info) = match self.model_format() {
+            Some(ModelFormat::TensorFlow) => (Format::TensorFlow, None),
+            Some(ModelFormat::Events) => (Format::Events, None),
+            _ => self.read(|reader| {
+                let mut reader = prepare(reader)?;
+                match reader.detect()? {
+                    format if is_large && is_text(format) => Ok((format, None)),
+                    _ => reader.info().map(|info| (info.format, Some(info))),
+                }
+            })?,
+        };
+        self.summarise(format, info)
+    }
+
+    fn summarise(&mut self, format: Format, info: Option<Info>) -> Result<Summary> {
+        let mut summary = Summary {
+            format,
+            model_format: self.model_format(),
+            info,
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            fault: None,
+            #[cfg(feature = "dl4j")]
+            network: None,
+            normalizer: None,
+            graph: None,
+            #[cfg(feature = "tensorflow")]
+            operations: None,
+            #[cfg(feature = "tensorflow")]
+            series: Vec::new(),
+        };
+        match summary.model_format {
+            #[cfg(feature = "dl4j")]
+            Some(ModelFormat::Dl4j) => summary.add_network(self.zip()?),
+            #[cfg(feature = "tensorflow")]
+            Some(ModelFormat::Events) => summary.series = self.events(Events::series)?,
+            Some(ModelFormat::TensorFlow) => {
+                let model = self.model()?;
+                #[cfg(feature = "tensorflow")]
+                self.naming(|_| summary.add_operations(&model))?;
+                summary.graph = Some(model);
+            }
+            // The arrays of a graph that cannot be read are still worth listing.
+            Some(ModelFormat::SameDiff) if let Ok(model) = self.model() => {
+                (summary.inputs, summary.outputs) = (model.inputs(), model.outputs());
+                summary.graph = Some(model);
+            }
+            _ => {}
+        }
+        Ok(summary)
+    }
+}
+
+fn is_text(format: Format) -> bool {
+    use Format::*;
+    matches!(format, Base64 | Txt | Csv | Tsv | Json | JsonBase64 | JsonVector | JsonRow)
+}
+
+impl Summary {
+    /// What the file is, in a few words: `DL4J model`, `NumPy array`.
+    pub fn kind(&self) -> &'static str {
+        match self.model_format {
+            Some(ModelFormat::Dl4j) => "DL4J model",
+            _ => self.format.description(),
+        }
+    }
+
+    #[cfg(feature = "dl4j")]
+    fn add_network(&mut self, zip: &mut nd_dl4j::source::ModelZip) {
+        use nd_dl4j::source::COEFFICIENTS;
+
+        self.normalizer = zip.normalizer_kind();
+        let config = match zip.config() {
+            Ok(config) => config,
+            Err(error) => return self.fault = Some(error.to_string()),
+        };
+        let mut arrays = self.info.iter().flat_map(|info| &info.arrays);
+        let stored = arrays.find(|it| it.name.rsplit(['/', '\\']).next() == Some(COEFFICIENTS));
+        let counts =
+            config.parameter_count().zip(stored.map(|it| it.shape.iter().product::<usize>()));
+        self.fault =
+            counts.filter(|(needed, present)| needed != present).map(|(needed, present)| {
+                format!("the layers have {needed} parameters, but {COEFFICIENTS} has {present}")
+            });
+        let dtype = stored.map(|it| it.dtype).filter(|it| it.is_float());
+        let shapes = config.shapes(dtype.unwrap_or(crate::DType::F32));
+        self.inputs = super::named(&config.inputs, shapes.inputs.clone());
+        self.outputs = super::named(&config.outputs, shapes.outputs.clone());
+        // Of a model within a second zip, no header has been seen.
+        if dtype.is_none() {
+            self.inputs.iter_mut().chain(&mut self.outputs).for_each(|(_, info)| info.dtype = None);
+        }
+        self.network = Some((config, shapes));
+    }
+
+    /// Unlike [`AnyModel::outputs`], this packs no weights and gets past ops that cannot run.
+    #[cfg(feature = "tensorflow")]
+    fn add_operations(&mut self, model: &AnyModel) -> Result<()> {
+        self.operations = model.as_tensorflow().map(|graph| graph.describe()).transpose()?;
+        let known = |name: &String| {
+            let info = self.operations.as_ref().and_then(|operations| operations.tensor(name));
+            (name.clone(), info.cloned().unwrap_or_default())
+        };
+        [self.inputs, self.outputs] = [model.input_names(), model.output_names()]
+            .map(|names| names.iter().map(known).collect());
+        Ok(())
+    }
+}
