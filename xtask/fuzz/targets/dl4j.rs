@@ -39,6 +39,7 @@ fn load_and_run(bytes: &[u8]) -> Option<()> {
 
 fn load(json: &[u8], choices: &mut Choices) -> Option<Model> {
     let config = Config::from_json(json).ok()?;
+    config.shapes(nd_core::DType::F32);
     let counts = config.nodes.iter().map(|node| node.layer.parameter_count().unwrap_or(1));
     let mut coefficients = Vec::new();
     let values = small_array(&[1, counts.fold(0, usize::saturating_add)])?;
