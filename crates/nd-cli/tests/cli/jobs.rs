@@ -96,6 +96,7 @@ fn notes_and_refusals() {
     fs::write(folder.path("cut.jpg"), &folder.bytes("seven.jpg")[..900]).unwrap();
     fs::remove_dir_all(folder.path("colours/Dog")).unwrap();
     fs::create_dir(folder.path("empty")).unwrap();
+    folder.write("gap.csv", "1.5,2,3,4,0\n1.5,,3,4,1\n");
     insta::assert_snapshot!(folder.session(&[
         "run digits.zip -i cut.jpg",
         "run digits.zip -i empty",
@@ -111,6 +112,7 @@ fn notes_and_refusals() {
         "eval colours.zip --data colours",
         "eval digits.zip --data test --label 0",
         "eval flowers.zip --data flowers.csv --columns 0-3",
+        "eval flowers.zip --data gap.csv --label 4",
         "eval flowers.zip --data flowers.csv --label kind",
         "eval flowers.zip --data flowers.csv --label 4 --class-names a,b,c",
         "eval flowers.zip --data flowers.csv --label 4 --confusion flowers.csv",

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use nd_core::{Result, bail, s};
 use nd_io::Reader;
@@ -35,6 +36,8 @@ pub(super) struct Plan {
     pub listing: Listing,
     pub labels: Labels,
     pub classes: Option<Classes>,
+    /// The first header that was read.
+    header: OnceLock<Vec<String>>,
 }
 
 impl Plan {
@@ -44,7 +47,8 @@ impl Plan {
             let path = listing.entries[0].file().path;
             bail!(Value, "{}: is no table, so it has no column of labels", path.display());
         }
-        let mut plan = Self { source, listing, labels: Labels::Own, classes: None };
+        let mut plan =
+            Self { source, listing, labels: Labels::Own, classes: None, header: OnceLock::new() };
         if !plan.source.demands.is_unlabelled {
             plan.find_labels(notices)?;
         }
@@ -164,10 +168,26 @@ impl Plan {
             let pixels = picture::decode(&file.whole()?, &self.source)?;
             return Ok((DataSet::new(pixels, None), Vec::new()));
         }
-        let mut table = Table::open(file, &self.source)?;
+        let mut table = self.open(file)?;
         let Some(rows) = self.rows(&mut table, true)? else { bail!(Truncated, "it has no rows") };
         let labels = rows.labels.map(|labels| self.sequence(&labels)).transpose()?;
         Ok((DataSet::new(self.sequence(&rows.features)?, labels), table.rows.take_notices()))
+    }
+
+    /// Features go by their place, so tables whose headers are in different orders cannot be mixed.
+    pub fn open(&self, file: &File) -> Result<Table> {
+        let table = Table::open(file, &self.source)?;
+        let own = table.rows.column_names();
+        if !own.is_empty() {
+            let first = self.header.get_or_init(|| own.into());
+            if own != first && BTreeSet::from_iter(own) == BTreeSet::from_iter(first) {
+                bail!(
+                    Format,
+                    "its columns are in another order than another file's; set the columns by name"
+                );
+            }
+        }
+        Ok(table)
     }
 
     /// The next rows of a table.

@@ -126,7 +126,7 @@ impl BatchStream {
         self.next_file += usize::from(self.table.is_none());
         let (plan, index) = (&self.plan, self.next_file - 1);
         let (file, mut notices) = (plan.listing.entries[index].file(), Vec::new());
-        let open = self.table.take().map_or_else(|| Table::open(&file, &plan.source), Ok);
+        let open = self.table.take().map_or_else(|| plan.open(&file), Ok);
         let rows = open.and_then(|mut table| {
             let rows = plan.rows(&mut table, plan.source.demands.is_by_file);
             notices = table.rows.take_notices();

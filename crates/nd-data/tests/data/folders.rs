@@ -80,6 +80,18 @@ fn sequences_of_other_lengths_are_never_padded() -> Result<()> {
 }
 
 #[test]
+fn tables_whose_columns_change_places_are_not_mixed() -> Result<()> {
+    let root = folder([("1.csv", &b"a,b\n1,2\n"[..]), ("2.csv", b"b,a\n4,3\n")])?;
+    let source = DataSource::new(root.path());
+    assert!(
+        whole(&source).unwrap_err().to_string().contains("2.csv: its columns are in another order")
+    );
+    let named = source.delimited(nd_io::delimited::Options::new().columns(["a", "b"]));
+    assert_eq!(whole(&named)?.0, array![[1.0, 2.0], [3.0, 4.0]]);
+    Ok(())
+}
+
+#[test]
 fn a_damaged_data_set_is_no_stray_file() -> Result<()> {
     let root = folder([("README", &b"Saved in May"[..]), ("1.bin", b"")])?;
     let data = DataSet::new(array![[1.0f32], [2.0], [3.0]], array![[0.0f32], [1.0], [0.0]]);

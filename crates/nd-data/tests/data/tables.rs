@@ -43,6 +43,7 @@ fn every_way_of_saving_gives_the_clean_result() {
             ("H\n", "kind"),
             ("Our trees\n\nH\n", number),
             ("Our trees\nH\n", "kind"),
+            ("Kind\nH\n", "KIND"),
         ] {
             // Without the header, nothing shows that pandas' index is no feature.
             if top.is_empty() && header.starts_with(',') {
@@ -56,6 +57,17 @@ fn every_way_of_saving_gives_the_clean_result() {
             }
         }
     }
+}
+
+#[test]
+fn a_row_of_units_is_skipped() -> Result<()> {
+    for label in ["kind", "0"] {
+        assert_eq!(
+            whole(&table("kind,a,b\n,cm,kg\n1,1.5,2\n").label(label))?.0,
+            array![[1.5, 2.0]]
+        );
+    }
+    Ok(())
 }
 
 #[test]

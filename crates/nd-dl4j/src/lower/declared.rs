@@ -38,13 +38,14 @@ impl Declared {
         }
     }
 
-    /// Fails for images whose height or width would not fit a later layer.
+    /// Fails for images that are not of the size which a later layer fixes.
     pub(crate) fn check_images(&self, shape: &[usize]) -> Result<()> {
         let fits = |(own, &size): (&Option<Extent>, _)| own.is_none_or(|own| own.contains(size));
-        let is_sized =
-            |it: &&Example| it.iter().flatten().count() > 2 && it.len() + 1 == shape.len();
-        let example = self.example.as_ref().filter(is_sized);
-        if let Some(example) = example.filter(|it| !it.iter().zip(&shape[1..]).all(fits)) {
+        let is_other = self.other_shape.as_ref().is_some_and(|it| it.len() + 1 == shape.len());
+        let is_wrong =
+            |it: &&Example| it.len() + 1 != shape.len() || !it.iter().zip(&shape[1..]).all(fits);
+        let sized = self.example.as_ref().filter(|it| it.iter().flatten().count() > 2 && !is_other);
+        if let Some(example) = sized.filter(is_wrong) {
             let size = |size: &Option<Extent>| size.map_or("?".into(), |size| size.to_string());
             let sizes = Vec::from_iter(example.iter().map(size)).join(", ");
             bail!(Shape, "expected the shape [batch, {sizes}], but got {shape:?}");

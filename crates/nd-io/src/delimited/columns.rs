@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use nd_core::{DType, Result, bail};
 
-use super::cell::{Cell, is_missing};
+use super::cell::{Cell, is_missing, resembles_number};
 use super::decimal_marks::is_number;
 use super::header::{self, Outline, Schema, has_labels};
 use super::record::Row;
@@ -38,19 +38,32 @@ fn numbered(text: &str, width: usize) -> Option<Vec<usize>> {
     Some(Vec::from_iter(first?..=last?)).filter(|places| !places.is_empty())
 }
 
+/// Where `wanted` is among the `names`: as it is spelled, or else in any letter case.
+fn places_of(wanted: &str, names: &[String]) -> Vec<usize> {
+    let all = |is_same: &dyn Fn(&str) -> bool| {
+        Vec::from_iter((0..names.len()).filter(|&place| is_same(&names[place])))
+    };
+    let (exact, folded) = (all(&|name| name == wanted), wanted.to_lowercase());
+    if exact.is_empty() { all(&|name| name.to_lowercase() == folded) } else { exact }
+}
+
 /// The first row that has the most of the `wanted` names, and how many that is.
 pub(super) fn best_header(rows: &[Row], wanted: &[&String]) -> (usize, usize) {
     let found = |row: &Row| {
         let names: Vec<_> = row.cells.iter().map(Cell::name).collect();
-        wanted.iter().filter(|name| names.contains(name)).count()
+        let folded: HashSet<_> = names.iter().map(|name| name.to_lowercase()).collect();
+        let count = wanted.iter().filter(|name| folded.contains(&name.to_lowercase())).count();
+        // A title may be the name of a column too.
+        (count, count > 0 && row.filled() > 1, wanted.iter().all(|name| names.contains(name)))
     };
-    rows.iter().map(found).enumerate().rev().max_by_key(|&(_, count)| count).unwrap_or_default()
+    let best = rows.iter().map(found).enumerate().rev().max_by_key(|&(_, found)| found);
+    best.map(|(index, (count, ..))| (index, count)).unwrap_or_default()
 }
 
 pub(super) fn schema(separator: Separator, rows: &[Row], options: &Options) -> Result<Schema> {
     let named = named_header(rows, options)?;
     let Outline { mut width, labels, header, first, notice } = match named {
-        Some(header) => below(separator, rows, header),
+        Some(header) => below(separator, rows, header, options),
         None => around_numbers(separator, rows, options)?,
     };
     let mut names: Vec<_> = header.iter().flat_map(|&at| &rows[at].cells).map(Cell::name).collect();
@@ -59,7 +72,7 @@ pub(super) fn schema(separator: Separator, rows: &[Row], options: &Options) -> R
         names.insert(0, String::new());
     }
     let find = |text: &String| {
-        let places: Vec<_> = (0..names.len()).filter(|&place| names[place] == *text).collect();
+        let places = places_of(text, &names);
         match (places.len(), numbered(text, width)) {
             (1, _) => Ok(places),
             (0, Some(places)) => Ok(places),
@@ -88,7 +101,9 @@ pub(super) fn schema(separator: Separator, rows: &[Row], options: &Options) -> R
     let column_names = header.map(|_| places.iter().map(name).collect()).unwrap_or_default();
     let mut schema = Schema::new(separator, width, places, rows, header, first);
     // A header that was asked for needs no notice.
-    schema.notices.truncate(schema.notices.len() - usize::from(named.is_some()));
+    if let Some(header) = named {
+        schema.notices.remove(header);
+    }
     let skipped = if options.columns.is_empty() { labels } else { 0 };
     schema.notices.extend(header::skipped_labels(skipped).chain(notice));
     Ok(Schema { column_names, targets, ..schema })
@@ -128,15 +143,25 @@ fn named_header(rows: &[Row], options: &Options) -> Result<Option<usize>> {
 }
 
 /// The table below a known header.
-fn below(separator: Separator, rows: &[Row], index: usize) -> Outline {
-    let (header, values) = (&rows[index], &rows[index + 1..]);
+fn below(separator: Separator, rows: &[Row], index: usize, options: &Options) -> Outline {
+    let is_like_value = |cell: &Cell| {
+        is_number(&cell.text) || (resembles_number(&cell.text) && !cell.text.is_empty())
+    };
+    let has_units = match &rows[index + 1..] {
+        [row, next, ..] if options.dtype != Some(DType::Utf8) => {
+            row.filled() > 1 && !row.cells.iter().any(is_like_value) && next.numbers() > 0
+        }
+        _ => false,
+    };
+    let first = index + 1 + usize::from(has_units);
+    let (header, values) = (&rows[index], &rows[first..]);
     let filled = values.iter().map(Row::filled).max().unwrap_or(0);
     let lacks_one = filled == header.cells.len() + 1;
     let shift = usize::from(lacks_one && has_labels(separator, Some(header), values, true));
     // The header may end in separators.
     let width = shift + filled.clamp(header.filled(), header.cells.len());
     let labels = shift.max(header::unnamed(header).min(width - 1));
-    Outline { width, labels, header: Some(index), first: index + 1, notice: None }
+    Outline { width, labels, header: Some(index), first, notice: None }
 }
 
 /// The table that the columns of numbers show, when the others are left out of view.

@@ -34,6 +34,11 @@ impl Rows {
         &self.parser.schema.targets
     }
 
+    /// The names of the columns that are read, if there is a header.
+    pub fn column_names(&self) -> &[String] {
+        &self.parser.schema.column_names
+    }
+
     /// The rows of the next block of text, or all that are left. `None` follows the last.
     pub fn read(&mut self, takes_all: bool) -> Result<Option<(HostArray, Words)>> {
         while !self.parser.is_done {

@@ -7,7 +7,7 @@ use super::FrontEnd;
 use super::job::{Answer, Given, Job};
 use super::sources::{Opened, Visit, as_data};
 use crate::cnn::Channels;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, NdArray, Result};
 
 impl Job<'_> {
     /// Runs the only source, in batches that change no result.
@@ -41,12 +41,25 @@ impl Job<'_> {
             let examples = given[0].values.shape().first().copied().unwrap_or(1);
             let (mut data, Batch { data: read, mut files, .. }) = (as_data(given), batch);
             (data.labels, data.labels_masks) = (read.labels, read.labels_masks);
-            let origin = files[0].clone();
+            let (origin, first) = (files[0].clone(), results[0].clone());
             files.truncate(if is_single || (count > 1 && examples == 1) { examples } else { 0 });
             let class_names =
                 if done == 0 { source.stream.class_names().into() } else { Vec::new() };
-            let visited = visit(self, Answer { results, data, files, class_names });
-            visited.map_err(|it| if wants_labels { it.within(origin.display()) } else { it })?;
+            let answer = Answer { results, data, files: files.clone(), class_names };
+            visit(self, answer).map_err(|error| match first_nan(&first) {
+                _ if !wants_labels => error,
+                Some(row) if error.kind() == ErrorKind::Value && content != Content::DataSets => {
+                    let place = match files.get(row) {
+                        Some(file) => file.display().to_string(),
+                        None => format!("{}: example {}", origin.display(), done + row + 1),
+                    };
+                    error!(
+                        Value,
+                        "{place}: the model gives NaN, as it does for a missing or infinite value"
+                    )
+                }
+                _ => error.within(origin.display()),
+            })?;
             done += examples;
             (self.settings.on_progress)(done, source.stream.progress());
         }
@@ -85,4 +98,9 @@ impl Job<'_> {
             _ => error,
         }
     }
+}
+
+/// The first example whose result has a NaN.
+fn first_nan(result: &NdArray) -> Option<usize> {
+    result.is_nan().and_then(|it| it.argwhere()?.get([0, 0])).ok()
 }
