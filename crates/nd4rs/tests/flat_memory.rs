@@ -30,11 +30,11 @@ fn assert_flat(
     (1..10).try_for_each(&mut add)?;
     assert_eq!(count()?, 10 * examples);
     let after = peak_megabytes()?;
-    assert!(after < before + 12, "{before} MB, and then {after} MB");
+    assert!(after < before + 6, "{before} MB, and then {after} MB");
     Ok(())
 }
 
-/// Each large source has 40 MB of values or more. The peak is the process's, so this is one test.
+/// Each large source has 16 MB of values or more. The peak is the process's, so this is one test.
 #[test]
 fn no_source_is_held_whole() -> Result<()> {
     let root = tempfile::tempdir()?;
@@ -43,22 +43,22 @@ fn no_source_is_held_whole() -> Result<()> {
     [&sets, &pictures].into_iter().try_for_each(fs::create_dir)?;
 
     let (mut file, row) = (File::create(&table)?, "0.123456,".repeat(100) + "oak\n");
-    assert_flat(&DataSource::new(&table).label(-1), 5000, |_| {
-        (0..5000).try_for_each(|_| Ok(file.write_all(row.as_bytes())?))
+    assert_flat(&DataSource::new(&table).label(-1), 2000, |_| {
+        (0..2000).try_for_each(|_| Ok(file.write_all(row.as_bytes())?))
     })?;
 
     let data = DataSet::new(NdArray::zeros([100, 2000], DType::F32)?, None);
-    assert_flat(&DataSource::new(&sets), 3000, |part| {
-        (0..30).try_for_each(|index| data.save(sets.join(format!("{part}-{index}.bin"))))
+    assert_flat(&DataSource::new(&sets), 1000, |part| {
+        (0..10).try_for_each(|index| data.save(sets.join(format!("{part}-{index}.bin"))))
     })?;
 
-    assert_flat(&DataSource::new(&pictures).picture_channels(4), 200, |part| {
+    assert_flat(&DataSource::new(&pictures).picture_channels(4), 40, |part| {
         let copy = |index| {
             fs::copy(
                 Path::new(JOBS).join("seven.jpg"),
                 pictures.join(format!("{part}-{index}.jpg")),
             )
         };
-        (0..200).try_for_each(|index| Ok(copy(index).map(drop)?))
+        (0..40).try_for_each(|index| Ok(copy(index).map(drop)?))
     })
 }

@@ -18,7 +18,7 @@ use super::{DataSource, Demands};
 
 /// No further file is started once those that wait hold this many values, and no batch of pictures
 /// or sequences has more, unless one example does.
-const AHEAD_VALUES: usize = 1 << 22;
+const AHEAD_VALUES: usize = 1 << 20;
 const MOST_FILES: usize = 256;
 /// A model's results may be far larger than a table's rows.
 const MOST_ROWS: usize = 4096;

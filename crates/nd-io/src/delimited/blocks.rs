@@ -5,7 +5,7 @@ use std::io::Read;
 use memchr::{memchr_iter, memchr2, memchr2_iter};
 use nd_core::{Result, bail};
 
-const BLOCK_BYTES: usize = 2 << 20;
+pub(super) const BLOCK_BYTES: usize = 2 << 20;
 
 pub(super) type Blocks<'a> = BlocksOf<dyn Read + 'a>;
 
@@ -14,13 +14,14 @@ pub(super) struct BlocksOf<R: ?Sized> {
     /// How much of `text` is whole lines.
     whole: usize,
     is_at_end: bool,
+    block_bytes: usize,
     line_limit: usize,
     input: R,
 }
 
 impl<R: Read> BlocksOf<R> {
-    pub(super) fn new(input: R, line_limit: usize) -> Self {
-        Self { input, text: Vec::new(), whole: 0, is_at_end: false, line_limit }
+    pub(super) fn new(input: R, block_bytes: usize, line_limit: usize) -> Self {
+        Self { input, text: Vec::new(), whole: 0, is_at_end: false, block_bytes, line_limit }
     }
 }
 
@@ -43,7 +44,7 @@ impl Blocks<'_> {
     /// looking at all of it after each call stays linear.
     pub(super) fn extend(&mut self) -> Result<()> {
         while !self.is_at_end {
-            let (start, wanted) = (self.text.len(), self.text.len().max(BLOCK_BYTES));
+            let (start, wanted) = (self.text.len(), self.text.len().max(self.block_bytes));
             let read = Read::take(&mut self.input, wanted as u64).read_to_end(&mut self.text)?;
             self.is_at_end = read < wanted;
             // A final CR may be half of a CRLF, so the last byte waits for the next block.

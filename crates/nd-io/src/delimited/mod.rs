@@ -169,8 +169,11 @@ impl Options {
     /// read in two ways or is past the limits. The message has the line and the column.
     pub fn read(&self, mut reader: impl Read) -> Result<Table> {
         let mut input = text::decoded(&mut reader as &mut dyn Read);
-        let blocks =
-            &mut blocks::BlocksOf::new(&mut input as &mut dyn Read, self.limits.header_bytes);
+        let blocks = &mut blocks::BlocksOf::new(
+            &mut input as &mut dyn Read,
+            blocks::BLOCK_BYTES,
+            self.limits.header_bytes,
+        );
         if self.dtype == Some(DType::Utf8) {
             return strings::read(blocks, self);
         }

@@ -67,7 +67,9 @@ fn best_sample<'a>(text: &'a [u8], line: u64, options: &Options) -> (Separator, 
     let names = options.names();
     let score = |(separator, rows): &(Separator, Vec<Row>)| {
         if !names.is_empty() {
-            return (true, true, columns::best_header(rows, &names).1, 0);
+            let (index, found) = columns::best_header(rows, &names);
+            let is_parted = rows.get(index).is_some_and(|row| row.filled() > 1);
+            return (true, true, found, usize::from(is_parted));
         }
         // Decimal commas can part cells too only if quotes keep the two uses apart.
         let mut cells = rows.iter().flat_map(Row::judged);

@@ -10,6 +10,9 @@ use super::blocks::BlocksOf;
 use super::body::{Parser, Words};
 use crate::text;
 
+/// A block's values take up to ten times the room of its text.
+const BLOCK_BYTES: usize = 512 << 10;
+
 /// The rows of a table of numbers, whose target columns may hold words too.
 pub struct Rows {
     blocks: BlocksOf<Box<dyn Read + Send>>,
@@ -23,7 +26,7 @@ impl Options {
     pub fn rows(mut self, reader: Box<dyn Read + Send>, targets: &[String]) -> Result<Rows> {
         self.targets = targets.into();
         let input: Box<dyn Read + Send> = Box::new(text::decoded(reader));
-        let mut blocks = BlocksOf::new(input, self.limits.header_bytes);
+        let mut blocks = BlocksOf::new(input, BLOCK_BYTES, self.limits.header_bytes);
         Ok(Rows { parser: Parser::new(&mut blocks, self)?, blocks })
     }
 }
