@@ -144,7 +144,7 @@ impl Running {
             let is_example =
                 || source.batches().is_ok_and(|it| it.files().any(|file| is_output(&file)));
             ensure!(
-                !is_output(path) && !(is_below && is_example()),
+                !(is_output(path) || (is_below && is_example())),
                 "{}: is an input too, which the results would replace; write to another file",
                 output.display()
             );

@@ -20,7 +20,11 @@ pub enum Preprocessor {
         shape: Vec<usize>,
     },
     /// `TensorFlowCnnToFeedForward`: each image becomes a row, with its channels last.
-    FlattenChannelsLast,
+    #[non_exhaustive]
+    FlattenChannelsLast {
+        /// The shape of an image, with its channels first and 0 for any size.
+        shape: Vec<usize>,
+    },
     /// `FeedForwardToCnn`, `FeedForwardToCnn3D` and the `Reshape` of early releases: each row
     /// becomes an image.
     #[non_exhaustive]
@@ -67,7 +71,7 @@ impl fmt::Display for Preprocessor {
         match self {
             Self::Flatten { shape } if shape.len() == 2 => f.write_str("KerasFlattenRnn"),
             Self::Flatten { shape } => write!(f, "{}ToFeedForward", cnn(shape)),
-            Self::FlattenChannelsLast => f.write_str("TensorFlowCnnToFeedForward"),
+            Self::FlattenChannelsLast { .. } => f.write_str("TensorFlowCnnToFeedForward"),
             Self::Unflatten { shape } => write!(f, "FeedForwardTo{} {}", cnn(shape), by(shape)),
             Self::StepsToRows { .. } => f.write_str("RnnToFeedForward"),
             Self::RowsToSteps { .. } => f.write_str("FeedForwardToRnn"),

@@ -196,8 +196,9 @@ fn taken_by(layer: &Layer, result: Option<Example>) -> Option<Example> {
 fn before(after: Option<Example>, preprocessor: &Preprocessor) -> Option<Example> {
     let row = after.as_ref().filter(|row| row.len() == 1).and_then(|row| row[0]);
     match preprocessor {
-        Preprocessor::Flatten { shape } => Some(shape.iter().copied().map(Extent::of).collect()),
-        Preprocessor::FlattenChannelsLast => Some(vec![None; 3]),
+        Preprocessor::Flatten { shape } | Preprocessor::FlattenChannelsLast { shape } => {
+            Some(shape.iter().copied().map(Extent::of).collect())
+        }
         Preprocessor::Unflatten { shape } => Some(vec![len(shape)]),
         Preprocessor::StepsToRows { channels } => framed(vec![None], *channels, row),
         Preprocessor::RowsToSteps { .. } => Some(vec![after?.into_iter().flatten().next()]),

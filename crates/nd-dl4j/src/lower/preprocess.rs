@@ -34,13 +34,13 @@ pub(super) fn lower(b: &Context<'_>, preprocessor: &Preprocessor, x: Signal) -> 
     };
     let values = match preprocessor {
         Preprocessor::Flatten { .. }
-        | Preprocessor::FlattenChannelsLast
+        | Preprocessor::FlattenChannelsLast { .. }
         | Preprocessor::StepsToRows { .. }
             if own.len() == 2 =>
         {
             x
         }
-        Preprocessor::FlattenChannelsLast => {
+        Preprocessor::FlattenChannelsLast { .. } => {
             let flatten = Preprocessor::Flatten { shape: vec![0; 3] };
             return lower(b, &flatten, Signal { values: b.move_axis(x, 1, -1)?, mask });
         }

@@ -23,7 +23,9 @@ fn steps(&Class { name, full_name, fields }: &Class) -> Result<Vec<Preprocessor>
         "cnntofeedforward" | "cnn3dtofeedforward" => {
             vec![Flatten { shape: image(fields, channels(fields)?)? }]
         }
-        "tensorflowcnntofeedforward" => vec![FlattenChannelsLast],
+        "tensorflowcnntofeedforward" => {
+            vec![FlattenChannelsLast { shape: first().unwrap_or(vec![0; 3]) }]
+        }
         "feedforwardtocnn" => vec![Unflatten { shape: first()? }],
         "feedforwardtocnn3d" => vec![Unflatten { shape: image(fields, channels(fields)?)? }],
         "rnntofeedforward" => vec![StepsToRows { channels: channels(fields)? }],
