@@ -11,10 +11,6 @@ use crate::{Format, Limits};
 
 /// More than the 400 million of the largest cameras.
 const MOST_PIXELS: u64 = 1 << 29;
-/// No format packs more pixels into a byte than a PNG of one bit, which deflate shrinks 1032 times.
-const MOST_PIXELS_PER_BYTE: u64 = 8 * 1032;
-/// A GIF or a BMP may leave part of its area undrawn, so a file of any length may have this many.
-const PIXELS_OF_ANY_FILE: u64 = 1 << 24;
 
 /// Writes all the samples, in this processor's byte order.
 type Fill<'a> = Box<dyn FnOnce(&mut [u8]) -> Result<()> + 'a>;
@@ -43,7 +39,7 @@ impl<'a> Decoder<'a> {
             return Err(damaged(format_args!("its size is {width}x{height}")));
         } else if pixels > MOST_PIXELS {
             bail!(Limit, "{width}x{height} pixels are above the limit of {MOST_PIXELS}");
-        } else if pixels > PIXELS_OF_ANY_FILE.max(bytes.len() as u64 * MOST_PIXELS_PER_BYTE) {
+        } else if pixels > most_pixels_in(bytes.len() as u64, format) {
             bail!(Truncated, "{} bytes cannot hold {width}x{height} pixels", bytes.len());
         }
         Ok(decoder)
@@ -89,6 +85,17 @@ impl<'a> Decoder<'a> {
     fn is_transposed(&self) -> bool {
         use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
         matches!(self.orientation, Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH)
+    }
+}
+
+/// How many pixels a file of this length can hold.
+fn most_pixels_in(bytes: u64, format: Format) -> u64 {
+    match format {
+        // A block of 64 samples takes at least a bit, and may stand for twice as many pixels.
+        Format::Jpeg => bytes * 8 * 128,
+        // Deflate shrinks pixels of one bit up to 1032 times. A GIF or a BMP may leave part of its
+        // area undrawn, so even a tiny file may have a screen's worth.
+        _ => (bytes * 8 * 1032).max(1 << 24),
     }
 }
 

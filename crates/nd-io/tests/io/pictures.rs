@@ -143,6 +143,8 @@ fn a_declared_size_is_not_taken_on_trust() -> Result<()> {
             assert_refused(Loader::new().size(8, 8).decode(&bytes), kind, &message);
         }
     }
+    let stretched = patched(jpeg.clone(), frame + 5, [8, 0, 8, 0]);
+    assert_refused(reader(&stretched).info(), ErrorKind::Truncated, "cannot hold 2048x2048");
     assert!(reader(&patched(jpeg.clone(), frame + 5, [0, 0])).array().is_err());
 
     let mut limits = Limits::default();
