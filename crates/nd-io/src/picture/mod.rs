@@ -21,7 +21,6 @@ mod png_bmp;
 mod resize;
 
 use std::io::Read;
-use std::path::Path;
 
 use nd_core::{Order, Result};
 
@@ -30,19 +29,6 @@ pub use self::loader::Loader;
 use crate::catalog::{Catalog, LONE};
 use crate::source::Source;
 use crate::{ArrayInfo, Format};
-
-const EXTENSIONS: [&str; 8] = ["png", "jpg", "jpeg", "jpe", "jfif", "bmp", "dib", "gif"];
-
-/// Whether the path ends as the name of a PNG, JPEG, BMP or GIF does, in any letter case.
-///
-/// ```
-/// assert!(nd_io::picture::has_extension("cats/IMG_0001.JPG"));
-/// assert!(!nd_io::picture::has_extension("cats/Thumbs.db"));
-/// ```
-pub fn has_extension(path: impl AsRef<Path>) -> bool {
-    let extension = path.as_ref().extension().unwrap_or_default();
-    EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
-}
 
 pub(crate) fn walk(source: &mut Source, format: Format, catalog: &mut Catalog) -> Result<()> {
     let mut bytes = Vec::new();
