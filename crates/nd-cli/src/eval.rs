@@ -23,7 +23,7 @@ pub struct Args {
     /// Repeat it for several
     #[arg(long, short, value_name = "PATH", required_unless_present = "more")]
     data: Vec<PathBuf>,
-    /// Take the labels from this file, or for sequences from the files of the same names in this folder
+    /// Take the labels from this table or array, or for sequences from the files of the same names in this folder
     #[arg(long, value_name = "PATH", conflicts_with = "label")]
     labels_from: Option<PathBuf>,
     /// What the outputs mean [default: what the last layer and the labels show]
@@ -58,6 +58,8 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
         let others = [args.model.as_path()].into_iter().chain(args.labels_from.as_deref());
         args.running.check_output(drawing, paths.iter().copied().chain(others))?;
     }
+    let is_piped = args.labels_from.as_deref().is_some_and(crate::input::is_standard);
+    ensure!(!is_piped, "--labels-from takes a file or a folder, not standard input");
     let model = args.running.model(&args.model, &args.reading)?;
     let source = args.running.source(&paths, &args.reading)?;
     let evaluations = progress::over_examples(true, |bar| -> Result<_> {

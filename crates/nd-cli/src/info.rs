@@ -59,6 +59,14 @@ fn print_entries(summary: &Summary, info: &Info, out: &mut impl Write) -> Result
         });
         section(out, ["name", "dtype", "shape", "order", "codec"], rows)?;
     }
+    if !info.column_names.is_empty() {
+        let names = info.column_names.iter().enumerate();
+        section(
+            out,
+            ["column", "name"],
+            names.map(|(at, name)| [at.to_string(), terminal::line(name)]),
+        )?;
+    }
     if !info.others.is_empty() {
         let rows = info.others.iter().map(|other| {
             [terminal::line(&other.name), other.bytes.to_string(), terminal::line(&other.reason)]
@@ -114,11 +122,15 @@ fn entries_as_json(info: &Info) -> Value {
     });
     let others = (info.others.iter())
         .map(|other| json!({"name": other.name, "bytes": other.bytes, "reason": other.reason}));
-    json!({
+    let mut json = json!({
         "format": info.format.name(),
         "arrays": arrays.collect::<Vec<_>>(),
         "others": others.collect::<Vec<_>>(),
         "notices": info.notices,
         "metadata": info.metadata,
-    })
+    });
+    if !info.column_names.is_empty() {
+        json["columns"] = json!(info.column_names);
+    }
+    json
 }

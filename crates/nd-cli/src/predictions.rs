@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use nd4rs::io::delimited::quoted;
-use nd4rs::model::{AnyRunner, Predictions};
+use nd4rs::model::{AnyRunner, Predictions, Ranking};
 use nd4rs::{DType, s};
 
 use crate::input::{self, Arrays};
@@ -57,24 +57,30 @@ pub fn print_top(runner: AnyRunner, count: usize, out: &mut impl Write) -> Resul
             .guesses
             .iter()
             .map(|it| format!("{}\t{:?}", terminal::line(&it.name), it.score));
-        Ok(writeln!(out, "{}", Vec::from_iter(file.into_iter().chain(guesses)).join("\t"))?)
+        let none = ranking.guesses.is_empty().then(|| "-\tNaN".into());
+        Ok(writeln!(
+            out,
+            "{}",
+            Vec::from_iter(file.into_iter().chain(guesses).chain(none)).join("\t")
+        )?)
     })?)
 }
 
 /// The same for a spreadsheet, under a header.
 pub fn top_table(runner: AnyRunner, count: usize, separator: char) -> Result<Vec<u8>> {
-    let (mut table, separator) = (Vec::new(), separator.to_string());
-    runner.for_each_top(count, |ranking| {
-        if table.is_empty() {
-            let ranks = (1..=ranking.guesses.len())
-                .flat_map(|rank| [format!("class_{rank}"), format!("score_{rank}")]);
-            let names = ranking.file.iter().map(|_| "file".into()).chain(ranks);
-            writeln!(table, "{}", Vec::from_iter(names).join(&separator))?;
-        }
-        let file = ranking.file.map(|file| quoted(&file.to_string_lossy()));
-        let guesses =
-            ranking.guesses.iter().flat_map(|it| [quoted(&it.name), format!("{:?}", it.score)]);
-        Ok(writeln!(table, "{}", Vec::from_iter(file.into_iter().chain(guesses)).join(&separator))?)
-    })?;
-    Ok(table)
+    let (rankings, separator) = (runner.top(count)?, separator.to_string());
+    let ranks = rankings.iter().map(|it| it.guesses.len()).max().unwrap_or(0).max(1);
+    let has_files = rankings.iter().any(|it| it.file.is_some());
+    let titles = (1..=ranks).flat_map(|rank| [format!("class_{rank}"), format!("score_{rank}")]);
+    let mut table =
+        Vec::from_iter(has_files.then(|| "file".into()).into_iter().chain(titles)).join(&separator);
+    for Ranking { file, guesses, .. } in rankings {
+        let file = has_files.then(|| quoted(&file.unwrap_or_default().to_string_lossy()));
+        let cells = (0..ranks).flat_map(|rank| match guesses.get(rank) {
+            Some(guess) => [quoted(&guess.name), format!("{:?}", guess.score)],
+            None => [quoted(""), "NaN".into()],
+        });
+        table.extend(["\n", &Vec::from_iter(file.into_iter().chain(cells)).join(&separator)]);
+    }
+    Ok((table + "\n").into())
 }

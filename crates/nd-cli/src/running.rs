@@ -24,7 +24,10 @@ const FLAGS: FrontEnd = FrontEnd {
     unit_pixels: "--normalizer 0..1",
     size: "--size",
     blue_first: "--colors bgr",
+    grey: "--colors grey",
+    row_sequences: "--sequences no",
     label: "--label",
+    labels_from: "--labels-from",
     columns: "--columns",
     task: "--task",
 };
@@ -36,7 +39,7 @@ pub struct Running {
     label: Vec<String>,
     /// The classes in the order of the scores: a file with one on each line, a folder of classes, or
     /// a list like cat,dog [default: the model's]
-    #[arg(long, value_name = "NAMES")]
+    #[arg(long, value_name = "NAMES", allow_hyphen_values = true)]
     class_names: Option<PathBuf>,
     /// Take this layer's or node's result instead of the outputs. Repeat it for several
     #[arg(long, value_name = "NAME")]
@@ -54,9 +57,13 @@ pub struct Running {
     /// Resize pictures to this, like 224x224 [default: the model's size]
     #[arg(long, value_name = "HEIGHTxWIDTH", value_parser = parse_size)]
     size: Option<[usize; 2]>,
-    /// The order of a picture's colours [default: bgr, as in DL4J, but rgb for a TensorFlow graph]
-    #[arg(long, value_name = "ORDER", ignore_case = true)]
+    /// A picture's channels [default: as many as the model takes: bgr as in DL4J, but rgb for TensorFlow]
+    #[arg(long, ignore_case = true)]
     colors: Option<Colors>,
+    /// Whether each table is one sequence, with a row for each step [default: if a DL4J model takes such]
+    #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(hide_possible_values = true)]
+    sequences: Option<bool>,
     /// Take this many examples at a time [default: a number that suits their size]
     #[arg(long, value_name = "N")]
     batch_size: Option<NonZeroUsize>,
@@ -76,6 +83,8 @@ pub struct Running {
 enum Colors {
     Bgr,
     Rgb,
+    #[value(alias = "gray")]
+    Grey,
 }
 
 fn parse_size(text: &str) -> Result<[usize; 2]> {
@@ -125,7 +134,12 @@ impl Running {
         if let Some([height, width]) = self.size {
             source = source.picture_size(height, width);
         }
-        Ok(self.colors.into_iter().fold(source, |source, it| source.red_first(it == Colors::Rgb)))
+        let source = self.sequences.into_iter().fold(source, DataSource::sequences);
+        Ok(match self.colors {
+            Some(Colors::Grey) => source.picture_channels(1),
+            Some(order) => source.red_first(order == Colors::Rgb),
+            None => source,
+        })
     }
 
     /// Fails if `output` is one of the `inputs`, an example in one of their folders, or a file that a flag names.

@@ -118,7 +118,7 @@ fn an_example_needs_no_batch_axis() -> Result<()> {
     let [image, scores] = ["images", "scores"]
         .map(|name| NdArray::load(path(&format!("../models/digits/{name}.bin")))?.slice(s![4]));
     let (image, scores) = (image?, scores?.to_vec()?);
-    for shape in [&[784][..], &[784, 1], &[28, 28], &[1, 28, 28], &[1, 1, 28, 28]] {
+    for shape in [&[784][..], &[784, 1], &[28, 28], &[28, 28, 1], &[1, 28, 28], &[1, 1, 28, 28]] {
         let results = model.runner().input(image.reshape(shape)?).normalize(true).run()?;
         assert_near(&results[0].1.to_vec()?, &scores, 1e-5);
     }
@@ -159,6 +159,51 @@ fn a_multi_data_set_serves_every_input_and_output() -> Result<()> {
         assert_eq!(evaluations.len(), data.labels.len());
         assert!(evaluations.iter().all(|(_, it)| it.count() > 0 && it.rmse() < 1e-5), "{case}");
     }
+    Ok(())
+}
+
+#[test]
+fn arrays_get_their_classes_as_tables_do() -> Result<()> {
+    let (model, folder) = (AnyModel::load(path("flowers.zip"))?, tempfile::tempdir()?);
+    let table = NdArray::load(path("flowers-numbered.csv"))?;
+    let (features, labels) = (table.slice(s![.., ..4])?, table.slice(s![.., 4])?);
+    let accuracy = expected("flowers")["accuracy"].as_f64().unwrap();
+
+    DataSet::new(features.clone(), &labels + 1).save(folder.path().join("from-one.npz"))?;
+    let runner = model.runner().input(folder.path().join("from-one.npz"));
+    assert_eq!(runner.class_names(["1", "2", "3"]).evaluate()?.accuracy(), accuracy);
+
+    for (row, class) in labels.to_vec::<usize>()?.into_iter().enumerate() {
+        let own = folder.path().join("single").join(["poppy", "aster", "daisy"][class]);
+        fs::create_dir_all(&own)?;
+        features.slice(s![row])?.save(own.join(format!("{row}.npy")))?;
+    }
+    assert_eq!(model.runner().input(folder.path().join("single")).evaluate()?.accuracy(), accuracy);
+    Ok(())
+}
+
+#[test]
+fn nothing_but_scores_is_ranked() -> Result<()> {
+    let axis = Operation::constant("axis", &NdArray::scalar(1));
+    let model =
+        graph(&[None, Some(2)], [axis, Ok(Operation::new("class", "ArgMax", ["x", "axis"]))])?;
+    let runner =
+        || model.runner().input(DataSource::from_bytes("x.csv", &b"0.5,1.5,1\n"[..]).label(2));
+    for error in [runner().top(1).unwrap_err(), runner().evaluate().unwrap_err()] {
+        assert!(error.to_string().contains("not scores"), "{error}");
+    }
+    let gaps = array![[1.0, 2.0, f64::NAN, 4.0], [1.0, 2.0, 3.0, 4.0]];
+    let rankings = AnyModel::load(path("flowers.zip"))?.runner().input(gaps).top(2)?;
+    assert_eq!([rankings[0].guesses.len(), rankings[1].guesses.len()], [0, 2]);
+    Ok(())
+}
+
+#[test]
+fn a_graph_of_grey_images_needs_no_axis_for_their_channel() -> Result<()> {
+    let model = graph(&[None, Some(28), Some(28)], [Ok(Operation::new("y", "Identity", ["x"]))])?;
+    let red =
+        NdArray::load(path("test/3/0.png"))?.slice(s![NewAxis, .., .., 0])?.cast(DType::F32)?;
+    assert_eq!(model.run([path("test/3/0.png")])?[0].1, red);
     Ok(())
 }
 

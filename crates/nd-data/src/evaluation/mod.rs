@@ -41,6 +41,13 @@ impl Task {
     }
 }
 
+/// Like `multi-label`.
+impl std::fmt::Display for Task {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.name())
+    }
+}
+
 /// How well predictions match their labels, added up batch by batch.
 ///
 /// ```

@@ -16,17 +16,23 @@ pub(super) struct Classes {
     /// The same by [`folded`] text.
     loose: HashMap<String, usize>,
     /// Whether a number is looked for among the names, or is itself that of its class.
-    has_numerals: bool,
+    pub has_numerals: bool,
 }
 
 /// Text without the differences that a name may have between a list and a file.
 fn folded(text: &str) -> String {
-    let text = text.trim();
-    text.parse::<f64>().map_or_else(|_| text.to_lowercase(), |number| number.to_string())
+    let text = text.trim().to_lowercase();
+    number(&text).map_or(text, |number| number.to_string())
+}
+
+/// A table's `true` and `false` are read as 1 and 0.
+fn number(text: &str) -> Option<f64> {
+    let truth = || text.to_lowercase().parse::<bool>().ok().map(f64::from);
+    text.parse().ok().filter(|it: &f64| it.is_finite()).or_else(truth)
 }
 
 fn is_numeral(text: &str) -> bool {
-    text.trim().parse::<f64>().is_ok_and(f64::is_finite)
+    number(text.trim()).is_some()
 }
 
 /// Names for a message.

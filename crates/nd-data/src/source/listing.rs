@@ -210,9 +210,9 @@ fn walk(root: &Path) -> Result<(Vec<Entry>, BTreeSet<String>)> {
     Ok((entries, leaves))
 }
 
-/// What file managers and archivers leave behind.
+/// What file managers, archivers and Spark leave behind.
 fn is_clutter(name: &OsStr) -> bool {
-    let names = ["__MACOSX", "Thumbs.db", "desktop.ini", "@eaDir"];
+    let names = ["__MACOSX", "Thumbs.db", "desktop.ini", "@eaDir", "_SUCCESS"];
     name.as_encoded_bytes().starts_with(b".")
         || names.iter().any(|it| name.eq_ignore_ascii_case(it))
 }

@@ -1,11 +1,14 @@
 //! Examples from files, a batch at a time.
 
+mod apart;
 mod arrays;
 mod classes;
 mod file;
+mod labels;
 mod listing;
 mod names;
 mod picture;
+mod plan;
 mod read;
 mod stream;
 mod table;
@@ -76,8 +79,25 @@ pub struct Demands {
     /// The arrays to take from a file that has several.
     pub entries: Vec<String>,
     pub is_unlabelled: bool,
+    /// The labels are no classes, so a word among them is an error.
+    pub has_numbers: bool,
+    /// Each file of arrays is one example, without an axis for the batch.
+    pub has_lone_arrays: bool,
     /// Each file is one batch, however large or small.
     pub is_by_file: bool,
+}
+
+#[doc(hidden)]
+impl Demands {
+    /// Whether each file of this kind is one example.
+    pub fn makes_single_examples(&self, content: Content) -> bool {
+        match content {
+            Content::Pictures => true,
+            Content::Tables => self.has_sequences == Some(true),
+            Content::Arrays => self.has_lone_arrays,
+            Content::DataSets => false,
+        }
+    }
 }
 
 impl DataSource {
@@ -109,9 +129,9 @@ impl DataSource {
         self
     }
 
-    /// Takes the labels from a file of numbers, which has a row for each example. For sequences it
-    /// may be a folder instead, with a table of the same name for each: of one row, or of one for
-    /// each step.
+    /// Takes the labels from a table or an array that has a row for each example. If the examples are
+    /// files, a column of the table may name them. For sequences this may be a folder instead, with a
+    /// table of the same name for each: of one row, or of one for each step.
     pub fn labels_from(self, path: impl AsRef<Path>) -> Self {
         Self { labels_from: Some(path.as_ref().into()), ..self }
     }

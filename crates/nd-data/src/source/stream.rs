@@ -12,7 +12,7 @@ use nd_ops::NdArray;
 use nd_ops::data::MultiDataSet;
 
 use super::listing::{Content, Listing};
-use super::read::Plan;
+use super::plan::Plan;
 use super::table::Table;
 use super::{DataSource, Demands};
 
@@ -92,12 +92,6 @@ impl BatchStream {
         (self.plan.listing.content, self.plan.listing.entries.len())
     }
 
-    /// Whether each file is one example.
-    #[doc(hidden)]
-    pub fn has_single_examples(&self) -> bool {
-        self.plan.has_single_examples()
-    }
-
     /// Starts again on the same files.
     #[doc(hidden)]
     pub fn restart(self, demands: &Demands) -> Result<Self> {
@@ -116,7 +110,8 @@ impl BatchStream {
     /// Reads on until something waits, unless the source has ended.
     fn fill(&mut self) {
         let count = self.plan.listing.entries.len();
-        let has_rows = self.plan.listing.content == Content::Tables && !self.has_single_examples();
+        let has_rows =
+            self.plan.listing.content == Content::Tables && !self.plan.has_single_examples();
         while self.waiting.is_empty() && (self.table.is_some() || self.next_file < count) {
             if has_rows { self.read_rows() } else { self.read_files() }
         }
@@ -168,7 +163,7 @@ impl BatchStream {
 
     /// The next batch, which starts with the examples of `first`.
     fn cut(&mut self, first: Batch) -> Result<Batch> {
-        let (demands, is_single) = (&self.plan.source.demands, self.has_single_examples());
+        let (demands, is_single) = (&self.plan.source.demands, self.plan.has_single_examples());
         let (size, joins) = match (demands.batch_size, self.plan.listing.content) {
             _ if demands.is_by_file => return Ok(first),
             (Some(size), _) => (size, true),

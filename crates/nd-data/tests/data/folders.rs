@@ -81,13 +81,47 @@ fn sequences_of_other_lengths_are_never_padded() -> Result<()> {
 
 #[test]
 fn tables_whose_columns_change_places_are_not_mixed() -> Result<()> {
-    let root = folder([("1.csv", &b"a,b\n1,2\n"[..]), ("2.csv", b"b,a\n4,3\n")])?;
+    let root = folder([("1.csv", &b"a,b\n1,2\n"[..]), ("2.csv", b"B,A\n4,3\n")])?;
     let source = DataSource::new(root.path());
     assert!(
         whole(&source).unwrap_err().to_string().contains("2.csv: its columns are in another order")
     );
     let named = source.delimited(nd_io::delimited::Options::new().columns(["a", "b"]));
     assert_eq!(whole(&named)?.0, array![[1.0, 2.0], [3.0, 4.0]]);
+    Ok(())
+}
+
+#[test]
+fn labels_that_lie_apart_go_by_the_files_names() -> Result<()> {
+    let root = folder(["x/a/2.csv", "x/a/10.csv", "x/b/7.csv"].map(|name| (name, &b"1.5\n"[..])))?;
+    let classes = |text: &str| {
+        fs::write(root.path().join("y.csv"), text)?;
+        let source = DataSource::new(root.path().join("x")).sequences(true).classes(2);
+        whole(&source.labels_from(root.path().join("y.csv")))?.1[0].argmax(1)?.to_vec::<usize>()
+    };
+    for text in [
+        "0\n1\n1\n",
+        "kind\nash\noak\noak\n",
+        "10.csv,1\n2.csv,0\n7.csv,1\nother.csv,0\n",
+        "id;kind\n10;oak\n7;oak\n2;ash\n",
+        ",file,kind\n0,b\\7.csv,oak\n1,./a/10.csv,oak\n2,x/a/2.csv,ash\n",
+    ] {
+        assert_eq!(classes(text)?, [0, 1, 1], "{text:?}");
+    }
+    assert!(classes("10.csv,1\n2.csv,0\n").unwrap_err().to_string().ends_with("7.csv"));
+    Ok(())
+}
+
+#[test]
+fn a_folder_of_labels_has_the_same_folders_within() -> Result<()> {
+    let root = folder([
+        ("x/a/0.csv", &b"1.5\n"[..]),
+        ("x/b/0.csv", b"2.5\n"),
+        ("y/a/0.csv", b"4\n"),
+        ("y/b/0.csv", b"5\n"),
+    ])?;
+    let source = DataSource::new(root.path().join("x")).sequences(true);
+    assert_eq!(whole(&source.labels_from(root.path().join("y")))?.1, [array![[4.0], [5.0]]]);
     Ok(())
 }
 

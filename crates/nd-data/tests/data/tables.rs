@@ -71,6 +71,19 @@ fn a_row_of_units_is_skipped() -> Result<()> {
 }
 
 #[test]
+fn no_row_is_lost_or_made_up() -> Result<()> {
+    let rows = |text: &str, label: &str| {
+        Ok::<_, nd_core::Error>(whole(&table(text).label(label))?.0.shape()[0])
+    };
+    assert_eq!(rows("a,b,y\n,,oak\n1.5,2,ash\n", "y")?, 2);
+    assert_eq!(rows("y,a\n#1,1.5\n#2,2.5\n", "y")?, 2);
+    assert_eq!(rows("400.5,410.5,y\n1.5,2.5,0\n3.5,4.5,1\n", "2")?, 2);
+    let unclear = format!("400.5,y\n{}", "1.5,oak\n2.5,ash\n".repeat(20));
+    assert!(rows(&unclear, "1").unwrap_err().to_string().ends_with("set the header"));
+    Ok(())
+}
+
+#[test]
 fn names_give_the_classes_their_order() -> Result<()> {
     let class_of = |cell: &str, names: [&str; 3]| -> Result<usize> {
         whole(&table(&format!("0.5,{cell}\n")).label(1).class_names(names))?.1[0].argmax(1)?.item()
@@ -78,10 +91,11 @@ fn names_give_the_classes_their_order() -> Result<()> {
     assert_eq!(class_of("Oak", ["yew", "ash", "oak"])?, 2);
     assert_eq!(class_of("1", ["yew", "ash", "oak"])?, 1);
     assert_eq!(class_of("1.0", ["1", "2", "3"])?, 0);
+    assert_eq!(class_of("TRUE", ["True", "False", "Maybe"])?, 0);
     let unknown = class_of("elm", ["yew", "ash", "oak"]).unwrap_err().to_string();
     assert_eq!(
         unknown,
-        "table.csv: row 1 of values: the label \"elm\" is none of the classes yew, ash, oak"
+        "table.csv: example 1: the label \"elm\" is none of the classes yew, ash, oak"
     );
     Ok(())
 }
@@ -97,12 +111,14 @@ fn a_regression_keeps_its_numbers() -> Result<()> {
 #[test]
 fn labels_that_give_no_class_are_refused() {
     for (text, cause) in [
-        ("1.5,1\n2.5,3\n", "row 2 of values: the label 3 is none of the classes 0 to 2"),
+        ("1.5,1\n2.5,3\n", "example 2: the label 3 is none of the classes 0 to 2"),
         ("1.5,0.5\n", "the label 0.5 is none"),
         ("1.5,-1\n", "the label -1 is none"),
         ("1.5,1\n2.5,\n", "line 2, column 2: the label is missing"),
         ("1.5,a\n2.5,b\n", "there are 3 classes, but 2 labels: a, b; set the class names"),
         ("1.5\n", "there is no column 1"),
+        ("1.5,0\n2.5,NA\n3.5,1\n", "the labels mix numbers like 0 with words like \"NA\""),
+        ("1,y,0\n1.5,2,3\n", "1 is the name of one column and the number of another"),
     ] {
         let error = whole(&table(text).label(1).classes(3)).unwrap_err().to_string();
         assert!(error.starts_with("table.csv: ") && error.contains(cause), "{error}");

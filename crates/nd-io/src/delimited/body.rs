@@ -47,8 +47,8 @@ impl Parser {
     /// Reads what precedes the values.
     pub(super) fn new(blocks: &mut Blocks, options: Options) -> Result<Self> {
         let schema = sniff::schema(blocks, &options)?;
-        // Columns that are not read may hold anything.
-        let has_words = schema.places.len() < schema.width || !options.columns.is_empty();
+        // Labels, and columns that are not read, may hold anything.
+        let has_words = schema.places.len() < schema.width || options.chosen().next().is_some();
         let content = if has_words { Content::Mixed } else { Content::Numbers };
         let (line, piece_bytes, seen) = (schema.line, PIECE_BYTES, Notices::default());
         let (is_done, has_rows) = (false, false);

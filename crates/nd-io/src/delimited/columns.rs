@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use nd_core::{DType, Result, bail};
+use nd_core::{Result, bail};
 
-use super::cell::{Cell, is_missing, resembles_number};
-use super::decimal_marks::is_number;
-use super::header::{self, Outline, Schema, has_labels};
+use super::cell::Cell;
+use super::header::{self, Outline, Schema};
+use super::outline::{around_numbers, below, named_header};
 use super::record::Row;
 use super::{Options, Separator};
 
@@ -29,7 +29,7 @@ fn numbers(text: &str) -> Option<[isize; 2]> {
 }
 
 /// The places that `text` numbers, if it does and the table has them.
-fn numbered(text: &str, width: usize) -> Option<Vec<usize>> {
+pub(super) fn numbered(text: &str, width: usize) -> Option<Vec<usize>> {
     let place = |number: isize| {
         let start = if number < 0 { width } else { 0 };
         start.checked_add_signed(number).filter(|&place| place < width)
@@ -83,6 +83,20 @@ pub(super) fn schema(separator: Separator, rows: &[Row], options: &Options) -> R
             _ => bail!(Format, "line {}: several columns are named {text:?}", rows[first - 1].line),
         }
     };
+    // pandas names columns by number, and a column that is put before them shifts the rest.
+    for text in &options.targets {
+        if let ([named], Some([counted])) =
+            (&places_of(text, &names)[..], numbered(text, width).as_deref())
+            && ![*counted, counted + labels].contains(named)
+        {
+            let [named, counted] = [named, counted].map(|place| width - place);
+            bail!(
+                Value,
+                "{text} is the name of one column and the number of another; count from the end, as \
+                 -{named} for the first or -{counted} for the second"
+            );
+        }
+    }
     let all = |texts: &[String]| Ok(texts.iter().map(find).collect::<Result<Vec<_>>>()?.concat());
     let [chosen, targets]: [Result<Vec<_>>; 2] = [all(&options.columns), all(&options.targets)];
     let (mut places, targets) = (chosen?, targets?);
@@ -107,89 +121,4 @@ pub(super) fn schema(separator: Separator, rows: &[Row], options: &Options) -> R
     let skipped = if options.columns.is_empty() { labels } else { 0 };
     schema.notices.extend(header::skipped_labels(skipped).chain(notice));
     Ok(Schema { column_names, targets, ..schema })
-}
-
-/// The row that names the chosen columns, unless they are chosen by number.
-fn named_header(rows: &[Row], options: &Options) -> Result<Option<usize>> {
-    let (names, chosen) = (options.names(), Vec::from_iter(options.chosen()));
-    match options.header {
-        Some(false) if names.is_empty() => return Ok(None),
-        Some(false) => bail!(Value, "columns are found by their names, so there must be a header"),
-        _ if !names.is_empty() => return Ok(Some(best_header(rows, &names).0)),
-        _ => {}
-    }
-    // Names may be numerals, such as years. Only a row above all values can hold such.
-    let (index, found) = best_header(rows, &chosen);
-    let (row, last) = (&rows[index], &rows[rows.len() - 1]);
-    let is_on_top = rows[..index].iter().all(|above| above.filled() < row.filled());
-    if found < chosen.len() || !is_on_top {
-        return Ok(None);
-    }
-    let stands_out = |(cell, value): (&Cell, &Cell)| {
-        let is_text = cell.is_quoted || !(is_number(&cell.text) || is_missing(&cell.text));
-        is_text && !value.is_quoted && is_number(&value.text)
-    };
-    let is_header = options.header == Some(true)
-        || (header::unnamed(row) > 0 && header::unnamed(last) == 0)
-        || row.cells.iter().zip(&last.cells).any(stands_out)
-        || chosen.iter().any(|text| numbered(text, row.cells.len()).is_none());
-    let mut seen = HashSet::new();
-    let could_be = row.cells.iter().all(|cell| cell.integer().is_some_and(|it| seen.insert(it)));
-    if could_be && !is_header && !options.columns.is_empty() {
-        let (line, text) = (row.line, row.excerpt());
-        bail!(Format, "line {line}: {text} may be column names or values; set the header");
-    }
-    Ok(is_header.then_some(index))
-}
-
-/// The table below a known header.
-fn below(separator: Separator, rows: &[Row], index: usize, options: &Options) -> Outline {
-    let is_like_value = |cell: &Cell| {
-        is_number(&cell.text) || (resembles_number(&cell.text) && !cell.text.is_empty())
-    };
-    let has_units = match &rows[index + 1..] {
-        [row, next, ..] if options.dtype != Some(DType::Utf8) => {
-            row.filled() > 1 && !row.cells.iter().any(is_like_value) && next.numbers() > 0
-        }
-        _ => false,
-    };
-    let first = index + 1 + usize::from(has_units);
-    let (header, values) = (&rows[index], &rows[first..]);
-    let filled = values.iter().map(Row::filled).max().unwrap_or(0);
-    let lacks_one = filled == header.cells.len() + 1;
-    let shift = usize::from(lacks_one && has_labels(separator, Some(header), values, true));
-    // The header may end in separators.
-    let width = shift + filled.clamp(header.filled(), header.cells.len());
-    let labels = shift.max(header::unnamed(header).min(width - 1));
-    Outline { width, labels, header: Some(index), first, notice: None }
-}
-
-/// The table that the columns of numbers show, when the others are left out of view.
-fn around_numbers(separator: Separator, rows: &[Row], options: &Options) -> Result<Outline> {
-    let fullest = rows.iter().max_by_key(|row| (row.numbers(), row.filled()));
-    let width = fullest.map_or(0, Row::filled).max(1);
-    let places = |texts: &[String]| -> HashSet<_> {
-        texts.iter().flat_map(|text| numbered(text, width)).flatten().collect()
-    };
-    let (chosen, targets) = (places(&options.columns), places(&options.targets));
-    let is_kept = |place: &usize| {
-        (options.columns.is_empty() || chosen.contains(place)) && !targets.contains(place)
-    };
-    let kept = (0..width).filter(is_kept).count();
-    if kept == 0 || options.dtype == Some(DType::Utf8) {
-        let header = (options.header == Some(true)).then_some(0);
-        return Ok(Outline { width, labels: 0, header, first: header.iter().len(), notice: None });
-    }
-    let mut view = rows.to_vec();
-    // A title stays as it is.
-    for row in view.iter_mut().filter(|row| row.filled() > 1 && row.cells.len() + 1 >= width) {
-        // R's header starts one column late.
-        let start = width.saturating_sub(row.cells.len());
-        if (start..width).any(|place| is_kept(&place)) {
-            let mut places = start..;
-            row.cells.retain(|_| places.next().is_some_and(|place| is_kept(&place)));
-        }
-    }
-    let outline = header::outline(separator, &view, options)?;
-    Ok(Outline { width: outline.width + width - kept, ..outline })
 }

@@ -17,6 +17,7 @@ mod columns;
 mod decimal_marks;
 mod header;
 mod notices;
+mod outline;
 mod plain_rows;
 mod record;
 mod sniff;

@@ -52,7 +52,7 @@ pub(super) fn schema(blocks: &mut Blocks, options: &Options) -> Result<Schema> {
 /// The separator that finds the most of the wanted names, or else makes the most numbers, above all
 /// in rows of nothing else.
 fn best_sample<'a>(text: &'a [u8], line: u64, options: &Options) -> (Separator, Vec<Row<'a>>) {
-    let content = if options.columns.is_empty() { Content::Numbers } else { Content::Mixed };
+    let content = if options.chosen().next().is_none() { Content::Numbers } else { Content::Mixed };
     let sample = |separator| {
         let (mut records, mut rows) = (Records::new(text, line, separator, content), Vec::new());
         while rows.len() < SAMPLE_ROWS && !matches!(records.advance(), Ok(false)) {

@@ -3,10 +3,10 @@
 use nd_core::{bail, error};
 use nd_data::{Demands, Evaluation, Task};
 
+use super::AnyRunner;
+use super::align::{is_one_hot, is_yes_or_no};
 use super::job::{Answer, Job};
-use super::top::last_steps;
-use super::{AnyRunner, FrontEnd};
-use crate::{NdArray, Result, s};
+use crate::{ErrorKind, NdArray, Result};
 
 impl AnyRunner<'_> {
     /// Scores the model on its only input, which is a file or a folder that has labels.
@@ -49,33 +49,55 @@ enum Training {
 
 impl Job<'_> {
     fn evaluate(mut self) -> Result<Vec<(String, Evaluation)>> {
-        // Each goes with whether only its labels spoke for one class in each row.
-        let mut evaluations = Vec::<(Evaluation, bool)>::new();
+        let mut evaluations = Vec::new();
         self.each_batch(true, &mut |job, answer| {
-            for result in 0..answer.results.len() {
-                let (labels, predictions, mask) = job.aligned(&answer, result)?;
-                if evaluations.len() == result {
-                    evaluations.push(job.start(result, &answer, [&labels, &predictions])?);
-                }
-                let (evaluation, is_guess) = &mut evaluations[result];
-                if *is_guess && !is_one_hot(&labels)? {
-                    let task = job.settings.front_end.task;
-                    bail!(
-                        Value,
-                        "the first labels were one class each, but these are not; set {task}"
-                    );
-                }
-                match mask {
-                    Some(mask) => evaluation.add_masked(&labels, &predictions, &mask)?,
-                    None => evaluation.add(&labels, &predictions)?,
-                }
-            }
-            Ok(())
+            (0..answer.results.len())
+                .try_for_each(|result| job.score(&answer, result, &mut evaluations))
         })?;
         if evaluations.iter().all(|(evaluation, _)| evaluation.count() == 0) {
             bail!(NotFound, "there are no examples");
         }
         Ok(self.outputs.into_iter().zip(evaluations.into_iter().map(|it| it.0)).collect())
+    }
+
+    /// Adds one result of a batch. Each evaluation goes with whether only its first labels spoke for one
+    /// class in each row.
+    fn score(
+        &self,
+        answer: &Answer,
+        result: usize,
+        evaluations: &mut Vec<(Evaluation, bool)>,
+    ) -> Result<()> {
+        let blame = |error| answer.blame(error, None);
+        let (labels, predictions, mask) = self.aligned(answer, result).map_err(blame)?;
+        if evaluations.len() == result {
+            evaluations.push(self.start(result, answer, [&labels, &predictions])?);
+        }
+        let (evaluation, is_guess) = &mut evaluations[result];
+        let is_classified =
+            self.settings.task.is_none() && evaluation.task() == Task::Classification;
+        let is_wide = labels.shape().get(1).is_some_and(|&it| it > 1)
+            && labels.shape() == predictions.shape();
+        // A softmax may have been trained on smoothed labels, but not on several ones in a row.
+        let has_several = || labels.equal(1)?.sum(1)?.greater(1)?.any(..)?.item::<bool>();
+        if is_classified && is_wide && (has_several()? || (*is_guess && !is_one_hot(&labels)?)) {
+            let task = self.settings.front_end.task;
+            return Err(blame(error!(Value, "not all labels are one class each; set {task}")));
+        }
+        let added = match &mask {
+            Some(mask) => evaluation.add_masked(&labels, &predictions, mask),
+            None => evaluation.add(&labels, &predictions),
+        };
+        let first_nan = |it: &NdArray| it.is_nan().and_then(|it| it.argwhere()?.get([0, 0])).ok();
+        added.map_err(|error| match (first_nan(&labels), first_nan(&predictions)) {
+            _ if mask.is_some() || error.kind() != ErrorKind::Value => blame(error),
+            (example @ Some(_), _) => answer.blame(error!(Value, "the label is NaN"), example),
+            (_, example @ Some(_)) => answer.blame(
+                error!(Value, "the model gives NaN, as it does for a missing or infinite value"),
+                example,
+            ),
+            _ => blame(error),
+        })
     }
 
     #[cfg_attr(not(feature = "dl4j"), allow(unused_variables))]
@@ -103,6 +125,11 @@ impl Job<'_> {
                 columns > 1 || matches!(self.training(0), Training::OneClass | Training::YesOrNo)
             }
         };
+        demands.has_numbers =
+            !has_classes && (self.settings.task.is_some() || self.training(0) == Training::Numbers);
+        if self.settings.task != Some(Task::Regression) {
+            results.iter().try_for_each(|result| self.check_scores(result))?;
+        }
         if has_classes && results.len() == 1 {
             let count = *demands.classes.get_or_insert(columns.max(2));
             if demands.class_names.is_empty() {
@@ -110,55 +137,6 @@ impl Job<'_> {
             }
         }
         Ok(())
-    }
-
-    /// The labels, the predictions and the mask of one result, as an evaluation takes them.
-    fn aligned(
-        &self,
-        answer: &Answer,
-        result: usize,
-    ) -> Result<(NdArray, NdArray, Option<NdArray>)> {
-        let (data, name) = (&answer.data, &self.outputs[result]);
-        let FrontEnd { label, fetch, .. } = self.settings.front_end;
-        let outputs = self.settings.model.output_names().len();
-        let index = match data.labels.len() {
-            0 => bail!(NotFound, "has no labels; if it is a table, name their column with {label}"),
-            count if count == outputs && self.output_number(name).is_some() => {
-                self.output_number(name)
-            }
-            count => (count == self.outputs.len()).then_some(result),
-        };
-        let index = index.ok_or_else(|| {
-            let count = data.labels.len();
-            error!(
-                Shape,
-                "has labels for {count} of the results {:?}; choose with {fetch}", self.outputs
-            )
-        })?;
-        let mut labels = self.classes_first(result, &data.labels[index])?;
-        let mut predictions = self.classes_first(result, &answer.results[result])?;
-        let mut mask = data.labels_masks.get(index).cloned().flatten();
-        let steps = data.features_masks.first().and_then(Option::as_ref);
-        match (labels.shape(), predictions.shape()) {
-            // One label for a whole sequence is that of its last step.
-            (&[_, columns], &[_, classes, _]) if columns == classes || columns == 1 => {
-                predictions = last_steps(&predictions, steps)?;
-            }
-            ([_, _, _], [_, _]) => labels = last_steps(&labels, mask.take().as_ref().or(steps))?,
-            // Padding has no labels, whether or not they have a mask of their own.
-            (_, &[count, _, len]) => {
-                mask = mask.or(steps.filter(|it| it.shape() == [count, len]).cloned())
-            }
-            _ => {}
-        }
-        // A single score is that of the second of two classes.
-        if labels.shape().get(1) == Some(&2)
-            && predictions.shape().get(1).is_none_or(|&it| it == 1)
-            && is_one_hot(&labels)?
-        {
-            labels = labels.slice(s![.., 1..])?.reshape(predictions.shape())?;
-        }
-        Ok((labels, predictions, mask))
     }
 
     /// The evaluation of a result whose first batch this is, and whether its task is only a guess
@@ -181,6 +159,18 @@ impl Job<'_> {
             None if columns == 1 => Task::Classification,
             None => Task::MultiLabel,
         };
+        let is_expected = match training {
+            Training::OneClass => true,
+            Training::YesOrNo => {
+                task != Task::Regression && (columns == 1 || task == Task::MultiLabel)
+            }
+            Training::Numbers => task == Task::Regression,
+            Training::Unknown => false,
+        };
+        if self.settings.task.is_none() && !is_expected {
+            let setting = self.settings.front_end.task;
+            self.note(&format!("the labels suggest the task {task}; {setting} sets another"));
+        }
         let count = if task == Task::Classification { columns.max(2) } else { columns };
         let names = match &answer.class_names[..] {
             [] if self.outputs.len() == 1 => self.class_names(count)?,
@@ -192,17 +182,4 @@ impl Job<'_> {
             && columns > 1;
         Ok((Evaluation::new(task).class_names(names), is_guess))
     }
-}
-
-fn is_yes_or_no(labels: &NdArray) -> Result<bool> {
-    labels.equal(0)?.select(true, labels.equal(1)?)?.all(..)?.item()
-}
-
-/// Whether each row has one 1 among zeros. A step of padding may have none.
-fn is_one_hot(labels: &NdArray) -> Result<bool> {
-    if labels.rank() < 2 || !is_yes_or_no(labels)? {
-        return Ok(false);
-    }
-    let ones = labels.sum(1)?;
-    if labels.rank() > 2 { ones.less_equal(1)? } else { ones.equal(1)? }.all(..)?.item()
 }

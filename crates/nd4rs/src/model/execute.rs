@@ -83,7 +83,11 @@ impl Job<'_> {
             return program.run_in_batches(inputs, self.settings.batch_size);
         };
         // A normalizer looks for the channels on axis 1.
-        let is_last = |x: &NdArray| x.rank() == 4 && !matches!(x.shape()[1], 1 | 3 | 4);
+        let is_last = |x: &NdArray| {
+            let shape = x.shape().iter().copied().map(Some).collect();
+            let image = super::form::Form::of_tensor(Some(&shape), self.usual_layout()).image;
+            x.rank() == 4 && image.is_some_and(|it| it.layout == crate::cnn::Channels::Last)
+        };
         let moved = Vec::from_iter(inputs.iter().map(is_last));
         let turn = |arrays: &[NdArray], from: isize, to: isize| -> Result<Vec<_>> {
             let turn = |(x, &is_moved): (&NdArray, _)| {

@@ -115,12 +115,16 @@ impl Form {
             return None;
         }
         let lone = [&[1], given].concat();
-        // A grey image needs no axis for its one channel.
+        // A grey image may have the axis of its one channel anywhere, or nowhere.
         let without_ones = |shape: &Sizes| {
             let [batch, example @ ..] = &shape[..] else { return None };
             let example = example.iter().copied().collect::<Option<Vec<_>>>()?;
-            let kept = Vec::from_iter(example.iter().copied().filter(|&size| size != 1));
-            let count = [given, &lone].into_iter().find(|it| it.get(1..) == Some(&kept))?[0];
+            let wide =
+                |sizes: &[usize]| Vec::from_iter(sizes.iter().copied().filter(|&size| size != 1));
+            let kept = wide(&example);
+            let count = [given, &lone]
+                .into_iter()
+                .find(|it| it.get(1..).is_some_and(|it| wide(it) == kept))?[0];
             (kept.len() > 1 && batch.is_none_or(|size| size == count))
                 .then(|| [vec![count], example].concat())
         };

@@ -9,10 +9,10 @@ use nd_core::{bail, error};
 
 use super::feed::{Values, assign};
 use super::form::Form;
-use super::{AnyRunner, FrontEnd, Loaded};
+use super::{AnyRunner, FrontEnd, Loaded, ModelFormat};
 use crate::cnn::Channels;
 use crate::data::{MultiDataSet, Normalizer};
-use crate::{NdArray, Result, s};
+use crate::{Error, NdArray, Result, s};
 
 pub(super) struct Job<'a> {
     pub settings: AnyRunner<'a>,
@@ -48,6 +48,25 @@ pub(super) struct Answer {
     pub files: Vec<PathBuf>,
     /// Those of the source's classes.
     pub class_names: Vec<String>,
+    /// The file of the first example, and how many precede it there if that is known.
+    pub origin: Option<(PathBuf, Option<usize>)>,
+}
+
+impl Answer {
+    /// Puts the file in front of an error, and the example if one is at fault.
+    pub fn blame(&self, error: Error, example: Option<usize>) -> Error {
+        match (example.and_then(|it| self.files.get(it)), &self.origin) {
+            (Some(file), _) => error.within(file.display()),
+            (None, Some((file, start))) => {
+                let number = example.zip(*start).map(|(example, start)| start + example + 1);
+                let error = number
+                    .into_iter()
+                    .fold(error, |it, number| it.within(format!("example {number}")));
+                error.within(file.display())
+            }
+            (None, None) => error,
+        }
+    }
 }
 
 impl<'a> Job<'a> {
@@ -55,7 +74,7 @@ impl<'a> Job<'a> {
         let (model, FrontEnd { input, mask, .. }) = (settings.model, settings.front_end);
         let (given, masks) = (mem::take(&mut settings.inputs), mem::take(&mut settings.masks));
         let mut inputs = model.input_names().to_vec();
-        if model.format != super::ModelFormat::Dl4j {
+        if model.format != ModelFormat::Dl4j {
             if !masks.is_empty() {
                 bail!(Value, "a graph takes no {mask}");
             }
@@ -125,14 +144,13 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
+    pub fn is_tensorflow(&self) -> bool {
+        matches!(self.settings.model.format, ModelFormat::Events | ModelFormat::TensorFlow)
+    }
+
     /// Where the format usually has the channels of images.
     pub fn usual_layout(&self) -> Channels {
-        use super::ModelFormat::{Events, TensorFlow};
-        if matches!(self.settings.model.format, Events | TensorFlow) {
-            Channels::Last
-        } else {
-            Channels::First
-        }
+        if self.is_tensorflow() { Channels::Last } else { Channels::First }
     }
 
     /// What the model takes for these of the job's inputs, if it is fed only those.

@@ -20,6 +20,7 @@
 //! An input may be a file or a folder too. [`AnyRunner::top`] gives the likeliest classes, and
 //! [`AnyRunner::evaluate`] scores the model against labels.
 
+mod align;
 mod evaluate;
 mod execute;
 mod feed;

@@ -1,6 +1,6 @@
 //! The size, channels and order in which a model takes pictures.
 
-use nd_core::{bail, error};
+use nd_core::bail;
 use nd_data::Demands;
 
 use super::FrontEnd;
@@ -12,18 +12,38 @@ use crate::cnn::Channels;
 impl Job<'_> {
     /// Fills in what the caller has left open, and tells of what that assumes.
     pub fn demand_pictures(&self, demands: &mut Demands, form: &Form) -> Result<()> {
-        let FrontEnd { size, blue_first, .. } = self.settings.front_end;
+        let FrontEnd { size, blue_first, grey, .. } = self.settings.front_end;
+        let layout = self.usual_layout();
         let image = match (&form.image, form.shapes.first().map(|it| &it[..])) {
             (Some(image), _) => image.clone(),
-            (None, Some(&[_, Some(len)] | &[Some(len)])) => flat_image(len, demands.picture_size, self.usual_layout())
-                .ok_or_else(|| error!(Shape, "the model takes rows of {len}, which are no pictures of a known size; set one with {size}"))?,
-            (None, None) => Image { layout: self.usual_layout(), channels: None, sides: None },
+            (None, Some(&[_, Some(height), Some(width)])) if !form.has_batch => {
+                of_size([height, width], 1, layout)
+            }
+            (None, Some(&[_, Some(len)] | &[Some(len)])) => {
+                let Some(image) = flat_image(len, demands.picture_size, layout) else {
+                    bail!(
+                        Shape,
+                        "the model takes rows of {len}; set a size that fills one with {size}"
+                    );
+                };
+                if let (None, Some([(side, _), _])) = (demands.picture_size, &image.sides) {
+                    self.note(&format!(
+                        "the model takes flat rows, so pictures are resized to {side}x{side}; {size} \
+                         sets another size"
+                    ));
+                }
+                image
+            }
+            (None, None) => Image { layout, channels: None, sides: None },
             (None, Some(_)) => bail!(Shape, "the model takes no pictures"),
         };
+        if image.channels.or(demands.picture_channels).is_none() {
+            self.note(&format!("the model states no channels, so it gets three; {grey} gives one"));
+        }
         demands.layout.get_or_insert(image.layout);
         let channels = *demands.picture_channels.get_or_insert(image.channels.unwrap_or(3));
         // TensorFlow's own decoders give red first, and its graphs were trained on that.
-        if self.usual_layout() == Channels::Last && channels > 1 && demands.is_red_first.is_none() {
+        if self.is_tensorflow() && channels > 1 && demands.is_red_first.is_none() {
             demands.is_red_first = Some(true);
             self.note(&format!(
                 "a TensorFlow graph gets red first; for DL4J's order add {blue_first}"
@@ -33,9 +53,6 @@ impl Job<'_> {
             _ if demands.picture_size.is_some() => {}
             Some([(height, heights), (width, widths)]) => {
                 demands.picture_size = Some([height, width]);
-                if form.image.is_none() {
-                    self.note(&format!("the model takes flat rows, so pictures are resized to {height}x{width}; {size} sets another size"));
-                }
                 if heights.start() < heights.end() || widths.start() < widths.end() {
                     let [a, b, c, d] =
                         [heights.start(), widths.start(), heights.end(), widths.end()];
@@ -59,10 +76,10 @@ fn flat_image(len: usize, size: Option<[usize; 2]>, layout: Channels) -> Option<
     [1, 3].into_iter().find_map(|channels: usize| {
         let sides = size.unwrap_or([(len / channels).isqrt(); 2]);
         let fills = sides[0].checked_mul(sides[1])?.checked_mul(channels)? == len;
-        fills.then(|| Image {
-            layout,
-            channels: Some(channels),
-            sides: Some(sides.map(|it| (it, it..=it))),
-        })
+        fills.then(|| of_size(sides, channels, layout))
     })
+}
+
+fn of_size(sides: [usize; 2], channels: usize, layout: Channels) -> Image {
+    Image { layout, channels: Some(channels), sides: Some(sides.map(|it| (it, it..=it))) }
 }

@@ -50,7 +50,10 @@ pub struct FrontEnd {
     pub unit_pixels: &'static str,
     pub size: &'static str,
     pub blue_first: &'static str,
+    pub grey: &'static str,
+    pub row_sequences: &'static str,
     pub label: &'static str,
+    pub labels_from: &'static str,
     pub columns: &'static str,
     pub task: &'static str,
 }
@@ -64,7 +67,10 @@ const RUST: FrontEnd = FrontEnd {
     unit_pixels: ".normalizer(Normalizer::image(0.0, 1.0, 8))",
     size: "DataSource::picture_size",
     blue_first: "DataSource::red_first(false)",
+    grey: "DataSource::picture_channels(1)",
+    row_sequences: "DataSource::sequences(false)",
     label: "DataSource::label",
+    labels_from: "DataSource::labels_from",
     columns: "delimited::Options::columns",
     task: ".task()",
 };

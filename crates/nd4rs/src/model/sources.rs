@@ -22,8 +22,13 @@ pub(super) struct Opened {
 }
 
 impl Opened {
-    fn is_of(&self, content: Content) -> bool {
+    pub fn is_of(&self, content: Content) -> bool {
         self.stream.content().0 == content
+    }
+
+    /// Whether each file is one example.
+    pub fn has_single_examples(&self) -> bool {
+        self.demands.makes_single_examples(self.stream.content().0)
     }
 
     pub fn restart(mut self) -> Result<Self> {
@@ -33,8 +38,7 @@ impl Opened {
 
     /// The first batch of a new start, which has one example if they are files.
     pub fn probe(mut self) -> Result<(Self, Batch)> {
-        let is_single = self.is_of(Content::Pictures) || self.demands.has_sequences == Some(true);
-        let batch_size = self.demands.batch_size.or(is_single.then_some(1));
+        let batch_size = self.demands.batch_size.or(self.has_single_examples().then_some(1));
         self.stream = self.stream.restart(&Demands { batch_size, ..self.demands.clone() })?;
         let first = self.stream.next().ok_or_else(|| error!(NotFound, "there are no examples"))?;
         Ok((self, first?))
@@ -74,7 +78,10 @@ impl Job<'_> {
         }
         self.fit(&mut given)?;
         let (results, data) = (self.execute(&given)?, as_data(given));
-        visit(self, Answer { results, data, files: Vec::new(), class_names: Vec::new() })
+        visit(
+            self,
+            Answer { results, data, files: Vec::new(), class_names: Vec::new(), origin: None },
+        )
     }
 
     fn open(&self, source: &DataSource, input: usize, form: Form) -> Result<Opened> {
@@ -87,15 +94,19 @@ impl Job<'_> {
         let mut opened = Opened { stream, demands, input, form };
         if opened.is_of(Content::Pictures) {
             self.demand_pictures(&mut opened.demands, &opened.form)?;
-        } else if let (Some(layout), true) = (opened.form.sequence, opened.is_of(Content::Tables)) {
-            opened.demands.layout.get_or_insert(layout);
-            if opened.demands.has_sequences.is_none() {
+        } else if opened.is_of(Content::Tables) {
+            opened
+                .demands
+                .layout
+                .get_or_insert(opened.form.sequence.unwrap_or(self.usual_layout()));
+            if opened.demands.has_sequences.is_none() && opened.form.sequence.is_some() {
                 opened.demands.has_sequences = Some(true);
                 let first;
                 (opened, first) = opened.probe()?;
-                // A lone table of another width may have a whole sequence in each row.
-                let is_flat = !opened.form.takes(first.data.features[0].shape());
-                opened.demands.has_sequences = Some(!is_flat || opened.stream.content().1 > 1);
+                // One row that is too wide for a step is a whole sequence, and so is a flat column.
+                let shape = first.data.features[0].shape();
+                opened.demands.has_sequences =
+                    Some(opened.form.takes(shape) || !shape[1..].contains(&1));
             }
         }
         Ok(opened)
@@ -117,12 +128,15 @@ impl Job<'_> {
         if count > most {
             bail!(Shape, "{}: has features for {count} inputs, not for {most}", files[0].display());
         }
-        let is_flat = source.is_of(Content::Pictures)
-            && source.form.image.is_none()
-            && !source.form.shapes.is_empty();
+        // Pictures become rows, or lose their one channel, if that is how the model takes them.
+        let example = match source.form.shapes.first().map(|it| &it[..]) {
+            _ if !source.is_of(Content::Pictures) || source.form.image.is_some() => None,
+            Some(&[_, Some(height), Some(width)]) => Some(vec![height, width]),
+            shape => shape.map(|_| vec![INFER]),
+        };
         let given = |(place, values): (usize, &NdArray)| {
-            let values =
-                if is_flat { values.reshape([values.shape()[0], INFER])? } else { values.clone() };
+            let shape = example.as_ref().map(|example| [&values.shape()[..1], example].concat());
+            let values = shape.map_or(Ok(values.clone()), |shape| values.reshape(shape))?;
             let mask = data.features_masks.get(place).cloned().flatten();
             Ok(Given { input: source.input + place, values, mask, origin: Some(files[0].clone()) })
         };

@@ -9,7 +9,7 @@ use nd_graph::tensorflow::events::{Events, Series};
 use nd_io::{Format, Info, Reader};
 
 use super::{AnyFile, AnyModel, ModelFormat, TensorInfo};
-use crate::Result;
+use crate::{DType, Error, Result};
 
 /// Text has no header, so its shape costs a pass over all of it. A larger text is only named.
 const MOST_PARSED_BYTES: u64 = 32 << 20;
@@ -83,15 +83,42 @@ impl AnyFile {
         let (format, info) = match self.model_format() {
             Some(ModelFormat::TensorFlow) => (Format::TensorFlow, None),
             Some(ModelFormat::Events) => (Format::Events, None),
-            _ => self.read(|reader| {
-                let mut reader = prepare(reader)?;
-                match reader.detect()? {
-                    format if is_large && is_text(format) => Ok((format, None)),
-                    _ => reader.info().map(|info| (info.format, Some(info))),
-                }
-            })?,
+            _ => {
+                let found = self.read(|reader| {
+                    let mut reader = prepare(reader)?;
+                    match reader.detect()? {
+                        format if is_large && is_text(format) => Ok((format, None)),
+                        _ => reader.info().map(|info| (info.format, Some(info))),
+                    }
+                });
+                found.or_else(|error| {
+                    Ok::<_, Error>((Format::Csv, Some(self.table_with_words().ok_or(error)?)))
+                })?
+            }
         };
         self.summarise(format, info)
+    }
+
+    /// A table that has columns of numbers and columns of words, as examples with their labels do.
+    fn table_with_words(&mut self) -> Option<Info> {
+        self.size().filter(|&size| size <= MOST_PARSED_BYTES)?;
+        let read = |mut reader: Reader| match reader.detect()? {
+            Format::Csv => reader.text_dtype(DType::Utf8).all_with_info().map(Some),
+            _ => Ok(None),
+        };
+        let (arrays, mut info) = self.read(read).ok()??;
+        let (width, cells) = (arrays[0].1.shape()[1], Vec::from_iter(arrays[0].1.strings().ok()?));
+        let is_word = |cell: &str| cell.trim().replace(',', ".").parse::<f64>().is_err();
+        let below = |column: usize| cells[column..].iter().step_by(width).skip(1);
+        let (words, numbers): (Vec<_>, Vec<_>) =
+            (0..width).partition(|&it| below(it).all(|cell| is_word(cell)));
+        if is_word(cells[*numbers.first().filter(|_| !words.is_empty())?]) {
+            info.column_names = cells[..width].iter().map(|name| name.trim().into()).collect();
+            info.arrays[0].shape[0] -= 1;
+        }
+        info.notices
+            .push(format!("the columns {words:?} hold words, so the table loads only as strings"));
+        Some(info)
     }
 
     fn summarise(&mut self, format: Format, info: Option<Info>) -> Result<Summary> {
@@ -165,7 +192,7 @@ impl Summary {
                 format!("the layers have {needed} parameters, but {COEFFICIENTS} has {present}")
             });
         let dtype = stored.map(|it| it.dtype).filter(|it| it.is_float());
-        let shapes = config.shapes(dtype.unwrap_or(crate::DType::F32));
+        let shapes = config.shapes(dtype.unwrap_or(DType::F32));
         self.inputs = super::named(&config.inputs, shapes.inputs.clone());
         self.outputs = super::named(&config.outputs, shapes.outputs.clone());
         // Of a model within a second zip, no header has been seen.

@@ -15,7 +15,8 @@ use crate::{Ellipsis, NdArray, Result, s};
 pub struct Ranking {
     /// Its file, if it is one.
     pub file: Option<PathBuf>,
-    /// From the highest score down. Of equal scores, the first class comes first.
+    /// From the highest score down. Of equal scores, the first class comes first. There are none if a
+    /// score is NaN, as it is for an example with a missing value.
     pub guesses: Vec<Guess>,
 }
 
@@ -72,8 +73,12 @@ impl AnyRunner<'_> {
             let mut order = Vec::with_capacity(classes);
             for row in scores.to_vec::<f32>()?.chunks(classes) {
                 order.splice(.., 0..classes);
+                if row.iter().any(|score| score.is_nan()) {
+                    job.note("an example has no classes, since the model gives NaN for it");
+                    order.clear();
+                }
                 let falling = |&a: &usize, &b: &usize| row[b].total_cmp(&row[a]).then(a.cmp(&b));
-                if count < classes {
+                if count < order.len() {
                     order.select_nth_unstable_by(count, falling);
                     order.truncate(count);
                 }
@@ -141,13 +146,26 @@ impl Job<'_> {
         }
     }
 
+    /// Refuses the result of an `ArgMax`, which would pass for one score.
+    pub fn check_scores(&self, result: &NdArray) -> Result<()> {
+        if !result.dtype().is_float() && result.shape().get(1).is_none_or(|&columns| columns == 1) {
+            let fetch = self.settings.front_end.fetch;
+            bail!(
+                DType,
+                "the model gives classes or counts, not scores; choose the scores with {fetch}"
+            );
+        }
+        Ok(())
+    }
+
     /// A row for each example, with two scores at least.
     fn row_of_scores(&self, answer: &Answer) -> Result<NdArray> {
         let scores = self.classes_first(0, &answer.results[0])?;
+        self.check_scores(&scores)?;
         let examples = answer.data.features.first().and_then(|it| it.shape().first().copied());
         let scores = match *scores.shape() {
             [count] if examples == Some(count) => scores.expand_dims(1)?,
-            [_] => scores.expand_dims(0)?,
+            [_] if examples == Some(1) => scores.expand_dims(0)?,
             [count, classes, ref rest @ ..] if rest.iter().all(|&size| size == 1) => {
                 scores.reshape([count, classes])?
             }
@@ -157,9 +175,20 @@ impl Job<'_> {
             }
             ref shape => bail!(Shape, "a result of {shape:?} is no row of scores for each example"),
         };
+        if ![0, scores.shape()[0]].contains(&answer.files.len()) {
+            let (rows, files) = (scores.shape()[0], answer.files.len());
+            bail!(
+                Shape,
+                "the model gives {rows} rows of scores for {files} of the files, not one each"
+            );
+        }
         match scores.shape()[1] {
             2.. => Ok(scores),
-            1 if scores.to_vec::<f64>()?.iter().all(|score| (0.0..=1.0).contains(score)) => {
+            1 if scores
+                .to_vec::<f64>()?
+                .iter()
+                .all(|it| it.is_nan() || (0.0..=1.0).contains(it)) =>
+            {
                 NdArray::concat([&(1.0 - &scores), &scores], 1)
             }
             _ => bail!(
