@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use nd4rs::data::files_below;
-use nd4rs::model::Summary;
+use nd4rs::io::{Format, Reader};
 use serde_json::json;
 
 use crate::input::{self, Input};
@@ -39,9 +39,15 @@ pub fn run(
 
     let (mut kinds, mut objects, mut named) = (BTreeMap::new(), Vec::new(), Vec::new());
     for (is_named, path, found) in files {
+        let is_file = found.is_ok() && !input::is_standard(&path);
         let summary = found.and_then(|()| Input::open(&path, reading)?.summary(false));
         let summary = summary.map_err(|error| cause(&error, &path));
-        let kind = summary.as_ref().map_or(UNREADABLE, Summary::kind);
+        let kind = match &summary {
+            Ok(summary) if summary.fault.is_some() => "faulty model",
+            Ok(summary) => summary.kind(),
+            Err(_) if is_file && is_other_text(&path) => "other text",
+            Err(_) => UNREADABLE,
+        };
         *kinds.entry(kind).or_insert(0) += 1;
         named.extend(is_named.then_some(summary.is_ok()));
         if as_json {
@@ -68,6 +74,13 @@ pub fn run(
     }
     ensure!(named.is_empty() || named.contains(&true), "none of the named files can be read");
     Ok(())
+}
+
+/// Notes and settings hold no arrays, but nothing is wrong with them.
+fn is_other_text(path: &Path) -> bool {
+    let is_text =
+        matches!(Reader::open(path).and_then(|mut it| it.detect()), Ok(Format::Csv | Format::Json));
+    is_text && !matches!(Format::from_extension(path), Ok(Format::Csv | Format::Tsv))
 }
 
 /// The error without the file's name, which its line starts with.

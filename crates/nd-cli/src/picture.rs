@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use nd4rs::{DType, NdArray, Scalar};
 
 use crate::summary::{Census, Span};
-use crate::values;
+use crate::{terminal, values};
 
 /// The cells of a smaller heat map are enlarged, up to this many pixels on its longer side.
 const HEAT_MAP_SIDE: usize = 512;
@@ -31,6 +31,11 @@ impl Picture {
         let array = arranged(array, channels)?;
         let extremes = Census::of(&array)?.extremes.unwrap_or([Scalar::Int(0); 2]);
         let fits = |top: f64| extremes.iter().all(|value| (0.0..=top).contains(&value.to_f64()));
+        if array.rank() == 3 && array.dtype() == DType::U16 && fits(4095.0) {
+            terminal::note(
+                "a png of u16 runs up to 65535, so it is dark; --dtype f32 stretches it",
+            );
+        }
         let range = match array.rank() {
             3 if array.dtype() == DType::U16 => [0.0, 65535.0].map(Scalar::Float),
             3 if array.dtype() != DType::U8 && fits(1.0) => [0.0, 1.0].map(Scalar::Float),

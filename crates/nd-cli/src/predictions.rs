@@ -28,12 +28,17 @@ fn print_batch<W: Write>(
     };
     let is_by_file = results.iter().all(|(_, it)| it.shape().first() == Some(&files.len()));
     match &results[..] {
-        [(_, matrix)] if matrix.rank() == 2 && matrix.dtype() != DType::Utf8 => {
+        [(_, matrix)]
+            if matrix.dtype() != DType::Utf8
+                && (matrix.rank() == 2 || (matrix.rank() == 1 && is_by_file)) =>
+        {
             let mut cells = values::of(matrix)?.map(|value| values::text(value, matrix.dtype()));
             for row in 0..matrix.shape()[0] {
                 let name =
                     files.get(row).filter(|_| is_by_file).map(|it| terminal::line(it.display()));
-                let line = name.into_iter().chain(cells.by_ref().take(matrix.shape()[1]));
+                let line = name
+                    .into_iter()
+                    .chain(cells.by_ref().take(*matrix.shape().get(1).unwrap_or(&1)));
                 writeln!(out, "{}", Vec::from_iter(line).join("\t"))?;
             }
         }

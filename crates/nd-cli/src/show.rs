@@ -60,7 +60,7 @@ fn print_text(
         Ok(None) => return Err(error),
         // The first error says what the entry is.
         Err(binary) if binary.kind() == ErrorKind::Unsupported => {
-            return Err(error.context("only arrays and text can be shown"));
+            anyhow::bail!("{error}; only arrays and text can be shown");
         }
         Err(other) => return Err(other.into()),
     };

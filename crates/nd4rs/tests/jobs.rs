@@ -171,14 +171,15 @@ fn arrays_get_their_classes_as_tables_do() -> Result<()> {
 
     DataSet::new(features.clone(), &labels + 1).save(folder.path().join("from-one.npz"))?;
     let runner = model.runner().input(folder.path().join("from-one.npz"));
-    assert_eq!(runner.class_names(["1", "2", "3"]).evaluate()?.accuracy(), accuracy);
+    assert_near(&[runner.class_names(["1", "2", "3"]).evaluate()?.accuracy()], &[accuracy], 1e-12);
 
     for (row, class) in labels.to_vec::<usize>()?.into_iter().enumerate() {
         let own = folder.path().join("single").join(["poppy", "aster", "daisy"][class]);
         fs::create_dir_all(&own)?;
         features.slice(s![row])?.save(own.join(format!("{row}.npy")))?;
     }
-    assert_eq!(model.runner().input(folder.path().join("single")).evaluate()?.accuracy(), accuracy);
+    let evaluation = model.runner().input(folder.path().join("single")).evaluate()?;
+    assert_near(&[evaluation.accuracy()], &[accuracy], 1e-12);
     Ok(())
 }
 

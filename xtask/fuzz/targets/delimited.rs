@@ -18,9 +18,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         1 => options.decimal_mark(choices.among(&[DecimalMark::Point, DecimalMark::Comma])),
         2 => options.header(choices.among(&[false, true])),
         3 => options.skip_lines(1),
-        4 => options.columns(["b", "a"]),
+        4 => options.columns(choices.among(&[["b", "a"], ["1", "0"], ["-1", "0-1"]])),
         _ => options,
     };
+    let source = nd_data::DataSource::from_bytes("table", bytes).delimited(options.clone());
+    let source =
+        source.label(choices.among(&["a", "0", "1", "-1"])).sequences(choices.below(4) == 0);
+    source.limits(limits()).format(Format::Csv).batches().into_iter().flatten().for_each(drop);
+
     // Only a long text is cut into pieces.
     let copies = if choices.below(1024) == 0 { (3 << 16) / bytes.len().max(1) } else { 1 };
     let Ok(table) = options.read(&bytes.repeat(copies)[..]) else { return };

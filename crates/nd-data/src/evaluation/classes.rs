@@ -139,7 +139,7 @@ impl Counts {
         }
     }
 
-    pub fn roc_auc(&self, class: usize) -> f64 {
-        self.curves[class.min(self.curves.len() - 1)].area()
+    pub fn curve(&self, class: usize) -> &Roc {
+        &self.curves[class.min(self.curves.len() - 1)]
     }
 }

@@ -4,6 +4,7 @@ use nd_core::{DType, Result, bail};
 use nd_ops::NdArray;
 
 use super::classes::Tally;
+use super::roc::Roc;
 use super::{ClassFigures, ColumnFigures, Evaluation, Task};
 
 impl Evaluation {
@@ -61,8 +62,18 @@ impl Evaluation {
     /// that is more. Past that, the scores are rounded so that memory does not grow.
     #[doc(alias("calculateAUC", "calculateAverageAUC", "calculateAverageAuc"))]
     pub fn roc_auc(&self) -> f64 {
+        self.curve_mean(Roc::area)
+    }
+
+    /// The most by which [`roc_auc`](Self::roc_auc) can be off because scores were rounded. It is 0
+    /// if none were.
+    pub fn roc_auc_uncertainty(&self) -> f64 {
+        self.curve_mean(Roc::uncertainty)
+    }
+
+    fn curve_mean(&self, figure: fn(&Roc) -> f64) -> f64 {
         let classes = if self.is_binary() { 1..2 } else { 0..self.counts.tallies.len() };
-        mean_of_defined(classes.map(|class| self.counts.roc_auc(class)))
+        mean_of_defined(classes.map(|class| figure(self.counts.curve(class))))
     }
 
     /// The figures of each class. A regression has none.
@@ -86,7 +97,7 @@ impl Evaluation {
             precision: tally.precision(),
             recall: tally.recall(),
             f1: tally.f1(self.task),
-            roc_auc: self.counts.roc_auc(class),
+            roc_auc: self.counts.curve(class).area(),
         };
         self.counts.tallies.iter().enumerate().map(figures).collect()
     }
@@ -179,8 +190,7 @@ impl Evaluation {
     }
 
     fn column_mean(&self, figure: fn(&ColumnFigures) -> f64) -> f64 {
-        let columns = self.moments.iter().map(|moments| figure(&moments.figures(String::new())));
-        columns.sum::<f64>() / self.moments.len() as f64
+        mean_of_defined(self.moments.iter().map(|moments| figure(&moments.figures(String::new()))))
     }
 }
 

@@ -17,7 +17,7 @@ impl Evaluation {
     ///
     /// | Task | Keys, beside `task` and `examples` |
     /// |---|---|
-    /// | `classification` | `accuracy`, `precision`, `recall`, `f1`, `roc_auc`, `classes`, `confusion` |
+    /// | `classification` | `accuracy`, `precision`, `recall`, `f1`, `roc_auc`, `roc_auc_uncertainty`, `classes`, `confusion` |
     /// | `multi-label` | The same, without `confusion` |
     /// | `regression` | `mse`, `mae`, `rmse`, `rse`, `r2`, `correlation`, `columns` |
     ///
@@ -51,7 +51,8 @@ impl Evaluation {
         let mut report = json!({
             "task": self.task.name(), "examples": self.count, "accuracy": self.accuracy(),
             "precision": self.precision(), "recall": self.recall(), "f1": self.f1(),
-            "roc_auc": self.roc_auc(), "classes": classes.collect::<Value>(),
+            "roc_auc": self.roc_auc(), "roc_auc_uncertainty": self.roc_auc_uncertainty(),
+            "classes": classes.collect::<Value>(),
         });
         if self.task == Task::Classification {
             report["confusion"] = self.confusion_rows(MOST_IN_JSON).into();
@@ -74,6 +75,14 @@ impl Evaluation {
             ("ROC AUC", self.roc_auc()),
         ];
         self.write_headline(f, &headline)?;
+        let uncertainty = self.roc_auc_uncertainty();
+        // Less would not show in four decimals.
+        if uncertainty >= 5e-5 {
+            write!(
+                f,
+                "\nThe scores were rounded, so ROC AUC may be off by up to {uncertainty:.4}."
+            )?;
+        }
         if self.is_binary() {
             write!(f, "\nPrecision, recall and F1 are those of class {}.", escaped(&self.name(1)))?;
         }

@@ -64,6 +64,15 @@ impl Roc {
         half_wins as f64 / (2 * negatives * positives) as f64
     }
 
+    /// How far the area may be from that of the exact scores. Only pairs that rounding has made equal
+    /// can be ranked wrongly, and each is off by a half at most.
+    pub fn uncertainty(&self) -> f64 {
+        let counts = || self.examples.values().map(|examples| examples.map(|it| it as f64));
+        let ties: f64 = counts().map(|[negative, positive]| negative * positive).sum();
+        let [negatives, positives] = [0, 1].map(|side| counts().map(|it| it[side]).sum::<f64>());
+        ties * f64::from(self.dropped_bits > 0) / (2.0 * negatives * positives)
+    }
+
     #[inline]
     fn count(&mut self, score: f64, examples: Examples) {
         let bits = coarsen(score, self.dropped_bits).to_bits();

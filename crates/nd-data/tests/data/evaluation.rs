@@ -260,12 +260,14 @@ fn past_its_budget_the_area_stays_close_and_ignores_order() -> Result<()> {
     }
     assert!(merged.to_json() == whole.to_json());
 
-    let mut largest = 0f64;
+    let (mut largest, mut mean) = (0f64, 0.0);
     for (index, class) in whole.classes().iter().enumerate() {
         let column = |array: &NdArray| array.slice(s![.., index])?.to_vec();
         let error = class.roc_auc - exact_area(&column(&labels)?, &column(&scores)?);
         largest = largest.max(error.abs());
+        mean += error / 16.0;
     }
+    assert!((mean.abs()..1e-3).contains(&whole.roc_auc_uncertainty()));
     assert!(0.0 < largest && largest < 1e-5, "{largest}");
     Ok(())
 }

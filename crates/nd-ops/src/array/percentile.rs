@@ -50,7 +50,7 @@ impl NdArray {
         self.ranked("median", &[50.0], Percentile::Inclusive, Nan::Wins, axes)?.squeeze(0)
     }
 
-    /// The value below which `p` percent of them lie.
+    /// The value below which `p` percent of them lie. For NumPy's `quantile(q)`, `p` is `100 * q`.
     ///
     /// # Errors
     /// Also if `p` is not from 0 to 100.
@@ -70,7 +70,7 @@ impl NdArray {
         self.ranked("nanmedian", &[50.0], Percentile::Inclusive, Nan::Skipped, axes)?.squeeze(0)
     }
 
-    /// The [`percentile`](Self::percentile) of what is not NaN.
+    /// The [`percentile`](Self::percentile) of what is not NaN. `p` runs from 0 to 100 here too.
     #[doc(alias = "nanquantile")]
     pub fn nanpercentile(&self, p: f64, rule: Percentile, axes: impl Axes) -> Result<Self> {
         self.ranked("nanpercentile", &[p], rule, Nan::Skipped, axes)?.squeeze(0)

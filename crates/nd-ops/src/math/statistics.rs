@@ -62,7 +62,7 @@ fn information(p: &NdArray, logarithm: UnaryOp, axes: AxisSet) -> Result<NdArray
 
 /// `ln(sum(e^x))`, without overflow. Of nothing it is minus infinity.
 #[doc(alias = "logSumExp")]
-#[doc(alias("logaddexp", "logsumexp"))]
+#[doc(alias = "logsumexp")]
 pub fn log_sum_exp(x: &NdArray, axes: impl Axes) -> Result<NdArray> {
     real_op("log_sum_exp", [x], axes, |[x], axes| {
         if let Some(Joined { x: lanes, axis, .. }) = Joined::new(&x, axes)? {

@@ -1,4 +1,4 @@
-//! What a file holds, told without loading a DL4J model's weights or an array's values.
+//! What a file holds. Text and graphs are read whole for that, but of all else only the headers.
 
 #[cfg(feature = "dl4j")]
 use nd_dl4j::config::{Config, Shapes};
@@ -150,10 +150,13 @@ impl AnyFile {
                 summary.graph = Some(model);
             }
             // The arrays of a graph that cannot be read are still worth listing.
-            Some(ModelFormat::SameDiff) if let Ok(model) = self.model() => {
-                (summary.inputs, summary.outputs) = (model.inputs(), model.outputs());
-                summary.graph = Some(model);
-            }
+            Some(ModelFormat::SameDiff) => match self.model() {
+                Ok(model) => {
+                    (summary.inputs, summary.outputs) = (model.inputs(), model.outputs());
+                    summary.graph = Some(model);
+                }
+                Err(error) => summary.fault = Some(error.to_string()),
+            },
             _ => {}
         }
         Ok(summary)
