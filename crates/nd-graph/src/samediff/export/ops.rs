@@ -163,7 +163,12 @@ impl Export<'_> {
 
     fn reduce(&mut self, how: Reduction, keeps_axes: bool, x: Value, list: Value) -> Written {
         let axes = self.list(list)?.into_iter().map(i32::try_from).collect::<Result<Vec<_>, _>>();
-        let axes = axes.map_err(|_| NO_SUCH_OP)?;
+        let mut axes = axes.map_err(|_| NO_SUCH_OP)?;
+        // M2.1 gives garbage, or crashes, if it is to keep an axis that counts from the end.
+        for axis in axes.iter_mut().filter(|axis| keeps_axes && **axis < 0) {
+            let rank = self.ir.fact(x).shape.as_ref().map(|shape| shape.len() as i32);
+            *axis += rank.ok_or(Refusal("keeping a negative axis of an unknown rank"))?;
+        }
         // To SameDiff no axes are all.
         if axes.is_empty() {
             return Ok(self.on(custom("identity"), &[x]));
