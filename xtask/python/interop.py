@@ -14,8 +14,8 @@ from golden import DTYPES, Array, dtype_name
 def table(path: Path, delimiter: str, dtype: str) -> Array:
     if dtype == "utf8":
         return np.loadtxt(path, str, delimiter=delimiter, quotechar='"', encoding="utf-8", ndmin=2)
-    # loadtxt has no parser for bf16, so the floats are parsed as they are printed: as f64.
-    parsed_as = np.float64 if "f" in dtype else DTYPES[dtype]
+    # loadtxt has no parser for bf16, so halves are parsed as they are printed: as f64.
+    parsed_as = np.float64 if dtype in ("f16", "bf16") else DTYPES[dtype]
     return np.loadtxt(path, parsed_as, delimiter=delimiter, ndmin=2)
 
 

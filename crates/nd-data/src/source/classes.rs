@@ -88,8 +88,10 @@ impl Classes {
             found.extend(spare.iter().cloned());
         }
         found.sort_by(|a, b| a.encode_utf16().cmp(b.encode_utf16()));
+        let mut is_complete = true;
         let digits = Vec::from_iter((0..10).map(|digit| digit.to_string()));
         if count == digits.len() && found.iter().all(|label| digits.contains(label)) {
+            is_complete = found.len() == count;
             found = digits;
         }
         if found.len() != count {
@@ -98,8 +100,8 @@ impl Classes {
             bail!(Value, "there are {count} classes, but {own} {what}: {found}{advice}");
         }
         let is_counting = found.iter().zip(0..).all(|(label, class)| label.parse() == Ok(class));
-        let notice = (!is_counting)
-            .then(|| format!("the classes are the {what}, sorted: {}", listed(&found)));
+        let notice = (!is_counting || !is_complete)
+            .then(|| format!("the {what} are taken as the classes {}", listed(&found)));
         let sorted = Self::new(count, found);
         Ok((Self { names: named.map_or(sorted.names, |named| named.names), ..sorted }, notice))
     }

@@ -47,6 +47,7 @@ impl File {
             None => Reader::open(&self.path)?,
         };
         let reader = reader.limits(source.limits).delimited(source.delimited.clone());
+        let reader = source.delimited.chosen_dtype().into_iter().fold(reader, Reader::text_dtype);
         let reader = source.format.into_iter().fold(reader, Reader::format);
         let reader =
             source.raw.iter().fold(reader, |it, (dtype, shape)| it.raw(*dtype, shape.clone()));

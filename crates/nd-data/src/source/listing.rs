@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use nd_core::{Error, Result, bail};
+use nd_core::{DType, Error, Result, bail};
 use nd_io::Format;
 use walkdir::{DirEntry, WalkDir};
 
@@ -117,6 +117,10 @@ impl Listing {
         let content = match file.format(source).map(Content::of) {
             // What is left of a damaged picture may look like text.
             Ok(Content::Tables) | Err(_) if is_named_picture(&entry, source) => Content::Pictures,
+            // Strings are not read in blocks, and have no labels among them.
+            Ok(Content::Tables) if source.delimited.chosen_dtype() == Some(DType::Utf8) => {
+                Content::Arrays
+            }
             content => content?,
         };
         Ok(Self {

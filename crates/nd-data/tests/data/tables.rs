@@ -141,6 +141,16 @@ fn batches_cross_the_blocks_of_a_long_table() -> Result<()> {
 }
 
 #[test]
+fn a_table_of_strings_is_an_array() -> Result<()> {
+    let source = table("ash,oak\n").delimited(Options::new().dtype(nd_core::DType::Utf8));
+    assert_eq!(
+        source.batches()?.next().unwrap()?.data.features,
+        [NdArray::from_strings(["ash", "oak"], [1, 2])?]
+    );
+    Ok(())
+}
+
+#[test]
 fn a_sequence_has_a_row_for_each_step() -> Result<()> {
     let read = whole(&table("1,2,0\n3,4,1\n5,6,1\n").sequences(true).label(2).classes(2))?;
     let labels = array![[[1.0f32, 0.0, 0.0], [0.0, 1.0, 1.0]]];

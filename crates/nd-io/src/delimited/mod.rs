@@ -156,6 +156,12 @@ impl Options {
         self
     }
 
+    /// What [`dtype`](Self::dtype) has set.
+    #[doc(hidden)]
+    pub fn chosen_dtype(&self) -> Option<DType> {
+        self.dtype
+    }
+
     /// Whether anything has been said of how a table is laid out.
     pub(crate) fn is_set(&self) -> bool {
         let Self { separator, decimal_mark, header, columns, skip_lines, .. } = self;
