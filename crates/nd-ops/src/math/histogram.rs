@@ -5,6 +5,7 @@ use nd_core::{DType, Result, bail, s};
 use super::{is_non_decreasing, search_sorted};
 use crate::array::compare::compared_as;
 use crate::array::index::Positions;
+use crate::backend::parts::{map_parts, threads_for_parts};
 use crate::debug::op;
 use crate::{Device, NdArray, Scatter};
 
@@ -91,16 +92,50 @@ fn even_edges(x: &NdArray, bins: usize, range: Option<(f64, f64)>) -> Result<NdA
 
 fn count_between(x: &NdArray, edges: &NdArray) -> Result<NdArray> {
     let dtype = compared_as(x.dtype(), edges.dtype())?;
-    let (x, edges) = (x.cast(dtype)?.to(edges.device())?.flatten()?, edges.cast(dtype)?);
+    let (x, edges) = (x.to(edges.device())?.flatten()?, edges.cast(dtype)?);
     // With the order turned round, a search counts the edges above a value, so that a value on an
     // edge joins the bin on its right.
     let turned = |x: &NdArray| if dtype.is_float() { x.try_neg() } else { x.try_not() };
-    let above = search_sorted(&turned(&edges)?.flip(0)?, &turned(&x)?)?;
-    let mut tally = x.device().zeros(edges.len() + 1, DType::I64)?;
-    tally.view_mut()?.scatter(Scatter::Add, &above, 1, 0)?;
-    let mut counts = tally.slice(s![1..-1])?.flip(0)?.dup_as(DType::I64)?;
-    counts.slice_mut(s![-1])?.add_in_place(x.equal(edges.slice(s![-1])?)?.sum(..)?)?;
+    let turned_edges = turned(&edges)?.flip(0)?.dup()?;
+    count_in_parts(&x, edges.len(), |x| {
+        let x = x.cast(dtype)?;
+        let tally = tally(&search_sorted(&turned_edges, &turned(&x)?)?, edges.len() + 1)?;
+        let mut counts = tally.slice(s![1..-1])?.flip(0)?.dup_as(DType::I64)?;
+        counts.slice_mut(s![-1])?.add_in_place(x.equal(edges.slice(s![-1])?)?.sum(..)?)?;
+        Ok(counts)
+    })
+}
+
+/// How often each number below `len` occurs.
+fn tally(numbers: &NdArray, len: usize) -> Result<NdArray> {
+    let mut counts = zeroed_bins(numbers.device(), len, DType::I64)?;
+    counts.view_mut()?.scatter(Scatter::Add, numbers, 1, 0)?;
     Ok(counts)
+}
+
+fn zeroed_bins(device: Device, len: usize, dtype: DType) -> Result<NdArray> {
+    device.zeros(len, dtype).map_err(|error| error.within(format_args!("{len} bins")))
+}
+
+/// The sum of `count` over parts of a vector. Only one thread can add to one set of bins, so each
+/// part has its own.
+fn count_in_parts(
+    x: &NdArray,
+    bins: usize,
+    count: impl Fn(NdArray) -> Result<NdArray> + Sync,
+) -> Result<NdArray> {
+    /// So many elements stay in a core's cache with all that is made of them.
+    const PART_LEN: usize = 1 << 15;
+    /// What one element costs, in the multiply-adds of a matrix product.
+    const EACH: f64 = 64.0;
+    // The bins of a part must cost little beside its elements.
+    let len = bins.saturating_mul(32).max(PART_LEN);
+    if x.device() != Device::CPU || x.len() <= len {
+        return count(x.clone());
+    }
+    let parts = (0..x.len()).step_by(len).map(|start| x.slice(s![start..x.len().min(start + len)]));
+    let threads = threads_for_parts(Device::CPU, x.len() as f64 * EACH);
+    NdArray::stack(map_parts(parts.collect::<Result<_>>()?, threads, count)?, 0)?.sum(0)
 }
 
 /// How often each number from 0 to the greatest occurs in `x`, as `i64`. With `weights`, it is the
@@ -128,16 +163,15 @@ pub fn bincount(x: &NdArray, weights: Option<&NdArray>, min_len: usize) -> Resul
             None => 0,
         };
         let (len, device) = (len.max(min_len), Device::shared_by(&inputs)?);
-        let (updates, dtype) = match weights {
-            Some(weights) if weights.shape() != x.shape() => {
-                bail!(Shape, "weights of shape {:?} do not match {:?}", weights.shape(), x.shape())
-            }
-            Some(weights) => (weights, DType::F64),
-            None => (&NdArray::scalar(1i64), DType::I64),
+        let numbers = numbers.0.to(device)?;
+        let Some(weights) = weights else {
+            return count_in_parts(&numbers.flatten()?, len, |part| tally(&part, len));
         };
-        let mut totals =
-            device.zeros(len, dtype).map_err(|error| error.within(format_args!("{len} bins")))?;
-        totals.view_mut()?.scatter(Scatter::Add, &numbers.0.to(device)?, updates, 0)?;
+        if weights.shape() != x.shape() {
+            bail!(Shape, "weights of shape {:?} do not match {:?}", weights.shape(), x.shape());
+        }
+        let mut totals = zeroed_bins(device, len, DType::F64)?;
+        totals.view_mut()?.scatter(Scatter::Add, &numbers, weights, 0)?;
         Ok(totals)
     })
 }

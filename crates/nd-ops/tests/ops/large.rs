@@ -178,3 +178,14 @@ fn the_thread_count_changes_no_bit() -> Result<()> {
     });
     Ok(())
 }
+
+/// Long inputs are counted in parts, the last of which is short.
+#[test]
+fn counts_add_up_over_parts() -> nd_core::Result<()> {
+    let x = NdArray::from(Vec::from_iter((0..100_002).map(|index| index % 5)));
+    let counts = nd_ops::math::bincount(&x.reshape([3, 33_334])?, None, 6)?;
+    assert_eq!(counts.to_vec::<i64>()?, [20_001, 20_001, 20_000, 20_000, 20_000, 0]);
+    let (counts, _) = nd_ops::math::histogram(&x, 2, Some((1.0, 4.0)))?;
+    assert_eq!(counts.to_vec::<i64>()?, [40_001, 40_000]);
+    Ok(())
+}
