@@ -103,7 +103,7 @@ final class Jobs extends Parts {
                 save(image, file.substring(2), folder.resolve("colours/" + name + "/" + file));
             }
         }
-        MultiLayerNetwork network = seeded(ModelsM21.ready(Doubles.settings().list().layer(conv(3, 2, 3, 3).build())
+        MultiLayerNetwork network = seeded(ModelsM21.ready(Doubles.settings().seed(1).list().layer(conv(3, 2, 3, 3).build())
                 .layer(new SubsamplingLayer.Builder().kernelSize(2, 2).stride(2, 2).build()).layer(output(24, 4))
                 .setInputType(InputType.convolutional(8, 10, 3))), random);
         NormalizerStandardize normalizer = new NormalizerStandardize(Nd4j.createFromArray(new float[][] {{100, 120, 140}}),
@@ -150,7 +150,7 @@ final class Jobs extends Parts {
         }
         features.initialize(new NumberedFileInputSplit(steps + "/%d.csv", 0, 11));
         labels.initialize(new NumberedFileInputSplit(kinds + "/%d.csv", 0, 11));
-        MultiLayerNetwork network = seeded(ModelsM21.ready(Doubles.settings().list().layer(lstm(2, 4)).layer(rnnOutput(4, 3))), random);
+        MultiLayerNetwork network = seeded(ModelsM21.ready(Doubles.settings().seed(1).list().layer(lstm(2, 4)).layer(rnnOutput(4, 3))), random);
         Path model = write(network, folder.resolve("waves.zip"), new String[] {"calm", "choppy", "rough \ud83c\udf0a"});
         record("waves", load(model), new SequenceRecordReaderDataSetIterator(features, labels, 1, 3, false,
                 SequenceRecordReaderDataSetIterator.AlignmentMode.ALIGN_END));
