@@ -43,12 +43,24 @@ pub struct Args {
     reading: Reading,
 }
 
+/// What becomes of the results: all of them, or so many of the best classes.
+enum Task {
+    Print,
+    Write(Target),
+    PrintTop(usize),
+    WriteTop(usize, Format),
+}
+
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
     let target = args.output.target_unless_printed()?;
-    let table = match (args.top, target) {
-        (Some(_), Some(Target::Arrays(format @ (Format::Csv | Format::Tsv)))) => Some(format),
+    let task = match (args.top, target) {
+        (None, None) => Task::Print,
+        (None, Some(target)) => Task::Write(target),
+        (Some(count), None) => Task::PrintTop(count.get()),
+        (Some(count), Some(Target::Arrays(format @ (Format::Csv | Format::Tsv)))) => {
+            Task::WriteTop(count.get(), format)
+        }
         (Some(_), Some(_)) => bail!("--top is printed, or written as csv or tsv"),
-        _ => None,
     };
     let arguments =
         [&args.model].into_iter().chain(&args.more).chain(&args.inputs).chain(&args.masks);
@@ -60,15 +72,14 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
     let has_bar = target.is_some() || !io::stdout().is_terminal();
     let content = progress::over_examples(has_bar, |bar| {
         let runner = args.fed(args.running.runner(&model, &args.reading, bar)?, &model)?;
-        match (args.top, target) {
-            (None, None) => predictions::print(runner, &args.output, out).map(|()| None),
-            (Some(count), None) => predictions::print_top(runner, count.get(), out).map(|()| None),
-            (Some(count), Some(_)) => {
-                let separator = args.output.separator(table.unwrap_or(Format::Csv));
-                predictions::top_table(runner, count.get(), separator)
+        match task {
+            Task::Print => predictions::print(runner, &args.output, out).map(|()| None),
+            Task::PrintTop(count) => predictions::print_top(runner, count, out).map(|()| None),
+            Task::WriteTop(count, format) => {
+                predictions::top_table(runner, count, args.output.separator(format))
                     .map(|it| Some(Content::Bytes(it)))
             }
-            (None, Some(target)) => {
+            Task::Write(target) => {
                 let results = args.output.cast(runner.run()?)?;
                 let count = results.len();
                 ensure!(

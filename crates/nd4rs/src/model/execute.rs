@@ -100,7 +100,7 @@ impl Job<'_> {
             .features;
         let results = program.run_in_batches(turn(&inputs, 1, -1)?, self.settings.batch_size)?;
         let revert = |(name, result): (&String, NdArray)| {
-            let output = self.settings.model.output_names().iter().position(|own| own == name);
+            let output = self.output_number(name);
             output.map_or(Ok(result.clone()), |output| normalizer.revert_output(output, &result))
         };
         self.outputs.iter().zip(results).map(revert).collect()
