@@ -18,19 +18,21 @@ const CARGO_FUZZ: &str = "cargo-fuzz@0.13.2";
 const SANITIZER_OPTIONS: &str = "detect_leaks=0:malloc_context_size=0:quarantine_size_mb=16:\
     allocator_release_to_os_interval_ms=-1:allocator_may_return_null=1";
 /// Each with the length of its longest input. Larger fixtures are no seeds.
-const TARGETS: [(&str, usize); 13] = [
+const TARGETS: [(&str, usize); 15] = [
     ("binary", 4 << 10),
     ("codecs", 4 << 10),
     ("data_sets", 4 << 10),
     ("delimited", 1 << 10),
     ("dl4j", 16 << 10),
     ("hdf5", 32 << 10),
+    ("java", 16 << 10),
     ("numpy", 4 << 10),
     ("pictures", 4 << 10),
     ("samediff", 48 << 10),
     ("strings", 256),
     ("tensorflow", 4 << 10),
     ("text", 4 << 10),
+    ("yaml", 4 << 10),
     ("zip", 8 << 10),
 ];
 /// Seeds for what no fixture shows.
@@ -130,6 +132,8 @@ fn add_seeds(path: &Path, bytes: &[u8], seeds: &mut Vec<Seed>) -> Result<()> {
             seeds.extend(as_samediff(bytes).ok().map(|graph| ("samediff", graph)));
             &["tensorflow"]
         }
+        _ if bytes.starts_with(&nd_io::java::MAGIC) => &["java"],
+        Ok(Format::Configuration) => &["yaml"],
         // The inputs and results of graphs are many, and all alike.
         _ if is_in("tensorflow") => &[],
         _ if is_in("codec") || is_in("gradient") || is_in("buffer") => &["binary", "codecs"],

@@ -10,6 +10,7 @@ use crate::tools::{self, Release};
 pub fn generate(folder: &Path) -> Result<()> {
     let programs = [
         (Release::Rc38, "ModelsRc38", ""),
+        (Release::V072, "Models072", ""),
         (Release::V091, "Models091", ""),
         (Release::Beta2, "ModelsBeta2", ""),
         (Release::Beta3, "ModelsBeta3", ""),

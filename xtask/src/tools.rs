@@ -19,6 +19,8 @@ const LINUX: &str = "-Djavacpp.platform=linux-x86_64";
 pub enum Release {
     /// For files from before the current layouts.
     Rc38,
+    /// For its normalizer, which is a Java object.
+    V072,
     V091,
     Beta2,
     Beta3,
@@ -51,6 +53,7 @@ impl Release {
     pub fn version(self) -> &'static str {
         match self {
             Self::Rc38 => "0.4-rc3.8",
+            Self::V072 => "0.7.2",
             Self::V091 => "0.9.1",
             Self::Beta2 => "1.0.0-beta2",
             Self::Beta3 => "1.0.0-beta3",
@@ -88,7 +91,7 @@ impl Release {
     /// The folder with this release's `Api` class: arrays have had their own dtype since beta4.
     fn api_folder(self) -> &'static str {
         match self {
-            Self::Rc38 | Self::V091 | Self::Beta2 | Self::Beta3 => "support-untyped",
+            Self::Rc38 | Self::V072 | Self::V091 | Self::Beta2 | Self::Beta3 => "support-untyped",
             _ => "support-typed",
         }
     }

@@ -1,6 +1,7 @@
 //! Casting what is written, and telling of the values that suffer.
 
 use anyhow::{Context, Result};
+use nd4rs::DType;
 
 use crate::input::Arrays;
 use crate::output::Output;
@@ -10,7 +11,10 @@ impl Output {
     /// Casts to `--dtype`, and tells of values that suffer more than rounding.
     pub fn cast(&self, mut arrays: Arrays) -> Result<Arrays> {
         let Some(dtype) = self.dtype else { return Ok(arrays) };
-        for (name, array) in arrays.iter_mut().filter(|(_, array)| array.dtype() != dtype) {
+        // Names that go with numbers stay as they are.
+        let has_numbers = arrays.iter().any(|(_, array)| array.dtype() != DType::Utf8);
+        let is_cast = |own: DType| own != dtype && !(has_numbers && own == DType::Utf8);
+        for (name, array) in arrays.iter_mut().filter(|(_, array)| is_cast(array.dtype())) {
             let cast = array.cast(dtype).with_context(|| format!("array {name}"))?;
             let misfits = values::of(array)?.filter(|value| !value.fits(dtype)).count();
             tell_of_misfits(name, misfits, array.len(), dtype.name());

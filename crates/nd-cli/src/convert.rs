@@ -1,14 +1,17 @@
 //! `nd4rs convert`: any format to any other.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::mem;
 use std::ops::ControlFlow::{Break, Continue};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
+use nd4rs::DType;
 use nd4rs::dl4j::source::{COEFFICIENTS, ModelZip};
 use nd4rs::io::Format;
 use nd4rs::model::ModelFormat;
+use serde_json::Value;
 
 use crate::input::{self, Input, Loaded, Selection};
 use crate::output::{Content, Output, Target};
@@ -37,6 +40,12 @@ pub struct Args {
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
     let (target, mut reading) = (args.output.target()?, args.reading.clone());
     reading.text_dtype = reading.text_dtype.or(args.output.dtype);
+    let is_params = reading.params.iter().any(|it| overwrite::is_same_file(it, &args.output.path));
+    ensure!(
+        !is_params,
+        "{}: has the parameters; write to another file",
+        args.output.path.display()
+    );
     let input = Input::open(&args.input, &reading)?;
     let (source, (content, format)) = (input.format(), args.load(input, target)?);
     if overwrite::is_same_file(&args.input, &args.output.path) {
@@ -106,7 +115,13 @@ impl Args {
         };
         let names = mem::take(&mut input.column_names);
         ensure!(!arrays.is_empty(), "{}: holds no array", input.name);
-        let arrays = self.output.cast(arrays)?;
+        let mut arrays = self.output.cast(arrays)?;
+        let is_named =
+            matches!(target, Target::Arrays(_)) && format.is_none_or(Format::holds_label_names);
+        match input.label_names.take() {
+            Some(names) if is_named => arrays.push(names),
+            names => input.tell(names.map(|_| "skipped its label names; .bin and .npz keep them")),
+        }
         if matches!(format, Some(Format::Csv | Format::Tsv))
             && !names.is_empty()
             && self.output_header != Some(false)
@@ -128,17 +143,32 @@ impl Args {
             Some(Format::Zip) => {
                 ensure!(self.selection.slice.is_none(), "a model takes --slice only with --entry");
                 self.output.check_takes_model()?;
-                return Ok(Content::Model(input.zip(|zip| zip.saved(self.output.dtype))?));
+                let saved = input.zip(|zip| zip.saved(self.output.dtype))?;
+                let left_out = input.zip(|zip| Ok(zip.left_out.clone()))?;
+                input.tell(left_out);
+                return Ok(Content::Model(saved));
             }
-            Some(Format::Npz | Format::Safetensors) => {
+            Some(format @ (Format::Npz | Format::Safetensors)) => {
+                let mut metadata = BTreeMap::new();
                 let saved = input.zip(|zip| zip.saved(None))?;
                 input.tell(saved.notices());
                 let parameters = saved.parameters().map(|(name, array)| (name, array.clone()));
                 let mut arrays = self.output.cast(self.selection.sliced(parameters.collect())?)?;
                 // These are not cast: they are small, and a mean may be too large for a half.
                 arrays.extend(input.zip(ModelZip::normalizer)?);
+                let mut objects = input.zip(ModelZip::objects)?;
+                if format == Format::Safetensors {
+                    for (name, list) in objects.extract_if(.., |it| it.1.dtype() == DType::Utf8) {
+                        metadata.insert(name, Value::from_iter(list.strings()?).to_string());
+                    }
+                }
                 let mut left_out = input.zip(|zip| Ok(zip.further_entries()))?;
-                left_out.retain(|name| !saved.notices().iter().any(|notice| notice.contains(name)));
+                left_out.retain(|entry| {
+                    let is_within = |name: &String| Path::new(name).starts_with(entry);
+                    !objects.iter().map(|it| &it.0).chain(metadata.keys()).any(is_within)
+                        && !saved.notices().iter().any(|notice| notice.contains(entry))
+                });
+                arrays.extend(objects);
                 if let Some(first) = left_out.first() {
                     let more = if left_out.len() > 1 {
                         format!(" and {} more", left_out.len() - 1)
@@ -147,7 +177,7 @@ impl Args {
                     };
                     input.tell([format!("skipped {first}{more}; a .zip keeps every entry")]);
                 }
-                arrays
+                return Ok(Content::Arrays(arrays, metadata));
             }
             _ => {
                 input.tell([

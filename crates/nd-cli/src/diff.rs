@@ -41,10 +41,19 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let reads_twice = input::is_standard(&args.a) && input::is_standard(&args.b);
     ensure!(!reads_twice, "only one of the files can be standard input");
 
+    let readings = [&args.a, &args.b].map(|path| args.reading.for_file(path));
+    let takers = readings.iter().filter(|reading| reading.params.is_some()).count();
+    ensure!(
+        args.reading.params.is_none() || takers == 1,
+        "--params goes with one configuration; to compare two such models, convert one to a .zip"
+    );
+
     let mut outcomes = Vec::new();
     let mut are_tables = [false; 2];
-    let (a, b) =
-        (load(&args.a, args, &mut are_tables[0])?, load(&args.b, args, &mut are_tables[1])?);
+    let (a, b) = (
+        load(&args.a, args, &readings[0], &mut are_tables[0])?,
+        load(&args.b, args, &readings[1], &mut are_tables[1])?,
+    );
     let (left, right) = match (a, b) {
         (Side::Model(left), Side::Model(right)) => {
             let outcome = compare::configurations(&left.configuration, &right.configuration);
@@ -89,12 +98,15 @@ fn as_written_by_f32(table: &NdArray) -> Result<NdArray> {
 }
 
 /// What `convert` makes of a model in a format that holds what `other` does.
-fn exported(model: Parts, other: &Arrays) -> Arrays {
+fn exported(mut model: Parts, other: &Arrays) -> Arrays {
     match &other[..] {
         [(name, _)] if model.parameters.iter().all(|(own, _)| own != name) => {
             vec![(COEFFICIENTS.into(), model.coefficients)]
         }
-        _ => [model.parameters, model.normalizer].concat(),
+        _ => {
+            model.objects.retain(|(own, _)| other.iter().any(|(name, _)| name == own));
+            [model.parameters, model.normalizer, model.objects].concat()
+        }
     }
 }
 
@@ -121,8 +133,8 @@ fn by_name<T>(
     Ok(outcomes)
 }
 
-fn load(path: &Path, args: &Args, is_table: &mut bool) -> Result<Side> {
-    let (mut input, entry) = (Input::open(path, &args.reading)?, args.entry.as_deref());
+fn load(path: &Path, args: &Args, reading: &Reading, is_table: &mut bool) -> Result<Side> {
+    let (mut input, entry) = (Input::open(path, reading)?, args.entry.as_deref());
     if input.format() == Some(ModelFormat::Dl4j) {
         return Ok(match entry {
             Some(_) => Side::Arrays(input.arrays(entry)?),
@@ -150,6 +162,7 @@ fn load(path: &Path, args: &Args, is_table: &mut bool) -> Result<Side> {
             input.accept(loaded)
         }
     };
+    arrays.extend(input.label_names.take());
     if let Some(entry) = entry.filter(|_| arrays.len() != 1) {
         arrays.retain(|(name, _)| name == entry);
         ensure!(!arrays.is_empty(), "{}: no array is named {entry:?}", input.name);

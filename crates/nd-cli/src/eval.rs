@@ -56,6 +56,7 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
     if let Some(drawing) = &args.confusion {
         confusion::check_format(drawing)?;
         let others = [args.model.as_path()].into_iter().chain(args.labels_from.as_deref());
+        let others = others.chain(args.reading.params.as_deref());
         args.running.check_output(drawing, paths.iter().copied().chain(others))?;
     }
     let is_piped = args.labels_from.as_deref().is_some_and(crate::input::is_standard);

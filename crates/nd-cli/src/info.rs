@@ -48,6 +48,12 @@ fn print_entries(summary: &Summary, info: &Info, out: &mut impl Write) -> Result
     }
     let count = terminal::count(info.arrays.len(), "array");
     writeln!(out, "{} ({}), {count}", info.format.description(), info.format)?;
+    if let Some(class) = &info.java_class {
+        writeln!(out, "Java class: {}", terminal::line(class))?;
+    }
+    if summary.network.is_none() {
+        print_label_names(summary, out)?;
+    }
     if summary.graph.is_some() {
         graph::print_ends(summary, out)?;
     }
@@ -80,6 +86,17 @@ fn print_entries(summary: &Summary, info: &Info, out: &mut impl Write) -> Result
     Ok(())
 }
 
+pub fn print_label_names(summary: &Summary, out: &mut impl Write) -> Result<()> {
+    const SHOWN: usize = 30;
+    let (shown, rest) = summary.label_names.split_at(summary.label_names.len().min(SHOWN));
+    if !shown.is_empty() {
+        let more =
+            if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+        writeln!(out, "label names: {}{more}", terminal::line(shown.join(", ")))?;
+    }
+    Ok(())
+}
+
 fn section<const N: usize>(
     out: &mut impl Write,
     titles: [&str; N],
@@ -102,6 +119,9 @@ pub fn as_json(summary: &Summary) -> Result<Value> {
     };
     if let Some((config, shapes)) = &summary.network {
         json["model"] = layers::as_json(summary, config, shapes);
+    }
+    if !summary.label_names.is_empty() {
+        json["label_names"] = json!(summary.label_names);
     }
     if let Some(fault) = &summary.fault {
         json["fault"] = fault.as_str().into();
@@ -129,6 +149,9 @@ fn entries_as_json(info: &Info) -> Value {
         "notices": info.notices,
         "metadata": info.metadata,
     });
+    if let Some(class) = &info.java_class {
+        json["java_class"] = class.as_str().into();
+    }
     if !info.column_names.is_empty() {
         json["columns"] = json!(info.column_names);
     }

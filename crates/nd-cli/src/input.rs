@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, Metadata};
-use std::io;
 use std::path::Path;
+use std::{io, mem};
 
 use anyhow::{Result, ensure};
 use nd4rs::dl4j::source::ModelZip;
-use nd4rs::io::{Format, Info, Reader};
+use nd4rs::io::{Format, Info, LABEL_NAMES, Reader};
 use nd4rs::model::{AnyFile, ModelFormat, Summary};
-use nd4rs::{HostArray, NdArray, SliceItem, s};
+use nd4rs::{Buffer, DType, HostArray, NdArray, SliceItem, s};
 
 use crate::reading::Reading;
 use crate::{progress, terminal};
@@ -32,6 +32,8 @@ pub struct Input<'a> {
     pub size: Option<u64>,
     /// The header of the table that was loaded last, or of its chosen part.
     pub column_names: Vec<String>,
+    /// Those of the data set that was loaded last, as one more entry.
+    pub label_names: Option<(String, NdArray)>,
     file: AnyFile,
     reading: &'a Reading,
 }
@@ -51,7 +53,7 @@ impl<'a> Input<'a> {
                 })?
             }
         };
-        Ok(Self { name, size, column_names: Vec::new(), file, reading })
+        Ok(Self { name, size, column_names: Vec::new(), label_names: None, file, reading })
     }
 
     pub fn format(&self) -> Option<ModelFormat> {
@@ -110,8 +112,14 @@ impl<'a> Input<'a> {
     }
 
     /// Tells what loading left behind.
-    pub fn accept(&mut self, Loaded { arrays, notices, column_names, .. }: Loaded) -> Arrays {
+    pub fn accept(
+        &mut self,
+        Loaded { arrays, notices, column_names, label_names, .. }: Loaded,
+    ) -> Arrays {
         self.column_names = column_names;
+        self.label_names = (!label_names.is_empty()).then(|| {
+            (LABEL_NAMES.into(), HostArray::from(Buffer::from_strings(label_names)).into())
+        });
         self.tell(notices);
         arrays.into_iter().map(|(name, array)| (name, array.into())).collect()
     }
@@ -129,6 +137,7 @@ pub struct Loaded {
     arrays: Vec<(String, HostArray)>,
     notices: Vec<String>,
     column_names: Vec<String>,
+    label_names: Vec<String>,
     pub metadata: BTreeMap<String, String>,
 }
 
@@ -189,7 +198,7 @@ impl Selection {
 
     pub fn read(&self, reader: Reader) -> nd4rs::Result<Loaded> {
         let reader = self.slice.iter().fold(reader, |reader, Slice(items)| reader.slice(items));
-        let (arrays, mut info) = match &self.entry {
+        let (mut arrays, mut info) = match &self.entry {
             Some(name) => reader
                 .entry_with_info(name)
                 .map(|(array, info)| (vec![(name.clone(), array)], info))?,
@@ -198,7 +207,18 @@ impl Selection {
         let skipped = info.others.iter().filter(|_| self.entry.is_none());
         info.notices.extend(skipped.map(|it| format!("skipped {}: {}", it.name, it.reason)));
         let column_names = self.column_names(&info).unwrap_or_default();
-        Ok(Loaded { arrays, notices: info.notices, column_names, metadata: info.metadata })
+        // A slice of examples leaves the classes as they are, but not names that it has cut too.
+        if let (Some(Slice(items)), None) = (&self.slice, &self.entry) {
+            let is_cut =
+                |it: &mut (String, HostArray)| it.0 == LABEL_NAMES && it.1.dtype() == DType::Utf8;
+            let are_cut = arrays.len() > 1 && arrays.extract_if(.., is_cut).count() > 0;
+            if are_cut || (items.len() > 1 && !mem::take(&mut info.label_names).is_empty()) {
+                info.notices.push(format!("skipped {LABEL_NAMES}, which this slice does not keep"));
+            }
+        }
+        let Info { notices, label_names, metadata, .. } = info;
+        let label_names = if self.entry.is_none() { label_names } else { Vec::new() };
+        Ok(Loaded { arrays, notices, column_names, label_names, metadata })
     }
 
     /// The names of a table's columns that the slice leaves, if those are still its columns.

@@ -7,7 +7,7 @@ use nd4rs::dl4j::config::{Activation, Config, Kind, Layer, Node, Shapes, Window}
 use nd4rs::model::{Summary, TensorInfo};
 use serde_json::{Value, json};
 
-use crate::{graph, terminal};
+use crate::{graph, info, terminal};
 
 fn innermost(layer: &Layer) -> &Layer {
     layer.inner().map_or(layer, innermost)
@@ -68,6 +68,7 @@ pub fn print(
     writeln!(out, "DL4J {}, {layers}{}", config.class(), total.unwrap_or_default())?;
     graph::print_ends(summary, out)?;
     summary.normalizer.iter().try_for_each(|kind| writeln!(out, "normalizer: {kind}"))?;
+    info::print_label_names(summary, out)?;
     if shapes.usual_inputs != shapes.inputs {
         let usual: Vec<_> = shapes.usual_inputs.iter().filter_map(shape).collect();
         writeln!(out, "a few sizes of image fit; the shapes are those for {}", usual.join(", "))?;

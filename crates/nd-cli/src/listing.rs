@@ -40,7 +40,8 @@ pub fn run(
     let (mut kinds, mut objects, mut named) = (BTreeMap::new(), Vec::new(), Vec::new());
     for (is_named, path, found) in files {
         let is_file = found.is_ok() && !input::is_standard(&path);
-        let summary = found.and_then(|()| Input::open(&path, reading)?.summary(false));
+        let summary =
+            found.and_then(|()| Input::open(&path, &reading.for_file(&path))?.summary(false));
         let summary = summary.map_err(|error| cause(&error, &path));
         let kind = match &summary {
             Ok(summary) if summary.fault.is_some() => "faulty model",

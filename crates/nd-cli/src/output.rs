@@ -73,7 +73,9 @@ fn parse_target(text: &str) -> Result<Target> {
 }
 
 fn target_help() -> String {
-    let written = Format::ALL.iter().filter(|it| !matches!(it, Format::Events | Format::Hdf5));
+    let written = Format::ALL.iter().filter(|it| {
+        !matches!(it, Format::Events | Format::Hdf5 | Format::JavaObject | Format::Configuration)
+    });
     let names: Vec<_> = written.filter(|it| !it.is_picture()).map(|format| format.name()).collect();
     format!("Write this format, whatever the extension: {}, png, dot", names.join(", "))
 }

@@ -34,6 +34,10 @@ pub fn check_keeps_all(path: &Path, new: &[u8], limits: Limits) -> Result<()> {
         bail!("the output may lack some of what it holds");
     };
     ensure!(old.format != Format::Json, "the output would lack any field that is not the array's");
+    let is_java = old.format == Format::JavaObject || old.java_class.is_some();
+    ensure!(!is_java, "the output would be no Java object");
+    ensure!(old.format != Format::Configuration, "the output would not be that text");
+    ensure!(old.label_names == kept.label_names, "the output would lack its label names");
     let has_header = old.column_names == kept.column_names;
     let is_kept = |notice: &&String| {
         kept.notices.contains(notice)

@@ -1,5 +1,7 @@
 //! The flags that say how inputs are read, which every command has.
 
+use std::path::{Path, PathBuf};
+
 use bytesize::ByteSize;
 use clap::ValueEnum;
 use nd4rs::data::DataSource;
@@ -42,6 +44,12 @@ pub struct Reading {
     /// The release of DL4J that saved a model, such as beta7 or M1.1, if the file does not show it
     #[arg(long, value_name = "RELEASE")]
     saved_by: Option<Release>,
+    /// The parameters of a DL4J configuration in JSON or YAML, which make it a model
+    #[arg(long, value_name = "FILE")]
+    pub params: Option<PathBuf>,
+    /// The network to take from a Java object that holds several: the path that `info` lists it under
+    #[arg(long, value_name = "PATH")]
+    pub network: Option<String>,
 
     /// The most axes of an array
     #[arg(long, value_name = "N", default_value_t = Limits::default().rank)]
@@ -126,12 +134,25 @@ impl Reading {
         Self { from: self.from.filter(|&it| holds_a_graph(it)), ..self.clone() }
     }
 
+    /// For one of several files. It keeps `--params` and `--network` only if they apply to it.
+    pub fn for_file(&self, path: &Path) -> Self {
+        let format = path.is_file().then(|| Reader::open(path).and_then(|mut it| it.detect()).ok());
+        let is = |wanted| format.is_none_or(|format| format == Some(wanted));
+        Self {
+            params: self.params.clone().filter(|_| is(Format::Configuration)),
+            network: self.network.clone().filter(|_| is(Format::JavaObject)),
+            ..self.clone()
+        }
+    }
+
     fn raw(&self) -> Option<(DType, Shape)> {
         Some((self.raw?, self.shape.clone().unwrap_or(INFER.into_shape())))
     }
 
     pub fn options(&self) -> Options {
         let loader = self.saved_by.into_iter().fold(Loader::new(), Loader::saved_by);
+        let loader = self.params.iter().fold(loader, Loader::parameters);
+        let loader = self.network.iter().fold(loader, Loader::network);
         let options = Options::new().loader(loader).limits(self.limits());
         self.from.into_iter().fold(options, Options::format)
     }
@@ -173,6 +194,8 @@ pub fn hint(error: &anyhow::Error) -> Option<&'static str> {
         _ if message.ends_with("saved_by") => {
             Some("the flag is --saved-by RELEASE, as in --saved-by beta7")
         }
+        _ if message.ends_with("option parameters") => Some("the flag is --params FILE"),
+        _ if message.ends_with("option network") => Some("the flag is --network PATH"),
         _ if message.ends_with("allow_elements") => {
             Some("the flag for allow_elements is --max-elements N")
         }

@@ -34,7 +34,7 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
     let entry = args.name.clone().or_else(|| args.selection.entry.clone());
     let selection = Selection { entry, slice: args.selection.slice.clone() };
     let arrays = match selection.load(&mut input) {
-        Ok(arrays) => arrays,
+        Ok(arrays) => [arrays, Vec::from_iter(input.label_names.take())].concat(),
         Err(error) => return print_text(&mut input, &selection, error, out),
     };
     let decimals = usize::from(args.precision);

@@ -1,11 +1,11 @@
 //! The options of loading.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use nd_core::{DType, Result};
-use nd_io::Limits;
+use nd_core::{DType, Result, bail};
+use nd_io::{Format, Limits};
 
 use crate::custom::Customs;
 use crate::source::ModelZip;
@@ -28,6 +28,8 @@ pub struct Loader {
     pub(crate) dtype: Option<DType>,
     pub(crate) limits: Limits,
     pub(crate) customs: Customs,
+    pub(crate) parameters: Option<PathBuf>,
+    pub(crate) network: Option<String>,
 }
 
 impl Loader {
@@ -47,6 +49,31 @@ impl Loader {
     #[doc(alias = "convertDataType")]
     pub fn dtype(self, dtype: DType) -> Self {
         Self { dtype: Some(dtype), ..self }
+    }
+
+    /// The file with the flat vector of a model that was saved as two files. What is then loaded is
+    /// the other one: the configuration, as `toJson` or `toYaml` wrote it.
+    #[doc(alias("params", "setParams"))]
+    pub fn parameters(self, path: impl Into<PathBuf>) -> Self {
+        Self { parameters: Some(path.into()), ..self }
+    }
+
+    /// The path of the network to take from a Java object stream that has several, such as `target`
+    /// for one whose arrays are listed as `target/coefficients.bin`.
+    pub fn network(self, path: impl Into<String>) -> Self {
+        Self { network: Some(path.into()), ..self }
+    }
+
+    /// Fails if an option would be ignored for a file of this format.
+    #[doc(hidden)]
+    pub fn check_applies(&self, format: Option<Format>) -> Result<()> {
+        if self.parameters.is_some() && format != Some(Format::Configuration) {
+            bail!(Value, "this is no DL4J configuration, so it takes no file of parameters");
+        }
+        if self.network.is_some() && format != Some(Format::JavaObject) {
+            bail!(Value, "this is no Java object stream, so there is no network to choose");
+        }
+        Ok(())
     }
 
     /// Replaces the default limits. `header_bytes` bounds `configuration.json`.
@@ -76,7 +103,7 @@ impl Loader {
         load().map_err(|error| error.within(path.display()))
     }
 
-    /// As [`load_saved`](Self::load_saved), for a zip in memory. [`Model::new`] makes it ready to run.
+    /// As [`load_saved`](Self::load_saved), for a file in memory. [`Model::new`] makes it ready to run.
     pub fn saved_from_bytes(&self, zip: impl Into<Arc<[u8]>>) -> Result<SavedModel> {
         ModelZip::in_bytes(zip.into(), self.clone())?.saved(None)
     }

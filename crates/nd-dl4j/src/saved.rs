@@ -5,8 +5,8 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use nd_core::{DType, Result, bail, error};
-use nd_io::{Limits, Reader};
+use nd_core::{DType, ErrorKind, Result, bail, error};
+use nd_io::{Format, Limits, java};
 use nd_ops::NdArray;
 use nd_ops::data::Normalizer;
 
@@ -16,13 +16,12 @@ use crate::custom::Customs;
 use crate::parameters::{self, Parameters};
 use crate::release::Era;
 use crate::slots::{self, Slot};
-use crate::source::{Archive, COEFFICIENTS, ModelZip, NORMALIZER, Origin};
+use crate::source::{Archive, COEFFICIENTS, Lists, ModelZip, NORMALIZER, Origin, read_normalizer};
 
 const UPDATER_STATE: &str = "updaterState.bin";
 const NO_PARAMETERS: &str = "noParams.marker";
-const OBJECTS: &str = "objects/";
-const LISTS_BYTES: u64 = 16 << 20;
-const JAVA_STREAM_MAGIC: [u8; 2] = [0xac, 0xed];
+/// Java objects that early releases wrote, and that no later one applies.
+const UNUSED: [&str; 2] = ["updater.bin", "preprocessor.bin"];
 
 /// What DL4J's `ModelSerializer` wrote, from [`Loader::load_saved`] or
 /// [`Model::saved`](crate::Model::saved). Clones share it, and its arrays are on the processor.
@@ -40,8 +39,7 @@ pub(crate) struct Contents {
     /// The dtype that the zip holds them in, and their shape there.
     stored: (DType, Vec<usize>),
     has_updater_state: bool,
-    /// The lists of strings among its objects, with their entries' names.
-    lists: Vec<(String, Vec<String>)>,
+    lists: Lists,
     source: Origin,
     limits: Limits,
     notices: Vec<String>,
@@ -57,14 +55,11 @@ enum SavedNormalizer {
 impl SavedModel {
     pub(crate) fn read(zip: &mut ModelZip, options: &Loader) -> Result<Self> {
         let config = zip.config()?;
-        let (mut lists, mut notices, mut left) = (Vec::new(), Vec::new(), LISTS_BYTES);
-        for name in Vec::from_iter(zip.names().filter(|name| is_java_only(name)).map(String::from))
-        {
-            match list_of_strings(zip, &name, &mut left) {
-                Some(list) => lists.push((name, list)),
-                None => notices.push(skipped(&name)),
-            }
-        }
+        let (lists, mut notices) = (zip.lists(), Vec::from_iter(zip.left_out.clone()));
+        let unused = UNUSED.into_iter().filter(|name| zip.has(name));
+        notices.extend(
+            unused.map(|name| format!("skipped {name}: a Java object that is not applied")),
+        );
         let normalizer = normalizer(zip, options.limits)?;
         if let SavedNormalizer::Skipped(reason) = &normalizer {
             notices.push(format!("skipped {NORMALIZER}: {reason}"));
@@ -73,6 +68,10 @@ impl SavedModel {
         let stored = match zip.has(NO_PARAMETERS) {
             true => NdArray::zeros([1, 0], DType::F32)?,
             false if zip.has(COEFFICIENTS) => zip.coefficients()?,
+            false if zip.format == Some(Format::Configuration) => bail!(
+                NotFound,
+                "this is a configuration alone; name the file of its weights with the option parameters"
+            ),
             false => bail!(NotFound, "the zip has no {COEFFICIENTS}, which holds the parameters"),
         };
         let shown = Era::shown_by(&config, stored.rank());
@@ -122,7 +121,7 @@ impl SavedModel {
             normalizer: SavedNormalizer::Absent,
             stored: (dtype, Vec::new()),
             has_updater_state: false,
-            lists: Vec::new(),
+            lists: Lists::default(),
             source: Origin::Bytes(Arc::default()),
             limits: Limits::default(),
             notices: Vec::new(),
@@ -177,16 +176,7 @@ impl SavedModel {
     /// The names of `count` classes, if `ModelSerializer.addObjectToFile` stored a list of so many
     /// strings. Of several such lists, it is the one whose key speaks of labels or classes.
     pub fn class_names(&self, count: usize) -> Option<&[String]> {
-        let mentions = |key: &str, words: [&str; 2]| {
-            words.iter().any(|word| key.to_lowercase().contains(word))
-        };
-        let mut lists = Vec::from_iter(self.0.lists.iter().filter(|(_, list)| list.len() == count));
-        let is_sure = lists.iter().any(|(key, _)| mentions(key, ["label", "class"]));
-        lists.retain(|(key, _)| match is_sure {
-            true => mentions(key, ["label", "class"]),
-            false => !mentions(key, ["feature", "column"]),
-        });
-        if let [(_, only)] = lists[..] { Some(only) } else { None }
+        self.0.lists.class_names(count)
     }
 
     /// The updater's moments as one vector, if they were saved. They are up to three times the size
@@ -229,12 +219,9 @@ impl SavedModel {
                 arrays.extend(state.ok().map(|state| (UPDATER_STATE, state)));
             }
         }
-        // The configuration's own `dataType` can stay, since DL4J goes by the parameters. A file
-        // without one is from before beta4, and keeps a header that beta3 reads.
-        let is_typed = self.config().settings.has("dataType");
-        let era = if is_typed { nd_io::Era::Current } else { nd_io::Era::Beta3 };
+        // The configuration's own `dataType` can stay, since DL4J goes by the parameters.
         let arrays: Vec<_> = arrays.iter().map(|(name, array)| (*name, array.as_ref())).collect();
-        archive.write_with(&mut writer, &arrays, era)
+        archive.write_with(&mut writer, &arrays, self.config().header_era())
     }
 
     fn reopen(&self) -> Result<Archive> {
@@ -257,34 +244,14 @@ impl fmt::Debug for SavedModel {
     }
 }
 
-fn is_java_only(entry: &str) -> bool {
-    matches!(entry, "updater.bin" | "preprocessor.bin") || entry.starts_with(OBJECTS)
-}
-
-/// A large object is no list of names, so only so many bytes of objects are `left` to inflate.
-fn list_of_strings(zip: &mut ModelZip, entry: &str, left: &mut u64) -> Option<Vec<String>> {
-    let size = entry.starts_with(OBJECTS).then(|| zip.archive().size(entry))??;
-    *left = left.checked_sub(size)?;
-    nd_io::java::strings(&zip.archive().bytes(entry).ok()?)
-}
-
-const JAVA_ONLY: &str = "a serialized Java object, which only Java can read";
-
-fn skipped(entry: &str) -> String {
-    format!("skipped {entry}: {JAVA_ONLY}")
-}
-
 fn normalizer(zip: &mut ModelZip, limits: Limits) -> Result<SavedNormalizer> {
     if !zip.has(NORMALIZER) {
         return Ok(SavedNormalizer::Absent);
     }
     let bytes = zip.archive().bytes(NORMALIZER)?;
-    if bytes.starts_with(&JAVA_STREAM_MAGIC) {
-        return Ok(SavedNormalizer::Skipped(JAVA_ONLY.into()));
-    }
-    match Reader::new(&bytes[..]).limits(limits).normalizer() {
+    match read_normalizer(&bytes, limits) {
         Ok(saved) => Ok(SavedNormalizer::Read(saved.into())),
-        Err(error) if error.kind() == nd_core::ErrorKind::Unsupported => {
+        Err(error) if error.kind() == ErrorKind::Unsupported || bytes.starts_with(&java::MAGIC) => {
             Ok(SavedNormalizer::Skipped(error.to_string()))
         }
         Err(error) => Err(error.within(NORMALIZER)),

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use nd_buffer::HostArray;
+use nd_buffer::{Buffer, HostArray};
 use nd_core::{Error, ErrorKind, Result, error};
 
+use crate::dataset::LABEL_NAMES;
 use crate::header::{Header, order_of};
 use crate::source::Source;
 use crate::{ArrayInfo, Format, Info, OtherEntry};
@@ -38,6 +39,8 @@ impl<'a> Catalog<'a> {
             notices: Vec::new(),
             metadata: BTreeMap::new(),
             column_names: Vec::new(),
+            label_names: Vec::new(),
+            java_class: None,
         };
         Self { wanted, info, loaded: Vec::new() }
     }
@@ -141,6 +144,21 @@ impl<'a> Catalog<'a> {
         }
     }
 
+    pub(crate) fn add_label_names(&mut self, names: HostArray) -> Result<()> {
+        self.info.label_names = names.strings()?.map(String::from).collect();
+        if self.wanted == Wanted::Named(LABEL_NAMES) {
+            self.loaded.push((LABEL_NAMES.into(), names));
+        }
+        Ok(())
+    }
+
+    /// The arrays that were loaded, and any label names as one more.
+    pub(crate) fn into_entries(mut self) -> Vec<(String, HostArray)> {
+        let names = Some(self.info.label_names).filter(|names| !names.is_empty());
+        self.loaded.extend(names.map(|it| (LABEL_NAMES.into(), Buffer::from_strings(it).into())));
+        self.loaded
+    }
+
     pub(crate) fn add_other(&mut self, name: &str, bytes: u64, reason: impl ToString) {
         let reason = reason.to_string();
         self.info.others.push(OtherEntry { name: name.to_owned(), bytes, reason });
@@ -150,9 +168,14 @@ impl<'a> Catalog<'a> {
     pub(crate) fn absorb(&mut self, entry: &str, inner: Catalog) {
         let is_lone = matches!(&inner.info.arrays[..], [only] if only.name == LONE);
         let is_lone = is_lone && !matches!(inner.wanted, Wanted::Named(_));
-        let nested =
-            |name: &str| if is_lone { entry.to_owned() } else { format!("{entry}/{name}") };
-        let Info { arrays, others, mut notices, metadata, .. } = inner.info;
+        let nested = |name: &str| match entry {
+            "" => name.to_owned(),
+            _ if is_lone => entry.to_owned(),
+            _ => format!("{entry}/{name}"),
+        };
+        let Info { arrays, others, mut notices, metadata, label_names, .. } = inner.info;
+        notices
+            .extend((!label_names.is_empty()).then(|| "its label names load only by name".into()));
         notices.extend((!metadata.is_empty()).then(|| "its metadata is not read".into()));
         let info = &mut self.info;
         info.arrays.extend(arrays.into_iter().map(|a| ArrayInfo { name: nested(&a.name), ..a }));

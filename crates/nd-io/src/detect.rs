@@ -3,20 +3,18 @@
 use nd_core::{Result, bail, error};
 
 use crate::{
-    Format, base64, binary, binary_serde, dataset, flat, json, normalizer, npy, safetensors, text,
-    txt,
+    Format, base64, binary, binary_serde, configuration, dataset, flat, foreign, java, json,
+    normalizer, npy, safetensors, text, txt,
 };
 
 /// Enough for the longest shape information, and a few lines of text.
 pub(crate) const HEAD_BYTES: usize = 4096;
 
-const JAVA_OBJECT: &str = "a Java object stream, which only Java can read; \
-    load it there, and save it again with Nd4j.saveBinary or DataSet.save";
-
 /// The format that `head` bears the marks of.
 fn marked(head: &[u8]) -> Option<Format> {
     match head {
         [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Some(Format::Zip),
+        _ if let Some(format) = java::sniff(head) => Some(format),
         _ if head.starts_with(npy::MAGIC) => Some(Format::Npy),
         [_, _, _, _, 0, 0, 0, 0, _, _, _, _, 9, ..] if is_event(&head[21.min(head.len())..]) => {
             Some(Format::Events)
@@ -60,11 +58,13 @@ fn is_event(rest: &[u8]) -> bool {
     rest.windows(12).take(8).any(|window| window == b"brain.Event:")
 }
 
+/// What follows a length in a protocol buffer.
+pub(crate) fn after_length(bytes: &[u8]) -> &[u8] {
+    bytes.iter().take(5).position(|byte| *byte < 0x80).map_or(&[], |last| &bytes[last + 1..])
+}
+
 /// A node's length, then its name and its type, each behind a tag and a length.
 fn is_node(bytes: &[u8]) -> bool {
-    fn after_length(bytes: &[u8]) -> &[u8] {
-        bytes.iter().take(5).position(|byte| *byte < 0x80).map_or(&[], |last| &bytes[last + 1..])
-    }
     let [0x0a, named @ ..] = after_length(bytes) else { return false };
     let name = after_length(named);
     let end = name.iter().position(|byte| *byte < b' ').unwrap_or(0);
@@ -72,32 +72,10 @@ fn is_node(bytes: &[u8]) -> bool {
 }
 
 /// The signature may follow a block of the writer's own, as it does in MATLAB's files.
-fn is_hdf5(head: &[u8]) -> bool {
+pub(crate) fn is_hdf5(head: &[u8]) -> bool {
     let is_at =
         |at| head.get(at..).is_some_and(|rest: &[u8]| rest.starts_with(b"\x89HDF\r\n\x1a\n"));
     [0, 512, 1024, 2048].into_iter().any(is_at)
-}
-
-/// What `head` is the start of, among things that are often taken for array files.
-pub(crate) fn foreign(head: &[u8]) -> Option<&'static str> {
-    let has_at = |at: usize, text: &[u8]| head.get(at..).is_some_and(|rest| rest.starts_with(text));
-    Some(match head {
-        [0xac, 0xed, 0, 5, ..] => JAVA_OBJECT,
-        [0x1f, 0x8b, 8, ..] => "a gzip file; decompress it first",
-        [0x80, 2..=5, ..] => "a Python pickle; save its arrays with numpy.save",
-        _ if is_hdf5(head) => "an HDF5 file, which needs the feature hdf5",
-        _ if has_at(0, b"II*\0") || has_at(0, b"MM\0*") => "a TIFF picture; convert it to PNG",
-        _ if has_at(0, b"RIFF") && has_at(8, b"WEBPVP8") => "a WebP picture; convert it to PNG",
-        _ if has_at(4, b"ftypheic") || has_at(4, b"ftypavif") => {
-            "a HEIC or AVIF picture; convert it to PNG"
-        }
-        _ if has_at(0, b"version https://git-lfs") => "a Git LFS pointer; run git lfs pull",
-        [8, 1, 0x12, ..] => {
-            "a TensorFlow SavedModel; freeze it with convert_variables_to_constants_v2"
-        }
-        _ if has_at(0, b"node {") => "a TensorFlow graph as text; save it with as_text=False",
-        _ => return None,
-    })
 }
 
 /// The reader that can say best what is wrong with some text, if it cannot read it.
@@ -122,8 +100,11 @@ pub(crate) fn format(head: &[u8]) -> Result<Format> {
     if let Some(format) = marked(head) {
         return Ok(format);
     }
-    if let Some(what) = foreign(head) {
+    if let Some(what) = foreign::by_content(head) {
         bail!(Unsupported, "this is {what}");
+    }
+    if configuration::sniff(head) {
+        return Ok(Format::Configuration);
     }
     let start = &head[..head.len().min(8)];
     unmarked_text(head)
@@ -140,12 +121,14 @@ pub(crate) fn in_archive(head: &[u8], name: &str) -> Result<Format, &'static str
         Some(format) => Ok(format),
         // Its reader reports the damage. macOS adds an entry of the same name for attributes.
         None if name.ends_with(".npy") && !name.starts_with("__MACOSX/") => Ok(Format::Npy),
-        None => match (foreign(head), unmarked_text(head), Format::from_extension(name)) {
-            (Some(what), ..) => Err(what),
-            (_, None, _) => Err("not an array"),
-            (.., Ok(Format::Csv | Format::Tsv)) => Ok(Format::Csv),
-            (.., Ok(Format::Json)) if json::sniff(head) => Ok(Format::Json),
-            _ => Err("text"),
-        },
+        None => {
+            match (foreign::by_content(head), unmarked_text(head), Format::from_extension(name)) {
+                (Some(what), ..) => Err(what),
+                (_, None, _) => Err("not an array"),
+                (.., Ok(Format::Csv | Format::Tsv)) => Ok(Format::Csv),
+                (.., Ok(Format::Json)) if json::sniff(head) => Ok(Format::Json),
+                _ => Err("text"),
+            }
+        }
     }
 }

@@ -13,8 +13,8 @@ use crate::sink::Sink;
 use crate::source::Source;
 use crate::writer::Named;
 use crate::{
-    Format, HostDataSet, HostMultiDataSet, Info, base64, binary, binary_serde, dataset, flat, json,
-    normalizer, npy, raw, safetensors, txt, zip,
+    Format, HostDataSet, HostMultiDataSet, Info, base64, binary, binary_serde, dataset, flat, java,
+    json, normalizer, npy, raw, safetensors, txt, zip,
 };
 
 /// Lists an input's arrays, and reads those that are wanted.
@@ -25,6 +25,9 @@ pub(crate) fn walk<'a>(
 ) -> Result<Catalog<'a>> {
     let mut catalog = Catalog::new(format, wanted);
     match format {
+        Format::JavaObject => java::walk(source, &mut catalog)?,
+        _ if java::takes(source, format)? => java::walk(source, &mut catalog)?,
+        Format::Configuration => {}
         Format::Binary => catalog.add_sequence(source, binary::read_header)?,
         Format::Buffer => {
             catalog.add(LONE, source, binary::read_buffer_header)?;
@@ -120,14 +123,19 @@ pub(crate) fn write(sink: Sink, format: Format, arrays: &[Named], options: &Opti
     let json = |form| json::Options::new().form(form);
     sink.write(|out| match (format, arrays) {
         (Format::Safetensors, _) => safetensors::write(out, arrays, &options.metadata),
-        (Format::FlatGraph | Format::TensorFlow | Format::Events, _) => {
+        (Format::FlatGraph | Format::TensorFlow | Format::Events | Format::Configuration, _) => {
             bail!(Unsupported, "arrays alone cannot be written as {format}")
         }
         (Format::Hdf5, _) => bail!(Unsupported, "HDF5 is only read; use npz or safetensors"),
-        _ if format.is_picture() => bail!(Unsupported, "a {} is only read", format.description()),
+        _ if format.is_picture() || format == Format::JavaObject => {
+            bail!(Unsupported, "a {} is only read", format.description())
+        }
         (_, []) => bail!(Value, "there is no array to write"),
         (Format::DataSet, _) => {
             dataset::wire::write(out, &HostDataSet::from_entries(entries())?, options)
+        }
+        (Format::MultiDataSet, _) if entries().any(|(name, _)| name == dataset::LABEL_NAMES) => {
+            bail!(Value, "a MultiDataSet has no place for {}", dataset::LABEL_NAMES)
         }
         (Format::MultiDataSet, _) => {
             dataset::wire::write_multi(out, &HostMultiDataSet::from_entries(entries())?, options)

@@ -61,6 +61,12 @@ formats! {
     MultiDataSet "multi-dataset" [] "ND4J MultiDataSet",
     /// `NormalizerSerializer`; see [`normalizer`](crate::normalizer).
     Normalizer "normalizer" [] "ND4J normalizer",
+    /// What `ObjectOutputStream` or `SerializationUtils` wrote. Its arrays are named by their paths.
+    /// One that is just a data set or a normalizer has that format. It cannot be written.
+    JavaObject "java-object" [] "Java object stream",
+    /// A network's layers without its parameters, in JSON or YAML. It is only recognised here;
+    /// `nd-dl4j` reads it.
+    Configuration "configuration" [] "DL4J configuration",
     /// `Nd4jBase64`: one array, or a list.
     Base64 "base64" ["base64", "b64"] "ND4J base64",
     /// `Nd4j.writeTxt`; see [`txt`](crate::txt).
@@ -127,6 +133,11 @@ impl Format {
     /// Whether it is PNG, JPEG, BMP or GIF.
     pub const fn is_picture(self) -> bool {
         matches!(self, Self::Png | Self::Jpeg | Self::Bmp | Self::Gif)
+    }
+
+    /// Whether a data set keeps its label names when it is written in this format.
+    pub const fn holds_label_names(self) -> bool {
+        matches!(self, Self::DataSet | Self::Npz | Self::Zip | Self::Safetensors)
     }
 
     fn with_extension(extension: &str) -> Option<Self> {

@@ -25,6 +25,11 @@ pub struct Info {
     pub metadata: BTreeMap<String, String>,
     /// The header of delimited text, if it has one: a name for each column, before any slice.
     pub column_names: Vec<String>,
+    /// The names of a data set's classes, if it has them. They are not among its arrays, but load
+    /// under the name `label_names`.
+    pub label_names: Vec<String>,
+    /// The class of the first object in a Java object stream, unless that is an array.
+    pub java_class: Option<String>,
 }
 
 /// One array of an [`Info`].

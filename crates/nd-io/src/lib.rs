@@ -24,6 +24,7 @@ pub mod binary;
 mod binary_serde;
 mod catalog;
 mod compressed;
+mod configuration;
 mod dataset;
 pub mod delimited;
 mod detect;
@@ -31,6 +32,7 @@ mod dispatch;
 mod file;
 #[doc(hidden)]
 pub mod flat;
+mod foreign;
 mod format;
 #[cfg(feature = "hdf5")]
 pub mod hdf5;
@@ -63,6 +65,8 @@ use std::path::Path;
 use nd_buffer::HostArray;
 use nd_core::Result;
 
+#[doc(hidden)]
+pub use dataset::LABEL_NAMES;
 pub use dataset::{HostDataSet, HostMultiDataSet};
 pub use file::write_file;
 pub use format::Format;

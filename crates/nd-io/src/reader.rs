@@ -14,7 +14,8 @@ use crate::dispatch::{self, walk};
 use crate::normalizer::HostNormalizer;
 use crate::source::Source;
 use crate::{
-    Format, HostDataSet, HostMultiDataSet, Info, Limits, delimited, detect, normalizer, zip,
+    Format, HostDataSet, HostMultiDataSet, Info, Limits, delimited, detect, foreign, java,
+    normalizer, zip,
 };
 
 /// Where a DL4J model keeps its normalizer.
@@ -142,7 +143,10 @@ impl<'a> Reader<'a> {
         let (format, settings) = (self.format, &self.source.state.settings);
         let detect = if settings.raw.is_some() { crate::raw::detect } else { detect::format };
         let is_table = settings.delimited.is_set() || settings.text_dtype == Some(DType::Utf8);
+        let named =
+            self.path.as_deref().filter(|_| settings.raw.is_none()).and_then(foreign::by_name);
         let detected = || match self.source.peek(detect::HEAD_BYTES).and_then(detect) {
+            _ if let Some(what) = named => bail!(Unsupported, "this is {what}"),
             // A table that needs options may not look like one without them.
             Err(error) if is_table && error.kind() == ErrorKind::Format => Ok(Format::Csv),
             detected => detected,
@@ -198,32 +202,34 @@ impl<'a> Reader<'a> {
     }
 
     /// A saved `DataSet`, or any arrays that are named as [`HostDataSet::from_entries`] takes them.
+    /// Of a Java object stream it is the only one, wherever it lies.
     #[doc(alias = "DataSet.load")]
     pub fn data_set(self) -> Result<HostDataSet> {
-        self.finish(|source, format| {
-            HostDataSet::from_entries(walk(source, format, Wanted::All)?.loaded)
-        })
+        self.finish(|source, format| HostDataSet::from_entries(data_set_entries(source, format)?))
     }
 
     /// A saved `MultiDataSet` or `DataSet`, or any arrays that are named as
     /// [`HostMultiDataSet::from_entries`] takes them.
     pub fn multi_data_set(self) -> Result<HostMultiDataSet> {
         self.finish(|source, format| {
-            HostMultiDataSet::from_entries(walk(source, format, Wanted::All)?.loaded)
+            HostMultiDataSet::from_entries(data_set_entries(source, format)?)
         })
     }
 
-    /// A saved normalizer, or the one within a DL4J model.
+    /// A saved normalizer, the one within a DL4J model, or the only one in a Java object stream.
     #[doc(alias = "restoreNormalizerFromFile")]
     pub fn normalizer(self) -> Result<HostNormalizer> {
         self.finish(|source, format| match format {
-            Format::Normalizer => normalizer::read::normalizer(source),
+            Format::Normalizer | Format::JavaObject => normalizer::read::normalizer(source),
             Format::Zip => {
                 let bytes =
                     zip::over(source)?.rooted_at(NORMALIZER_ENTRY)?.bytes(NORMALIZER_ENTRY)?;
                 let entry = &mut Source::part(&bytes[..], None, source.state.inner());
-                let normalizer =
-                    Format::detect(&bytes).and_then(|_| normalizer::read::normalizer(entry));
+                let normalizer = Format::detect(&bytes).and_then(|format| match format {
+                    // It may do more than a normalizer that it holds.
+                    Format::JavaObject => bail!(Unsupported, "{}", normalizer::FOREIGN),
+                    _ => normalizer::read::normalizer(entry),
+                });
                 normalizer.map_err(|error| error.within(NORMALIZER_ENTRY))
             }
             _ => bail!(Format, "this is no normalizer; its format is {format}"),
@@ -251,6 +257,14 @@ impl fmt::Debug for Reader<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Reader");
         fields.field("path", &self.path).field("format", &self.format).finish_non_exhaustive()
+    }
+}
+
+/// A Java object stream has its data set anywhere, or else only arrays that are named like one's.
+fn data_set_entries(source: &mut Source, format: Format) -> Result<Vec<(String, HostArray)>> {
+    match format {
+        Format::JavaObject => java::data_set(source),
+        _ => Ok(walk(source, format, Wanted::All)?.into_entries()),
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::io::Write;
 
-use nd_buffer::ByteOrder;
+use nd_buffer::{Buffer, ByteOrder};
 use nd_core::{DType, Error, Layout, Order, Result, bail, error};
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -13,6 +13,7 @@ use serde_json::value::RawValue;
 
 use crate::Limits;
 use crate::catalog::{Catalog, Wanted};
+use crate::dataset::{LABEL_NAMES, are_label_names};
 use crate::header::Header;
 use crate::source::Source;
 use crate::writer::{Named, check_unique};
@@ -96,6 +97,12 @@ pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
             catalog.info.notices.push(format!("skipped {METADATA}, which is not named strings"));
         }
     }
+    let names = catalog.info.metadata.get(LABEL_NAMES).map(|it| serde_json::from_str(it));
+    if let Some(Ok::<Vec<String>, _>(names)) = names
+        && contents.tensors.iter().all(|(name, _)| name != LABEL_NAMES)
+    {
+        catalog.add_label_names(Buffer::from_strings(names).into())?;
+    }
     let data = source.position();
     for (name, tensor) in &contents.tensors {
         let (position, [start, end]) = (source.position(), tensor.data_offsets);
@@ -145,7 +152,10 @@ pub(crate) fn write(
     metadata: &BTreeMap<String, String>,
 ) -> Result<()> {
     check_unique(arrays)?;
-    let mut arrays = arrays.to_vec();
+    let (mut arrays, mut metadata) = (arrays.to_vec(), metadata.clone());
+    for (name, names) in arrays.extract_if(.., |&mut array| are_label_names(array)) {
+        metadata.insert(name.into(), serde_json::Value::from_iter(names.strings()?).to_string());
+    }
     arrays.sort_by_key(|(_, array)| Reverse(array.dtype().size()));
     let (mut entries, mut end) = (Vec::new(), 0u64);
     if !metadata.is_empty() {

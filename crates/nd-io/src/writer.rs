@@ -163,10 +163,20 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes a data set: as `DataSet.save` does if the extension is `.bin`, and as its
-    /// [entries](HostDataSet::entries) to an archive.
+    /// [entries](HostDataSet::entries) to an archive. A format without names gets no label names.
     #[doc(alias = "DataSet.save")]
     pub fn data_set(self, data: &HostDataSet) -> Result<()> {
-        self.named(&data.entries(), Format::DataSet)
+        let format = match &self.target {
+            Target::Path(path) if self.format.is_none() => {
+                Format::from_extension(path).ok().filter(|&format| format != Format::Binary)
+            }
+            _ => self.format,
+        };
+        let mut entries = data.entries();
+        entries.retain(|it| {
+            it.0 != dataset::LABEL_NAMES || format.is_none_or(Format::holds_label_names)
+        });
+        self.named(&entries, Format::DataSet)
     }
 
     /// As [`Writer::data_set`].
@@ -243,8 +253,9 @@ fn borrowed<'a>(entries: &'a [(String, &HostArray)]) -> Vec<Named<'a>> {
 
 /// Which of ND4J's binary formats keeps these arrays' names, if any does.
 fn binary_format(arrays: &[Named]) -> Format {
-    let parts: Option<Vec<_>> = arrays.iter().map(|(name, _)| dataset::parse_name(name)).collect();
-    match parts.filter(|parts| parts.len() > 1) {
+    let names = arrays.iter().map(|(name, _)| *name).filter(|&name| name != dataset::LABEL_NAMES);
+    let parts: Option<Vec<_>> = names.map(dataset::parse_name).collect();
+    match parts.filter(|_| arrays.len() > 1) {
         Some(parts) if parts.iter().all(|(_, index)| index.is_none()) => Format::DataSet,
         Some(_) => Format::MultiDataSet,
         None => Format::Binary,

@@ -112,6 +112,8 @@ mod manual {
     mod formats {}
     #[doc = include_str!("../../../docs/guide.md")]
     mod guide {}
+    #[doc = include_str!("../../../docs/java-objects.md")]
+    mod java_objects {}
     #[doc = include_str!("../../../docs/jobs.md")]
     mod jobs {}
     #[doc = include_str!("../../../docs/migrating.md")]

@@ -5,6 +5,7 @@ import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.util.Collections;
+import java.util.List;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 import org.nd4j.graph.FlatArray;
@@ -67,6 +68,8 @@ final class Formats {
         found.add("labels", data.getLabels());
         found.add("features_mask", data.getFeaturesMaskArray());
         found.add("labels_mask", data.getLabelsMaskArray());
+        List<String> names = data.getLabelNamesList();
+        if (!names.isEmpty()) found.add("label_names", "utf8", new long[] {names.size()}, names);
     }
 
     private static void multiDataSet(File file, Jobs.Found found) throws Exception {

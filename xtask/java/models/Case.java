@@ -80,10 +80,14 @@ final class Case {
         return this;
     }
 
-    /** The model's zip, with the test's arrays added under `test/`. */
-    byte[] record(boolean runs) throws IOException {
+    Model build() {
         Model model = builder.apply(this);
         randomize(model);
+        return model;
+    }
+
+    /** The model's zip, with the test's arrays added under `test/`. */
+    byte[] record(Model model, boolean runs) throws IOException {
         byte[] saved = save(model, false);
         Map<String, INDArray> arrays = new LinkedHashMap<>();
         for (int i = 0; i < inputs.size(); i++) {

@@ -43,6 +43,7 @@ public final class Models091 extends Parts {
         }).input(3, 2, 5);
         // These are wrong.
         suite.skip("conv-softmax|pool-max-padded");
+        suite.addForms(".*");
         suite.write(Path.of(args[0], "0.9.1.zip"), true);
 
         // Only releases whose deviation is wrong have these. model_formulas.py adds the outputs.

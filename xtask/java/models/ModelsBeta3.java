@@ -18,6 +18,7 @@ public final class ModelsBeta3 extends Parts {
         suite.skip("deconv-same.*|prelu-images|prelu-shared|space-to-depth");
         // These differ from M2.1 in what a mask does, or in the shape of the result.
         suite.skip("simple-rnn-masked|stacked-masks|bidirectional-simple-masked|bidirectional-last|last-masked|last-bidirectional|one-class");
+        suite.addForms("mlp|lenet|lstm|two-heads");
         suite.write(Path.of(args[0], "beta3.zip"), true);
 
         // This release cannot run the depthwise weights that it saves. model_formulas.py adds the output.

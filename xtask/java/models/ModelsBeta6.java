@@ -19,6 +19,7 @@ public final class ModelsBeta6 extends Parts {
         suite.skip("pool-same-sparse|local2d|mask-zero-last|last-mask-zero|layer-norm");
         // These differ from M2.1, which masks SimpleRnn's state too, routes capsules, and does not scramble pixels.
         suite.skip("simple-rnn-masked|stacked-masks|bidirectional-simple-masked|capsules-.|space-to-depth");
+        suite.addForms("mlp|lenet|lstm|two-heads");
         suite.write(Path.of(args[0], "beta6.zip"), true);
     }
 }

@@ -35,6 +35,7 @@ public final class ModelsM21 extends Parts {
         suite.skip("learned-attention.*|pool1d-padded");
         own(suite);
         suite.sequence("custom-samediff", dense(3, 4), new Gate(4), output(4, 2)).input(2, 3);
+        suite.addForms("mlp|lenet|lstm|two-heads");
         suite.write(Path.of(args[0], "M2.1.zip"), true);
         withoutOutputs().write(Path.of(args[0], "formulas-M2.1.zip"), false);
         Examples.write(Path.of(args[0]));

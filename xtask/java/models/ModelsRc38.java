@@ -22,6 +22,7 @@ import org.nd4j.linalg.lossfunctions.LossFunctions.LossFunction;
  */
 public final class ModelsRc38 {
     private static final Map<String, byte[]> CASES = new LinkedHashMap<>();
+    private static final Forms FORMS = new Forms();
 
     public static void main(String[] args) throws IOException {
         Nd4j.dtype = DataBuffer.Type.DOUBLE;
@@ -49,6 +50,7 @@ public final class ModelsRc38 {
         add("images-as-steps", new int[] {3, 2, 3, 4}, Map.of(1, new CnnToRnnPreProcessor(2, 3, 3)), conv(2, 3, 2, 2).build(),
                 new RnnOutputLayer.Builder(LossFunction.MSE).nIn(18).nOut(2).activation("identity").build());
         Zips.write(Path.of(args[0], "0.4-rc3.8.zip"), CASES);
+        FORMS.write(Path.of(args[0], "0.4-rc3.8.zip"));
     }
 
     private static Layer dense(int in, int out) {
@@ -70,11 +72,13 @@ public final class ModelsRc38 {
         preprocessors.forEach(list::inputPreProcessor);
         MultiLayerConfiguration configuration = list.pretrain(false).backprop(true).build();
         String json = configuration.toJson();
+        FORMS.yaml(name, configuration.toYaml());
         MultiLayerNetwork network = new MultiLayerNetwork(configuration);
         network.init();
         Random random = new Random(name.hashCode());
         INDArray parameters = values(random, 0.75, 1, network.params().length());
         network.setParams(parameters.dup());
+        FORMS.object(name, network);
         INDArray input = values(random, 1.5, shape);
 
         Map<String, byte[]> entries = new LinkedHashMap<>();

@@ -16,6 +16,7 @@ import org.deeplearning4j.nn.multilayer.MultiLayerNetwork;
 final class Suite {
     private final Supplier<NeuralNetConfiguration.Builder> settings;
     private final Map<String, Case> cases = new LinkedHashMap<>();
+    private String serialized;
 
     /** `settings` makes networks of doubles, whose results hardly depend on the processor. */
     Suite(Supplier<NeuralNetConfiguration.Builder> settings) {
@@ -60,16 +61,31 @@ final class Suite {
         cases.keySet().removeIf(name -> !name.matches(pattern));
     }
 
+    /** Also saves each configuration as YAML, and as Java objects the networks whose names match. */
+    void addForms(String pattern) {
+        serialized = pattern;
+    }
+
     /** With `runs` false the cases have no outputs yet. */
     void write(Path archive, boolean runs) throws IOException {
         Map<String, byte[]> entries = new LinkedHashMap<>();
+        Forms forms = new Forms();
         for (Map.Entry<String, Case> entry : cases.entrySet()) {
+            String name = entry.getKey();
             try {
-                entries.put(entry.getKey() + ".zip", entry.getValue().record(runs));
+                Model model = entry.getValue().build();
+                entries.put(name + ".zip", entry.getValue().record(model, runs));
+                if (serialized == null) continue;
+                forms.yaml(name, model instanceof ComputationGraph graph
+                        ? graph.getConfiguration().toYaml() : ((MultiLayerNetwork) model).getLayerWiseConfigurations().toYaml());
+                if (name.matches(serialized)) forms.object(name, model);
             } catch (RuntimeException cause) {
-                throw new IOException("the case " + entry.getKey() + " failed", cause);
+                throw new IOException("the case " + name + " failed", cause);
             }
         }
         Zips.write(archive, entries);
+        if (serialized == null) return;
+        Bundles.add(forms, settings.get());
+        forms.write(archive);
     }
 }

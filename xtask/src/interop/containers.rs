@@ -1,8 +1,8 @@
 //! Files of several arrays: streams, archives, data sets and normalizers.
 
 use anyhow::Result;
-use nd_buffer::HostArray;
 use nd_buffer::codec::Gzip;
+use nd_buffer::{Buffer, HostArray};
 use nd_core::DType;
 use nd_io::normalizer::HostNormalizer;
 use nd_io::normalizer::{Extremes, Hybrid, Interval, Moments, Stats, Strategy};
@@ -69,6 +69,7 @@ fn data_sets(suite: &mut Suite) -> Result<()> {
         labels: labels.cloned(),
         features_mask,
         labels_mask,
+        label_names: None,
     };
     let singles = [
         ("plain", single(Some(&labels), [None, None])),
@@ -106,7 +107,14 @@ fn data_sets(suite: &mut Suite) -> Result<()> {
     suite.add(("dataset", "gzip"), &[M21], owned(data.entries()), |w| {
         w.codec(&Gzip).data_set(data)
     })?;
-    suite.add(("npz", "dataset"), &[NumPy], owned(data.entries()), |w| w.data_set(data))
+    let names = Buffer::from_strings(["naïve\0🐈", "", &"long ".repeat(20_000)]);
+    let named = HostDataSet { label_names: Some(names.into()), ..data.clone() };
+    suite.add(("dataset", "names"), &[M21], owned(named.entries()), |w| w.data_set(&named))?;
+    // Earlier releases have no label names, and must not mind them.
+    suite.add(("dataset", "names-unread"), &[Beta6], owned(data.entries()), |w| {
+        w.data_set(&named)
+    })?;
+    suite.add(("npz", "dataset"), &[NumPy], owned(named.entries()), |w| w.data_set(&named))
 }
 
 /// The reader gives each setting as a further array.

@@ -8,6 +8,7 @@ mod answer;
 mod arrays;
 mod case;
 mod containers;
+mod forms;
 mod gaps;
 mod models;
 mod samediff;
@@ -25,6 +26,7 @@ use crate::tools::{self, Release};
 
 pub fn run() -> Result<()> {
     models::run()?;
+    forms::run()?;
     samediff::run()?;
     let folder = tempfile::tempdir()?;
     let mut suite = Suite::new(folder.path());

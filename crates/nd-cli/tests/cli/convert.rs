@@ -15,7 +15,9 @@ fn every_format_gives_back_nd4js_bytes() {
     for format in Format::ALL {
         let (source, flags) = match format {
             FlatGraph | Hdf5 | DataSet | MultiDataSet | Normalizer => continue,
-            Format::TensorFlow | Format::Events => continue,
+            Format::TensorFlow | Format::Events | Format::Configuration | Format::JavaObject => {
+                continue;
+            }
             _ if format.is_picture() => continue,
             Buffer | JsonRow => ("vector.bin", " --text-dtype f32"),
             Format::Raw => ("vector.bin", " --raw f32"),

@@ -5,6 +5,7 @@ mod diff;
 mod graphs;
 mod hdf5;
 mod interface;
+mod java;
 mod jobs;
 mod listing;
 mod losses;

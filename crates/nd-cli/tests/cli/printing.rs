@@ -90,9 +90,14 @@ fn reading_flags_settle_what_errors_ask_for() {
 
 #[test]
 fn bad_input_is_named() {
-    let folder = Folder::with(&["nd4j-M2.1/java-object.ser", "nd4j-M2.1/binary/f32.bin"]);
+    let folder = Folder::with(&["nd4j-M2.1/binary/f32.bin"]);
+    folder.write("checkpoint", "model_checkpoint_path: \"model.ckpt\"\n");
     folder.write("nothing", "");
-    assert_snapshot!(folder.session(&["info java-object.ser", "stats nothing"]));
+    assert_snapshot!(folder.session(&[
+        "info checkpoint",
+        "run checkpoint f32.bin",
+        "stats nothing"
+    ]));
     assert_snapshot!("cut_short", folder.pipe(&folder.bytes("f32.bin")[..140], "show -"));
     let missing = folder.run("info missing.bin");
     assert!(missing.code == 2 && missing.stderr.starts_with("error: missing.bin: "));

@@ -49,6 +49,6 @@ fn text_stays_text_and_the_rest_is_refused() {
         "show x.zip missing.txt",
         "show x.zip notes.txt --slice 0",
         "show x.zip docs/notes.txt --max-header 20",
-        "show x.zip docs/notes.txt --max-decompressed 20",
+        "show x.zip docs/notes.txt --max-decompressed 30",
     ]));
 }

@@ -238,7 +238,9 @@ enum Look {
 
 impl Look {
     fn of(entry: &Entry, source: &DataSource) -> Self {
-        use Format::{Csv, Events, FlatGraph, Json, Normalizer, TensorFlow, Tsv, Zip};
+        use Format::{
+            Configuration, Csv, Events, FlatGraph, Json, Normalizer, TensorFlow, Tsv, Zip,
+        };
         if is_named_picture(entry, source) {
             return Self::Like(Content::Pictures);
         }
@@ -246,7 +248,9 @@ impl Look {
             (Ok(Csv | Tsv), "csv" | "tsv") => Self::Like(Content::Tables),
             (Ok(Csv | Tsv), _) => Self::Text,
             (Ok(Zip), "npz") => Self::Like(Content::Arrays),
-            (Ok(Events | FlatGraph | Json | Normalizer | TensorFlow | Zip), _) => Self::Foreign,
+            (Ok(Configuration | Events | FlatGraph | Json | Normalizer | TensorFlow | Zip), _) => {
+                Self::Foreign
+            }
             (Ok(format), _) => Self::Like(Content::of(format)),
             (Err(_), _) => Self::Unknown,
         }

@@ -32,6 +32,8 @@ pub(super) struct Plan {
     pub listing: Listing,
     pub labelling: Labelling,
     pub classes: Option<Classes>,
+    /// Those of the first data set. They may name classes, or the columns of a regression.
+    pub label_names: Vec<String>,
     /// The first header that was read, in lower case.
     pub header: OnceLock<Vec<String>>,
 }
@@ -44,12 +46,19 @@ impl Plan {
             bail!(Value, "{}: is no table, so it has no column of labels", path.display());
         }
         let (labelling, header) = (Labelling::Own, OnceLock::new());
-        let mut plan = Self { source, listing, labelling, classes: None, header };
+        let mut plan =
+            Self { source, listing, labelling, classes: None, label_names: Vec::new(), header };
+        // What is wrong with the file shows when its examples are read.
+        plan.label_names = plan.first_label_names().unwrap_or_default();
         if !plan.source.demands.is_unlabelled {
             plan.classes = Classes::stated(&plan.source.demands)?;
             plan.find_labels(notices)?;
         }
         Ok(plan)
+    }
+
+    pub fn class_names(&self) -> &[String] {
+        self.classes.as_ref().map_or(&[], |classes| &classes.names)
     }
 
     /// Whether each file is one example.

@@ -1,8 +1,10 @@
 //! Reading the files of a listing into examples with their labels.
 
+use std::collections::HashMap;
 use std::path::Path;
 
-use nd_core::{Result, bail, s};
+use nd_core::{DType, Result, bail, s};
+use nd_io::{Format, LABEL_NAMES};
 use nd_ops::NdArray;
 use nd_ops::cnn::Channels;
 use nd_ops::data::{DataSet, MultiDataSet};
@@ -21,8 +23,8 @@ impl Plan {
         let (mut data, notices) = match self.listing.content {
             Content::Arrays | Content::DataSets => {
                 let (arrays, info) = file.read(&self.source, |reader| reader.all_with_info())?;
-                let data = arrays::data_set(&arrays, &self.source.demands.entries);
-                (data.and_then(|it| self.of_arrays(it)).map_err(|it| file.blame(it))?, info.notices)
+                let sets = arrays::data_sets(arrays, &info, &self.source.demands.entries);
+                (sets.and_then(|it| self.of_sets(it)).map_err(|it| file.blame(it))?, info.notices)
             }
             _ => self.example(&file).map_err(|error| file.blame(error))?,
         };
@@ -37,9 +39,19 @@ impl Plan {
         Ok((data, notices))
     }
 
-    fn of_arrays(&self, mut data: MultiDataSet) -> Result<MultiDataSet> {
+    fn of_sets(&self, sets: Vec<(MultiDataSet, Vec<String>)>) -> Result<MultiDataSet> {
+        let sets = sets.into_iter().map(|(data, names)| self.of_arrays(data, &names));
+        let mut sets = sets.collect::<Result<Vec<_>>>()?;
+        if sets.len() == 1 { Ok(sets.remove(0)) } else { MultiDataSet::merge(&sets) }
+    }
+
+    fn of_arrays(&self, mut data: MultiDataSet, names: &[String]) -> Result<MultiDataSet> {
         if self.source.demands.has_lone_arrays {
             data.features[0] = data.features[0].expand_dims(0)?;
+        }
+        if let ([labels], [_, ..]) = (&mut data.labels[..], names) {
+            *labels = self.in_class_order(labels, names)?;
+            return Ok(data);
         }
         // Numbers are the classes' own, unless the classes are named by other numbers.
         let classes = self.classes.as_ref().filter(|classes| classes.has_numerals);
@@ -47,6 +59,48 @@ impl Plan {
             *labels = Labels::of_array(labels.clone())?.resolve(classes)?;
         }
         Ok(data)
+    }
+
+    /// Labels whose file `names` the classes in another order than the source does, in the source's.
+    fn in_class_order(&self, labels: &NdArray, names: &[String]) -> Result<NdArray> {
+        let wanted = Some(self.class_names()).filter(|it| !it.is_empty());
+        let wanted = wanted.unwrap_or(&self.label_names);
+        if wanted == names || wanted.len() != names.len() {
+            return Ok(labels.clone());
+        }
+        let place = |all: &[String], sought: &[String]| {
+            let mut places = HashMap::<_, _>::from_iter(all.iter().zip(0i64..));
+            sought.iter().map(|name| places.remove(name)).collect::<Option<Vec<_>>>()
+        };
+        let is_last = self.source.demands.layout == Some(Channels::Last);
+        let axis = if is_last { labels.rank().saturating_sub(1) } else { 1 };
+        match (labels.shape().get(axis), place(names, wanted).zip(place(wanted, names))) {
+            (Some(&width), Some((columns, _))) if width == names.len() => {
+                labels.take(columns, axis)
+            }
+            (None | Some(1), Some((_, classes))) => NdArray::from(classes)
+                .take(&labels.cast_checked(DType::I64)?, 0)?
+                .cast(labels.dtype()),
+            _ => Ok(labels.clone()),
+        }
+    }
+
+    /// The label names of the first file, if it is a data set that has them.
+    pub fn first_label_names(&self) -> Result<Vec<String>> {
+        let file = self.listing.entries[0].file();
+        if !matches!(
+            file.format(&self.source)?,
+            Format::DataSet | Format::JavaObject | Format::Zip | Format::Safetensors
+        ) {
+            return Ok(Vec::new());
+        }
+        let info = file.read(&self.source, |reader| reader.info())?;
+        let is_names = |name: &&String| name.rsplit('/').next() == Some(LABEL_NAMES);
+        let Some(entry) = info.arrays.iter().map(|it| &it.name).find(is_names) else {
+            return Ok(info.label_names);
+        };
+        let names = file.read(&self.source, |reader| reader.entry(entry))?;
+        Ok(names.strings()?.map(String::from).collect())
     }
 
     /// A picture or a sequence.

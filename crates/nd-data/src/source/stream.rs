@@ -66,7 +66,14 @@ impl BatchStream {
     /// The names of the classes, in their order. It is empty if they have none.
     #[doc(alias = "getLabels")]
     pub fn class_names(&self) -> &[String] {
-        self.plan.classes.as_ref().map_or(&[], |classes| &classes.names)
+        self.plan.class_names()
+    }
+
+    /// The label names that the first data set was saved with, if any. The labels of every data set
+    /// that has the same names in another order are put in this one, or in that of the
+    /// [class names](DataSource::class_names).
+    pub fn label_names(&self) -> &[String] {
+        &self.plan.label_names
     }
 
     /// The files that it reads, in their order.

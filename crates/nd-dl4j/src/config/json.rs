@@ -20,7 +20,21 @@ pub(crate) enum Json {
     Object(Settings),
 }
 
+/// As deep as `serde_json` reads.
+pub(crate) const DEEPEST: usize = 128;
+
 impl Json {
+    pub(crate) fn object(fields: impl IntoIterator<Item = (String, Self)>) -> Self {
+        Self::Object(Settings(fields.into_iter().collect()))
+    }
+
+    /// An object whose first field names its class.
+    pub(crate) fn of_class(class: &str, fields: Vec<(String, Self)>) -> Self {
+        let is_distribution = class.starts_with("org.deeplearning4j.nn.conf.distribution.");
+        let key = if is_distribution { "type" } else { "@class" };
+        Self::object([(key.into(), Self::Text(class.into()))].into_iter().chain(fields))
+    }
+
     /// Whether an object at any depth has this key.
     pub(crate) fn mentions(&self, key: &str) -> bool {
         match self {

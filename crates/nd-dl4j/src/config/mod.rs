@@ -16,11 +16,13 @@ mod activation;
 mod json;
 mod kind;
 mod layer;
+pub(crate) mod objects;
 mod order;
 mod parse;
 mod preprocessor;
 mod settings;
 mod training;
+pub(crate) mod yaml;
 
 use std::fmt;
 
@@ -91,6 +93,12 @@ impl Config {
         parse::network(text.as_ref())
     }
 
+    /// As [`from_json`](Self::from_json), for the text of DL4J's `toYaml`.
+    #[doc(alias = "fromYaml")]
+    pub fn from_yaml(text: &str) -> Result<Self> {
+        Self::from_json(yaml::to_json(text)?.to_string())
+    }
+
     /// DL4J's class: `MultiLayerNetwork` or `ComputationGraph`.
     pub fn class(&self) -> &'static str {
         if self.is_sequential { "MultiLayerNetwork" } else { "ComputationGraph" }
@@ -107,6 +115,11 @@ impl Config {
     #[doc(alias = "getLayer")]
     pub fn node(&self, name: &str) -> Option<&Node> {
         self.position(name).map(|index| &self.nodes[index])
+    }
+
+    /// A configuration without a dtype is from before beta4, and gets arrays that beta3 reads.
+    pub(crate) fn header_era(&self) -> nd_io::Era {
+        if self.settings.has("dataType") { nd_io::Era::Current } else { nd_io::Era::Beta3 }
     }
 
     pub(crate) fn position(&self, name: &str) -> Option<usize> {

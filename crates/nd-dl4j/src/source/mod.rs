@@ -1,5 +1,8 @@
-//! Where a model's zip is, so that its other entries can be read later, or never.
+//! Where a model's zip is, so that its other entries can be read later, or never. A model that was
+//! saved in another form is made into a zip in memory.
 
+mod pair;
+mod serialized;
 mod zip;
 
 use std::fs::{File, Metadata};
@@ -11,7 +14,9 @@ use std::time::SystemTime;
 use nd_core::{Result, bail};
 use nd_io::{Format, Limits, Reader};
 
-pub use self::zip::{ModelZip, Parts};
+pub use self::serialized::is_model as is_serialized_model;
+pub(crate) use self::zip::read_normalizer;
+pub use self::zip::{Lists, ModelZip, Parts};
 
 /// The entry with the layers and their settings.
 pub const CONFIGURATION: &str = "configuration.json";
@@ -19,6 +24,12 @@ pub const CONFIGURATION: &str = "configuration.json";
 pub const COEFFICIENTS: &str = "coefficients.bin";
 /// The entry with the normalizer.
 pub const NORMALIZER: &str = "normalizer.bin";
+
+/// The folder of what `ModelSerializer.addObjectToFile` adds.
+pub const OBJECTS: &str = "objects/";
+
+/// The names and the bytes of a zip's entries.
+type Entries = Vec<(String, Vec<u8>)>;
 
 /// What a zip is read from.
 pub trait Stream: Read + Seek + Send {}
@@ -56,25 +67,24 @@ impl Origin {
     }
 
     pub(crate) fn open(&self, limits: Limits) -> Result<Archive> {
-        match self {
-            Self::Bytes(bytes) => open(Box::new(Cursor::new(bytes.clone())), limits),
-            Self::File { path, version } => {
+        open(self.stream(None)?, limits)
+    }
+
+    /// Its bytes from the start, through `file` if that is open already.
+    fn stream(&self, file: Option<File>) -> Result<Box<dyn Stream>> {
+        let mut file = match (self, file) {
+            (Self::Bytes(bytes), _) => return Ok(Box::new(Cursor::new(bytes.clone()))),
+            (_, Some(file)) => file,
+            (Self::File { path, version }, None) => {
                 let file = File::open(path)?;
                 if version_of(&file.metadata()?) != *version {
                     bail!(Io, "the file has changed since the model was loaded");
                 }
-                self.open_in(file, limits)
+                file
             }
-        }
-    }
-
-    /// As `open`, when its file is open already.
-    fn open_in(&self, mut file: File, limits: Limits) -> Result<Archive> {
-        if let Self::Bytes(_) = self {
-            return self.open(limits);
-        }
+        };
         file.rewind()?;
-        open(Box::new(BufReader::with_capacity(64 << 10, file)), limits)
+        Ok(Box::new(BufReader::with_capacity(64 << 10, file)))
     }
 }
 

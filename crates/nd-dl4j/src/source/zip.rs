@@ -1,22 +1,33 @@
 //! A model's zip while it is open, and its parts as arrays.
 
 use std::fs::File;
+use std::io::Seek;
 use std::path::Path;
 use std::sync::Arc;
 
-use nd_core::{DType, Result, error};
-use nd_io::{Format, Reader};
+use nd_core::{DType, Result, bail, error};
+use nd_io::normalizer::HostNormalizer;
+use nd_io::{Format, Limits, Reader};
 use nd_ops::NdArray;
 
-use super::{Archive, COEFFICIENTS, CONFIGURATION, NORMALIZER, Origin, is_clutter};
+use super::{
+    Archive, COEFFICIENTS, CONFIGURATION, NORMALIZER, OBJECTS, Origin, is_clutter, pair, serialized,
+};
 use crate::config::Config;
 use crate::{Loader, SavedModel};
+
+/// A large object is no list of names, so no more bytes of objects are inflated to find those.
+const LISTS_BYTES: u64 = 16 << 20;
 
 type Arrays = Vec<(String, NdArray)>;
 
 /// A zip that is opened once for all that is asked of it. Its errors do not name the file.
 pub struct ModelZip {
     pub(crate) source: Origin,
+    /// That of the file, which may have been made into a zip.
+    pub(crate) format: Option<Format>,
+    /// What else the file holds, in a sentence.
+    pub left_out: Option<String>,
     /// `None` only while its limits are being changed.
     archive: Option<Archive>,
     loader: Loader,
@@ -35,6 +46,8 @@ pub struct Parts {
     pub parameters: Arrays,
     /// See [`ModelZip::normalizer`].
     pub normalizer: Arrays,
+    /// See [`ModelZip::objects`].
+    pub objects: Arrays,
     /// The updater state, and any other entry that is one array.
     pub arrays: Arrays,
     /// The bytes of the other entries.
@@ -42,20 +55,39 @@ pub struct Parts {
 }
 
 impl ModelZip {
-    /// The zip in `file`, which was opened from `path`.
+    /// The model in `file`, which was opened from `path`.
     pub fn in_file(path: &Path, mut file: File, loader: Loader) -> Result<Self> {
-        let source = Origin::of(path, &mut file)?;
-        Ok(Self::new(source.open_in(file, loader.limits)?, source, loader))
+        Self::new(Origin::of(path, &mut file)?, Some(file), loader)
     }
 
-    /// The zip in `bytes`.
+    /// The model in `bytes`.
     pub fn in_bytes(bytes: Arc<[u8]>, loader: Loader) -> Result<Self> {
-        let source = Origin::Bytes(bytes);
-        Ok(Self::new(source.open(loader.limits)?, source, loader))
+        Self::new(Origin::Bytes(bytes), None, loader)
     }
 
-    fn new(archive: Archive, source: Origin, loader: Loader) -> Self {
-        Self { source, archive: Some(archive), loader, coefficients: None, notices: Vec::new() }
+    fn new(mut source: Origin, file: Option<File>, loader: Loader) -> Result<Self> {
+        let mut stream = source.stream(file)?;
+        let format = Reader::new(&mut stream).detect().ok();
+        stream.rewind()?;
+        loader.check_applies(format)?;
+        let (entries, left_out) = match format {
+            Some(Format::Configuration) => (Some(pair::entries(&mut stream, &loader)?), None),
+            Some(Format::JavaObject) => {
+                serialized::entries(&mut stream, &loader).map(|it| (Some(it.0), it.1))?
+            }
+            _ => (None, None),
+        };
+        if let Some(entries) = entries {
+            source = Origin::Bytes(nd_io::zip::pack(&{ entries })?.into());
+            stream = source.stream(None)?;
+        }
+        let (archive, notices) = (Some(super::open(stream, loader.limits)?), Vec::new());
+        Ok(Self { source, format, left_out, archive, loader, coefficients: None, notices })
+    }
+
+    /// The zip that a configuration or a Java object was made into.
+    pub fn bytes(&self) -> Option<Arc<[u8]>> {
+        if let Origin::Bytes(bytes) = &self.source { Some(bytes.clone()) } else { None }
     }
 
     pub(crate) fn archive(&mut self) -> &mut Archive {
@@ -115,18 +147,23 @@ impl ModelZip {
         } else {
             let saved = self.saved(None)?;
             self.notices.extend_from_slice(saved.notices());
-            saved.parameter(name)?.clone()
+            match saved.parameter(name) {
+                // A reader knows the paths among Java's objects.
+                Err(_) if self.format == Some(Format::JavaObject) => return Ok(None),
+                parameter => parameter?.clone(),
+            }
         }))
     }
 
-    /// The normalizer as arrays. One that only Java can read is kept as its bytes.
+    /// The normalizer as arrays. One that cannot be read is kept as its bytes.
     pub fn normalizer(&mut self) -> Result<Arrays> {
         if !self.has(NORMALIZER) {
             return Ok(Vec::new());
         }
         let bytes = self.archive().bytes(NORMALIZER)?;
-        let saved = Reader::new(&bytes[..]).limits(self.loader.limits).normalizer();
-        let Ok(saved) = saved else { return Ok(vec![(NORMALIZER.into(), bytes.into())]) };
+        let Ok(saved) = read_normalizer(&bytes, self.loader.limits) else {
+            return Ok(vec![(NORMALIZER.into(), bytes.into())]);
+        };
         let named = |(name, array)| (format!("{NORMALIZER}/{name}"), NdArray::from(array));
         Ok(saved.to_arrays().into_iter().map(named).collect())
     }
@@ -134,8 +171,35 @@ impl ModelZip {
     /// The kind of its normalizer, which is `UNKNOWN` if that cannot be read.
     pub fn normalizer_kind(&mut self) -> Option<&'static str> {
         let bytes = self.has(NORMALIZER).then(|| self.archive().bytes(NORMALIZER))?;
-        let read = |bytes: Vec<u8>| Reader::new(&bytes[..]).limits(self.loader.limits).normalizer();
-        Some(bytes.and_then(read).map_or("UNKNOWN", |normalizer| normalizer.kind()))
+        let normalizer = bytes.and_then(|bytes| read_normalizer(&bytes, self.loader.limits));
+        Some(normalizer.map_or("UNKNOWN", |normalizer| normalizer.kind()))
+    }
+
+    /// The arrays and the lists of strings in the Java objects that were added to it.
+    pub fn objects(&mut self) -> Result<Arrays> {
+        let mut arrays = Vec::new();
+        for entry in self.further_entries().iter().filter(|name| name.starts_with(OBJECTS)) {
+            let bytes = self.archive().bytes(entry)?;
+            let found =
+                Reader::new(&bytes[..]).limits(self.loader.limits).all().unwrap_or_default();
+            let is_lone = matches!(&found[..], [(only, _)] if only == "0");
+            arrays.extend(found.into_iter().map(|(name, array)| {
+                (if is_lone { entry.clone() } else { format!("{entry}/{name}") }, array.into())
+            }));
+        }
+        Ok(arrays)
+    }
+
+    /// The lists of strings among those objects.
+    pub fn lists(&mut self) -> Lists {
+        let (mut left, limits) = (LISTS_BYTES, self.loader.limits);
+        let entries = self.further_entries().into_iter().filter(|name| name.starts_with(OBJECTS));
+        let list = |entry: String| {
+            left = left.checked_sub(self.archive().size(&entry)?)?;
+            let list = nd_io::java::strings(&self.archive().bytes(&entry).ok()?, limits)?;
+            Some((entry, list.strings().ok()?.map(String::from).collect()))
+        };
+        Lists(entries.filter_map(list).collect())
     }
 
     /// The entries besides the configuration, the parameters and the normalizer.
@@ -169,6 +233,35 @@ impl ModelZip {
                 _ => others.push((name, bytes)),
             }
         }
-        Ok(Parts { configuration, coefficients, parameters, normalizer, arrays, others })
+        let objects = self.objects()?;
+        Ok(Parts { configuration, coefficients, parameters, normalizer, objects, arrays, others })
+    }
+}
+
+pub(crate) fn read_normalizer(bytes: &[u8], limits: Limits) -> Result<HostNormalizer> {
+    match Format::detect(bytes) {
+        // It may do more than a normalizer that it holds.
+        Ok(Format::JavaObject) => bail!(Unsupported, "{}", nd_io::normalizer::FOREIGN),
+        _ => Reader::new(bytes).limits(limits).normalizer(),
+    }
+}
+
+/// Lists of strings, with the names of their entries.
+#[derive(Default)]
+pub struct Lists(Vec<(String, Vec<String>)>);
+
+impl Lists {
+    /// See [`SavedModel::class_names`].
+    pub fn class_names(&self, count: usize) -> Option<&[String]> {
+        let mentions = |key: &str, words: [&str; 2]| {
+            words.iter().any(|word| key.to_lowercase().contains(word))
+        };
+        let mut lists = Vec::from_iter(self.0.iter().filter(|(_, list)| list.len() == count));
+        let is_sure = lists.iter().any(|(key, _)| mentions(key, ["label", "class"]));
+        lists.retain(|(key, _)| match is_sure {
+            true => mentions(key, ["label", "class"]),
+            false => !mentions(key, ["feature", "column"]),
+        });
+        if let [(_, only)] = lists[..] { Some(only) } else { None }
     }
 }

@@ -1,4 +1,4 @@
-//! Parameters, the normalizer, the updater's state, and what only Java can read.
+//! Parameters, the normalizer, the updater's state, and Java objects.
 
 use std::fs;
 
@@ -80,12 +80,9 @@ fn java_objects_are_skipped_with_a_notice() {
         entries.iter().fold(Case::new("mlp"), |case, entry| case.with(entry, Some(JAVA_OBJECT)));
     assert_close(&case.run().unwrap()[0], &case.outputs()[0]);
     let saved = case.open().unwrap();
-    assert_eq!(
-        saved.notices(),
-        entries.map(|entry| format!(
-            "skipped {entry}: a serialized Java object, which only Java can read"
-        ))
-    );
+    let skipped = saved.notices().iter().map(|notice| notice.split(':').next().unwrap());
+    let expected = ["updater.bin", "preprocessor.bin", "normalizer.bin"];
+    assert_eq!(Vec::from_iter(skipped), expected.map(|entry| format!("skipped {entry}")));
     assert_eq!(saved.normalizer().unwrap_err().kind(), ErrorKind::Unsupported);
 }
 

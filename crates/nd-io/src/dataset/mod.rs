@@ -5,10 +5,12 @@ pub(crate) mod wire;
 use std::collections::BTreeMap;
 
 use nd_buffer::HostArray;
-use nd_core::{Result, bail, error};
+use nd_core::{DType, Result, bail, error};
 
 /// In the order of both file formats.
-const PARTS: [&str; 4] = ["features", "labels", "features_mask", "labels_mask"];
+pub(crate) const PARTS: [&str; 4] = ["features", "labels", "features_mask", "labels_mask"];
+/// The entry that has the names of a data set's classes.
+pub const LABEL_NAMES: &str = "label_names";
 
 /// The arrays of an ND4J `DataSet`. Any may be absent.
 ///
@@ -35,6 +37,8 @@ pub struct HostDataSet {
     pub features_mask: Option<HostArray>,
     /// Which steps of the labels are there.
     pub labels_mask: Option<HostArray>,
+    /// The name of each class, as a vector of strings.
+    pub label_names: Option<HostArray>,
 }
 
 /// The arrays of an ND4J `MultiDataSet`, for a model with several inputs or outputs.
@@ -56,6 +60,7 @@ impl HostDataSet {
     /// The arrays that are present, under the names of their fields.
     pub fn entries(&self) -> Vec<(&'static str, &HostArray)> {
         let parts = PARTS.into_iter().zip(self.parts());
+        let parts = parts.chain([(LABEL_NAMES, self.label_names.as_ref())]);
         parts.filter_map(|(name, array)| Some((name, array?))).collect()
     }
 
@@ -66,7 +71,7 @@ impl HostDataSet {
     pub fn from_entries(
         entries: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<HostArray>)>,
     ) -> Result<Self> {
-        let mut parts = sorted(entries)?;
+        let (mut parts, label_names) = sorted(entries)?;
         let [features, labels, features_mask, labels_mask] =
             parts.each_mut().map(|part| part.remove(&0));
         if let Some((name, index)) =
@@ -74,7 +79,7 @@ impl HostDataSet {
         {
             bail!(Value, "{name}_{index} belongs in a MultiDataSet, not a DataSet");
         }
-        Ok(Self { features, labels, features_mask, labels_mask })
+        Ok(Self { features, labels, features_mask, labels_mask, label_names })
     }
 
     fn parts(&self) -> [Option<&HostArray>; 4] {
@@ -93,14 +98,15 @@ impl HostMultiDataSet {
         numbered.collect()
     }
 
-    /// The inverse of [`HostMultiDataSet::entries`]. A name without a number is number 0.
+    /// The inverse of [`HostMultiDataSet::entries`]. A name without a number is number 0. It has
+    /// no place for `label_names`, and leaves those out.
     ///
     /// # Errors
     /// If there is any other name, one comes twice, a number is skipped, or a mask has no array.
     pub fn from_entries(
         entries: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<HostArray>)>,
     ) -> Result<Self> {
-        let [features, labels, features_masks, labels_masks] = sorted(entries)?;
+        let ([features, labels, features_masks, labels_masks], _) = sorted(entries)?;
         let (features, features_masks) = paired(PARTS[0], features, features_masks)?;
         let (labels, labels_masks) = paired(PARTS[1], labels, labels_masks)?;
         Ok(Self { features, labels, features_masks, labels_masks })
@@ -115,6 +121,11 @@ impl HostMultiDataSet {
     }
 }
 
+/// Whether this entry is a data set's label names, which formats without strings also have a place for.
+pub(crate) fn are_label_names((name, array): (&str, &HostArray)) -> bool {
+    name == LABEL_NAMES && array.dtype() == DType::Utf8 && array.rank() == 1 && !array.is_empty()
+}
+
 /// Which of [`PARTS`] a name stands for, and its number if it has one.
 pub(crate) fn parse_name(name: &str) -> Option<(usize, Option<usize>)> {
     let numbered =
@@ -125,12 +136,17 @@ pub(crate) fn parse_name(name: &str) -> Option<(usize, Option<usize>)> {
 
 type Numbered = BTreeMap<usize, HostArray>;
 
+/// The arrays of each part, and the label names.
 fn sorted(
     entries: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<HostArray>)>,
-) -> Result<[Numbered; 4]> {
-    let mut parts: [Numbered; 4] = Default::default();
+) -> Result<([Numbered; 4], Option<HostArray>)> {
+    let (mut parts, mut label_names): ([Numbered; 4], _) = Default::default();
     for (name, array) in entries {
         let name = name.as_ref();
+        if name == LABEL_NAMES {
+            label_names = Some(array.as_ref().clone());
+            continue;
+        }
         let (part, index) = parse_name(name).ok_or_else(|| {
             let parts = PARTS.join(", ");
             error!(Value, "this is no data set: it has an array {name:?}, which is none of {parts}")
@@ -139,7 +155,7 @@ fn sorted(
             bail!(Value, "two arrays stand for {name:?}");
         }
     }
-    Ok(parts)
+    Ok((parts, label_names))
 }
 
 fn paired(

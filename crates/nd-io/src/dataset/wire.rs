@@ -4,12 +4,13 @@ use std::io::Write;
 
 use nd_buffer::internal::Operand;
 use nd_buffer::{Buffer, HostArray};
-use nd_core::{Order, Result, error};
+use nd_core::{ErrorKind, Order, Result, bail, error};
 
-use super::{HostDataSet, HostMultiDataSet, PARTS};
+use super::{HostDataSet, HostMultiDataSet, LABEL_NAMES, PARTS};
 use crate::binary::record::{Mode, read_count, write_count};
 use crate::catalog::Catalog;
 use crate::header::order_of;
+use crate::java::{self, Node, Objects};
 use crate::options::{Era, Options};
 use crate::source::Source;
 use crate::{Format, binary};
@@ -18,7 +19,7 @@ use crate::{Format, binary};
 const PART_FLAGS: [u8; 4] = [0x01, 0x02, 0x08, 0x10];
 const LABELS_ARE_FEATURES: u8 = 0x04;
 const METADATA: u8 = 0x20;
-const LABEL_NAMES: u8 = 0x40;
+const HAS_LABEL_NAMES: u8 = 0x40;
 const UNKNOWN_FLAG: u8 = 0x80;
 const COUNTS_BYTES: usize = 4 * PARTS.len();
 /// A mask that is only this value stands for none.
@@ -45,15 +46,32 @@ pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
         let names = if part == 0 && is_shared { &PARTS[..2] } else { &PARTS[part..=part] };
         catalog.add_shared(names, source, binary::read_header)?;
     }
-    for (flag, what) in [(METADATA, "example metadata"), (LABEL_NAMES, "list of label names")] {
-        if flags & flag != 0 {
-            catalog.info.notices.push(left_behind(what));
-        }
+    if flags & METADATA != 0 {
+        catalog.info.notices.push(left_behind());
     }
-    if flags & (METADATA | LABEL_NAMES) == 0 {
-        source.check_end("the data set")?;
+    match flags & (METADATA | HAS_LABEL_NAMES) {
+        0 => source.check_end("the data set"),
+        METADATA => Ok(()),
+        _ => match label_names(source, flags & METADATA != 0) {
+            Ok(names) => names.map_or(Ok(()), |names| catalog.add_label_names(names)),
+            Err(error) if error.kind() == ErrorKind::Io => Err(error),
+            Err(error) => {
+                catalog.info.notices.push(format!("its label names cannot be read: {error}"));
+                Ok(())
+            }
+        },
     }
-    Ok(())
+}
+
+/// They are a Java object, which follows that of any metadata.
+fn label_names(source: &mut Source, has_metadata: bool) -> Result<Option<HostArray>> {
+    let objects = Objects::read(source, true)?;
+    let list = objects.object(usize::from(has_metadata));
+    let names = list.map(|list| objects.strings(list, source.limits())).transpose()?.flatten();
+    if names.is_none() && list.and_then(Node::items).is_none_or(|items| items.len() > 0) {
+        bail!(Format, "they are no list of strings");
+    }
+    Ok(names)
 }
 
 pub(crate) fn walk_multi(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
@@ -79,14 +97,14 @@ pub(crate) fn walk_multi(source: &mut Source, catalog: &mut Catalog) -> Result<(
         }
     }
     if source.peek(4)? == 1i32.to_be_bytes() {
-        catalog.info.notices.push(left_behind("example metadata"));
+        catalog.info.notices.push(left_behind());
         return Ok(());
     }
     source.check_end("the data set")
 }
 
-fn left_behind(what: &str) -> String {
-    format!("the {what} is a Java object, and is not read")
+fn left_behind() -> String {
+    "the example metadata is a Java object, and is not read".into()
 }
 
 pub(crate) fn write(writer: &mut dyn Write, data: &HostDataSet, options: &Options) -> Result<()> {
@@ -98,13 +116,17 @@ pub(crate) fn write(writer: &mut dyn Write, data: &HostDataSet, options: &Option
     }
     flags |=
         parts.iter().zip(PART_FLAGS).filter_map(|(part, flag)| part.and(Some(flag))).sum::<u8>();
-    writer.write_all(&[flags])?;
+    let names = data.label_names.as_ref().filter(|names| !names.is_empty());
+    let names =
+        names.map(|it| it.strings().map_err(|error| error.within(LABEL_NAMES))).transpose()?;
+    writer.write_all(&[flags | names.as_ref().map_or(0, |_| HAS_LABEL_NAMES)])?;
     PARTS.into_iter().zip(parts).try_for_each(|(name, array)| match array {
         Some(array) => {
             binary::write::array(writer, array, options).map_err(|error| error.within(name))
         }
         None => Ok(()),
-    })
+    })?;
+    Ok(writer.write_all(&names.map(java::list_of).unwrap_or_default())?)
 }
 
 fn is_same_memory(a: &HostArray, b: &HostArray) -> bool {

@@ -22,6 +22,9 @@ use std::collections::BTreeMap;
 
 use nd_buffer::{Buffer, HostArray};
 
+/// Why a model's normalizer that is some other Java object is not read.
+#[doc(hidden)]
+pub const FOREIGN: &str = "a Java object of a class that is none of ND4J's normalizers";
 const SIGNATURE: &str = "NORMALIZER";
 const VERSION: i32 = 1;
 

@@ -8,17 +8,24 @@ use nd_core::{Result, bail, error};
 use super::{
     Extremes, HostNormalizer, Hybrid, Interval, Moments, SIGNATURE, Stats, Strategy, VERSION,
 };
-use crate::binary;
 use crate::binary::record::{read_count, read_text, starts_with_text};
 use crate::catalog::Catalog;
 use crate::source::Source;
+use crate::{Format, binary, java};
 
 pub(crate) fn sniff(head: &[u8]) -> bool {
     starts_with_text(head, SIGNATURE)
 }
 
 pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
-    let normalizer = normalizer(source)?;
+    list(&normalizer(source)?, source, catalog)
+}
+
+pub(crate) fn list(
+    normalizer: &HostNormalizer,
+    source: &mut Source,
+    catalog: &mut Catalog,
+) -> Result<()> {
     for (name, array) in normalizer.entries() {
         catalog.add(&name, source, |_| Ok(array.clone().into()))?;
     }
@@ -37,6 +44,9 @@ pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
 
 /// Reads to the end of the input.
 pub(crate) fn normalizer(source: &mut Source) -> Result<HostNormalizer> {
+    if java::takes(source, Format::Normalizer)? {
+        return java::normalizer(source);
+    }
     let normalizer = body(source).map_err(|error| error.at_byte(source.position()))?;
     source.check_end("the normalizer")?;
     Ok(normalizer)

@@ -117,7 +117,7 @@ fn format_of(bytes: &[u8]) -> Result<Format> {
     match detect::picture(bytes) {
         Some(format) => Ok(format),
         None if bytes.is_empty() => bail!(Truncated, "the input is empty"),
-        None => match detect::foreign(bytes) {
+        None => match crate::foreign::by_content(bytes) {
             Some(what) => bail!(Unsupported, "this is {what}"),
             None => bail!(Format, "this is no PNG, JPEG, BMP or GIF picture"),
         },

@@ -63,12 +63,15 @@ pub(crate) struct State {
     pub(crate) settings: Settings,
     /// How many bytes have been decompressed.
     pub(crate) expanded: u64,
+    /// How many inputs this one lies within.
+    pub(crate) depth: usize,
 }
 
 impl State {
     /// For an input within this one, which shares its settings and its allowance.
     pub(crate) fn inner(&self) -> Self {
-        Self { settings: self.settings.clone(), expanded: self.expanded, ..Self::default() }
+        let (settings, expanded, depth) = (self.settings.clone(), self.expanded, self.depth + 1);
+        Self { settings, expanded, depth, ..Self::default() }
     }
 }
 

@@ -16,7 +16,9 @@ use zip::{CompressionMethod, ZipArchive};
 
 use self::checked::Checked;
 pub(crate) use self::walk::walk;
-pub(crate) use self::write::write;
+#[doc(hidden)]
+pub use self::write::pack;
+pub(crate) use self::write::{is_plain_name, write};
 use crate::catalog::{Catalog, Wanted, list};
 use crate::source::{Source, State};
 use crate::{Format, Limits, reader};

@@ -2,14 +2,15 @@
 
 use std::io::{self, BufReader, Read, Seek};
 
-use nd_core::{ErrorKind, Result};
+use nd_core::{ErrorKind, Result, bail};
 use zip::CompressionMethod;
 
 use super::checked::Checked;
 use super::{Archive, convert, over};
 use crate::catalog::{Catalog, Wanted};
+use crate::foreign::SAMEDIFF_SNAPSHOT;
 use crate::source::Source;
-use crate::{Format, detect, dispatch};
+use crate::{Format, detect, dispatch, java};
 
 /// Reading a few times this much takes no time to speak of.
 const SMALL_BYTES: u64 = 256 << 10;
@@ -20,7 +21,12 @@ pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
         let is_npz = archive.names().all(|name| name.ends_with(".npy"));
         catalog.info.format = if is_npz { Format::Npz } else { Format::Zip };
     }
-    archive.walk(catalog)
+    archive.walk(catalog)?;
+    let is_snapshot = catalog.info.others.iter().any(|it| it.reason == SAMEDIFF_SNAPSHOT);
+    if is_snapshot && catalog.info.arrays.is_empty() {
+        bail!(Unsupported, "this is {SAMEDIFF_SNAPSHOT}");
+    }
+    Ok(())
 }
 
 impl<R: Read + Seek> Archive<R> {
@@ -112,7 +118,17 @@ impl<R: Read + Seek> Archive<R> {
         if is_deflated {
             source.expand(size)?;
         }
+        let is_java = java::takes(&mut source, format)?;
         let mut inner = match dispatch::walk(&mut source, format, wanted) {
+            Ok(inner)
+                if is_java && inner.info.arrays.is_empty() && format == Format::JavaObject =>
+            {
+                Err("a Java object without arrays".into())
+            }
+            // A model does not need its objects, whose classes may write in ways of their own.
+            Err(error) if is_java && !matches!(error.kind(), ErrorKind::Io | ErrorKind::Index) => {
+                Err(format!("a Java object that cannot be read: {error}"))
+            }
             // A table of labels or a list of settings must not keep the arrays from loading.
             Err(error)
                 if matches!(format, Format::Csv | Format::Json)

@@ -11,7 +11,7 @@ use super::{Archive, convert};
 use crate::options::{Era, Options};
 use crate::sink::{BUFFER_BYTES, Sink};
 use crate::writer::{Named, check_unique};
-use crate::{Format, binary, npy};
+use crate::{Format, binary, dataset, java, npy};
 
 /// Entries need zip64 from 4 GiB. This leaves room for a header, and for data that deflate grows.
 const LARGE_BYTES: u64 = 7 << 29;
@@ -29,6 +29,28 @@ pub(crate) fn write(
         write_entry(&mut zip, name, array, format, options).map_err(|error| error.within(name))?;
     }
     Ok(zip.finish().map_err(convert)?.flush()?)
+}
+
+/// A zip in memory, with these entries uncompressed.
+#[doc(hidden)]
+pub fn pack(entries: &[(String, Vec<u8>)]) -> Result<Vec<u8>> {
+    let mut bytes = io::Cursor::new(Vec::new());
+    let mut zip = start(&mut bytes);
+    for (name, content) in entries {
+        zip.start_file(name, entry_options(false, content.len() as u64)).map_err(convert)?;
+        zip.write_all(content)?;
+    }
+    zip.finish().map_err(convert)?.flush()?;
+    Ok(bytes.into_inner())
+}
+
+fn entry_options(deflates: bool, bytes: u64) -> SimpleFileOptions {
+    let method = if deflates { CompressionMethod::Deflated } else { CompressionMethod::Stored };
+    SimpleFileOptions::default()
+        .compression_method(method)
+        .last_modified_time(DateTime::default())
+        .system(System::Unix)
+        .large_file(bytes >= LARGE_BYTES)
 }
 
 impl<R: Read + Seek> Archive<R> {
@@ -66,19 +88,16 @@ fn write_entry(
     format: Format,
     options: &Options,
 ) -> Result<()> {
-    let method =
-        if options.deflate { CompressionMethod::Deflated } else { CompressionMethod::Stored };
-    let entry = SimpleFileOptions::default()
-        .compression_method(method)
-        .last_modified_time(DateTime::default())
-        .system(System::Unix)
-        .large_file(npy::data_bytes(array)? >= LARGE_BYTES);
+    let entry = entry_options(options.deflate, npy::data_bytes(array)?);
     if format == Format::Npz {
         zip.start_file(format!("{name}.npy"), entry).map_err(convert)?;
         npy::write_array(zip, array, options.order.unwrap_or(Order::C))
     } else {
         zip.start_file(name, entry).map_err(convert)?;
-        binary::write::array(zip, array, options)
+        match dataset::are_label_names((name, array)) {
+            true => Ok(zip.write_all(&java::list_of(array.strings()?))?),
+            false => binary::write::array(zip, array, options),
+        }
     }
 }
 
@@ -119,11 +138,15 @@ impl<W: Seek> Seek for FailsOnce<W> {
     }
 }
 
-/// Refuses names that would make an unpacker write outside its folder, or make a folder.
-fn check_name(name: &str) -> Result<()> {
+/// Whether an unpacker would make a file of this name, and within its own folder.
+pub(crate) fn is_plain_name(name: &str) -> bool {
     let is_plain = |part: &str| !matches!(part, "" | "..");
     let has_drive = matches!(name.as_bytes(), [_, b':', b'/' | b'\\', ..]);
-    if !name.split(['/', '\\']).all(is_plain) || has_drive || name.contains('\0') {
+    name.split(['/', '\\']).all(is_plain) && !has_drive && !name.contains('\0')
+}
+
+fn check_name(name: &str) -> Result<()> {
+    if !is_plain_name(name) {
         bail!(Value, "{name:?} cannot name a zip entry: it must be a relative path without \"..\"");
     }
     Ok(())

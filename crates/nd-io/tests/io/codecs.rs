@@ -10,7 +10,7 @@ use crate::support::{array, bytes_of, counting, patched, reader, written};
 
 #[test]
 fn every_compressed_fixture_stays_compressed_on_request() {
-    for fixture in manifest::all() {
+    for fixture in manifest::all().into_iter().filter(|it| it.format != "java-object") {
         let Some(codec) = &fixture.codec else { continue };
         let packed = reader(&fixture.bytes()).compressed().unwrap();
         let saved = written(Format::Binary, |writer| writer.compressed(&packed));

@@ -55,16 +55,43 @@ fn masks_keep_their_places_under_a_lossy_codec() {
 }
 
 #[test]
-fn java_objects_after_the_arrays_are_noticed() {
-    let notices = |name: &str| reader(&fixture(name)).info().unwrap().notices.join("\n");
-    insta::assert_snapshot!(notices("nd4j-M2.1/dataset/metadata-label-names.bin"), @"
-    the example metadata is a Java object, and is not read
-    the list of label names is a Java object, and is not read
-    ");
-    assert_eq!(
-        notices("nd4j-beta3/multi-dataset/metadata.bin"),
-        notices("nd4j-beta3/dataset/metadata.bin")
-    );
+fn metadata_is_noticed() {
+    for name in ["M2.1/dataset/metadata-label-names", "beta3/multi-dataset/metadata"] {
+        let notices = reader(&fixture(&format!("nd4j-{name}.bin"))).info().unwrap().notices;
+        assert_eq!(notices, ["the example metadata is a Java object, and is not read"]);
+    }
+}
+
+#[test]
+fn label_names_are_listed_and_load_by_name() {
+    let mut named = manifest::of(&["dataset"]);
+    named.retain(|fixture| fixture.params["label_names"].is_array());
+    assert_eq!(named.len(), 6);
+    for fixture in named {
+        let (bytes, names) = (fixture.bytes(), &fixture.params["label_names"]);
+        assert_eq!(serde_json::json!(reader(&bytes).info().unwrap().label_names), *names);
+        let entry = reader(&bytes).entry("label_names").unwrap();
+        assert_eq!(serde_json::Value::from_iter(entry.strings().unwrap()), *names);
+        assert_eq!(reader(&bytes).data_set().unwrap().label_names, Some(entry));
+    }
+}
+
+#[test]
+fn label_names_come_back_from_every_archive_as_nd4j_saved_them() {
+    let theirs = fixture("nd4j-M2.1/dataset/label-names.bin");
+    for format in [Format::DataSet, Format::Npz, Format::Zip, Format::Safetensors] {
+        let saved = written(format, |writer| writer.data_set(&reader(&theirs).data_set()?));
+        let again = written(Format::DataSet, |writer| writer.data_set(&reader(&saved).data_set()?));
+        assert!(again == theirs, "{format}");
+    }
+}
+
+#[test]
+fn damaged_label_names_do_not_stop_the_arrays() {
+    let theirs = fixture("nd4j-M2.1/dataset/label-names.bin");
+    let (arrays, info) = reader(&theirs[..theirs.len() - 2]).all_with_info().unwrap();
+    assert_eq!(arrays, reader(&theirs).all().unwrap());
+    assert!(info.notices[0].starts_with("its label names cannot be read: "), "{info:?}");
 }
 
 #[test]
@@ -94,6 +121,20 @@ fn normalizers_have_the_settings_they_were_made_with() {
         }
         let saved = written(Format::Normalizer, |writer| writer.normalizer(&normalizer));
         assert_eq!(reader(&saved).normalizer().unwrap(), normalizer);
+    }
+}
+
+#[test]
+fn a_serialized_normalizer_equals_the_saved_one() {
+    let mut twins = manifest::of(&["normalizer"]);
+    twins.retain(|fixture| fixture.path().with_extension("ser").exists());
+    assert_eq!(twins.len(), 39);
+    for fixture in twins {
+        let open = || Reader::open(fixture.path().with_extension("ser")).unwrap();
+        let saved = fixture.bytes();
+        assert_eq!(open().normalizer().unwrap(), reader(&saved).normalizer().unwrap());
+        assert_eq!(open().all().unwrap(), reader(&saved).all().unwrap(), "{}", fixture.label());
+        assert_eq!(open().info().unwrap().format, Format::Normalizer);
     }
 }
 

@@ -113,7 +113,7 @@ fn info_names_the_format_and_lists_the_arrays() {
 fn what_is_refused_is_named() {
     let refused: Vec<_> =
         manifest::all().into_iter().filter(|fixture| fixture.refused.is_some()).collect();
-    assert_eq!(refused.len(), 9);
+    assert_eq!(refused.len(), 5);
     for fixture in refused {
         for reader in readers(&fixture) {
             let error = reader.all().unwrap_err();

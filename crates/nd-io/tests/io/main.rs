@@ -11,6 +11,7 @@ mod graphs;
 #[cfg(feature = "hdf5")]
 mod hdf5;
 #[cfg(target_os = "linux")]
+mod java;
 mod large;
 mod limits;
 mod manifest;

@@ -17,8 +17,7 @@ fn loading(inputs: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
 
 #[test]
 fn other_kinds_of_file() {
-    let inputs: [&[u8]; 8] = [
-        &fixture("nd4j-M2.1/java-object.ser"),
+    let inputs: [&[u8]; 7] = [
         &fixture("nd4j-M2.1/binary/utf8.bin"),
         &fixture("numpy/object.npy"),
         b"",
@@ -28,7 +27,6 @@ fn other_kinds_of_file() {
         b"\0\x0aNORMALIZER\0\0\0\x01\0\x06CUSTOM\0\x0corg.x.Scaler",
     ];
     insta::assert_snapshot!(loading(inputs), @r#"
-    this is a Java object stream, which only Java can read; load it there, and save it again with Nd4j.saveBinary or DataSet.save (Unsupported)
     byte 96: strings without their text: ND4J leaves it out of this format (Unsupported)
     byte 10: pickled objects (dtype '|O') are not supported (Unsupported)
     byte 0: the input is empty (Truncated)
@@ -37,6 +35,34 @@ fn other_kinds_of_file() {
     this JSON is no ND4J array, which has the key array; or dataType, shape and data; or dataBuffer, shapeField and strideField (Format)
     byte 38: only the Java class org.x.Scaler can read this normalizer (Unsupported)
     "#);
+}
+
+/// Those of TensorFlow and ONNX are the first bytes of real files. The others follow their layouts.
+#[test]
+fn formats_that_are_not_read() {
+    let inputs: [(&[u8], &str); 11] = [
+        (b"\x08\x07\x12\x0cbackend-test:", "ONNX"),
+        (b"\x08\x01\x12\x04CNTK\x1a", "ONNX"),
+        (b"\x08\x0a\x3a\x51\x0a", "ONNX"),
+        (b"\x08\x01\x12\xc0\x51\x0a\xb9\x0c\x12", "SavedModel"),
+        (b"\0\0\x06\x08\x01\x1a\x02\x08\x01\0\x01\x13w", "checkpoint"),
+        (b"\0\0\x1d\x0a\x1b\x0a\x15\x0a\x01w\x12\x08", "checkpoint"),
+        (b"\x0a\xa7\x09\x12\x80\x09\x0a\x44\x0a\x05AddV2\x12", "checkpoint"),
+        (b"model_checkpoint_path: \"model.ckpt\"\n", "checkpoint"),
+        (b"\xba\x16\x4f\x2f\x0c\0\0\0\x64\0\0\0", "fastText"),
+        (b"SDNB\0\0\0\x01", ".sdnb"),
+        (&nd_io::zip::pack(&[("model".into(), b"SDNB\0\0\0\x01".into())]).unwrap(), ".sdz"),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    let values = folder.path().join("model.ckpt.data-00000-of-00001");
+    std::fs::write(&values, b"1234").unwrap();
+    let errors = inputs.map(|(bytes, name)| (reader(bytes).info().unwrap_err(), name));
+    for (error, name) in
+        errors.into_iter().chain([(nd_io::load(values).unwrap_err(), "checkpoint")])
+    {
+        assert_eq!(error.kind(), nd_core::ErrorKind::Unsupported, "{error}");
+        assert!(error.to_string().contains(name), "{name}: {error}");
+    }
 }
 
 #[test]
@@ -108,7 +134,7 @@ fn asking_for_the_wrong_thing() {
     no entry is named "normalizer.bin"; there are configuration.json, coefficients.bin (NotFound)
     features_1 belongs in a MultiDataSet, not a DataSet (Value)
     the array is not compressed (Value)
-    unknown format "xlsx"; the formats are binary, buffer, binary-serde, flat-array, flat-graph, tensorflow, events, dataset, multi-dataset, normalizer, base64, txt, csv, tsv, json, json-base64, json-vector, json-row, npy, raw, npz, zip, safetensors, hdf5, png, jpeg, bmp, gif (NotFound)
+    unknown format "xlsx"; the formats are binary, buffer, binary-serde, flat-array, flat-graph, tensorflow, events, dataset, multi-dataset, normalizer, java-object, configuration, base64, txt, csv, tsv, json, json-base64, json-vector, json-row, npy, raw, npz, zip, safetensors, hdf5, png, jpeg, bmp, gif (NotFound)
     the extension names no format; use one of .bin, .nd4j, .fb, .pb, .base64, .b64, .txt, .csv, .tsv, .json, .npy, .raw, .npz, .zip, .safetensors (NotFound)
     "#);
 }

@@ -78,7 +78,7 @@ fn compressed_arrays_match_nd4j() {
 #[test]
 fn data_sets_and_normalizers_match_nd4j() {
     for (era, fixture) in of_eras(&["dataset", "multi-dataset", "normalizer"]) {
-        if has_any(&fixture, &["metadata", "label-names"]) {
+        if has_any(&fixture, &["metadata", ".ser"]) {
             continue;
         }
         let (theirs, format) = (fixture.bytes(), fixture.format.parse().unwrap());

@@ -21,9 +21,9 @@ mod sealed {
         pub mask: Option<NdArray>,
     }
 
-    /// The features and the labels.
+    /// The features and the labels, and any names of the labels.
     #[derive(Clone, Debug)]
-    pub struct Parts(pub [Vec<Part>; 2]);
+    pub struct Parts(pub [Vec<Part>; 2], pub Option<NdArray>);
 
     pub trait Convert: Sized {
         const IS_MULTI: bool;
@@ -66,7 +66,7 @@ impl Parts {
             Ok(Part { array: change(array)?, mask: mask.as_ref().map(&change).transpose()? })
         };
         let side = |side: &[Part]| side.iter().map(part).collect::<Result<_>>();
-        Ok(Self([side(&self.0[0])?, side(&self.0[1])?]))
+        Ok(Self([side(&self.0[0])?, side(&self.0[1])?], self.1.clone()))
     }
 
     pub(super) fn merge(all: &[Self]) -> Result<Self> {
@@ -82,11 +82,15 @@ impl Parts {
                 );
             }
         }
+        let mut names = all.iter().filter_map(|parts| parts.1.as_ref());
+        let first_names = names.next();
+        // Sets whose classes have other names still join, as they do in ND4J.
+        let names = first_names.filter(|first| names.all(|other| other == *first)).cloned();
         let side = |side: usize| {
             let merged = |i| merge(&all.iter().map(|parts| &parts.0[side][i]).collect::<Vec<_>>());
             (0..first.0[side].len()).map(merged).collect::<Result<_>>()
         };
-        Ok(Self([side(0)?, side(1)?]))
+        Ok(Self([side(0)?, side(1)?], names))
     }
 }
 

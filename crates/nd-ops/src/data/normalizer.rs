@@ -125,13 +125,13 @@ impl Normalizer {
     }
 
     fn apply_to_all<D: Examples>(&self, direction: Direction, data: &D) -> Result<D> {
-        let Parts(mut sides) = data.to_parts()?;
+        let Parts(mut sides, names) = data.to_parts()?;
         for (side, parts) in sides.iter_mut().enumerate() {
             for (index, Part { array, mask }) in parts.iter_mut().enumerate() {
                 *array = self.apply(direction, (side, index), array, mask.as_ref())?;
             }
         }
-        Ok(D::from_parts(Parts(sides)))
+        Ok(D::from_parts(Parts(sides, names)))
     }
 
     fn apply(

@@ -25,6 +25,9 @@ pub struct DataSet {
     pub features_mask: Option<NdArray>,
     /// Which steps of the labels are there.
     pub labels_mask: Option<NdArray>,
+    /// The name of each class, as a vector of strings. A [`MultiDataSet`] has none.
+    #[doc(alias("getLabelNamesList", "setLabelNames"))]
+    pub label_names: Option<NdArray>,
 }
 
 /// As [`DataSet`], for a model with several inputs or outputs.
@@ -44,7 +47,8 @@ pub struct MultiDataSet {
 impl DataSet {
     /// A data set without masks. Give `None` if there are no labels.
     pub fn new(features: NdArray, labels: impl Into<Option<NdArray>>) -> Self {
-        Self { features, labels: labels.into(), features_mask: None, labels_mask: None }
+        let (features_mask, labels_mask, label_names) = Default::default();
+        Self { features, labels: labels.into(), features_mask, labels_mask, label_names }
     }
 
     /// The labels, for code that cannot do without.
@@ -145,7 +149,8 @@ macro_rules! shared_methods {
             }
 
             /// The examples of all, one after another. Shorter time series are padded with zeros
-            /// and masked, and where only some have a mask the others get ones.
+            /// and masked, and where only some have a mask the others get ones. Label names are kept
+            /// unless they differ.
             pub fn merge<'a>(sets: impl IntoIterator<Item = &'a Self>) -> Result<Self> {
                 let all = sets.into_iter().map(Self::to_parts).collect::<Result<Vec<_>>>()?;
                 Parts::merge(&all).map(Self::from_parts).map_err(|error| error.within("merge"))
@@ -160,13 +165,13 @@ impl Convert for DataSet {
     const IS_MULTI: bool = false;
 
     fn to_parts(&self) -> Result<Parts> {
-        MultiDataSet::from(self.clone()).to_parts()
+        Ok(Parts(MultiDataSet::from(self.clone()).to_parts()?.0, self.label_names.clone()))
     }
 
-    fn from_parts(Parts([mut features, mut labels]): Parts) -> Self {
+    fn from_parts(Parts([mut features, mut labels], label_names): Parts) -> Self {
         let Part { array: features, mask: features_mask } = features.remove(0);
         let (labels, mask) = labels.pop().map(|part| (part.array, part.mask)).unzip();
-        Self { features, labels, features_mask, labels_mask: mask.flatten() }
+        Self { features, labels, features_mask, labels_mask: mask.flatten(), label_names }
     }
 }
 
@@ -186,10 +191,8 @@ impl Convert for MultiDataSet {
                 .map(|(array, mask)| Part { array, mask })
                 .collect())
         };
-        Ok(Parts([
-            side(&self.features, &self.features_masks)?,
-            side(&self.labels, &self.labels_masks)?,
-        ]))
+        let features = side(&self.features, &self.features_masks)?;
+        Ok(Parts([features, side(&self.labels, &self.labels_masks)?], None))
     }
 
     fn from_parts(parts: Parts) -> Self {
@@ -200,7 +203,7 @@ impl Convert for MultiDataSet {
 }
 
 impl From<DataSet> for MultiDataSet {
-    fn from(DataSet { features, labels, features_mask, labels_mask }: DataSet) -> Self {
+    fn from(DataSet { features, labels, features_mask, labels_mask, .. }: DataSet) -> Self {
         let has_labels = labels.is_some() || labels_mask.is_some();
         Self {
             features: vec![features],
@@ -219,7 +222,8 @@ impl TryFrom<nd_io::HostDataSet> for DataSet {
         let arrays = [stored.features, stored.labels, stored.features_mask, stored.labels_mask];
         let [features, labels, features_mask, labels_mask] = arrays.map(|x| x.map(NdArray));
         let features = features.ok_or_else(|| error!(NotFound, "the data set has no features"))?;
-        Ok(Self { features, labels, features_mask, labels_mask })
+        let label_names = stored.label_names.map(NdArray);
+        Ok(Self { features, labels, features_mask, labels_mask, label_names })
     }
 }
 
@@ -227,7 +231,8 @@ impl From<DataSet> for nd_io::HostDataSet {
     fn from(data: DataSet) -> Self {
         let arrays = [Some(data.features), data.labels, data.features_mask, data.labels_mask];
         let [features, labels, features_mask, labels_mask] = arrays.map(|x| x.map(HostArray::from));
-        Self { features, labels, features_mask, labels_mask }
+        let label_names = data.label_names.map(HostArray::from);
+        Self { features, labels, features_mask, labels_mask, label_names }
     }
 }
 

@@ -173,7 +173,7 @@ impl Job<'_> {
         }
         let count = if task == Task::Classification { columns.max(2) } else { columns };
         let names = match &answer.class_names[..] {
-            [] if self.outputs.len() == 1 => self.class_names(count)?,
+            [] if self.outputs.len() == 1 => self.names_of(count, answer.label_names)?,
             names => names,
         };
         let is_guess = self.settings.task.is_none()

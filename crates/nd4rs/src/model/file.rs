@@ -26,7 +26,8 @@ const HEAD_BYTES: u64 = 4096;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ModelFormat {
-    /// A zip of DL4J's `ModelSerializer`. It needs the feature `dl4j`.
+    /// A zip of DL4J's `ModelSerializer`, a configuration, or a network that Java serialized. It needs
+    /// the feature `dl4j`.
     Dl4j,
     /// A frozen TensorFlow graph. It needs the feature `tensorflow`.
     TensorFlow,
@@ -41,6 +42,8 @@ pub struct AnyFile {
     data: Data,
     name: Option<Arc<str>>,
     format: Option<ModelFormat>,
+    /// What its first bytes say that it is.
+    pub(super) content: Option<Format>,
     options: Options,
     notices: Vec<String>,
     #[cfg(feature = "dl4j")]
@@ -59,6 +62,7 @@ impl AnyFile {
             data,
             name,
             format: None,
+            content: None,
             options: options.clone(),
             notices: Vec::new(),
             #[cfg(feature = "dl4j")]
@@ -72,7 +76,10 @@ impl AnyFile {
         let (mut stream, mut head) = (self.stream()?, Vec::with_capacity(HEAD_BYTES as usize));
         stream.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
         let is_zip = head.starts_with(b"PK");
-        self.format = match self.options.format.or_else(|| Format::detect(&head).ok()) {
+        self.content = self.options.format.or_else(|| Format::detect(&head).ok());
+        let is_java = self.content == Some(Format::JavaObject);
+        self.format = match self.content {
+            Some(Format::Configuration) => Some(ModelFormat::Dl4j),
             Some(Format::TensorFlow) => Some(ModelFormat::TensorFlow),
             Some(Format::Events) => Some(ModelFormat::Events),
             Some(Format::FlatGraph) => Some(ModelFormat::SameDiff),
@@ -80,7 +87,7 @@ impl AnyFile {
         };
         match &mut self.data {
             // These may be read out of order, or more than once.
-            Data::Stream(_) if is_zip || self.format.is_some() => {
+            Data::Stream(_) if is_zip || is_java || self.format.is_some() => {
                 stream.read_to_end(&mut head)?;
                 self.data = Data::Bytes(head.into());
             }
@@ -91,6 +98,13 @@ impl AnyFile {
         }
         if is_zip && self.format.is_none() && self.is_dl4j() {
             self.format = Some(ModelFormat::Dl4j);
+        }
+        #[cfg(feature = "dl4j")]
+        {
+            self.options.loader.check_applies(self.content)?;
+            if is_java && nd_dl4j::source::is_serialized_model(self.stream()?, &self.loader()) {
+                self.format = Some(ModelFormat::Dl4j);
+            }
         }
         Ok(())
     }
@@ -107,7 +121,8 @@ impl AnyFile {
             Some(format) => (self.naming(|file| file.loaded(format))?, format),
             // DL4J's loader can say what a zip lacks, and takes a model without parameters.
             None if cfg!(feature = "dl4j") && !matches!(self.data, Data::Stream(_)) => {
-                (self.naming(|file| file.loaded(ModelFormat::Dl4j))?, ModelFormat::Dl4j)
+                let loaded = self.naming(|file| file.loaded(ModelFormat::Dl4j));
+                (loaded.map_err(|error| self.foreign().unwrap_or(error))?, ModelFormat::Dl4j)
             }
             None => {
                 let format = self.read(|mut reader| reader.detect())?;
@@ -117,6 +132,14 @@ impl AnyFile {
         };
         let (name, notices) = (self.name.clone(), self.notices[first..].into());
         Ok(AnyModel { loaded, format, name, notices })
+    }
+
+    /// What the file is, if it is of a well-known format that is not read.
+    fn foreign(&mut self) -> Option<crate::Error> {
+        let is_zip = self.content == Some(Format::Zip);
+        let read =
+            |mut it: Reader| if is_zip { it.info().map(drop) } else { it.detect().map(drop) };
+        self.read(read).err().filter(|error| error.kind() == crate::ErrorKind::Unsupported)
     }
 
     fn loaded(&mut self, format: ModelFormat) -> Result<Loaded> {
@@ -146,6 +169,13 @@ impl AnyFile {
 
     /// Calls `read` with a reader of its arrays.
     pub fn read<'a, T>(&mut self, read: impl FnOnce(Reader<'a>) -> Result<T>) -> Result<T> {
+        #[cfg(feature = "dl4j")]
+        if self.content == Some(Format::Configuration)
+            && let Some(zip) = self.naming(|file| Ok(file.zip()?.bytes()))?
+        {
+            let reader = Reader::new(Cursor::new(zip)).limits(self.limits());
+            return read(reader).map_err(|error| within(error, &self.name));
+        }
         let (reader, name) = match &self.data {
             // This reader names the file itself, and reads large arrays on several threads.
             Data::File(path, _) => (Reader::open(path)?, None),
@@ -208,15 +238,20 @@ impl AnyFile {
     #[cfg(feature = "dl4j")]
     #[doc(hidden)]
     pub fn zip(&mut self) -> Result<&mut ModelZip> {
-        let Options { limits, loader, .. } = &self.options;
-        let loader = || limits.iter().copied().fold(loader.clone(), nd_dl4j::Loader::limits);
         let zip = match (self.zip.take(), &self.data) {
             (Some(zip), _) => zip,
-            (_, Data::File(path, file)) => ModelZip::in_file(path, file.try_clone()?, loader())?,
-            (_, Data::Bytes(bytes)) => ModelZip::in_bytes(bytes.clone(), loader())?,
+            (_, Data::File(path, file)) => {
+                ModelZip::in_file(path, file.try_clone()?, self.loader())?
+            }
+            (_, Data::Bytes(bytes)) => ModelZip::in_bytes(bytes.clone(), self.loader())?,
             (_, Data::Stream(_)) => bail!(Format, "this is no zip"),
         };
         Ok(self.zip.insert(zip))
+    }
+
+    #[cfg(feature = "dl4j")]
+    fn loader(&self) -> nd_dl4j::Loader {
+        self.options.limits.into_iter().fold(self.options.loader.clone(), nd_dl4j::Loader::limits)
     }
 
     /// What is wrong with a zip is for its reader to say.

@@ -40,7 +40,7 @@ pub(super) struct Given {
 }
 
 /// One batch, after the model has run on it.
-pub(super) struct Answer {
+pub(super) struct Answer<'a> {
     pub results: Vec<NdArray>,
     /// What the model was given, with any labels.
     pub data: MultiDataSet,
@@ -48,11 +48,13 @@ pub(super) struct Answer {
     pub files: Vec<PathBuf>,
     /// Those of the source's classes.
     pub class_names: Vec<String>,
+    /// Those that its first data set was saved with.
+    pub label_names: &'a [String],
     /// The file of the first example, and how many precede it there if that is known.
     pub origin: Option<(PathBuf, Option<usize>)>,
 }
 
-impl Answer {
+impl Answer<'_> {
     /// Puts the file in front of an error, and the example if one is at fault.
     pub fn blame(&self, error: Error, example: Option<usize>) -> Error {
         match (example.and_then(|it| self.files.get(it)), &self.origin) {

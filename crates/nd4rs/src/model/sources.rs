@@ -80,7 +80,14 @@ impl Job<'_> {
         let (results, data) = (self.execute(&given)?, as_data(given));
         visit(
             self,
-            Answer { results, data, files: Vec::new(), class_names: Vec::new(), origin: None },
+            Answer {
+                results,
+                data,
+                files: Vec::new(),
+                class_names: Vec::new(),
+                label_names: &[],
+                origin: None,
+            },
         )
     }
 

@@ -27,7 +27,14 @@ impl Job<'_> {
             let start = if has_many { None } else { Some(done) };
             visit(
                 self,
-                Answer { results, data, files, class_names, origin: Some((origin, start)) },
+                Answer {
+                    results,
+                    data,
+                    files,
+                    class_names,
+                    label_names: source.stream.label_names(),
+                    origin: Some((origin, start)),
+                },
             )?;
             done += examples;
             (self.settings.on_progress)(done, source.stream.progress());

@@ -36,6 +36,8 @@ pub struct Summary {
     /// The [kind](nd_io::normalizer::HostNormalizer::kind) of a DL4J model's normalizer. It is `UNKNOWN`
     /// for one that cannot be read.
     pub normalizer: Option<&'static str>,
+    /// The names of the classes of a data set or a DL4J model, if it was saved with them.
+    pub label_names: Vec<String>,
     /// A TensorFlow or SameDiff graph, which has to be read whole.
     pub graph: Option<AnyModel>,
     /// The operations of a TensorFlow graph.
@@ -121,9 +123,15 @@ impl AnyFile {
         Some(info)
     }
 
-    fn summarise(&mut self, format: Format, info: Option<Info>) -> Result<Summary> {
+    fn summarise(&mut self, mut format: Format, mut info: Option<Info>) -> Result<Summary> {
+        // Its reader sees the zip that it is made into.
+        if let (Some(own @ Format::Configuration), Some(info)) = (self.content, &mut info) {
+            (format, info.format) = (own, own);
+            info.others.clear();
+        }
         let mut summary = Summary {
             format,
+            label_names: info.as_ref().map(|info| info.label_names.clone()).unwrap_or_default(),
             model_format: self.model_format(),
             info,
             inputs: Vec::new(),
@@ -140,7 +148,10 @@ impl AnyFile {
         };
         match summary.model_format {
             #[cfg(feature = "dl4j")]
-            Some(ModelFormat::Dl4j) => summary.add_network(self.zip()?),
+            Some(ModelFormat::Dl4j) => match self.zip() {
+                Ok(zip) => summary.add_network(zip),
+                Err(error) => summary.fault = Some(error.to_string()),
+            },
             #[cfg(feature = "tensorflow")]
             Some(ModelFormat::Events) => summary.series = self.events(Events::series)?,
             Some(ModelFormat::TensorFlow) => {
@@ -172,7 +183,7 @@ impl Summary {
     /// What the file is, in a few words: `DL4J model`, `NumPy array`.
     pub fn kind(&self) -> &'static str {
         match self.model_format {
-            Some(ModelFormat::Dl4j) => "DL4J model",
+            Some(ModelFormat::Dl4j) if self.format != Format::Configuration => "DL4J model",
             _ => self.format.description(),
         }
     }
@@ -186,8 +197,10 @@ impl Summary {
             Ok(config) => config,
             Err(error) => return self.fault = Some(error.to_string()),
         };
-        let mut arrays = self.info.iter().flat_map(|info| &info.arrays);
-        let stored = arrays.find(|it| it.name.rsplit(['/', '\\']).next() == Some(COEFFICIENTS));
+        let arrays = self.info.iter().flat_map(|info| &info.arrays);
+        let stored = arrays.filter(|it| it.name.rsplit(['/', '\\']).next() == Some(COEFFICIENTS));
+        // Java objects may hold other networks too.
+        let stored = Some(Vec::from_iter(stored)).filter(|it| it.len() == 1).map(|it| it[0]);
         let counts =
             config.parameter_count().zip(stored.map(|it| it.shape.iter().product::<usize>()));
         self.fault =
@@ -201,6 +214,13 @@ impl Summary {
         // Of a model within a second zip, no header has been seen.
         if dtype.is_none() {
             self.inputs.iter_mut().chain(&mut self.outputs).for_each(|(_, info)| info.dtype = None);
+        }
+        if let [only] = &config.outputs[..]
+            && let Some(node) = config.node(only)
+        {
+            let layer = node.layer.inner().unwrap_or(&node.layer);
+            self.label_names =
+                zip.lists().class_names(layer.output_size.max(2)).unwrap_or_default().into();
         }
         self.network = Some((config, shapes));
     }

@@ -69,7 +69,8 @@ impl AnyRunner<'_> {
         job.each_batch(false, &mut |job, answer| {
             let scores = job.row_of_scores(&answer)?;
             let classes = scores.shape()[1];
-            let (names, mut files) = (job.class_names(classes)?, answer.files.into_iter());
+            let names = job.names_of(classes, answer.label_names)?;
+            let mut files = answer.files.into_iter();
             let mut order = Vec::with_capacity(classes);
             for row in scores.to_vec::<f32>()?.chunks(classes) {
                 order.splice(.., 0..classes);
@@ -119,6 +120,17 @@ impl Job<'_> {
             );
         }
         Ok(given)
+    }
+
+    /// As [`class_names`](Self::class_names), or else a data set's `label_names` if they are as many.
+    pub fn names_of<'n>(&'n self, count: usize, label_names: &'n [String]) -> Result<&'n [String]> {
+        let is_output = self.outputs.iter().all(|name| self.output_number(name).is_some());
+        let names = self.class_names(count)?;
+        Ok(if names.is_empty() && is_output && label_names.len() == count {
+            label_names
+        } else {
+            names
+        })
     }
 
     /// Which of the model's outputs a result is, if any.

@@ -18,6 +18,13 @@
     for (name, fixture) in stand_ins {
         fs::copy(format!("{fixtures}/{fixture}"), path(name))?;
     }
+    let unzip = |zip: Vec<u8>, entry| nd4rs::io::zip::Archive::new(std::io::Cursor::new(zip))?.bytes(entry);
+    let forms = unzip(fs::read(format!("{fixtures}/models/forms/M2.1.zip"))?, "forms.zip")?;
+    let mlp = unzip(fs::read(format!("{fixtures}/models/M2.1.zip"))?, "mlp.zip")?;
+    fs::write(path("network.ser"), unzip(forms, "mlp.ser")?)?;
+    for (name, entry) in [("conf.json", "configuration.json"), ("params.bin", "coefficients.bin"), ("rows.bin", "test/input_0")] {
+        fs::write(path(name), unzip(mlp.clone(), entry)?)?;
+    }
     for (name, shape) in [("features.bin", [3, 2]), ("weights.safetensors", [2, 3]), ("images.npy", [1, 6])] {
         NdArray::arange(0, 6, 1, DType::F32)?.reshape(shape)?.save(path(name))?;
     }

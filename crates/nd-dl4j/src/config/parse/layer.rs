@@ -99,29 +99,37 @@ pub(super) fn channels(fields: &Settings) -> Result<Channels> {
     }
 }
 
-/// The class that a wrapper's key stood for up to 1.0.0-alpha, or that an alias stands for.
+/// The keys that wrapped a layer up to 1.0.0-alpha, each with its class.
+pub(in crate::config) const SHORT_NAMES: [(&str, &str); 20] = [
+    ("dense", "DenseLayer"),
+    ("output", "OutputLayer"),
+    ("rnnoutput", "RnnOutputLayer"),
+    ("loss", "LossLayer"),
+    ("convolution", "ConvolutionLayer"),
+    ("convolution1d", "Convolution1DLayer"),
+    ("subsampling", "SubsamplingLayer"),
+    ("subsampling1d", "Subsampling1DLayer"),
+    ("batchNormalization", "BatchNormalization"),
+    ("localResponseNormalization", "LocalResponseNormalization"),
+    ("embedding", "EmbeddingLayer"),
+    ("activation", "ActivationLayer"),
+    ("dropout", "DropoutLayer"),
+    ("autoEncoder", "AutoEncoder"),
+    ("gravesLSTM", "GravesLSTM"),
+    ("gravesBidirectionalLSTM", "GravesBidirectionalLSTM"),
+    ("zeroPadding", "ZeroPaddingLayer"),
+    ("zeroPadding1d", "ZeroPadding1DLayer"),
+    ("GlobalPooling", "GlobalPoolingLayer"),
+    ("ElementWiseMult", "ElementWiseMultiplicationLayer"),
+];
+
+/// The class that a wrapper's key or an alias stands for.
 fn modern_name(name: &str) -> &str {
     match name {
-        "dense" => "DenseLayer",
-        "output" => "OutputLayer",
-        "rnnoutput" => "RnnOutputLayer",
-        "loss" => "LossLayer",
-        "convolution" | "Convolution2D" => "ConvolutionLayer",
-        "convolution1d" | "Convolution1D" => "Convolution1DLayer",
-        "subsampling" | "Pooling2D" => "SubsamplingLayer",
-        "subsampling1d" | "Pooling1D" => "Subsampling1DLayer",
-        "batchNormalization" => "BatchNormalization",
-        "localResponseNormalization" => "LocalResponseNormalization",
-        "embedding" => "EmbeddingLayer",
-        "activation" => "ActivationLayer",
-        "dropout" => "DropoutLayer",
-        "autoEncoder" => "AutoEncoder",
-        "gravesLSTM" => "GravesLSTM",
-        "gravesBidirectionalLSTM" => "GravesBidirectionalLSTM",
-        "zeroPadding" => "ZeroPaddingLayer",
-        "zeroPadding1d" => "ZeroPadding1DLayer",
-        "GlobalPooling" => "GlobalPoolingLayer",
-        "ElementWiseMult" => "ElementWiseMultiplicationLayer",
-        other => other,
+        "Convolution2D" => "ConvolutionLayer",
+        "Convolution1D" => "Convolution1DLayer",
+        "Pooling2D" => "SubsamplingLayer",
+        "Pooling1D" => "Subsampling1DLayer",
+        _ => SHORT_NAMES.iter().find(|(short, _)| *short == name).map_or(name, |(_, class)| class),
     }
 }

@@ -14,6 +14,7 @@ use nd_core::{Result, bail, error};
 
 pub(super) use self::activation::activation;
 use self::class::Class;
+pub(super) use self::layer::SHORT_NAMES;
 use super::json::Json;
 use super::{Backprop, Config, Field, Node, Settings, order};
 

@@ -1,0 +1,176 @@
+//! Models that are no zip: a configuration with its parameters apart, and Java's serialized networks.
+
+use std::fs;
+use std::io::Cursor;
+
+use nd_core::Result;
+use nd_dl4j::config::Config;
+use nd_dl4j::{Loader, Model};
+use nd_io::Reader;
+use nd_io::zip::Archive;
+use nd_ops::NdArray;
+use serde_json::Value;
+
+use crate::case::{Case, assert_close, errors, fixture, loader};
+
+const SINCE_091: [&str; 4] = ["0.9.1", "beta3", "beta6", "M2.1"];
+
+struct Forms(Archive<Cursor<Vec<u8>>>);
+
+impl Forms {
+    fn of(release: &str) -> Self {
+        let mut outer = Archive::open(fixture(&format!("forms/{release}.zip"))).unwrap();
+        Self(Archive::new(Cursor::new(outer.bytes("forms.zip").unwrap())).unwrap())
+    }
+
+    fn bytes(&mut self, name: &str) -> Vec<u8> {
+        self.0.bytes(name).unwrap()
+    }
+
+    fn array(&mut self, name: &str) -> NdArray {
+        self.0.entry(&format!("bundles/{name}.bin")).unwrap().into()
+    }
+}
+
+fn tree(config: &Config) -> Value {
+    serde_json::from_str(&config.settings.to_string()).unwrap()
+}
+
+fn load(loader: Loader, bytes: &[u8]) -> Result<Model> {
+    Model::new(loader.saved_from_bytes(bytes)?)
+}
+
+#[track_caller]
+fn assert_predicts(model: &Model, case: &Case) {
+    let outputs = model.output_all(case.inputs()).unwrap();
+    assert_eq!(outputs.len(), case.outputs().len());
+    outputs.iter().zip(&case.outputs()).for_each(|(ours, theirs)| assert_close(ours, theirs));
+}
+
+#[test]
+fn yaml_gives_the_json_of_the_same_configuration() {
+    for release in SINCE_091.into_iter().chain(["0.4-rc3.8"]) {
+        let mut forms = Forms::of(release);
+        for case in Case::all(release) {
+            let yaml = String::from_utf8(forms.bytes(&format!("{}.yaml", case.name))).unwrap();
+            let theirs = Config::from_json(case.entry("configuration.json")).unwrap();
+            let ours = Config::from_yaml(&yaml).unwrap();
+            assert_eq!(tree(&ours), tree(&theirs), "{release}: {}", case.name);
+            assert_eq!(
+                Vec::from_iter(ours.nodes.iter().map(|it| &it.name)),
+                Vec::from_iter(theirs.nodes.iter().map(|it| &it.name))
+            );
+        }
+    }
+}
+
+#[test]
+fn a_pair_predicts_and_saves_as_a_zip() {
+    let folder = tempfile::tempdir().unwrap();
+    let [flat, npy, zip] = ["flat.bin", "flat.npy", "model.zip"].map(|it| folder.path().join(it));
+    for release in SINCE_091.into_iter().chain(["0.4-rc3.8"]) {
+        let case = Case::of(release, "conv");
+        fs::write(&flat, case.entry("coefficients.bin")).unwrap();
+        nd_io::save(&npy, &nd_io::load(&flat).unwrap().flatten().unwrap()).unwrap();
+        let (json, yaml) =
+            (case.entry("configuration.json"), Forms::of(release).bytes("conv.yaml"));
+        let windows = ["\u{feff}", &String::from_utf8_lossy(&yaml).replace('\n', "\r\n")].concat();
+        for (text, parameters) in [(&yaml[..], &npy), (windows.as_bytes(), &flat), (&json, &flat)] {
+            let model = load(Loader::new().parameters(parameters), text).unwrap();
+            assert_predicts(&model, &case);
+            model.saved().save(&zip).unwrap();
+            assert_predicts(&Model::load(&zip).unwrap(), &case);
+        }
+        let mut saved = Archive::open(&zip).unwrap();
+        for entry in ["configuration.json", "coefficients.bin"] {
+            assert!(saved.bytes(entry).unwrap() == case.entry(entry), "{release}: {entry}");
+        }
+    }
+}
+
+#[test]
+fn a_serialized_network_predicts() {
+    let counts = [("0.4-rc3.8", 9), ("0.9.1", 102), ("beta3", 4), ("beta6", 4), ("M2.1", 4)];
+    for (release, count) in counts {
+        let (mut forms, mut cases) = (Forms::of(release), Case::all(release));
+        cases.retain(|case| forms.0.names().any(|name| name == format!("{}.ser", case.name)));
+        assert_eq!(cases.len(), count);
+        for case in cases {
+            let stream = forms.bytes(&format!("{}.ser", case.name));
+            let model = load(loader(), &stream).unwrap_or_else(|it| panic!("{}: {it}", case.name));
+            assert_predicts(&model, &case);
+            let zipped = case.open().unwrap();
+            assert_eq!(model.saved().coefficients(), zipped.coefficients(), "{}", case.name);
+            for (ours, theirs) in model.config().nodes.iter().zip(&zipped.config().nodes) {
+                let [ours, theirs] = [ours, theirs].map(|node| format!("{node:?}"));
+                assert_eq!(ours, theirs, "{release}: {}", case.name);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_network_takes_the_normalizer_and_the_names_beside_it() {
+    for release in SINCE_091 {
+        let mut forms = Forms::of(release);
+        let model = load(Loader::new(), &forms.bytes("bundles/classifier.ser")).unwrap();
+        let outputs = model.runner().normalize(true).run([forms.array("input")]).unwrap();
+        assert_close(&outputs[0], &forms.array("classifier"));
+        assert_eq!(model.saved().class_names(2).unwrap(), ["ham", "spam"]);
+        // 0.9.1 leaves its updater out of the stream.
+        let state = (release != "0.9.1").then(|| forms.array("updater").flatten().unwrap());
+        assert_eq!(model.saved().updater_state().unwrap(), state);
+    }
+}
+
+#[test]
+fn one_of_several_networks_is_chosen_by_its_path() {
+    for release in SINCE_091 {
+        let mut forms = Forms::of(release);
+        let (agent, input) = (forms.bytes("bundles/agent.ser"), forms.array("input"));
+        let model = load(Loader::new().network("target"), &agent).unwrap();
+        assert_close(&model.output(&input).unwrap(), &forms.array("target"));
+        let entry = |name| NdArray::from(Reader::new(&agent[..]).entry(name).unwrap());
+        assert_eq!(
+            entry("target/coefficients.bin").flatten().unwrap(),
+            *model.saved().coefficients()
+        );
+        assert_eq!(entry("states"), input);
+    }
+}
+
+#[test]
+fn the_normalizer_of_0_7_2_applies() {
+    let zip = fs::read(fixture("forms/normalizer-0.7.2.zip")).unwrap();
+    let case = Case { name: "0.7.2".into(), zip };
+    let outputs = case.load().unwrap().runner().normalize(true).run(case.inputs()).unwrap();
+    assert_close(&outputs[0], &case.outputs()[0]);
+}
+
+#[test]
+fn what_is_wrong_is_named() {
+    let (case, agent) = (Case::new("mlp"), Forms::of("M2.1").bytes("bundles/agent.ser"));
+    let array = fs::read(fixture("../nd4j-M2.1/objects/array.ser")).unwrap();
+    let (plain, deep) = (Loader::new, format!("confs: {}", "[".repeat(200)));
+    insta::assert_snapshot!(errors([
+        load(plain(), &case.entry("configuration.json")),
+        load(plain().parameters(fixture("digits/images.bin")), &case.entry("configuration.json")),
+        load(plain().parameters("flat.bin"), &case.zip),
+        load(plain(), &agent),
+        load(plain().network("offline"), &agent),
+        load(plain(), &array),
+        load(plain(), b"backpropType: x\nconfs:\n- layer: [1\n"),
+        load(plain(), b"a: &a [1]\nconfs: [*a, *a]\n"),
+        load(plain(), deep.as_bytes()),
+    ]), @r#"
+    this is a configuration alone; name the file of its weights with the option parameters (NotFound)
+    coefficients.bin: expected a vector of floats, but found u8 [10, 784] (Format)
+    this is no DL4J configuration, so it takes no file of parameters (Value)
+    holds the networks "online", "target"; choose one with the option network (Value)
+    no network lies at "offline", but at "online", "target" (NotFound)
+    this is no model: its Java objects have no network among them (Format)
+    YAML, line 4: while parsing a flow sequence, expected ',' or ']' (Format)
+    YAML, line 2: an alias is not read; write out its value (Unsupported)
+    YAML, line 1: the nesting is deeper than 128 (Limit)
+    "#);
+}

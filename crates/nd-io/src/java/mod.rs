@@ -1,0 +1,213 @@
+//! Java's object streams, read as inert data: no class is loaded, and nothing is run.
+
+mod arrays;
+mod blocks;
+mod class;
+mod collections;
+mod content;
+mod graph;
+mod normalizers;
+mod parse;
+mod search;
+mod write;
+
+use std::io::Read;
+
+use nd_buffer::HostArray;
+use nd_core::{Result, bail};
+
+use self::content::Budget;
+pub use self::content::Content;
+pub use self::graph::{Node, Objects};
+pub use self::search::Inventory;
+pub use self::write::list_of;
+use crate::catalog::{Catalog, LONE, Wanted, list};
+use crate::dataset::LABEL_NAMES;
+use crate::normalizer::HostNormalizer;
+use crate::source::Source;
+use crate::{Format, Limits, dispatch};
+
+/// The first bytes of every stream.
+pub const MAGIC: [u8; 4] = [0xac, 0xed, 0, 5];
+/// A stream may hold a zip, and that zip a stream, without end.
+const MOST_CONTAINERS: usize = 4;
+
+/// Reads all of a stream. With `skims`, a broadcast zero stands for each large array.
+pub fn read(reader: impl Read, limits: Limits, skims: bool) -> Result<Objects> {
+    let source = &mut Source::stream(std::io::BufReader::new(reader));
+    source.state.settings.limits = limits;
+    Objects::read(source, skims)
+}
+
+/// The strings of a stream that is one list or array of them.
+pub fn strings(bytes: &[u8], limits: Limits) -> Option<HostArray> {
+    let objects = read(bytes, limits, true).ok()?;
+    objects.strings(objects.roots().next()?, limits).ok()?
+}
+
+/// A data set or a normalizer has the format of its kind, though its bytes are Java's.
+pub(crate) fn sniff(head: &[u8]) -> Option<Format> {
+    let name = match head.strip_prefix(&MAGIC)? {
+        [parse::OBJECT, parse::CLASS, 0, len, rest @ ..] => rest.get(..usize::from(*len)),
+        _ => None,
+    };
+    let name = name.and_then(|name| str::from_utf8(name).ok()?.strip_prefix("org.nd4j."));
+    Some(match name.and_then(|name| name.rsplit('.').next()) {
+        Some("DataSet") => Format::DataSet,
+        Some("MultiDataSet") => Format::MultiDataSet,
+        Some(class) if normalizers::is_normalizer(class) => Format::Normalizer,
+        _ => Format::JavaObject,
+    })
+}
+
+/// Whether an input of this format is to be read here.
+pub(crate) fn takes(source: &mut Source, format: Format) -> Result<bool> {
+    let may_be = matches!(format, Format::DataSet | Format::MultiDataSet | Format::Normalizer);
+    Ok(format == Format::JavaObject || (may_be && source.peek(1)? == &MAGIC[..1]))
+}
+
+impl Objects {
+    /// The vector of a list of strings.
+    pub(crate) fn strings(&self, list: Node, limits: Limits) -> Result<Option<HostArray>> {
+        let budget = &mut Budget::new(self.bytes, &limits);
+        list.items().map_or(Ok(None), |items| content::strings(items, budget))
+    }
+
+    /// One of the objects at the top level.
+    pub(crate) fn object(&self, index: usize) -> Option<Node<'_>> {
+        self.roots().nth(index)
+    }
+
+    /// The parameters of a [`Content::Network`], as its zip or its parameter table names them.
+    pub fn parameters<'a>(
+        &self,
+        network: Node<'a>,
+        limits: Limits,
+    ) -> Result<Vec<(String, &'a HostArray)>> {
+        network.network_arrays(&mut Budget::new(self.bytes, &limits))
+    }
+}
+
+pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
+    let objects = Objects::read(source, catalog.wanted == Wanted::Nothing)?;
+    let Inventory { found, notices } = objects.search(source.limits())?;
+    let root = objects.roots().next();
+    catalog.info.java_class = root.and_then(Node::class).map(String::from);
+    catalog.info.notices.extend(notices);
+    if objects.roots.len() > 1 {
+        catalog.info.format = Format::JavaObject;
+    } else if let Some(data) = root.filter(|it| it.library_class().is_some()) {
+        for (field, what) in
+            [("exampleMetaData", "example metadata"), ("columnNames", "column names")]
+        {
+            if data.field(field).and_then(Node::items).is_some_and(|items| items.len() > 0) {
+                catalog.info.notices.push(format!("the data set's {what} are not read"));
+            }
+        }
+    }
+    for (path, content) in found {
+        let below =
+            |name: &str| if path.is_empty() { name.into() } else { format!("{path}/{name}") };
+        let owned = |(name, array): (String, &HostArray)| (below(&name), array.clone().into());
+        let arrays: Vec<(String, graph::Stored)> = match content {
+            Content::Array(stored) => {
+                vec![(if path.is_empty() { LONE.into() } else { path }, stored)]
+            }
+            Content::DataSet(mut parts) => {
+                if path.is_empty()
+                    && let Some((_, names)) = parts.pop_if(|it| it.0 == LABEL_NAMES)
+                {
+                    catalog.add_label_names(names.array)?;
+                }
+                parts.into_iter().map(|(name, stored)| (below(&name), stored)).collect()
+            }
+            Content::Normalizer(normalizer) if path.is_empty() => {
+                return crate::normalizer::read::list(&normalizer, source, catalog);
+            }
+            Content::Normalizer(own) => {
+                own.to_arrays().iter().map(|(name, array)| owned((name.clone(), array))).collect()
+            }
+            Content::Network(network) => {
+                objects.parameters(network, source.limits())?.into_iter().map(owned).collect()
+            }
+            Content::Zip(zip) => {
+                walk_zip(&path, &zip, source, catalog)?;
+                continue;
+            }
+            Content::Unreadable(reason) if path.is_empty() => bail!(Unsupported, "{reason}"),
+            Content::Unreadable(reason) => {
+                catalog.add_other(&path, 0, reason);
+                continue;
+            }
+        };
+        for (name, graph::Stored { array, order, codec }) in arrays {
+            catalog.add(&name, source, |_| Ok(array.into()))?;
+            let listed = catalog.info.arrays.last_mut().expect("it has just been listed");
+            (listed.order, listed.codec) = (order, codec);
+        }
+    }
+    Ok(())
+}
+
+fn walk_zip(path: &str, zip: &[u8], source: &mut Source, catalog: &mut Catalog) -> Result<()> {
+    if source.state.depth >= MOST_CONTAINERS {
+        bail!(Limit, "zips and object streams lie more than {MOST_CONTAINERS} deep in each other");
+    }
+    let wanted = match catalog.wanted {
+        Wanted::Named(name) if !path.is_empty() => {
+            let inner = name.strip_prefix(path).and_then(|rest| rest.strip_prefix('/'));
+            inner.map_or(Wanted::Nothing, Wanted::Named)
+        }
+        Wanted::First if !catalog.loaded.is_empty() => Wanted::Nothing,
+        wanted => wanted,
+    };
+    let mut inner = Source::part(zip, Some(zip.len() as u64), source.state.inner());
+    let walked = dispatch::walk(&mut inner, Format::Zip, wanted);
+    catalog.absorb(
+        path,
+        if path.is_empty() { walked? } else { walked.map_err(|it| it.within(path))? },
+    );
+    source.state.expanded = inner.state.expanded;
+    source.limits().check_entries(catalog.info.arrays.len() + catalog.info.others.len())
+}
+
+/// The entries of the stream's only data set. Without one, they are all of its arrays.
+pub(crate) fn data_set(source: &mut Source) -> Result<Vec<(String, HostArray)>> {
+    let objects = Objects::read(source, false)?;
+    let found = objects.search(source.limits())?.found;
+    let parts = match only(&found, "data sets", |it| matches!(it, Content::DataSet(_)))? {
+        Some(Content::DataSet(parts)) => parts.clone(),
+        _ => Vec::from_iter(found.into_iter().filter_map(|(path, content)| match content {
+            Content::Array(stored) => {
+                Some((if path.is_empty() { LONE.into() } else { path }, stored))
+            }
+            _ => None,
+        })),
+    };
+    Ok(parts.into_iter().map(|(name, stored)| (name, stored.array)).collect())
+}
+
+/// The stream's only normalizer.
+pub(crate) fn normalizer(source: &mut Source) -> Result<HostNormalizer> {
+    let objects = Objects::read(source, false)?;
+    let found = objects.search(source.limits())?.found;
+    match (only(&found, "normalizers", |it| matches!(it, Content::Normalizer(_)))?, &found[..]) {
+        (Some(Content::Normalizer(normalizer)), _) => Ok(*normalizer.clone()),
+        (_, [(_, Content::Unreadable(reason))]) => bail!(Unsupported, "{reason}"),
+        _ => bail!(Format, "this Java object holds no normalizer"),
+    }
+}
+
+/// The one content that `is_wanted`, if any. If there are several, the error lists their paths.
+pub fn only<'a, 'b>(
+    found: &'a [(String, Content<'b>)],
+    what: &str,
+    is_wanted: impl Fn(&Content) -> bool,
+) -> Result<Option<&'a Content<'b>>> {
+    let wanted = Vec::from_iter(found.iter().filter(|(_, content)| is_wanted(content)));
+    if wanted.len() > 1 {
+        let paths = list(wanted.iter().map(|(path, _)| path.as_str()));
+        bail!(Value, "holds {} {what}: {paths}", wanted.len());
+    }
+    Ok(wanted.first().map(|(_, content)| content))
+}

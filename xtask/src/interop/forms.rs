@@ -1,0 +1,51 @@
+//! The real DL4J opens the zips that we make of pairs and of serialized networks, and finds in each
+//! the model that its own release saved.
+
+use std::fs;
+use std::io::Cursor;
+
+use anyhow::{Result, ensure};
+use nd_dl4j::Loader;
+use nd_io::zip::Archive;
+
+use crate::files;
+use crate::tools::{self, Release};
+
+pub fn run() -> Result<()> {
+    let (folder, fixtures) = (tempfile::tempdir()?, files::root().join("fixtures/models"));
+    let [ours, theirs, flat] = ["ours", "theirs", "flat.bin"].map(|name| folder.path().join(name));
+    [&ours, &theirs].into_iter().try_for_each(fs::create_dir)?;
+    let mut count = 0;
+    for release in ["0.9.1", "beta3", "beta6", "M2.1"] {
+        let mut cases = Archive::open(fixtures.join(format!("{release}.zip")))?;
+        let forms =
+            Archive::open(fixtures.join(format!("forms/{release}.zip")))?.bytes("forms.zip")?;
+        let mut forms = Archive::new(Cursor::new(forms))?;
+        for form in Vec::from_iter(forms.names().filter(|it| !it.contains('/')).map(String::from)) {
+            let (case, kind) = form.rsplit_once('.').unwrap_or_default();
+            let (zip, name) = (cases.bytes(&format!("{case}.zip"))?, format!("{release}-{form}"));
+            // A model without parameters is no pair.
+            let Ok(parameters) = Archive::new(Cursor::new(&zip))?.bytes("coefficients.bin") else {
+                continue;
+            };
+            fs::write(&flat, parameters)?;
+            let loader =
+                if kind == "yaml" { Loader::new().parameters(&flat) } else { Loader::new() };
+            loader.saved_from_bytes(forms.bytes(&form)?)?.save(ours.join(&name))?;
+            fs::write(theirs.join(name), zip)?;
+            count += 1;
+        }
+        if release == "0.9.1" {
+            let bundle = Loader::new().saved_from_bytes(forms.bytes("bundles/classifier.ser")?)?;
+            bundle.save(folder.path().join("classifier.zip"))?;
+        }
+    }
+    let mut java = tools::java(Release::M21, "interop", "SameModels", &[])?;
+    let printed = tools::output(java.current_dir(folder.path()).arg(folder.path()))?;
+    let same = printed.lines().filter(|line| line.starts_with("same ")).count();
+    println!(
+        "DL4J M2.1 finds {same} of {count} zips the same as their release's; it opens no other's original"
+    );
+    ensure!(same * 10 >= count * 9, "too few of the originals open");
+    Ok(())
+}
