@@ -10,7 +10,6 @@ use crate::tools::{self, Release};
 pub fn generate(folder: &Path) -> Result<()> {
     let programs = [
         (Release::Rc38, "ModelsRc38", ""),
-        (Release::V072, "Models072", ""),
         (Release::V091, "Models091", ""),
         (Release::Beta2, "ModelsBeta2", ""),
         (Release::Beta3, "ModelsBeta3", ""),
@@ -22,6 +21,11 @@ pub fn generate(folder: &Path) -> Result<()> {
     for (release, class, archive) in programs {
         let mut java = tools::java(release, "models", class, &[])?;
         tools::output(java.env("OMP_NUM_THREADS", "1").arg(folder.join(archive)))?;
+    }
+    for version in ["0.4-rc3.10", "0.4.0", "0.5.0", "0.6.0", "0.7.2"] {
+        let mut java = tools::java(Release::Early(version), "models", "EarlyObjects", &[])?;
+        let archive = folder.join(format!("forms/early-{version}.zip"));
+        tools::output(java.env("OMP_NUM_THREADS", "1").arg(archive))?;
     }
     let unfinished =
         ["0.9.1", "beta3", "M2.1"].map(|release| folder.join(format!("formulas-{release}.zip")));

@@ -19,8 +19,8 @@ const LINUX: &str = "-Djavacpp.platform=linux-x86_64";
 pub enum Release {
     /// For files from before the current layouts.
     Rc38,
-    /// For its normalizer, which is a Java object.
-    V072,
+    /// One from 0.4-rc3.10 to 0.7.2, for its Java objects.
+    Early(&'static str),
     V091,
     Beta2,
     Beta3,
@@ -53,7 +53,7 @@ impl Release {
     pub fn version(self) -> &'static str {
         match self {
             Self::Rc38 => "0.4-rc3.8",
-            Self::V072 => "0.7.2",
+            Self::Early(version) => version,
             Self::V091 => "0.9.1",
             Self::Beta2 => "1.0.0-beta2",
             Self::Beta3 => "1.0.0-beta3",
@@ -91,7 +91,9 @@ impl Release {
     /// The folder with this release's `Api` class: arrays have had their own dtype since beta4.
     fn api_folder(self) -> &'static str {
         match self {
-            Self::Rc38 | Self::V072 | Self::V091 | Self::Beta2 | Self::Beta3 => "support-untyped",
+            Self::Rc38 | Self::Early(_) | Self::V091 | Self::Beta2 | Self::Beta3 => {
+                "support-untyped"
+            }
             _ => "support-typed",
         }
     }
@@ -104,6 +106,7 @@ impl Release {
             Self::Rc38 => {
                 &[("org.nd4j", "nd4j-x86"), ("org.deeplearning4j", "deeplearning4j-core")]
             }
+            Self::Early(_) => &[native, ("org.deeplearning4j", "deeplearning4j-core")],
             Self::V091 | Self::Beta3 | Self::Beta6 => &[native, dl4j, ("org.nd4j", "nd4j-jackson")],
             Self::M21DataVec => &[
                 native,
@@ -120,7 +123,7 @@ impl Release {
         let keras = ("org.deeplearning4j", "deeplearning4j-modelimport");
         let alone = "<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId>\
                      </exclusion></exclusions>";
-        let keras = (self != Self::Rc38).then_some((&keras, alone));
+        let keras = (!matches!(self, Self::Rc38 | Self::Early(_))).then_some((&keras, alone));
         let artifacts = artifacts.iter().map(|artifact| (artifact, "")).chain(tuned).chain(keras);
         let dependencies = artifacts.map(|((group, name), details)| {
             format!(

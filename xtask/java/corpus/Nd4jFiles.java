@@ -36,7 +36,7 @@ public final class Nd4jFiles {
         } else if (entry.endsWith(".json")) {
             rows.other(entry, "not-array", "JSON configuration or evaluation");
         } else if (bytes[0] == (byte) 0xac && bytes[1] == (byte) 0xed) {
-            rows.other(entry, "refused", "Java object stream");
+            rows.other(entry, "objects", "Java object stream");
         } else if (bytes[0] != 0) {
             // Only a data set starts with flags; the rest start with the length of a short string.
             dataSet(rows, prefix, in);

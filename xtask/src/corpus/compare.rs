@@ -71,7 +71,7 @@ fn check_file(file: &Path, rows: &[Row]) -> Result<Vec<String>> {
         WHOLE_FILE => nd_io::load(file),
         entry => nd_io::load_entry(file, entry),
     };
-    let (mut arrays, mut attributes) = (Vec::new(), Vec::new());
+    let (mut arrays, mut attributes, mut objects) = (Vec::new(), Vec::new(), Vec::new());
     for row in rows {
         let note = row.note;
         match row.outcome {
@@ -92,6 +92,13 @@ fn check_file(file: &Path, rows: &[Row]) -> Result<Vec<String>> {
                 ensure!(is_named, "{note} is not named in: {refusal}");
                 outcomes.push(format!("refused: {note}"));
             }
+            // Only the release that wrote them can read them, so their values are not recorded.
+            "objects" => {
+                let all = nd_io::load_all(file)?;
+                ensure!(all.iter().any(|it| is_within(&it.0, row.entry)), "{note} gave no array");
+                objects.push(row.entry);
+                outcomes.push(format!("arrays load: {note}"));
+            }
             "attribute" => {
                 check_array(&load(row)?, row).with_context(|| row.entry.to_owned())?;
                 attributes.push(row.entry);
@@ -107,19 +114,22 @@ fn check_file(file: &Path, rows: &[Row]) -> Result<Vec<String>> {
         ensure!(listed == attributes, "the attributes are {listed:?}, not {attributes:?}");
     }
     if !arrays.is_empty() {
-        let format = check_listing(file, &arrays)?;
+        let format = check_listing(file, &arrays, &objects)?;
         outcomes.extend(arrays.iter().map(|_| format!("arrays match: {format}")));
     }
     Ok(outcomes)
 }
 
 /// The headers must list just these arrays, and loading them together must give the same values.
-fn check_listing(file: &Path, rows: &[&Row]) -> Result<&'static str> {
-    let info = Reader::open(file)?.info()?;
+fn check_listing(file: &Path, rows: &[&Row], objects: &[&str]) -> Result<&'static str> {
+    let is_recorded = |name: &str| !objects.iter().any(|entry| is_within(name, entry));
+    let (mut info, mut loaded) = (Reader::open(file)?.info()?, nd_io::load_all(file)?);
+    info.arrays.retain(|array| is_recorded(&array.name));
+    loaded.retain(|(name, _)| is_recorded(name));
     let listed: Vec<_> = info.arrays.iter().map(|array| array.name.as_str()).collect();
     let recorded: Vec<_> = rows.iter().map(|row| row.name()).collect();
     ensure!(listed == recorded, "the arrays are {listed:?}, not {recorded:?}");
-    for (((_, array), header), row) in nd_io::load_all(file)?.iter().zip(&info.arrays).zip(rows) {
+    for (((_, array), header), row) in loaded.iter().zip(&info.arrays).zip(rows) {
         ensure!(
             (header.dtype, &header.shape[..]) == (array.dtype(), array.shape()),
             "{header:?} is wrong"
@@ -127,6 +137,10 @@ fn check_listing(file: &Path, rows: &[&Row]) -> Result<&'static str> {
         check_array(array, row)?;
     }
     Ok(info.format.description())
+}
+
+fn is_within(name: &str, entry: &str) -> bool {
+    Path::new(name).starts_with(entry)
 }
 
 fn check_array(array: &HostArray, row: &Row) -> Result<()> {

@@ -12,7 +12,7 @@ use crate::tools::{self, Release};
 const HEADER: &str = "\
 # Written by `cargo xtask corpus DIR --record`: a row for each array, other entry and other file.
 # entry: - for a whole file; 0, 1, ... in a stream of arrays; otherwise the name within the file.
-# outcome: array, attribute, refused, recognised or not-array. note: the oracle of an array, or else the reason.
+# outcome: array, attribute, objects, refused, recognised or not-array. note: the oracle of an array, or else the reason.
 # sha256: of the row-major little-endian elements. A string is its u64 length, then its UTF-8.
 # Delimited text has rank 2. Shape [] with the digest of no bytes is ND4J's rank-0 empty array.
 path\tentry\toutcome\tdtype\tshape\tsha256\tnote

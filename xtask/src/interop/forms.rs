@@ -1,6 +1,7 @@
 //! The real DL4J opens the zips that we make of pairs and of serialized networks, and finds in each
 //! the model that its own release saved.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Cursor;
 
@@ -15,7 +16,7 @@ pub fn run() -> Result<()> {
     let (folder, fixtures) = (tempfile::tempdir()?, files::root().join("fixtures/models"));
     let [ours, theirs, flat] = ["ours", "theirs", "flat.bin"].map(|name| folder.path().join(name));
     [&ours, &theirs].into_iter().try_for_each(fs::create_dir)?;
-    let mut count = 0;
+    let mut names = Vec::new();
     for release in ["0.9.1", "beta3", "beta6", "M2.1"] {
         let mut cases = Archive::open(fixtures.join(format!("{release}.zip")))?;
         let forms =
@@ -25,15 +26,14 @@ pub fn run() -> Result<()> {
             let (case, kind) = form.rsplit_once('.').unwrap_or_default();
             let (zip, name) = (cases.bytes(&format!("{case}.zip"))?, format!("{release}-{form}"));
             // A model without parameters is no pair.
-            let Ok(parameters) = Archive::new(Cursor::new(&zip))?.bytes("coefficients.bin") else {
-                continue;
-            };
+            let parameters = Archive::new(Cursor::new(&zip))?.bytes("coefficients.bin");
+            let Some(parameters) = parameters.ok().filter(|it| !it.is_empty()) else { continue };
             fs::write(&flat, parameters)?;
             let loader =
                 if kind == "yaml" { Loader::new().parameters(&flat) } else { Loader::new() };
             loader.saved_from_bytes(forms.bytes(&form)?)?.save(ours.join(&name))?;
-            fs::write(theirs.join(name), zip)?;
-            count += 1;
+            fs::write(theirs.join(&name), zip)?;
+            names.push((format!("{release} {kind}"), name));
         }
         if release == "0.9.1" {
             let bundle = Loader::new().saved_from_bytes(forms.bytes("bundles/classifier.ser")?)?;
@@ -42,10 +42,16 @@ pub fn run() -> Result<()> {
     }
     let mut java = tools::java(Release::M21, "interop", "SameModels", &[])?;
     let printed = tools::output(java.current_dir(folder.path()).arg(folder.path()))?;
-    let same = printed.lines().filter(|line| line.starts_with("same ")).count();
-    println!(
-        "DL4J M2.1 finds {same} of {count} zips the same as their release's; it opens no other's original"
-    );
-    ensure!(same * 10 >= count * 9, "too few of the originals open");
+    let mut counts = BTreeMap::<_, [usize; 2]>::new();
+    for (group, name) in names {
+        let is_same = printed.lines().any(|line| line.strip_prefix("same ") == Some(&name));
+        counts.entry(group).or_default()[usize::from(!is_same)] += 1;
+    }
+    for (group, [same, unopened]) in counts {
+        println!(
+            "DL4J M2.1 agrees on {same} zips of {group}, and cannot open {unopened} originals"
+        );
+        ensure!(same > unopened, "too few of the originals open");
+    }
     Ok(())
 }

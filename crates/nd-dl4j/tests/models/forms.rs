@@ -9,9 +9,10 @@ use nd_dl4j::{Loader, Model};
 use nd_io::Reader;
 use nd_io::zip::Archive;
 use nd_ops::NdArray;
+use nd_ops::data::Normalizer;
 use serde_json::Value;
 
-use crate::case::{Case, assert_close, errors, fixture, loader};
+use crate::case::{Case, assert_close, distance, errors, fixture, loader};
 
 const SINCE_091: [&str; 4] = ["0.9.1", "beta3", "beta6", "M2.1"];
 
@@ -139,12 +140,32 @@ fn one_of_several_networks_is_chosen_by_its_path() {
     }
 }
 
+fn early(release: &str) -> Case {
+    let zip = fs::read(fixture(&format!("forms/early-{release}.zip"))).unwrap();
+    Case { name: release.into(), zip }
+}
+
 #[test]
-fn the_normalizer_of_0_7_2_applies() {
-    let zip = fs::read(fixture("forms/normalizer-0.7.2.zip")).unwrap();
-    let case = Case { name: "0.7.2".into(), zip };
-    let outputs = case.load().unwrap().runner().normalize(true).run(case.inputs()).unwrap();
-    assert_close(&outputs[0], &case.outputs()[0]);
+fn the_objects_of_early_releases_load() {
+    for case in ["0.4-rc3.10", "0.4.0", "0.5.0", "0.6.0", "0.7.2"].map(early) {
+        assert_predicts(&load(Loader::new(), &case.entry("test/network.ser")).unwrap(), &case);
+        let input = case.array("input_0");
+        assert_eq!(case.array("data.ser/features"), input, "{}", case.name);
+        for name in ["standardize", "min-max"].iter().filter(|_| case.name != "0.4-rc3.10") {
+            let saved = Reader::new(&case.entry(&format!("test/{name}.ser"))[..]).normalizer();
+            let scaled = Normalizer::from(saved.unwrap()).transform_features(&input).unwrap();
+            // Before 0.7, a range was widened by 1e-5.
+            assert!(distance(&scaled, &case.array(name)) < 5e-5, "{}: {name}", case.name);
+        }
+    }
+}
+
+#[test]
+fn the_normalizer_of_0_7_2_is_the_models() {
+    let case = early("0.7.2");
+    let saved = case.open().unwrap();
+    let scaled = saved.normalizer().unwrap().unwrap().transform_features(&case.array("input_0"));
+    assert_close(&scaled.unwrap(), &case.array("standardize"));
 }
 
 #[test]

@@ -44,7 +44,26 @@ impl<R: Read + Seek> Archive<R> {
                 return Ok(());
             }
         }
-        for (entry, index) in self.entries.clone() {
+        let mut entries = self.entries.clone();
+        if catalog.wanted == Wanted::First {
+            // A model's only array is its parameters, whatever objects were added to it.
+            let own =
+                entries.extract_if(.., |&mut (_, index)| !self.is_java_object(index)).collect();
+            self.visit_all(own, catalog)?;
+            entries.retain(|_| catalog.info.arrays.is_empty());
+        }
+        self.visit_all(entries, catalog)
+    }
+
+    fn is_java_object(&mut self, index: usize) -> bool {
+        let mut head = [0; java::MAGIC.len()];
+        let read =
+            self.zip.by_index(index).is_ok_and(|mut entry| entry.read_exact(&mut head).is_ok());
+        read && head == java::MAGIC
+    }
+
+    fn visit_all(&mut self, entries: Vec<(String, usize)>, catalog: &mut Catalog) -> Result<()> {
+        for (entry, index) in entries {
             let wanted = match catalog.wanted {
                 Wanted::First if catalog.loaded.is_empty() => Wanted::First,
                 Wanted::All => Wanted::All,

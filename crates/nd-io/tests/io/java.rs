@@ -98,6 +98,16 @@ fn an_object_that_cannot_be_read_does_not_stop_its_zip() {
 }
 
 #[test]
+fn the_only_array_of_a_model_is_not_among_its_objects() {
+    let model = manifest::path("jobs/flowers.zip");
+    assert_eq!(
+        nd_io::load(&model).unwrap(),
+        nd_io::load_entry(&model, "coefficients.bin").unwrap()
+    );
+    assert_eq!(nd_io::load_all(&model).unwrap()[1].1.strings().unwrap().len(), 3);
+}
+
+#[test]
 fn cycles_chains_and_doubling_lists_end() {
     let cycle = [MAGIC, &new_array("[Ljava.lang.Object;", 2), &reference(1), &one_int()].concat();
     assert_eq!(names(&cycle), ["1"]);
