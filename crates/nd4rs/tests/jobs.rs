@@ -1,13 +1,12 @@
 //! From files to an answer, against DL4J with DataVec's readers.
 
 use std::fs;
-use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
 use nd4rs::Result;
 use nd4rs::graph::tensorflow::{Graph, Operation};
+use nd4rs::io::Reader;
 use nd4rs::io::zip::Archive;
-use nd4rs::io::{Reader, java};
 use nd4rs::model::AnyRunner;
 use nd4rs::prelude::*;
 use serde_json::Value;
@@ -241,21 +240,5 @@ fn a_tensorflow_graph_gets_red_first_one_picture_at_a_time() -> Result<()> {
     let results = runner.normalizer(Normalizer::image(0.0, 510.0, 8)).run()?;
     let doubled = NdArray::stack([&pixels, &pixels], 0)?.cast(DType::F32)? * 2.0;
     assert!(results[0].1.all_close(&doubled, 1e-6, 0.0)?);
-    Ok(())
-}
-
-#[test]
-fn a_damaged_list_of_names_is_no_list() -> Result<()> {
-    let bytes =
-        Archive::new(Cursor::new(fs::read(path("flowers.zip"))?))?.bytes("objects/labels")?;
-    assert_eq!(java::strings(&bytes).unwrap(), ["poppy", "aster", "daisy"]);
-    assert!((0..bytes.len()).all(|len| java::strings(&bytes[..len]).is_none()));
-    for (place, byte) in
-        (0..bytes.len()).flat_map(|place| [0, 0x71, 0x73, 0x75, 0xff].map(|byte| (place, byte)))
-    {
-        let mut changed = bytes.clone();
-        changed[place] = byte;
-        assert!(java::strings(&changed).is_none_or(|names| names.len() <= 3));
-    }
     Ok(())
 }

@@ -153,3 +153,19 @@ fn a_list_of_data_sets_is_scored_whole() {
     let rows = folder.ok("run classifier.ser list.ser --no-normalize --to csv");
     assert_eq!(String::from_utf8(rows).unwrap().lines().count(), 8);
 }
+
+#[test]
+fn what_follows_a_normalizer_is_not_lost() {
+    let folder = with_forms(&["mlp.ser"]);
+    let normalizer = fs::read(fixture("nd4j-M2.1/normalizer/standardize-table.ser")).unwrap();
+    for name in ["mlp.ser", "application.ser"] {
+        fs::write(folder.path(name), [&normalizer[..], &folder.bytes(name)].concat()).unwrap();
+    }
+    assert!(
+        String::from_utf8(folder.ok("info mlp.ser")).unwrap().contains("normalizer: STANDARDIZE")
+    );
+    folder.ok("convert application.ser all.npz");
+    for entry in ["0/mean", "1/bias"] {
+        NdArray::load_entry(folder.path("all.npz"), entry).unwrap();
+    }
+}

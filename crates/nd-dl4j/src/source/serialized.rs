@@ -1,6 +1,6 @@
 //! A network within a Java object stream, with the normalizer and the lists of names beside it.
 
-use std::io::{Cursor, Read};
+use std::io::{Cursor, Read, Seek};
 
 use nd_core::{DType, Order, Result, bail, error};
 use nd_io::java::{self, Content, Node, Objects};
@@ -35,13 +35,15 @@ fn left_out<'a>(found: &'a Found) -> impl Iterator<Item = &'a str> {
 }
 
 /// Whether the stream is a model, and not a collection of arrays that may have networks among them.
-pub fn is_model(stream: impl Read, loader: &Loader) -> bool {
+pub fn is_model(mut stream: impl Read + Seek, loader: &Loader) -> bool {
     let is_model = |objects: Objects| {
         let found = objects.search(loader.limits)?.found;
         Ok(java::only(&found, "networks", is_network)?.is_some() && left_out(&found).count() == 0)
     };
     loader.network.is_some()
-        || java::read(stream, loader.limits, true).and_then(is_model).unwrap_or(false)
+        || (java::mentions_network(&mut stream)
+            && stream.rewind().is_ok()
+            && java::read(stream, loader.limits, true).and_then(is_model).unwrap_or(false))
 }
 
 /// The entries of its zip, and what those leave out.

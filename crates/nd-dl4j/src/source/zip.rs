@@ -1,7 +1,7 @@
 //! A model's zip while it is open, and its parts as arrays.
 
 use std::fs::File;
-use std::io::Seek;
+use std::io::{Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -67,8 +67,11 @@ impl ModelZip {
 
     fn new(mut source: Origin, file: Option<File>, loader: Loader) -> Result<Self> {
         let mut stream = source.stream(file)?;
-        let format = Reader::new(&mut stream).detect().ok();
+        let mut head = Vec::new();
+        stream.by_ref().take(4096).read_to_end(&mut head)?;
         stream.rewind()?;
+        let is_java = head.starts_with(&nd_io::java::MAGIC);
+        let format = if is_java { Some(Format::JavaObject) } else { Format::detect(&head).ok() };
         loader.check_applies(format)?;
         let (entries, left_out) = match format {
             Some(Format::Configuration) => (Some(pair::entries(&mut stream, &loader)?), None),

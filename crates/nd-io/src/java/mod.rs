@@ -34,9 +34,22 @@ const MOST_CONTAINERS: usize = 4;
 
 /// Reads all of a stream. With `skims`, a broadcast zero stands for each large array.
 pub fn read(reader: impl Read, limits: Limits, skims: bool) -> Result<Objects> {
-    let source = &mut Source::stream(std::io::BufReader::new(reader));
+    let source = &mut Source::stream(reader);
     source.state.settings.limits = limits;
     Objects::read(source, skims)
+}
+
+/// Whether a stream names a class of DL4J's networks. Looking is much faster than parsing.
+pub fn mentions_network(mut reader: impl Read) -> bool {
+    const PACKAGE: &[u8] = b"org.deeplearning4j.nn.";
+    let mut window = Vec::new();
+    while reader.by_ref().take(1 << 16).read_to_end(&mut window).is_ok_and(|count| count > 0) {
+        if memchr::memmem::find(&window, PACKAGE).is_some() {
+            return true;
+        }
+        window.drain(..window.len().saturating_sub(PACKAGE.len()));
+    }
+    false
 }
 
 /// The strings of a stream that is one list or array of them.
@@ -73,6 +86,11 @@ impl Objects {
         list.items().map_or(Ok(None), |items| content::strings(items, budget))
     }
 
+    /// Whether the stream has more than one object at its top level.
+    pub fn has_several(&self) -> bool {
+        self.roots.len() > 1
+    }
+
     /// One of the objects at the top level.
     pub(crate) fn object(&self, index: usize) -> Option<Node<'_>> {
         self.roots().nth(index)
@@ -94,7 +112,7 @@ pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
     let root = objects.roots().next();
     catalog.info.java_class = root.and_then(Node::class).map(String::from);
     catalog.info.notices.extend(notices);
-    if objects.roots.len() > 1 {
+    if objects.has_several() {
         catalog.info.format = Format::JavaObject;
     } else if let Some(data) = root.filter(|it| it.library_class().is_some()) {
         for (field, what) in

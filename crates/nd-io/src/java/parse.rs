@@ -68,6 +68,10 @@ pub(super) fn add<T>(table: &mut Vec<T>, item: T) -> Result<usize> {
 impl Objects {
     /// Reads to the end of the input. With `skims`, the elements of large arrays are passed over.
     pub(crate) fn read(source: &mut Source, skims: bool) -> Result<Self> {
+        source.buffered(|source| Self::parse(source, skims))
+    }
+
+    fn parse(source: &mut Source, skims: bool) -> Result<Self> {
         let (objects, start) = (Self { is_skimmed: skims, ..Self::default() }, source.position());
         let (handles, open, pending) = Default::default();
         let mut parser = Parser { source, objects, handles, open, pending };
@@ -93,7 +97,11 @@ impl Parser<'_, '_> {
             if self.objects.members.len() + self.pending.len() + self.objects.slots.len() > most {
                 bail!(Limit, "the stream has more than {most} fields and elements");
             }
-            let tag = self.source.peek(1)?.first().copied();
+            // Only where the count of records is open does the next byte tell what to do.
+            let tag = match self.open.last().map(|open| &open.rest) {
+                None | Some(Rest::Extras { .. }) => self.source.peek(1)?.first().copied(),
+                _ => None,
+            };
             match (self.open.last_mut().map(|open| &mut open.rest), tag) {
                 (None, None) if self.source.position() == start + MAGIC.len() as u64 => {
                     bail!(Truncated, "the input ends before its first object")
@@ -120,22 +128,24 @@ impl Parser<'_, '_> {
                     self.value()?;
                 }
                 (Some(Rest::Slots { slots, .. }), _) => match slots.next() {
-                    Some(slot) => self.slot(slot, tag)?,
+                    Some(slot) => self.slot(slot)?,
                     None => self.close()?,
                 },
             }
         }
     }
 
-    fn slot(&mut self, slot: usize, tag: Option<u8>) -> Result<()> {
-        match (self.objects.slots[slot].kind, tag) {
-            (SlotKind::Number(dtype), _) => {
+    fn slot(&mut self, slot: usize) -> Result<()> {
+        match self.objects.slots[slot].kind {
+            SlotKind::Number(dtype) => {
                 let bits = self.number(dtype.size())?;
                 self.push(Value::Number(dtype, bits))
             }
-            (SlotKind::Optional, Some(BLOCK | LONG_BLOCK | END)) => self.push(Value::Null),
-            (SlotKind::Object | SlotKind::Optional, _) => self.value(),
-            (SlotKind::Extras, _) => {
+            SlotKind::Optional if matches!(self.source.peek(1)?, [BLOCK | LONG_BLOCK | END]) => {
+                self.push(Value::Null)
+            }
+            SlotKind::Object | SlotKind::Optional => self.value(),
+            SlotKind::Extras => {
                 let id = add(&mut self.objects.records, Record::Other)?;
                 self.begin(id, Rest::Extras { slot })
             }

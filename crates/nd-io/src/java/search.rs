@@ -71,7 +71,7 @@ impl Objects {
             aliases: HashMap::new(),
         };
         for (index, node) in self.roots().enumerate() {
-            let label = (self.roots.len() > 1).then_some(Label::Index(index));
+            let label = self.has_several().then_some(Label::Index(index));
             search.visit(Place { parent: None, label, node })?;
         }
         let mut next = 0;

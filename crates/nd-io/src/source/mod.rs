@@ -138,6 +138,19 @@ impl<'a> Source<'a> {
         Some(len.saturating_sub(self.position()))
     }
 
+    /// Calls `read` with the rest of the input as a buffered stream, for a format of many small fields.
+    /// Each of those would otherwise be reported as progress.
+    pub(crate) fn buffered<T>(&mut self, read: impl FnOnce(&mut Source) -> T) -> T {
+        let State { position, depth, .. } = self.state;
+        let (len, state) = (self.remaining(), State { position, depth, ..self.state.inner() });
+        let reader = BufReader::with_capacity(64 << 10, &mut *self);
+        let mut rest = Source::part(reader, len.map(|len| position + len), state);
+        let (result, expanded) = (read(&mut rest), rest.state.expanded);
+        drop(rest);
+        self.state.expanded = expanded;
+        result
+    }
+
     /// Allows seeking, and tells the length. A stream, still unconsumed, is copied whole.
     pub(crate) fn make_seekable(&mut self) -> Result<u64> {
         if let Input::Stream { .. } = self.input {

@@ -11,7 +11,7 @@ use nd_core::{bail, error};
 use nd_dl4j::source::ModelZip;
 #[cfg(feature = "tensorflow")]
 use nd_graph::tensorflow::{self, events::Events};
-use nd_io::{Format, Reader};
+use nd_io::{Format, Reader, java};
 
 #[cfg(any(feature = "samediff", feature = "tensorflow"))]
 use super::AnyGraph;
@@ -76,8 +76,13 @@ impl AnyFile {
         let (mut stream, mut head) = (self.stream()?, Vec::with_capacity(HEAD_BYTES as usize));
         stream.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
         let is_zip = head.starts_with(b"PK");
-        self.content = self.options.format.or_else(|| Format::detect(&head).ok());
-        let is_java = self.content == Some(Format::JavaObject);
+        let is_java = head.starts_with(&java::MAGIC);
+        // Other objects may follow a data set or a normalizer, a network among them.
+        let detected =
+            || if is_java { Some(Format::JavaObject) } else { Format::detect(&head).ok() };
+        self.content = self.options.format.or_else(detected);
+        let starts_with_normalizer =
+            is_java && Format::detect(&head).ok() == Some(Format::Normalizer);
         self.format = match self.content {
             Some(Format::Configuration) => Some(ModelFormat::Dl4j),
             Some(Format::TensorFlow) => Some(ModelFormat::TensorFlow),
@@ -99,10 +104,18 @@ impl AnyFile {
         if is_zip && self.format.is_none() && self.is_dl4j() {
             self.format = Some(ModelFormat::Dl4j);
         }
+        if starts_with_normalizer
+            && java::read(self.stream()?, self.limits(), true).is_ok_and(|it| it.has_several())
+        {
+            self.options.format.get_or_insert(Format::JavaObject);
+        }
         #[cfg(feature = "dl4j")]
         {
             self.options.loader.check_applies(self.content)?;
-            if is_java && nd_dl4j::source::is_serialized_model(self.stream()?, &self.loader()) {
+            if is_java
+                && let Some(stream) = self.seekable()?
+                && nd_dl4j::source::is_serialized_model(stream, &self.loader())
+            {
                 self.format = Some(ModelFormat::Dl4j);
             }
         }
