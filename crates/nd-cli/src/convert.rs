@@ -83,9 +83,12 @@ impl Args {
         let entry = self.selection.entry.as_deref();
         let is_untouched = self.selection.is_all() && self.output.dtype.is_none();
         let mut format = self.output.format(target);
+        // A zip of a network's arrays would pass for a model.
+        let is_model = input.format() == Some(ModelFormat::Dl4j)
+            || (input.has_network() && format == Some(Format::Zip));
         if let Some(bytes) = self.whole_file(&mut input, target, is_untouched)? {
             return Ok((Content::Bytes(bytes), format));
-        } else if entry.is_none() && input.format() == Some(ModelFormat::Dl4j) {
+        } else if entry.is_none() && is_model {
             return Ok((self.model(&mut input, target)?, format));
         } else if let Some(arrays) = self.selection.of_model(&mut input)? {
             return Ok((self.output.content(target, self.output.cast(arrays)?)?, format));
@@ -144,7 +147,7 @@ impl Args {
                 ensure!(self.selection.slice.is_none(), "a model takes --slice only with --entry");
                 self.output.check_takes_model()?;
                 let saved = input.zip(|zip| zip.saved(self.output.dtype))?;
-                let left_out = input.zip(|zip| Ok(zip.left_out.clone()))?;
+                let left_out = input.zip(|zip| Ok(zip.left_out.notice.clone()))?;
                 input.tell(left_out);
                 return Ok(Content::Model(saved));
             }

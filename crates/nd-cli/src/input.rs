@@ -60,6 +60,11 @@ impl<'a> Input<'a> {
         self.file.model_format()
     }
 
+    /// Whether it has a network among its Java objects.
+    pub fn has_network(&self) -> bool {
+        self.file.has_network
+    }
+
     /// Calls `read` under a progress bar, and then tells what it skipped or assumed.
     pub fn with<T>(
         &mut self,

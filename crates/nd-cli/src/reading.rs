@@ -45,7 +45,7 @@ pub struct Reading {
     #[arg(long, value_name = "RELEASE")]
     saved_by: Option<Release>,
     /// The parameters of a DL4J configuration in JSON or YAML, which make it a model
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = parse_file)]
     pub params: Option<PathBuf>,
     /// The network to take from a Java object that holds several: the path that `info` lists it under
     #[arg(long, value_name = "PATH")]
@@ -100,6 +100,11 @@ enum DecimalMark {
     Point,
     #[value(alias = ",")]
     Comma,
+}
+
+fn parse_file(text: &str) -> anyhow::Result<PathBuf> {
+    anyhow::ensure!(text != "-", "this takes a file, not standard input");
+    Ok(text.into())
 }
 
 fn parse_shape(text: &str) -> anyhow::Result<Shape> {

@@ -16,10 +16,11 @@ use crate::custom::Customs;
 use crate::parameters::{self, Parameters};
 use crate::release::Era;
 use crate::slots::{self, Slot};
-use crate::source::{Archive, COEFFICIENTS, Lists, ModelZip, NORMALIZER, Origin, read_normalizer};
+use crate::source::{
+    Archive, COEFFICIENTS, Lists, ModelZip, NO_PARAMETERS, NORMALIZER, Origin, read_normalizer,
+};
 
 const UPDATER_STATE: &str = "updaterState.bin";
-const NO_PARAMETERS: &str = "noParams.marker";
 /// Java objects that early releases wrote, and that no later one applies.
 const UNUSED: [&str; 2] = ["updater.bin", "preprocessor.bin"];
 
@@ -55,7 +56,7 @@ enum SavedNormalizer {
 impl SavedModel {
     pub(crate) fn read(zip: &mut ModelZip, options: &Loader) -> Result<Self> {
         let config = zip.config()?;
-        let (lists, mut notices) = (zip.lists(), Vec::from_iter(zip.left_out.clone()));
+        let (lists, mut notices) = (zip.lists(), Vec::from_iter(zip.left_out.notice.clone()));
         let unused = UNUSED.into_iter().filter(|name| zip.has(name));
         notices.extend(
             unused.map(|name| format!("skipped {name}: a Java object that is not applied")),
@@ -246,7 +247,11 @@ impl fmt::Debug for SavedModel {
 
 fn normalizer(zip: &mut ModelZip, limits: Limits) -> Result<SavedNormalizer> {
     if !zip.has(NORMALIZER) {
-        return Ok(SavedNormalizer::Absent);
+        return Ok(zip
+            .left_out
+            .normalizer
+            .clone()
+            .map_or(SavedNormalizer::Absent, SavedNormalizer::Skipped));
     }
     let bytes = zip.archive().bytes(NORMALIZER)?;
     match read_normalizer(&bytes, limits) {

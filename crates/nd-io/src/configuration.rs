@@ -3,7 +3,7 @@
 use crate::text;
 
 /// The configuration of every network has one of these among its first keys.
-const KEYS: [&str; 3] = ["backpropType", "confs", "vertices"];
+const KEYS: [&str; 3] = ["backpropType", "confs", "layerConf"];
 
 pub(crate) fn sniff(head: &[u8]) -> bool {
     let head = text::decoded_head(head);
@@ -13,8 +13,8 @@ pub(crate) fn sniff(head: &[u8]) -> bool {
         true => {
             head.split(&format!("\"{key}\"")).skip(1).any(|it| it.trim_start().starts_with(':'))
         }
-        false => {
-            head.lines().any(|line| line.strip_prefix(key).is_some_and(|it| it.starts_with(':')))
-        }
+        false => head
+            .lines()
+            .any(|line| line.trim_start().strip_prefix(key).is_some_and(|it| it.starts_with(':'))),
     })
 }

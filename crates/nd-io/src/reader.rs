@@ -225,11 +225,8 @@ impl<'a> Reader<'a> {
                 let bytes =
                     zip::over(source)?.rooted_at(NORMALIZER_ENTRY)?.bytes(NORMALIZER_ENTRY)?;
                 let entry = &mut Source::part(&bytes[..], None, source.state.inner());
-                let normalizer = Format::detect(&bytes).and_then(|format| match format {
-                    // It may do more than a normalizer that it holds.
-                    Format::JavaObject => bail!(Unsupported, "{}", normalizer::FOREIGN),
-                    _ => normalizer::read::normalizer(entry),
-                });
+                let normalizer = (normalizer::check_class(&bytes).and(Format::detect(&bytes)))
+                    .and_then(|_| normalizer::read::normalizer(entry));
                 normalizer.map_err(|error| error.within(NORMALIZER_ENTRY))
             }
             _ => bail!(Format, "this is no normalizer; its format is {format}"),

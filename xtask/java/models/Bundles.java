@@ -3,6 +3,7 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.apache.commons.lang3.SerializationUtils;
 import org.deeplearning4j.nn.conf.NeuralNetConfiguration;
 import org.deeplearning4j.nn.conf.Updater;
 import org.deeplearning4j.nn.conf.layers.OutputLayer;
@@ -28,6 +29,12 @@ final class Bundles {
         scaler.fit(scaled);
         forms.object("bundles/classifier", new Classifier(online, scaler, new ArrayList<>(List.of("ham", "spam"))));
         forms.object("bundles/agent", new Agent(online, target, data().getFeatures()));
+        forms.object("bundles/rivals", new ArrayList<>(List.of(new Classifier(online, scaler, List.of("a", "b")), target)));
+        // Up to 0.9.1, the parameters of a network that was read back are no views of its flat vector.
+        MultiLayerNetwork changed = SerializationUtils.clone(target);
+        changed.getParam("0_W").muli(3);
+        forms.object("bundles/changed", changed);
+        forms.array("bundles/changed", SerializationUtils.clone(changed).output(data().getFeatures(), false));
         scaler.transform(scaled);
         forms.array("bundles/input", data().getFeatures());
         forms.array("bundles/classifier", online.output(scaled.getFeatures(), false));

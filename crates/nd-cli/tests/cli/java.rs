@@ -36,6 +36,7 @@ fn objects_are_listed_and_converted() {
         "convert application.ser application.ser --to npz",
         "info agent.ser",
         "run agent.ser agent.ser",
+        "convert agent.ser target.zip",
         "convert agent.ser target.zip --network target",
         "diff target.zip agent.ser --network target",
     ]));
@@ -143,6 +144,7 @@ fn label_names_name_and_order_the_classes() {
     insta::assert_snapshot!(folder.session(&[
         "run agent.ser sets/0.bin --network target --top 1",
         "eval agent.ser --network target --task classification --data sets",
+        "eval agent.ser --network target --data sets --class-names yes,maybe",
     ]));
 }
 

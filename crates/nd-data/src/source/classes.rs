@@ -20,7 +20,7 @@ pub(super) struct Classes {
 }
 
 /// Text without the differences that a name may have between a list and a file.
-fn folded(text: &str) -> String {
+pub(super) fn folded(text: &str) -> String {
     let text = text.trim().to_lowercase();
     number(&text).map_or(text, |number| number.to_string())
 }
@@ -36,7 +36,7 @@ fn is_numeral(text: &str) -> bool {
 }
 
 /// Names for a message.
-fn listed(names: &[String]) -> String {
+pub(super) fn listed(names: &[String]) -> String {
     const SHOWN: usize = 12;
     let more = if names.len() > SHOWN { ", ..." } else { "" };
     names[..names.len().min(SHOWN)].join(", ") + more

@@ -4,6 +4,7 @@ mod apart;
 mod arrays;
 mod classes;
 mod file;
+mod label_names;
 mod labels;
 mod listing;
 mod names;

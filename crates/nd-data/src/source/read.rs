@@ -1,10 +1,8 @@
 //! Reading the files of a listing into examples with their labels.
 
-use std::collections::HashMap;
 use std::path::Path;
 
-use nd_core::{DType, Result, bail, s};
-use nd_io::{Format, LABEL_NAMES};
+use nd_core::{Result, bail, s};
 use nd_ops::NdArray;
 use nd_ops::cnn::Channels;
 use nd_ops::data::{DataSet, MultiDataSet};
@@ -59,48 +57,6 @@ impl Plan {
             *labels = Labels::of_array(labels.clone())?.resolve(classes)?;
         }
         Ok(data)
-    }
-
-    /// Labels whose file `names` the classes in another order than the source does, in the source's.
-    fn in_class_order(&self, labels: &NdArray, names: &[String]) -> Result<NdArray> {
-        let wanted = Some(self.class_names()).filter(|it| !it.is_empty());
-        let wanted = wanted.unwrap_or(&self.label_names);
-        if wanted == names || wanted.len() != names.len() {
-            return Ok(labels.clone());
-        }
-        let place = |all: &[String], sought: &[String]| {
-            let mut places = HashMap::<_, _>::from_iter(all.iter().zip(0i64..));
-            sought.iter().map(|name| places.remove(name)).collect::<Option<Vec<_>>>()
-        };
-        let is_last = self.source.demands.layout == Some(Channels::Last);
-        let axis = if is_last { labels.rank().saturating_sub(1) } else { 1 };
-        match (labels.shape().get(axis), place(names, wanted).zip(place(wanted, names))) {
-            (Some(&width), Some((columns, _))) if width == names.len() => {
-                labels.take(columns, axis)
-            }
-            (None | Some(1), Some((_, classes))) => NdArray::from(classes)
-                .take(&labels.cast_checked(DType::I64)?, 0)?
-                .cast(labels.dtype()),
-            _ => Ok(labels.clone()),
-        }
-    }
-
-    /// The label names of the first file, if it is a data set that has them.
-    pub fn first_label_names(&self) -> Result<Vec<String>> {
-        let file = self.listing.entries[0].file();
-        if !matches!(
-            file.format(&self.source)?,
-            Format::DataSet | Format::JavaObject | Format::Zip | Format::Safetensors
-        ) {
-            return Ok(Vec::new());
-        }
-        let info = file.read(&self.source, |reader| reader.info())?;
-        let is_names = |name: &&String| name.rsplit('/').next() == Some(LABEL_NAMES);
-        let Some(entry) = info.arrays.iter().map(|it| &it.name).find(is_names) else {
-            return Ok(info.label_names);
-        };
-        let names = file.read(&self.source, |reader| reader.entry(entry))?;
-        Ok(names.strings()?.map(String::from).collect())
     }
 
     /// A picture or a sequence.

@@ -14,7 +14,7 @@ use std::time::SystemTime;
 use nd_core::{Result, bail};
 use nd_io::{Format, Limits, Reader};
 
-pub use self::serialized::is_model as is_serialized_model;
+pub use self::serialized::Networks;
 pub(crate) use self::zip::read_normalizer;
 pub use self::zip::{Lists, ModelZip, Parts};
 
@@ -25,6 +25,8 @@ pub const COEFFICIENTS: &str = "coefficients.bin";
 /// The entry with the normalizer.
 pub const NORMALIZER: &str = "normalizer.bin";
 
+/// The entry that stands for the parameters of a model that has none.
+pub(crate) const NO_PARAMETERS: &str = "noParams.marker";
 /// The folder of what `ModelSerializer.addObjectToFile` adds.
 pub const OBJECTS: &str = "objects/";
 

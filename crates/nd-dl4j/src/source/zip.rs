@@ -5,11 +5,12 @@ use std::io::{Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
 
-use nd_core::{DType, Result, bail, error};
+use nd_core::{DType, Result, error};
 use nd_io::normalizer::HostNormalizer;
 use nd_io::{Format, Limits, Reader};
 use nd_ops::NdArray;
 
+use super::serialized::LeftOut;
 use super::{
     Archive, COEFFICIENTS, CONFIGURATION, NORMALIZER, OBJECTS, Origin, is_clutter, pair, serialized,
 };
@@ -18,6 +19,8 @@ use crate::{Loader, SavedModel};
 
 /// A large object is no list of names, so no more bytes of objects are inflated to find those.
 const LISTS_BYTES: u64 = 16 << 20;
+/// This lets a list have a million names.
+const LISTS_ENTRIES: usize = 1 << 14;
 
 type Arrays = Vec<(String, NdArray)>;
 
@@ -26,8 +29,8 @@ pub struct ModelZip {
     pub(crate) source: Origin,
     /// That of the file, which may have been made into a zip.
     pub(crate) format: Option<Format>,
-    /// What else the file holds, in a sentence.
-    pub left_out: Option<String>,
+    /// What else the file holds.
+    pub left_out: LeftOut,
     /// `None` only while its limits are being changed.
     archive: Option<Archive>,
     loader: Loader,
@@ -74,11 +77,13 @@ impl ModelZip {
         let format = if is_java { Some(Format::JavaObject) } else { Format::detect(&head).ok() };
         loader.check_applies(format)?;
         let (entries, left_out) = match format {
-            Some(Format::Configuration) => (Some(pair::entries(&mut stream, &loader)?), None),
+            Some(Format::Configuration) => {
+                (Some(pair::entries(&mut stream, &loader)?), LeftOut::default())
+            }
             Some(Format::JavaObject) => {
                 serialized::entries(&mut stream, &loader).map(|it| (Some(it.0), it.1))?
             }
-            _ => (None, None),
+            _ => (None, LeftOut::default()),
         };
         if let Some(entries) = entries {
             source = Origin::Bytes(nd_io::zip::pack(&{ entries })?.into());
@@ -173,6 +178,9 @@ impl ModelZip {
 
     /// The kind of its normalizer, which is `UNKNOWN` if that cannot be read.
     pub fn normalizer_kind(&mut self) -> Option<&'static str> {
+        if self.left_out.normalizer.is_some() {
+            return Some("UNKNOWN");
+        }
         let bytes = self.has(NORMALIZER).then(|| self.archive().bytes(NORMALIZER))?;
         let normalizer = bytes.and_then(|bytes| read_normalizer(&bytes, self.loader.limits));
         Some(normalizer.map_or("UNKNOWN", |normalizer| normalizer.kind()))
@@ -195,7 +203,8 @@ impl ModelZip {
 
     /// The lists of strings among those objects.
     pub fn lists(&mut self) -> Lists {
-        let (mut left, limits) = (LISTS_BYTES, self.loader.limits);
+        let (mut left, mut limits) = (LISTS_BYTES, self.loader.limits);
+        limits.entries = limits.entries.min(LISTS_ENTRIES);
         let entries = self.further_entries().into_iter().filter(|name| name.starts_with(OBJECTS));
         let list = |entry: String| {
             left = left.checked_sub(self.archive().size(&entry)?)?;
@@ -242,11 +251,8 @@ impl ModelZip {
 }
 
 pub(crate) fn read_normalizer(bytes: &[u8], limits: Limits) -> Result<HostNormalizer> {
-    match Format::detect(bytes) {
-        // It may do more than a normalizer that it holds.
-        Ok(Format::JavaObject) => bail!(Unsupported, "{}", nd_io::normalizer::FOREIGN),
-        _ => Reader::new(bytes).limits(limits).normalizer(),
-    }
+    nd_io::normalizer::check_class(bytes)?;
+    Reader::new(bytes).limits(limits).normalizer()
 }
 
 /// Lists of strings, with the names of their entries.

@@ -131,12 +131,24 @@ fn one_of_several_networks_is_chosen_by_its_path() {
         let (agent, input) = (forms.bytes("bundles/agent.ser"), forms.array("input"));
         let model = load(Loader::new().network("target"), &agent).unwrap();
         assert_close(&model.output(&input).unwrap(), &forms.array("target"));
-        let entry = |name| NdArray::from(Reader::new(&agent[..]).entry(name).unwrap());
-        assert_eq!(
-            entry("target/coefficients.bin").flatten().unwrap(),
-            *model.saved().coefficients()
-        );
-        assert_eq!(entry("states"), input);
+        assert_eq!(NdArray::from(Reader::new(&agent[..]).entry("states").unwrap()), input);
+
+        // Only the first has a normalizer and names.
+        let rivals = forms.bytes("bundles/rivals.ser");
+        for (path, has_them) in [("0/network", true), ("1", false)] {
+            let saved = Loader::new().network(path).saved_from_bytes(&rivals[..]).unwrap();
+            assert_eq!(saved.normalizer().unwrap().is_some(), has_them);
+            assert_eq!(saved.class_names(2).is_some(), has_them);
+        }
+    }
+}
+
+#[test]
+fn a_network_that_was_read_back_and_changed_predicts_as_in_java() {
+    for release in SINCE_091 {
+        let mut forms = Forms::of(release);
+        let model = load(Loader::new(), &forms.bytes("bundles/changed.ser")).unwrap();
+        assert_close(&model.output(forms.array("input")).unwrap(), &forms.array("changed"));
     }
 }
 

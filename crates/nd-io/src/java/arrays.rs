@@ -4,7 +4,6 @@ use nd_buffer::{Buffer, ByteOrder, HostArray};
 use nd_core::{DType, Layout, Order, Result, bail, error};
 
 use super::graph::{Node, Objects, Record, SlotKind, Stored, Value};
-use super::parse::add;
 use crate::header::{Header, check_extent, order_of};
 use crate::source::Source;
 use crate::{Limits, shape_info};
@@ -57,10 +56,6 @@ pub(super) fn stand_in(dtype: DType, shape: &[usize]) -> Result<HostArray> {
 }
 
 impl Objects {
-    pub(super) fn keep(&mut self, stored: Stored) -> Result<Record> {
-        add(&mut self.arrays, stored).map(Record::Array)
-    }
-
     /// Replaces an object that has just been read by the array or the number that it stands for.
     pub(super) fn simplify(&mut self, id: usize, limits: &Limits) -> Result<()> {
         let node = self.node(Value::Record(id));
@@ -102,9 +97,9 @@ impl Objects {
                 }
                 flat.view(shape_info::layout(&shape, &strides, number("offset").unwrap_or(0))?)?
             }
-            (_, Some(whole)) => whole.clone(),
+            (_, Some(whole)) => Stored::clone(whole),
         };
-        self.records[id] = self.keep(stored)?;
+        self.records[id] = Record::Array(stored.into());
         Ok(())
     }
 }

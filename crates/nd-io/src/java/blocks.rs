@@ -57,20 +57,22 @@ impl Parser<'_, '_> {
         let is_buffer = is_nd4j && (class.ends_with("Buffer") || class.ends_with("Proxy"));
         let (start, state) = (self.source.position(), self.source.state.inner());
         let mut data = Source::part(Joined { source: self.source, left: 0 }, None, state);
-        let mut records = Vec::new();
+        let (mut records, mut used) = (Vec::new(), 0);
         if !is_jdk && data.peek(4)? == b"PK\x03\x04" {
             let mut zip = Vec::new();
             data.read_to_end(&mut zip)?;
+            used = data.position();
             records.push(Record::Zip(zip.into()));
         }
         while !is_jdk && let Some(format) = seek_array(&mut data)? {
             data.limits().check_entries(records.len())?;
+            let array_start = data.position();
             let header = match is_buffer || format == Format::Buffer {
                 true => binary::read_buffer_header(&mut data),
                 false => binary::read_header(&mut data),
             };
             match header.and_then(|it| Stored::read(it, &mut data, self.objects.is_skimmed)) {
-                Ok(stored) => records.push(self.objects.keep(stored)?),
+                Ok(stored) => records.push(Record::Array(stored.into())),
                 // Another class may have bytes that only look like an array's.
                 Err(error)
                     if error.kind() == ErrorKind::Unsupported
@@ -81,8 +83,12 @@ impl Parser<'_, '_> {
                 }
                 Err(error) => return Err(error.within(format_args!("block data at byte {start}"))),
             }
+            used += data.position() - array_start;
         }
         io::copy(&mut data, &mut io::sink())?;
+        if used < data.position() && !is_jdk && !is_nd4j && self.objects.unread.is_none() {
+            self.objects.unread = Some(class.into());
+        }
         let expanded = data.state.expanded;
         drop(data);
         self.source.state.expanded = expanded;

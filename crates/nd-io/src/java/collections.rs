@@ -1,4 +1,4 @@
-//! The JDK's lists, sets and maps, each seen as its elements.
+//! The JDK's lists, sets and maps, and Guava's lists, each seen as its elements.
 
 use std::iter;
 
@@ -45,6 +45,12 @@ impl<'a> Node<'a> {
 
     fn own_elements(self) -> Option<(bool, Nodes<'a>)> {
         let members = match self.record()? {
+            // Guava's immutable lists and sets.
+            _ if self.class().is_some_and(|it| it.contains(".common.collect.Immutable")) => {
+                let elements = self.field("elements")?;
+                return matches!(elements.record()?, Record::List { .. })
+                    .then(|| elements.own_elements())?;
+            }
             Record::List { members, .. } => {
                 return Some((false, self.objects.nodes(members.clone())));
             }

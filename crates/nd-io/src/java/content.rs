@@ -1,9 +1,10 @@
 //! Telling which objects are arrays, data sets, normalizers and networks.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use nd_buffer::{Buffer, HostArray};
-use nd_core::{ErrorKind, Order, Result, bail};
+use nd_buffer::{Buffer, ByteOrder, HostArray};
+use nd_core::{DType, ErrorKind, Order, Result, bail};
 
 use super::arrays::{stand_in, unboxed};
 use super::graph::{Node, Nodes, Record, Stored, Value};
@@ -21,11 +22,11 @@ const GROWTH: u64 = 32;
 #[derive(Clone)]
 pub enum Content<'a> {
     /// Any kind of array, or a list of strings or numbers.
-    Array(Stored),
+    Array(Rc<Stored>),
     /// The parts of a `DataSet` or a `MultiDataSet`, under the names of its entries.
-    DataSet(Vec<(String, Stored)>),
-    /// One of ND4J's own.
-    Normalizer(Box<HostNormalizer>),
+    DataSet(Vec<(String, Rc<Stored>)>),
+    /// One of ND4J's own, or why that cannot be read.
+    Normalizer(Result<Rc<HostNormalizer>, String>),
     /// A network from beta3 on, which is a model's zip.
     Zip(Arc<[u8]>),
     /// A network up to 0.9.1, which is a graph of objects.
@@ -49,7 +50,8 @@ impl Budget {
     pub(super) fn spend(&mut self, bytes: usize) -> Result<()> {
         self.spent = self.spent.saturating_add(bytes as u64);
         if self.spent > self.limit {
-            bail!(Limit, "its references repeat data, to above the limit of {} bytes", self.limit);
+            let limit = self.limit;
+            bail!(Limit, "its arrays and their paths, with all repeats, are above {limit} bytes");
         }
         Ok(())
     }
@@ -70,17 +72,21 @@ impl<'a> Content<'a> {
     /// `None` for an object that only holds others.
     pub(super) fn of(node: Node<'a>, budget: &mut Budget) -> Result<Option<Self>> {
         let class = node.library_class().unwrap_or_default();
-        let is_graph = node.field("configuration").and_then(Node::library_class)
-            == Some("ComputationGraphConfiguration");
+        let configuration = node.configuration().and_then(Node::library_class);
         Ok(Some(match node.record() {
             Some(Record::Zip(zip)) => Self::Zip(zip.clone()),
             Some(Record::Unreadable(reason)) => Self::Unreadable(reason.to_string()),
             _ if let Some(stored) = node.stored() => Self::Array(stored.clone()),
             _ if let Some(items) = node.items() => {
-                return Ok(joined(node, items, budget)?.map(|array| Self::Array(array.into())));
+                return Ok(
+                    joined(node, items, budget)?.map(|array| Self::Array(Rc::new(array.into())))
+                );
             }
-            _ if node.field("layers").is_some()
-                && (is_graph || node.field("layerWiseConfigurations").is_some()) =>
+            _ if matches!(
+                configuration,
+                Some("MultiLayerConfiguration" | "ComputationGraphConfiguration")
+            ) && node.field("defaultConfiguration").is_some()
+                && node.field("layers").is_some() =>
             {
                 Self::Network(node)
             }
@@ -94,12 +100,17 @@ impl<'a> Content<'a> {
             _ if matches!(class, "DataSet" | "MultiDataSet") => data_set(node, budget)?,
             _ if normalizers::is_normalizer(class) => match normalizers::read(node) {
                 Err(error) if error.kind() == ErrorKind::Unsupported => {
-                    Self::Unreadable(error.to_string())
+                    Self::Normalizer(Err(error.to_string()))
                 }
-                normalizer => Self::Normalizer(normalizer?.into()),
+                normalizer => Self::Normalizer(Ok(normalizer?.into())),
             },
             _ => return Ok(None),
         }))
+    }
+
+    /// Whether it is a network of any release.
+    pub fn is_network(&self) -> bool {
+        matches!(self, Self::Zip(_) | Self::Network(_))
     }
 
     /// Counts one more listing of it.
@@ -107,32 +118,38 @@ impl<'a> Content<'a> {
         match self {
             Self::Array(stored) => budget.array(&stored.array),
             Self::DataSet(parts) => parts.iter().try_for_each(|it| budget.array(&it.1.array)),
-            Self::Normalizer(own) => own.entries().iter().try_for_each(|it| budget.array(it.1)),
+            Self::Normalizer(Ok(own)) => own.entries().iter().try_for_each(|it| budget.array(it.1)),
             Self::Zip(zip) => budget.spend(zip.len()),
             Self::Network(node) => {
                 node.network_arrays(budget)?.iter().try_for_each(|it| budget.array(it.1))
             }
-            Self::Unreadable(reason) => budget.spend(reason.len()),
+            Self::Unreadable(reason) | Self::Normalizer(Err(reason)) => budget.spend(reason.len()),
         }
     }
 }
 
 impl<'a> Node<'a> {
-    /// The parameters of a network up to 0.9.1: one vector, or in 0.4-rc3.8 each by its name.
+    /// The configuration of a network up to 0.9.1.
+    pub fn configuration(self) -> Option<Self> {
+        self.field("layerWiseConfigurations").or(self.field("configuration"))
+    }
+
+    /// Its parameters, by the names of its parameter table. These are what it predicts with: once Java
+    /// has read a network back, they are no longer views of its flat vector.
     pub(super) fn network_arrays(
         self,
         budget: &mut Budget,
     ) -> Result<Vec<(String, &'a HostArray)>> {
-        if let Some(flat) = self.field("flattenedParams").and_then(Node::array) {
-            return Ok(vec![("coefficients.bin".into(), flat)]);
-        }
+        let holders = self.field("vertices").or(self.field("layers")).and_then(Node::items);
         let mut arrays = Vec::new();
-        for (index, layer) in
-            self.field("layers").and_then(Node::items).into_iter().flatten().enumerate()
-        {
-            budget.step(1)?;
-            for (key, value) in layer.field("params").and_then(Node::pairs).into_iter().flatten() {
-                let name = format!("{index}_{}", key.text().unwrap_or_default());
+        for (index, holder) in holders.into_iter().flatten().enumerate() {
+            let vertex = holder.field("vertexName").and_then(Node::text);
+            let layer = vertex.map_or(Some(holder), |_| holder.field("layer"));
+            let table = layer.and_then(|it| it.field("insideLayer").unwrap_or(it).field("params"));
+            budget.step(1 + table.and_then(Node::collection).map_or(0, |it| it.1.len()))?;
+            for (key, value) in table.and_then(Node::pairs).into_iter().flatten() {
+                let owner = vertex.map_or(index.to_string(), String::from);
+                let name = format!("{owner}_{}", key.text().unwrap_or_default());
                 budget.spend(name.len() + size_of::<Stored>())?;
                 arrays.extend(value.array().map(|array| (name, array)));
             }
@@ -164,7 +181,9 @@ fn data_set<'a>(node: Node<'a>, budget: &mut Budget) -> Result<Content<'a>> {
         }
     }
     if let Some(names) = node.field("labelNames").and_then(Node::items) {
-        parts.extend(strings(names, budget)?.map(|names| (LABEL_NAMES.into(), names.into())));
+        parts.extend(
+            strings(names, budget)?.map(|names| (LABEL_NAMES.into(), Rc::new(names.into()))),
+        );
     }
     Ok(Content::DataSet(parts))
 }
@@ -222,8 +241,8 @@ fn stacked(node: Node, budget: &mut Budget) -> Result<Option<HostArray>> {
     if node.objects.is_skimmed {
         return stand_in(dtype, &shape).map(Some);
     }
-    let rows = rows.iter().map(|row| row.to_buffer(Order::C)).collect::<Result<Vec<_>>>()?;
-    let mut all = Buffer::for_overwrite(rows.len() * len, dtype)?;
-    all.assign(&rows)?;
-    HostArray::from_buffer(all, shape, Order::C).map(Some)
+    let mut all = Buffer::for_overwrite(rows.len() * len * dtype.size(), DType::U8)?;
+    let mut rest = all.as_bytes_mut()?;
+    rows.iter().try_for_each(|row| row.write_to(&mut rest, ByteOrder::NATIVE))?;
+    HostArray::from_buffer(all.reinterpret(dtype)?, shape, Order::C).map(Some)
 }

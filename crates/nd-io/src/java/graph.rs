@@ -2,6 +2,7 @@
 //! and long chains need no recursion to build, walk or free.
 
 use std::ops::Range;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use nd_buffer::HostArray;
@@ -16,12 +17,13 @@ pub struct Objects {
     pub(super) records: Vec<Record>,
     pub(super) members: Vec<Value>,
     pub(super) slots: Vec<Slot>,
-    pub(super) arrays: Vec<Stored>,
     pub(super) text: String,
     /// What the stream has at its top level, as a range of `members`.
     pub(super) roots: Range<usize>,
     /// Large arrays were passed over, and a broadcast zero stands for each.
     pub(super) is_skimmed: bool,
+    /// The first class that wrote bytes of its own which are no array. It is empty for the top level.
+    pub(super) unread: Option<String>,
     /// How many bytes the stream has, with what its arrays expand to.
     pub(super) bytes: u64,
 }
@@ -52,7 +54,7 @@ pub(super) enum Record {
     /// A string, or the name of an enum's constant.
     Text(Range<usize>),
     Boxed(Value),
-    Array(usize),
+    Array(Rc<Stored>),
     Zip(Arc<[u8]>),
     /// An array that cannot be read, and why.
     Unreadable(Box<str>),
@@ -225,8 +227,7 @@ impl<'a> Node<'a> {
         self.stored().map(|stored| &stored.array)
     }
 
-    pub(super) fn stored(self) -> Option<&'a Stored> {
-        let Record::Array(index) = self.record()? else { return None };
-        Some(&self.objects.arrays[*index])
+    pub(super) fn stored(self) -> Option<&'a Rc<Stored>> {
+        if let Record::Array(stored) = self.record()? { Some(stored) } else { None }
     }
 }

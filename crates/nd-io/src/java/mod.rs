@@ -12,6 +12,7 @@ mod search;
 mod write;
 
 use std::io::Read;
+use std::rc::Rc;
 
 use nd_buffer::HostArray;
 use nd_core::{Result, bail};
@@ -96,7 +97,7 @@ impl Objects {
         self.roots().nth(index)
     }
 
-    /// The parameters of a [`Content::Network`], as its zip or its parameter table names them.
+    /// The parameters of a [`Content::Network`], as its parameter table names them.
     pub fn parameters<'a>(
         &self,
         network: Node<'a>,
@@ -115,19 +116,25 @@ pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
     if objects.has_several() {
         catalog.info.format = Format::JavaObject;
     } else if let Some(data) = root.filter(|it| it.library_class().is_some()) {
+        let has_names = |content: &Content| matches!(content, Content::DataSet(parts) if parts.iter().any(|it| it.0 == LABEL_NAMES));
+        let names =
+            (!found.iter().any(|it| has_names(&it.1))).then_some(("labelNames", "label names"));
         for (field, what) in
             [("exampleMetaData", "example metadata"), ("columnNames", "column names")]
+                .into_iter()
+                .chain(names)
         {
-            if data.field(field).and_then(Node::items).is_some_and(|items| items.len() > 0) {
-                catalog.info.notices.push(format!("the data set's {what} are not read"));
+            if data.field(field).is_some_and(|it| it.items().is_none_or(|items| items.len() > 0)) {
+                catalog.info.notices.push(format!("skipped the data set's {what}"));
             }
         }
     }
     for (path, content) in found {
         let below =
             |name: &str| if path.is_empty() { name.into() } else { format!("{path}/{name}") };
-        let owned = |(name, array): (String, &HostArray)| (below(&name), array.clone().into());
-        let arrays: Vec<(String, graph::Stored)> = match content {
+        let owned =
+            |(name, array): (String, &HostArray)| (below(&name), Rc::new(array.clone().into()));
+        let arrays: Vec<(String, Rc<graph::Stored>)> = match content {
             Content::Array(stored) => {
                 vec![(if path.is_empty() { LONE.into() } else { path }, stored)]
             }
@@ -135,14 +142,14 @@ pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
                 if path.is_empty()
                     && let Some((_, names)) = parts.pop_if(|it| it.0 == LABEL_NAMES)
                 {
-                    catalog.add_label_names(names.array)?;
+                    catalog.add_label_names(names.array.clone())?;
                 }
                 parts.into_iter().map(|(name, stored)| (below(&name), stored)).collect()
             }
-            Content::Normalizer(normalizer) if path.is_empty() => {
+            Content::Normalizer(Ok(normalizer)) if path.is_empty() => {
                 return crate::normalizer::read::list(&normalizer, source, catalog);
             }
-            Content::Normalizer(own) => {
+            Content::Normalizer(Ok(own)) => {
                 own.to_arrays().iter().map(|(name, array)| owned((name.clone(), array))).collect()
             }
             Content::Network(network) => {
@@ -152,13 +159,16 @@ pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
                 walk_zip(&path, &zip, source, catalog)?;
                 continue;
             }
-            Content::Unreadable(reason) if path.is_empty() => bail!(Unsupported, "{reason}"),
-            Content::Unreadable(reason) => {
+            Content::Unreadable(reason) | Content::Normalizer(Err(reason)) => {
+                if path.is_empty() {
+                    bail!(Unsupported, "{reason}");
+                }
                 catalog.add_other(&path, 0, reason);
                 continue;
             }
         };
-        for (name, graph::Stored { array, order, codec }) in arrays {
+        for (name, stored) in arrays {
+            let graph::Stored { array, order, codec } = Rc::unwrap_or_clone(stored);
             catalog.add(&name, source, |_| Ok(array.into()))?;
             let listed = catalog.info.arrays.last_mut().expect("it has just been listed");
             (listed.order, listed.codec) = (order, codec);
@@ -202,22 +212,22 @@ pub(crate) fn data_set(source: &mut Source) -> Result<Vec<(String, HostArray)>> 
             _ => None,
         })),
     };
-    Ok(parts.into_iter().map(|(name, stored)| (name, stored.array)).collect())
+    Ok(parts.into_iter().map(|(name, stored)| (name, stored.array.clone())).collect())
 }
 
 /// The stream's only normalizer.
 pub(crate) fn normalizer(source: &mut Source) -> Result<HostNormalizer> {
     let objects = Objects::read(source, false)?;
     let found = objects.search(source.limits())?.found;
-    match (only(&found, "normalizers", |it| matches!(it, Content::Normalizer(_)))?, &found[..]) {
-        (Some(Content::Normalizer(normalizer)), _) => Ok(*normalizer.clone()),
-        (_, [(_, Content::Unreadable(reason))]) => bail!(Unsupported, "{reason}"),
+    match only(&found, "normalizers", |it| matches!(it, Content::Normalizer(_)))? {
+        Some(Content::Normalizer(Ok(normalizer))) => Ok(HostNormalizer::clone(normalizer)),
+        Some(Content::Normalizer(Err(reason))) => bail!(Unsupported, "{reason}"),
         _ => bail!(Format, "this Java object holds no normalizer"),
     }
 }
 
 /// The one content that `is_wanted`, if any. If there are several, the error lists their paths.
-pub fn only<'a, 'b>(
+fn only<'a, 'b>(
     found: &'a [(String, Content<'b>)],
     what: &str,
     is_wanted: impl Fn(&Content) -> bool,

@@ -27,6 +27,8 @@ const ENUM: u8 = 0x7e;
 const FIRST_HANDLE: usize = 0x7e_0000;
 /// An array in a map of objects takes about ten values.
 const VALUES_PER_ENTRY: usize = 64;
+/// A few compressed bytes can stand for millions of values, which each take memory.
+const VALUES_PER_ZIPPED_ENTRY: usize = 4;
 
 /// An object or a list whose members are being read.
 struct Open {
@@ -92,7 +94,9 @@ impl Parser<'_, '_> {
         }
         loop {
             // A class that leaves its fields out takes no bytes for them.
-            let most = self.source.limits().entries.saturating_mul(VALUES_PER_ENTRY);
+            let is_within = self.source.state.depth > 0;
+            let each = if is_within { VALUES_PER_ZIPPED_ENTRY } else { VALUES_PER_ENTRY };
+            let most = self.source.limits().entries.saturating_mul(each);
             let most = most.min(4096 + 8 * (self.source.position() - start) as usize);
             if self.objects.members.len() + self.pending.len() + self.objects.slots.len() > most {
                 bail!(Limit, "the stream has more than {most} fields and elements");
@@ -181,7 +185,7 @@ impl Parser<'_, '_> {
                     return self.begin(id, Rest::Elements { class, left });
                 };
                 let stored = Stored::primitives(self.source, dtype, left, self.objects.is_skimmed)?;
-                self.objects.records[id] = self.objects.keep(stored)?;
+                self.objects.records[id] = Record::Array(stored.into());
             }
             ENUM => {
                 let name = self.byte().and_then(|tag| self.string(tag))?;

@@ -83,7 +83,12 @@ impl Objects {
             }
             next += 1;
         }
-        search.finish()
+        let mut inventory = search.finish()?;
+        inventory.notices.extend(self.unread.as_deref().map(|class| match class {
+            "" => "the bytes that lie between its objects are not read".into(),
+            class => format!("what the class {class:.200} writes by hand is not read"),
+        }));
+        Ok(inventory)
     }
 }
 
@@ -109,16 +114,26 @@ fn children(node: Node<'_>) -> impl Iterator<Item = (Label<'_>, Node<'_>)> {
 impl<'a> Search<'a> {
     fn visit(&mut self, place: Place<'a>) -> Result<()> {
         self.budget.step(1)?;
-        let id = match place.node.record() {
-            None | Some(Record::Text(_) | Record::Class { .. } | Record::Other) => {
-                self.left = self.left.or((!place.node.is_null()).then_some(place));
-                return Ok(());
-            }
-            Some(_) => place.node.id().expect("a record has a number"),
+        let is_plain = matches!(
+            place.node.record(),
+            Some(Record::Text(_) | Record::Class { .. } | Record::Other)
+        );
+        // The digits of a `BigDecimal` and the letters of a `StringBuilder` are nobody's arrays.
+        let is_jdk_value = place
+            .node
+            .class()
+            .is_some_and(|it| it.starts_with("java.") && !it.starts_with("java.util."));
+        let Some(id) = place.node.id().filter(|_| !is_plain && !is_jdk_value) else {
+            self.left = self.left.or((!place.node.is_null()).then_some(place));
+            return Ok(());
         };
         let content = match self.seen[id] {
             Seen::Container(first) => {
                 self.aliases.entry(first).or_insert(place);
+                return Ok(());
+            }
+            Seen::Content(index) if self.found[index].1.is_network() => {
+                self.aliases.entry(self.found[index].0).or_insert(place);
                 return Ok(());
             }
             Seen::Content(index) => Some(self.found[index].1.clone()),
@@ -163,9 +178,11 @@ impl<'a> Search<'a> {
     fn finish(mut self) -> Result<Inventory<'a>> {
         let (mut ordered, mut notices) = (Vec::new(), Vec::new());
         for (at, content) in std::mem::take(&mut self.found) {
-            ordered.push(([self.ancestors(self.places[at])?, vec![at]].concat(), content));
+            let mut places = self.ancestors(self.places[at])?;
+            places.push(at);
+            add(&mut ordered, (places, content))?;
         }
-        ordered.sort_by(|a, b| a.0.cmp(&b.0));
+        ordered.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         // A way back up to a parent leads to nothing new.
         let mut shared = ordered.iter().flat_map(|(places, _)| places).filter(|&&at| at > 0);
         if let Some((at, alias)) = shared.find_map(|at| Some((*at, *self.aliases.get(at)?))) {
@@ -187,7 +204,7 @@ impl<'a> Search<'a> {
             if *count > 1 {
                 path += &format!("~{count}");
             }
-            found.push((path, content));
+            add(&mut found, (path, content))?;
         }
         Ok(Inventory { found, notices })
     }

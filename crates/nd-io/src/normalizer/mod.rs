@@ -21,10 +21,10 @@ pub(crate) mod write;
 use std::collections::BTreeMap;
 
 use nd_buffer::{Buffer, HostArray};
+use nd_core::{Result, bail};
 
-/// Why a model's normalizer that is some other Java object is not read.
-#[doc(hidden)]
-pub const FOREIGN: &str = "a Java object of a class that is none of ND4J's normalizers";
+use crate::{Format, java};
+
 const SIGNATURE: &str = "NORMALIZER";
 const VERSION: i32 = 1;
 
@@ -255,4 +255,13 @@ impl HostNormalizer {
             }),
         }
     }
+}
+
+/// Refuses a model's normalizer that is another Java object, which may do more than one that it holds.
+#[doc(hidden)]
+pub fn check_class(bytes: &[u8]) -> Result<()> {
+    if java::sniff(bytes) == Some(Format::JavaObject) {
+        bail!(Unsupported, "a Java object of a class that is none of ND4J's normalizers");
+    }
+    Ok(())
 }

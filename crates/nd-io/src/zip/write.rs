@@ -26,7 +26,8 @@ pub(crate) fn write(
     arrays.iter().try_for_each(|(name, _)| check_name(name))?;
     let mut zip = start(writer);
     for &(name, array) in arrays {
-        write_entry(&mut zip, name, array, format, options).map_err(|error| error.within(name))?;
+        write_entry(&mut zip, name, array, format, options)
+            .map_err(|error| error.within(format_args!("{name:.200}")))?;
     }
     Ok(zip.finish().map_err(convert)?.flush()?)
 }

@@ -62,6 +62,7 @@ fn what_is_left_behind_is_told() {
     insta::assert_snapshot!(info.notices.join("\n"), @r"
     an object that several paths lead to is listed once, as cells/1/next is under cells/0
     values that are no arrays are not read, such as grade
+    what the class ObjectFixtures$External writes by hand is not read
     ");
 }
 

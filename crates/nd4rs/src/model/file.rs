@@ -8,7 +8,7 @@ use std::{fmt, mem};
 
 use nd_core::{bail, error};
 #[cfg(feature = "dl4j")]
-use nd_dl4j::source::ModelZip;
+use nd_dl4j::source::{ModelZip, Networks};
 #[cfg(feature = "tensorflow")]
 use nd_graph::tensorflow::{self, events::Events};
 use nd_io::{Format, Reader, java};
@@ -44,6 +44,9 @@ pub struct AnyFile {
     format: Option<ModelFormat>,
     /// What its first bytes say that it is.
     pub(super) content: Option<Format>,
+    /// It is a Java object stream that has a network, perhaps among other arrays.
+    #[doc(hidden)]
+    pub has_network: bool,
     options: Options,
     notices: Vec<String>,
     #[cfg(feature = "dl4j")]
@@ -63,6 +66,7 @@ impl AnyFile {
             name,
             format: None,
             content: None,
+            has_network: false,
             options: options.clone(),
             notices: Vec::new(),
             #[cfg(feature = "dl4j")]
@@ -112,11 +116,10 @@ impl AnyFile {
         #[cfg(feature = "dl4j")]
         {
             self.options.loader.check_applies(self.content)?;
-            if is_java
-                && let Some(stream) = self.seekable()?
-                && nd_dl4j::source::is_serialized_model(stream, &self.loader())
-            {
-                self.format = Some(ModelFormat::Dl4j);
+            if is_java && let Some(stream) = self.seekable()? {
+                let networks = Networks::of(stream, &self.loader());
+                self.has_network = networks != Networks::Absent;
+                self.format = (networks == Networks::Whole).then_some(ModelFormat::Dl4j);
             }
         }
         Ok(())

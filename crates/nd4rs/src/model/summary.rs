@@ -197,17 +197,21 @@ impl Summary {
             Ok(config) => config,
             Err(error) => return self.fault = Some(error.to_string()),
         };
-        let arrays = self.info.iter().flat_map(|info| &info.arrays);
-        let stored = arrays.filter(|it| it.name.rsplit(['/', '\\']).next() == Some(COEFFICIENTS));
         // Java objects may hold other networks too.
-        let stored = Some(Vec::from_iter(stored)).filter(|it| it.len() == 1).map(|it| it[0]);
+        let is_java = self.format == Format::JavaObject;
+        let mut arrays = self.info.iter().flat_map(|info| &info.arrays).filter(|_| !is_java);
+        let stored = arrays.find(|it| it.name.rsplit(['/', '\\']).next() == Some(COEFFICIENTS));
         let counts =
             config.parameter_count().zip(stored.map(|it| it.shape.iter().product::<usize>()));
         self.fault =
             counts.filter(|(needed, present)| needed != present).map(|(needed, present)| {
                 format!("the layers have {needed} parameters, but {COEFFICIENTS} has {present}")
             });
-        let dtype = stored.map(|it| it.dtype).filter(|it| it.is_float());
+        let dtype = match is_java {
+            true => zip.coefficients().ok().map(|flat| flat.dtype()),
+            false => stored.map(|it| it.dtype),
+        };
+        let dtype = dtype.filter(|it| it.is_float());
         let shapes = config.shapes(dtype.unwrap_or(DType::F32));
         self.inputs = super::named(&config.inputs, shapes.inputs.clone());
         self.outputs = super::named(&config.outputs, shapes.outputs.clone());
