@@ -46,7 +46,7 @@ impl<'a> Node<'a> {
     fn own_elements(self) -> Option<(bool, Nodes<'a>)> {
         let members = match self.record()? {
             // Guava's immutable lists and sets.
-            _ if self.class().is_some_and(|it| it.contains(".common.collect.Immutable")) => {
+            _ if self.class().is_some_and(|it| it.contains(".collect.Immutable")) => {
                 let elements = self.field("elements")?;
                 return matches!(elements.record()?, Record::List { .. })
                     .then(|| elements.own_elements())?;
