@@ -17,14 +17,23 @@ pub struct Args {
     /// Change nothing, and fail if any file differs from a regenerated one
     #[arg(long)]
     check: bool,
+    /// Take only the word vectors
+    #[arg(long)]
+    words: bool,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let fresh = tempfile::tempdir()?;
     let fresh = fresh.path();
-    generate(fresh)?;
+    let mut committed = files::root().join("fixtures");
+    if args.words {
+        crate::words::generate(fresh)?;
+        committed.push("words");
+        fs::create_dir_all(&committed)?;
+    } else {
+        generate(fresh)?;
+    }
 
-    let committed = files::root().join("fixtures");
     let stale = differences(fresh, &committed)?;
     if args.check {
         let list: Vec<_> = stale.iter().map(|file| file.display().to_string()).collect();
@@ -47,6 +56,7 @@ pub fn run(args: &Args) -> Result<()> {
 
 fn generate(out: &Path) -> Result<()> {
     crate::models::generate(&out.join("models"))?;
+    crate::words::generate(&out.join("words"))?;
     let java_programs = [
         (Release::V091, "fixtures", "Fixtures091", "nd4j-0.9.1"),
         (Release::Beta3, "fixtures", "FixturesBeta3", "nd4j-beta3"),

@@ -18,7 +18,7 @@ const CARGO_FUZZ: &str = "cargo-fuzz@0.13.2";
 const SANITIZER_OPTIONS: &str = "detect_leaks=0:malloc_context_size=0:quarantine_size_mb=16:\
     allocator_release_to_os_interval_ms=-1:allocator_may_return_null=1";
 /// Each with the length of its longest input. Larger fixtures are no seeds.
-const TARGETS: [(&str, usize); 15] = [
+const TARGETS: [(&str, usize); 16] = [
     ("binary", 4 << 10),
     ("codecs", 4 << 10),
     ("data_sets", 4 << 10),
@@ -32,6 +32,7 @@ const TARGETS: [(&str, usize); 15] = [
     ("strings", 256),
     ("tensorflow", 4 << 10),
     ("text", 4 << 10),
+    ("words", 9 << 10),
     ("yaml", 4 << 10),
     ("zip", 8 << 10),
 ];
@@ -123,6 +124,7 @@ fn seeds() -> Result<Vec<Seed>> {
 fn add_seeds(path: &Path, bytes: &[u8], seeds: &mut Vec<Seed>) -> Result<()> {
     let is_in = |folder: &str| path.iter().any(|part| part == folder);
     let targets: &[_] = match Format::detect(bytes) {
+        _ if is_in("words") => &["words"],
         Ok(Format::Zip) => return add_zip(path, bytes, seeds),
         Ok(Format::Events) => {
             seeds.extend(records(bytes).map(|record| ("tensorflow", record.into())));

@@ -20,6 +20,7 @@ mod sanitize;
 mod structure;
 mod tensorflow;
 mod tools;
+mod words;
 mod workspace;
 
 use clap::Parser;
@@ -49,7 +50,11 @@ enum Step {
     /// Pack the tests and the benchmark for a machine with a GPU
     GpuBundle,
     /// Check that the real ND4J, NumPy, safetensors and TensorFlow read what we write
-    Interop,
+    Interop {
+        /// Check only the word vectors
+        #[arg(long)]
+        words: bool,
+    },
     /// Lint, format-check and type-check the Python programs
     Lint,
     /// Run the cargo commands that the docs name
@@ -76,7 +81,10 @@ fn main() -> anyhow::Result<()> {
         Step::Differential(args) => differential::run(&args),
         Step::Fuzz(args) => fuzz::run(&args),
         Step::GpuBundle => cuda::bundle::run(),
-        Step::Interop => interop::run().and_then(|()| tensorflow::check_edited()),
+        Step::Interop { words: true } => words::interop(),
+        Step::Interop { words: false } => {
+            interop::run().and_then(|()| words::interop()).and_then(|()| tensorflow::check_edited())
+        }
         Step::Lint => lint::run(),
         Step::Manual => manual::run(),
         Step::Package => package::run(),

@@ -34,6 +34,8 @@ pub enum Release {
     M21Avx2,
     /// M2.1 with DataVec, which reads pictures and tables.
     M21DataVec,
+    /// One of the above with `deeplearning4j-nlp`, for word vectors.
+    Nlp(&'static Release),
 }
 
 impl Release {
@@ -61,6 +63,7 @@ impl Release {
             Self::Beta7 => "1.0.0-beta7",
             Self::M11 => "1.0.0-M1.1",
             Self::M21 | Self::M21Avx512 | Self::M21Avx2 | Self::M21DataVec => "1.0.0-M2.1",
+            Self::Nlp(release) => release.version(),
         }
     }
 
@@ -84,7 +87,11 @@ impl Release {
     }
 
     fn name(self) -> String {
-        let extra = if self == Self::M21DataVec { "-datavec" } else { self.build() };
+        let extra = match self {
+            Self::M21DataVec => "-datavec",
+            Self::Nlp(_) => "-nlp",
+            _ => self.build(),
+        };
         format!("{}{extra}", self.version())
     }
 
@@ -94,6 +101,7 @@ impl Release {
             Self::Rc38 | Self::Early(_) | Self::V091 | Self::Beta2 | Self::Beta3 => {
                 "support-untyped"
             }
+            Self::Nlp(release) => release.api_folder(),
             _ => "support-typed",
         }
     }
@@ -114,6 +122,7 @@ impl Release {
                 ("org.deeplearning4j", "deeplearning4j-datavec-iterators"),
                 ("org.datavec", "datavec-data-image"),
             ],
+            Self::Nlp(_) => &[native, ("org.deeplearning4j", "deeplearning4j-nlp")],
             _ => &[native, dl4j],
         };
         let version = self.version();
@@ -123,7 +132,8 @@ impl Release {
         let keras = ("org.deeplearning4j", "deeplearning4j-modelimport");
         let alone = "<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId>\
                      </exclusion></exclusions>";
-        let keras = (!matches!(self, Self::Rc38 | Self::Early(_))).then_some((&keras, alone));
+        let keras = (!matches!(self, Self::Rc38 | Self::Early(_) | Self::Nlp(_)))
+            .then_some((&keras, alone));
         let artifacts = artifacts.iter().map(|artifact| (artifact, "")).chain(tuned).chain(keras);
         let dependencies = artifacts.map(|((group, name), details)| {
             format!(

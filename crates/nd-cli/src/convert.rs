@@ -10,6 +10,7 @@ use anyhow::{Result, anyhow, ensure};
 use nd4rs::DType;
 use nd4rs::dl4j::source::{COEFFICIENTS, ModelZip};
 use nd4rs::io::Format;
+use nd4rs::io::words::HostWordVectors;
 use nd4rs::model::ModelFormat;
 use serde_json::Value;
 
@@ -118,6 +119,13 @@ impl Args {
         };
         let names = mem::take(&mut input.column_names);
         ensure!(!arrays.is_empty(), "{}: holds no array", input.name);
+        if let Some(format) = self.output.word_format(target, &arrays) {
+            let words = HostWordVectors::from_entries(self.output.cast(arrays)?)?;
+            input.tell(words.notices());
+            input.tell((!metadata.is_empty()).then_some("only safetensors keeps its metadata"));
+            let arrays = words.entries().map(|(name, array)| (name.into(), array.clone().into()));
+            return Ok((self.output.content(target, arrays.into())?, Some(format)));
+        }
         let mut arrays = self.output.cast(arrays)?;
         let is_named =
             matches!(target, Target::Arrays(_)) && format.is_none_or(Format::holds_label_names);

@@ -12,6 +12,7 @@ mod info;
 mod input;
 mod layers;
 mod listing;
+mod nearest;
 mod output;
 mod overwrite;
 mod picture;
@@ -54,6 +55,8 @@ enum Command {
     Run(run::Args),
     /// Score a model or a graph on examples that have labels
     Eval(eval::Args),
+    /// Print the words whose vectors are nearest to a word's, or that complete an analogy
+    Nearest(nearest::Args),
     /// Print the script that lets a shell complete these commands
     Completions {
         #[arg(ignore_case = true)]
@@ -84,6 +87,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Convert(args) => convert::run(&args, out)?,
         Command::Run(args) => run::run(&args, out)?,
         Command::Eval(args) => eval::run(&args, out)?,
+        Command::Nearest(args) => nearest::run(&args, out)?,
         Command::Completions { shell } => {
             // The generator panics if its output fails, as a closed pipe does.
             let mut script = Vec::new();

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use nd4rs::dl4j::SavedModel;
 use nd4rs::io::normalizer::HostNormalizer;
-use nd4rs::io::{Era, Format, HostMultiDataSet, Writer, delimited};
+use nd4rs::io::{Era, Format, HostMultiDataSet, Writer, delimited, words};
 use nd4rs::{DType, HostArray, NdArray, Order};
 
 use crate::cast::tell_of_misfits;
@@ -73,9 +73,10 @@ fn parse_target(text: &str) -> Result<Target> {
 }
 
 fn target_help() -> String {
-    let written = Format::ALL.iter().filter(|it| {
-        !matches!(it, Format::Events | Format::Hdf5 | Format::JavaObject | Format::Configuration)
-    });
+    use Format::{Configuration, Events, Hdf5, JavaObject, WordJson};
+    let is_read_only =
+        |it: &Format| matches!(it, Configuration | Events | Hdf5 | JavaObject | WordJson);
+    let written = Format::ALL.iter().filter(|it| !is_read_only(it));
     let names: Vec<_> = written.filter(|it| !it.is_picture()).map(|format| format.name()).collect();
     format!("Write this format, whatever the extension: {}, png, dot", names.join(", "))
 }
@@ -134,6 +135,17 @@ impl Output {
             Target::Arrays(Format::Binary) if self.to.is_none() => None,
             Target::Arrays(format) => Some(format),
             Target::Png | Target::Dot => None,
+        }
+    }
+
+    /// The format of word vectors that is asked for, or that `.bin` or `.txt` means for these arrays.
+    pub fn word_format(&self, target: Target, arrays: &Arrays) -> Option<Format> {
+        match target {
+            Target::Arrays(format @ (Format::WordText | Format::WordBinary)) => Some(format),
+            Target::Arrays(format) if self.to.is_none() => {
+                words::format_for(format, arrays.iter().map(|(name, it)| (&**name, it.as_ref())))
+            }
+            _ => None,
         }
     }
 
@@ -317,6 +329,7 @@ fn is_text(target: Target) -> bool {
     matches!(
         target,
         Target::Arrays(Base64 | Csv | Json | JsonBase64 | JsonRow | JsonVector | Tsv | Txt)
+            | Target::Arrays(Format::WordText)
             | Target::Dot
     )
 }

@@ -46,6 +46,8 @@ pub fn check_keeps_all(path: &Path, new: &[u8], limits: Limits) -> Result<()> {
     if let Some(notice) = old.notices.iter().find(|notice| !is_kept(notice)) {
         bail!("the output would lack some of it ({notice})");
     }
+    let may_round = old.format == Format::WordText && std::fs::read(path)? != new;
+    ensure!(!may_round, "the output would lack any digits beyond those of an f32");
     ensure!(old.metadata == kept.metadata, "the output would lack its metadata");
     if let Some(other) = old.others.iter().find(|other| !kept.others.contains(other)) {
         bail!("the output would lack {}", other.name);

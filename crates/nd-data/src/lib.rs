@@ -19,9 +19,11 @@
 mod evaluation;
 mod source;
 mod walk;
+mod words;
 
 pub use evaluation::{ClassFigures, ColumnFigures, Evaluation, Task};
 pub use source::{Batch, BatchStream, DataSource, load_class_names};
 #[doc(hidden)]
 pub use source::{Content, Demands};
 pub use walk::files_below;
+pub use words::{Neighbour, WordVectors};

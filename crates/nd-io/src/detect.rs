@@ -49,8 +49,13 @@ pub(crate) fn picture(head: &[u8]) -> Option<Format> {
     }
 }
 
-fn is_binary(byte: &u8) -> bool {
+pub(crate) fn is_binary(byte: &u8) -> bool {
     byte.is_ascii_control() && !byte.is_ascii_whitespace()
+}
+
+/// The length that starts a safetensors file may look like gzip's signature.
+pub(crate) fn is_gzip(head: &[u8]) -> bool {
+    head.starts_with(&[0x1f, 0x8b, 8]) && !safetensors::sniff(head)
 }
 
 /// What follows the time in a file's first event: perhaps a step, and the version.
@@ -107,7 +112,8 @@ pub(crate) fn format(head: &[u8]) -> Result<Format> {
         return Ok(Format::Configuration);
     }
     let start = &head[..head.len().min(8)];
-    unmarked_text(head)
+    crate::words::sniff(head)
+        .or_else(|| unmarked_text(head))
         .ok_or_else(|| error!(Format, "unknown format, starting with {start:02x?}").at_byte(0))
 }
 

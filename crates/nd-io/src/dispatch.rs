@@ -57,6 +57,9 @@ pub(crate) fn walk<'a>(
             #[cfg(not(feature = "pictures"))]
             bail!(Unsupported, "reading a {} needs the feature pictures", format.description());
         }
+        Format::WordText | Format::WordBinary | Format::WordJson => {
+            crate::words::read(source, format)?.add_to(&mut catalog, source, "")?;
+        }
         Format::Txt
         | Format::Csv
         | Format::Tsv
@@ -142,6 +145,9 @@ pub(crate) fn write(sink: Sink, format: Format, arrays: &[Named], options: &Opti
         }
         (Format::Normalizer, _) => {
             normalizer::write::normalizer(out, &normalizer::write::from_entries(arrays)?, options)
+        }
+        (Format::WordText | Format::WordBinary | Format::WordJson, _) => {
+            crate::words::write(out, format, arrays)
         }
         (Format::Base64, _) => base64::write(out, arrays, options),
         (Format::Binary, _) => {

@@ -83,6 +83,13 @@ formats! {
     JsonVector "json-vector" [] "ND4J JSON with strides",
     /// `RowVectorSerializer`.
     JsonRow "json-row" [] "JSON list of numbers",
+    /// A word and its values on each line, as DL4J, GloVe and fastText write them; see
+    /// [`words`](crate::words).
+    WordText "word-text" ["vec"] "word vectors as text",
+    /// The binary form of Google's word2vec.
+    WordBinary "word-binary" [] "word2vec binary",
+    /// DL4J's `writeFullModel` and `writeSequenceVectors`. It cannot be written.
+    WordJson "word-json" [] "word vectors as JSON",
     /// NumPy's array.
     Npy "npy" ["npy"] "NumPy array",
     /// Little-endian numbers and nothing else, as NumPy's `tofile` writes them. Reading needs

@@ -57,6 +57,7 @@ mod source;
 mod text;
 pub mod txt;
 mod types;
+pub mod words;
 mod writer;
 pub mod zip;
 
@@ -74,6 +75,8 @@ pub use info::{ArrayInfo, Info, OtherEntry};
 pub use limits::Limits;
 pub use options::Era;
 pub use reader::Reader;
+#[doc(hidden)]
+pub use source::gunzipped;
 #[doc(hidden)]
 pub use text::read_text;
 pub use writer::Writer;

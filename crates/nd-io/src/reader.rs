@@ -13,6 +13,7 @@ use crate::catalog::Wanted;
 use crate::dispatch::{self, walk};
 use crate::normalizer::HostNormalizer;
 use crate::source::Source;
+use crate::words::{self, HostWordVectors};
 use crate::{
     Format, HostDataSet, HostMultiDataSet, Info, Limits, delimited, detect, foreign, java,
     normalizer, zip,
@@ -21,7 +22,8 @@ use crate::{
 /// Where a DL4J model keeps its normalizer.
 const NORMALIZER_ENTRY: &str = "normalizer.bin";
 
-/// An input of any format. Choose where it comes from, set any options, and ask for one thing.
+/// An input of any format, gzipped or not. Choose where it comes from, set any options, and ask
+/// for one thing.
 ///
 /// ```
 /// use nd_io::{Format, Reader};
@@ -43,6 +45,8 @@ pub struct Reader<'a> {
     source: Source<'a>,
     format: Option<Format>,
     path: Option<String>,
+    /// Whether it has yet to look for gzip, which it undoes only once.
+    may_gunzip: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -54,14 +58,18 @@ impl<'a> Reader<'a> {
         let path = path.as_ref();
         let open = || Source::file(File::open(path)?);
         let source = open().map_err(|error| error.within(path.display()))?;
-        Ok(Self { source, format: None, path: Some(path.display().to_string()) })
+        Ok(Self { path: Some(path.display().to_string()), ..Self::over(source) })
+    }
+
+    fn over(source: Source<'a>) -> Self {
+        Self { source, format: None, path: None, may_gunzip: true }
     }
 
     /// Reads all of a stream. A zip, FlatBuffer or HDF5 file is read out of order, so it is first
     /// copied: to memory up to 16 MiB, and otherwise to a temporary file. To read only part of a
     /// stream, see [`binary::read`](crate::binary::read) and [`npy::read`](crate::npy::read).
     pub fn new(reader: impl Read + 'a) -> Self {
-        Self { source: Source::stream(BufReader::new(reader)), format: None, path: None }
+        Self::over(Source::stream(BufReader::new(reader)))
     }
 
     /// Reads the bytes of a buffer, such as one from [`Buffer::map_file`]. Arrays share its memory
@@ -71,7 +79,7 @@ impl<'a> Reader<'a> {
     /// # Errors
     /// If the buffer holds strings.
     pub fn from_buffer(bytes: Buffer) -> Result<Self> {
-        Ok(Self { source: Source::memory(bytes.reinterpret(DType::U8)?), format: None, path: None })
+        Ok(Self::over(Source::memory(bytes.reinterpret(DType::U8)?)))
     }
 
     /// Reads the input as this format, whatever it looks like.
@@ -137,9 +145,22 @@ impl<'a> Reader<'a> {
         self
     }
 
+    /// Refuses a gzipped input, for a caller that reads the same bytes in another way too.
+    #[doc(hidden)]
+    pub fn without_gzip(self) -> Self {
+        Self { may_gunzip: false, ..self }
+    }
+
     /// The format that will be read, to choose what to ask for. This consumes nothing. Any zip is
     /// [`Format::Zip`] here, since its entries are listed at its end.
     pub fn detect(&mut self) -> Result<Format> {
+        // Raw numbers may start with any bytes.
+        if std::mem::take(&mut self.may_gunzip) && self.source.state.settings.raw.is_none() {
+            let head = self.source.peek(detect::HEAD_BYTES);
+            if detect::is_gzip(head.map_err(|error| within(error, self.path.as_deref()))?) {
+                self.source.gunzip();
+            }
+        }
         let (format, settings) = (self.format, &self.source.state.settings);
         let detect = if settings.raw.is_some() { crate::raw::detect } else { detect::format };
         let is_table = settings.delimited.is_set() || settings.text_dtype == Some(DType::Utf8);
@@ -149,6 +170,9 @@ impl<'a> Reader<'a> {
             _ if let Some(what) = named => bail!(Unsupported, "this is {what}"),
             // A table that needs options may not look like one without them.
             Err(error) if is_table && error.kind() == ErrorKind::Format => Ok(Format::Csv),
+            Ok(Format::WordText | Format::WordBinary | Format::WordJson) if is_table => {
+                Ok(Format::Csv)
+            }
             detected => detected,
         };
         format.map_or_else(detected, Ok).map_err(|error| within(error, self.path.as_deref()))
@@ -216,6 +240,23 @@ impl<'a> Reader<'a> {
         })
     }
 
+    /// Word vectors in any of their layouts, or any arrays that are named `words` and `vectors`.
+    /// Text that could be a table too is read as word vectors.
+    #[doc(alias("readWord2VecModel", "loadTxtVectors", "readBinaryModel", "loadStaticModel"))]
+    pub fn word_vectors(self) -> Result<HostWordVectors> {
+        self.finish(|source, mut format| {
+            if matches!(format, Format::Csv | Format::Json) {
+                format = words::presume(source.peek(detect::HEAD_BYTES)?);
+            }
+            let catalog = walk(source, format, Wanted::All)?;
+            let mut read = HostWordVectors::from_entries(catalog.loaded)?;
+            let Info { notices, others, .. } = catalog.info;
+            let skipped = others.iter().map(|it| format!("skipped {}: {}", it.name, it.reason));
+            read.notices.splice(..0, notices.into_iter().chain(skipped));
+            Ok(read)
+        })
+    }
+
     /// A saved normalizer, the one within a DL4J model, or the only one in a Java object stream.
     #[doc(alias = "restoreNormalizerFromFile")]
     pub fn normalizer(self) -> Result<HostNormalizer> {
@@ -246,7 +287,9 @@ impl<'a> Reader<'a> {
 
     fn finish<T>(mut self, read: impl FnOnce(&mut Source, Format) -> Result<T>) -> Result<T> {
         let format = self.detect()?;
-        read(&mut self.source, format).map_err(|error| within(error, self.path.as_deref()))
+        let result = read(&mut self.source, format);
+        let checked = result.and_then(|result| self.source.finish_gzip().map(|()| result));
+        checked.map_err(|error| within(error, self.path.as_deref()))
     }
 }
 

@@ -135,14 +135,20 @@ impl<'a> Writer<'a> {
     /// Java gives all its files the extension `.bin`. So where only that chooses the format,
     /// several arrays that are all named as in a data set are written as one. Other names,
     /// but for `0`, `1` and so on, are an error there, since they would be lost.
+    /// [Word vectors](crate::words) go to `.bin` in Google's form, and to `.txt` as text.
     pub fn all(
-        self,
+        mut self,
         arrays: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<HostArray>)>,
     ) -> Result<()> {
         let owned: Vec<_> = arrays.into_iter().collect();
         let named: Vec<_> =
             owned.iter().map(|(name, array)| (name.as_ref(), array.as_ref())).collect();
         let binary = binary_format(&named);
+        if let (Target::Path(path), None) = (&self.target, self.format) {
+            let by_extension = Format::from_extension(path).ok();
+            self.format =
+                by_extension.and_then(|it| crate::words::format_for(it, named.iter().copied()));
+        }
         if let (Target::Path(path), None) = (&self.target, self.format)
             && binary == Format::Binary
             && Format::from_extension(path).is_ok_and(|format| format == binary)

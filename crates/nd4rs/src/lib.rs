@@ -23,7 +23,7 @@
 //! | `cpu` (default) | [`NdArray`] and every op |
 //! | `io` (default) | The file formats in [`io`]. Alone, it reads and writes [`HostArray`]s. |
 //! | `cuda` | NVIDIA GPUs, through [`Device::cuda`]. It needs no toolkit to build. |
-//! | `data` | `DataSource` and `Evaluation`, in [`data`]. Each format of models turns it on. |
+//! | `data` | `DataSource`, `Evaluation` and `WordVectors`, in [`data`]. Each format of models turns it on. |
 //! | `dl4j` | Loading and running Deeplearning4j's models, in `dl4j` |
 //! | `hdf5` | Reading HDF5 files, such as those of Keras, in `io::hdf5` |
 //! | `linalg` | Decompositions, solving and least squares, in `linalg` |
@@ -128,4 +128,6 @@ mod manual {
     mod tensorflow {}
     #[doc = include_str!("../../../docs/text.md")]
     mod text {}
+    #[doc = include_str!("../../../docs/words.md")]
+    mod words {}
 }

@@ -1,11 +1,14 @@
 //! nd4rs on the rows about files and codecs.
 
 use std::fmt::Write;
-use std::fs;
+use std::path::PathBuf;
+use std::{env, fs};
 
 use anyhow::Result;
 use nd4rs::codec::{CompressedArray, Gzip, Threshold};
-use nd4rs::{HostArray, NdArray};
+use nd4rs::data::WordVectors;
+use nd4rs::io::{Format, Writer};
+use nd4rs::{Buffer, HostArray, NdArray};
 use tempfile::TempDir;
 
 use crate::Job;
@@ -30,6 +33,18 @@ pub(crate) fn prepare(op: &str, a: NdArray) -> Result<Option<Job>> {
         "csv_parse" => {
             fs::write(path(&folder), six_decimals(&a)?)?;
             job(move || NdArray::load(path(&folder)))
+        }
+        "words_text" | "words_binary" => {
+            let shared = env::var_os("ND4RS_BENCH_WORDS").map(PathBuf::from);
+            let path = shared.as_deref().unwrap_or(folder.path()).join(op);
+            let words = Buffer::from_strings((0..a.shape()[0]).map(|row| format!("w{row}")));
+            let format = if op == "words_text" { Format::WordText } else { Format::WordBinary };
+            let entries = [("words", HostArray::from(words)), ("vectors", a.into())];
+            Writer::create(&path).format(format).all(entries)?;
+            job(move || {
+                let _kept = &folder;
+                Ok(WordVectors::load(&path)?.vectors().clone())
+            })
         }
         "binary_write" => {
             fs::write(path(&folder), "")?;

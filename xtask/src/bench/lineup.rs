@@ -1,7 +1,7 @@
 //! Starting each contestant at its best.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
@@ -37,6 +37,8 @@ const RUNTIMES: &str = "flatbuffers==26.12.11 ml_dtypes==0.7.0 numpy==2.4.6 onnx
     onnxruntime==1.32.0 openvino==2026.5.1 packaging==26.4 protobuf==7.37.1 \
     typing_extensions==4.16.0 --no-deps";
 
+const GENSIM: &str = "gensim==4.4.0 numpy==2.4.6 scipy==1.17.1 smart_open==10.1.0 wrapt==2.5.2";
+
 /// The folder of networks that DL4J has built for the benchmark.
 pub fn networks() -> Result<PathBuf> {
     let source = fs::read(files::root().join("xtask/java/bench/Networks.java"))?;
@@ -46,7 +48,7 @@ pub fn networks() -> Result<PathBuf> {
 }
 
 /// nd4rs comes first, then the machine's limit, then the peers.
-pub fn start(is_capped: bool) -> Result<Vec<Contestant>> {
+pub fn start(is_capped: bool, words_folder: &Path) -> Result<Vec<Contestant>> {
     let [mut ours, mut limit, mut ndarray] = [nd_bench()?, nd_bench()?, nd_bench()?];
     ours.arg("nd4rs");
     limit.arg("limit");
@@ -67,7 +69,7 @@ pub fn start(is_capped: bool) -> Result<Vec<Contestant>> {
     ];
     let networks = networks()?;
     let start = |(name, mut command): (_, Command)| {
-        command.env("ND4RS_BENCH_MODELS", &networks);
+        command.env("ND4RS_BENCH_MODELS", &networks).env("ND4RS_BENCH_WORDS", words_folder);
         // These would keep OpenBLAS from choosing its best kernel.
         command.env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE");
         if is_capped {
@@ -79,6 +81,22 @@ pub fn start(is_capped: bool) -> Result<Vec<Contestant>> {
         Contestant::start(name, &mut command)
     };
     commands.into_iter().map(start).collect()
+}
+
+/// As [`start`], with DL4J's and gensim's word vectors as the peers. They read our files in `folder`.
+pub fn for_words(folder: &Path) -> Result<Vec<Contestant>> {
+    let mut gensim = tools::python_with("gensim", GENSIM)?;
+    gensim.arg(files::root().join("xtask/python/bench_gensim.py"));
+    let mut dl4j = tools::java(Release::Nlp(&Release::M21), "words", "BenchWords", &["-Xms2g"])?;
+    let start = |name, command: &mut Command| {
+        Contestant::start(name, command.env("ND4RS_BENCH_WORDS", folder))
+    };
+    Ok(vec![
+        start("nd4rs", nd_bench()?.arg("nd4rs"))?,
+        start("limit", nd_bench()?.arg("limit"))?,
+        start("gensim", &mut gensim)?,
+        start("dl4j", &mut dl4j)?,
+    ])
 }
 
 /// As [`start`], with TensorFlow as the only peer.

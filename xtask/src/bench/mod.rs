@@ -88,11 +88,17 @@ pub fn run(args: &Args) -> Result<()> {
     let rows: Vec<_> = rows.filter(|row| row.name.contains(filter)).collect();
     ensure!(!rows.is_empty(), "no row of {file} has {filter:?} in its name");
 
+    // Word vectors have peers of their own, which take part only if there are such rows.
+    let (folder, is_words) = (tempfile::tempdir()?, |row: &Row<'_>| row.targets.contains("gensim"));
     let mut contestants = match (args.graphs, args.networks) {
         (true, _) => lineup::for_graphs(),
         (_, true) => lineup::for_networks(),
-        _ => lineup::start(args.avx2),
+        _ if rows.iter().all(is_words) => lineup::for_words(folder.path()),
+        _ => lineup::start(args.avx2, folder.path()),
     }?;
+    if rows.iter().any(is_words) && !rows.iter().all(is_words) {
+        contestants.extend(lineup::for_words(folder.path())?.split_off(2));
+    }
     for contestant in &contestants {
         eprintln!("{}: {}", contestant.name, contestant.about);
         contestant.suspend();

@@ -18,6 +18,7 @@ fn every_format_gives_back_nd4js_bytes() {
             Format::TensorFlow | Format::Events | Format::Configuration | Format::JavaObject => {
                 continue;
             }
+            Format::WordText | Format::WordBinary | Format::WordJson => continue,
             _ if format.is_picture() => continue,
             Buffer | JsonRow => ("vector.bin", " --text-dtype f32"),
             Format::Raw => ("vector.bin", " --raw f32"),

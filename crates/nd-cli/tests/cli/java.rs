@@ -1,7 +1,7 @@
 //! Java object streams, label names, and models that were saved as two files.
 
 use std::fs;
-use std::io::Cursor;
+use std::io::{Cursor, Write};
 
 use nd4rs::data::DataSet;
 use nd4rs::io::zip::Archive;
@@ -169,5 +169,19 @@ fn what_follows_a_normalizer_is_not_lost() {
     folder.ok("convert application.ser all.npz");
     for entry in ["0/mean", "1/bias"] {
         NdArray::load_entry(folder.path("all.npz"), entry).unwrap();
+    }
+}
+
+#[test]
+fn a_gzipped_network_is_a_model() {
+    let folder = with_forms(&["mlp.ser"]);
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packed.write_all(&folder.bytes("mlp.ser")).unwrap();
+    fs::write(folder.path("mlp.ser.gz"), packed.finish().unwrap()).unwrap();
+    assert_eq!(folder.pipe(&folder.bytes("mlp.ser.gz"), "convert - piped.zip").code, 0);
+    for file in ["mlp.ser.gz", "piped.zip"] {
+        assert!(
+            folder.ok(&format!("diff {file} mlp.ser")).starts_with(b"configuration.json: equal")
+        );
     }
 }

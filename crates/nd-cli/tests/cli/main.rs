@@ -17,3 +17,4 @@ mod streams;
 mod support;
 mod tables;
 mod text_entries;
+mod words;

@@ -46,11 +46,16 @@ impl File {
             Some(bytes) => Reader::new(&bytes[..]),
             None => Reader::open(&self.path)?,
         };
-        let reader = reader.limits(source.limits).delimited(source.delimited.clone());
+        let reader = reader.without_gzip().limits(source.limits);
+        let reader = reader.delimited(source.delimited.clone());
         let reader = source.delimited.chosen_dtype().into_iter().fold(reader, Reader::text_dtype);
         let reader = source.format.into_iter().fold(reader, Reader::format);
-        let reader =
+        let mut reader =
             source.raw.iter().fold(reader, |it, (dtype, shape)| it.raw(*dtype, shape.clone()));
+        // Among examples, a word before each row of numbers is its label.
+        if reader.detect().is_ok_and(|format| format == Format::WordText) {
+            reader = reader.format(Format::Csv);
+        }
         // A reader that opened the file names it.
         read(reader).map_err(|error| if self.bytes.is_some() { self.blame(error) } else { error })
     }

@@ -3,3 +3,4 @@
 mod evaluation;
 mod folders;
 mod tables;
+mod words;

@@ -93,7 +93,7 @@ impl Origin {
 /// Opens a model's zip. One that was zipped again is found too, whether it was unpacked into a
 /// folder first or not.
 pub fn open(mut stream: Box<dyn Stream>, limits: Limits) -> Result<Archive> {
-    let format = Reader::new(&mut stream).detect();
+    let format = Reader::new(&mut stream).without_gzip().detect();
     // An array, a Keras model or a Git LFS pointer is named, and not called a damaged zip.
     let archive = Archive::new(stream).or_else(|damage| match format? {
         Format::Zip => Err(damage),

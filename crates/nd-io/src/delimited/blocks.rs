@@ -5,11 +5,11 @@ use std::io::Read;
 use memchr::{memchr_iter, memchr2, memchr2_iter};
 use nd_core::{Result, bail};
 
-pub(super) const BLOCK_BYTES: usize = 2 << 20;
+pub(crate) const BLOCK_BYTES: usize = 2 << 20;
 
-pub(super) type Blocks<'a> = BlocksOf<dyn Read + 'a>;
+pub(crate) type Blocks<'a> = BlocksOf<dyn Read + 'a>;
 
-pub(super) struct BlocksOf<R: ?Sized> {
+pub(crate) struct BlocksOf<R: ?Sized> {
     text: Vec<u8>,
     /// How much of `text` is whole lines.
     whole: usize,
@@ -20,29 +20,29 @@ pub(super) struct BlocksOf<R: ?Sized> {
 }
 
 impl<R: Read> BlocksOf<R> {
-    pub(super) fn new(input: R, block_bytes: usize, line_limit: usize) -> Self {
+    pub(crate) fn new(input: R, block_bytes: usize, line_limit: usize) -> Self {
         Self { input, text: Vec::new(), whole: 0, is_at_end: false, block_bytes, line_limit }
     }
 }
 
 impl Blocks<'_> {
     /// The whole lines that have been read and not yet consumed.
-    pub(super) fn lines(&self) -> &[u8] {
+    pub(crate) fn lines(&self) -> &[u8] {
         &self.text[..self.whole]
     }
 
-    pub(super) fn is_at_end(&self) -> bool {
+    pub(crate) fn is_at_end(&self) -> bool {
         self.is_at_end
     }
 
-    pub(super) fn consume(&mut self, bytes: usize) {
+    pub(crate) fn consume(&mut self, bytes: usize) {
         self.text.drain(..bytes);
         self.whole -= bytes;
     }
 
     /// Reads at least one more line, unless the input ends. What is held doubles, so that
     /// looking at all of it after each call stays linear.
-    pub(super) fn extend(&mut self) -> Result<()> {
+    pub(crate) fn extend(&mut self) -> Result<()> {
         while !self.is_at_end {
             let (start, wanted) = (self.text.len(), self.text.len().max(self.block_bytes));
             let read = Read::take(&mut self.input, wanted as u64).read_to_end(&mut self.text)?;
@@ -102,7 +102,7 @@ pub(super) fn count_breaks(text: &[u8]) -> u64 {
 }
 
 /// The first line without its LF, CRLF or CR, and what follows that.
-pub(super) fn split_line(text: &[u8]) -> (&[u8], &[u8]) {
+pub(crate) fn split_line(text: &[u8]) -> (&[u8], &[u8]) {
     let (line, rest) = text.split_at(memchr2(b'\n', b'\r', text).unwrap_or(text.len()));
     (line, past_break(rest).expect("a line ends there"))
 }

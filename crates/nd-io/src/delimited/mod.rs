@@ -10,7 +10,7 @@
 //! # Ok::<(), nd_core::Error>(())
 //! ```
 
-mod blocks;
+pub(crate) mod blocks;
 mod body;
 mod cell;
 mod columns;

@@ -1,6 +1,7 @@
 //! The input of every reader: a stream, a file or memory, with its position and limits.
 
 mod elements;
+mod gzip;
 #[cfg(feature = "hdf5")]
 mod whole;
 
@@ -13,6 +14,7 @@ use nd_buffer::internal::fill_from;
 use nd_core::{DType, Result, SliceItem, error};
 use tempfile::SpooledData;
 
+pub use self::gzip::gunzipped;
 #[cfg(feature = "hdf5")]
 pub(crate) use self::whole::Whole;
 use crate::sink::{BUFFER_BYTES, SPOOL_BYTES};
@@ -65,6 +67,8 @@ pub(crate) struct State {
     pub(crate) expanded: u64,
     /// How many inputs this one lies within.
     pub(crate) depth: usize,
+    /// Whether each byte that is read adds to `expanded`.
+    is_expanding: bool,
 }
 
 impl State {
@@ -145,10 +149,16 @@ impl<'a> Source<'a> {
         let (len, state) = (self.remaining(), State { position, depth, ..self.state.inner() });
         let reader = BufReader::with_capacity(64 << 10, &mut *self);
         let mut rest = Source::part(reader, len.map(|len| position + len), state);
-        let (result, expanded) = (read(&mut rest), rest.state.expanded);
+        let (before, result) = (rest.state.expanded, read(&mut rest));
+        let added = rest.state.expanded - before;
         drop(rest);
-        self.state.expanded = expanded;
+        self.state.expanded = self.state.expanded.saturating_add(added);
         result
+    }
+
+    /// How many bytes are left, if that is certain and not only claimed.
+    pub(crate) fn present(&self) -> Option<u64> {
+        self.remaining().filter(|_| !matches!(self.input, Input::Stream { .. }))
     }
 
     /// Allows seeking, and tells the length. A stream, still unconsumed, is copied whole.
@@ -162,7 +172,7 @@ impl<'a> Source<'a> {
                 SpooledData::InMemory(bytes) => Input::Memory(Buffer::from_vec(bytes.into_inner())),
                 SpooledData::OnDisk(file) => Input::File { reader: BufReader::new(file), len },
             };
-            self.state.position = 0;
+            (self.state.position, self.state.is_expanding) = (0, false);
             // All of it has been reported.
             self.progress = None;
         }
@@ -282,6 +292,9 @@ impl Read for Source<'_> {
             }
         };
         *position += count as u64;
+        if self.state.is_expanding {
+            self.expand(count as u64).map_err(io::Error::other)?;
+        }
         self.progress.iter().for_each(|report| report(count as u64));
         Ok(count)
     }

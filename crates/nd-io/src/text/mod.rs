@@ -3,7 +3,7 @@
 mod long_integers;
 mod number;
 mod print;
-mod short;
+pub(crate) mod short;
 mod values;
 
 use std::io::Read;

@@ -33,17 +33,25 @@ impl Short {
 /// The value and count of the digits that start `text`, if there are one to seven.
 #[inline(always)]
 fn leading_digits(text: &[u8]) -> Option<(u64, usize)> {
-    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
-    let word = u64::from_le_bytes(*text.first_chunk()?) ^ (u64::from(b'0') * EACH_BYTE);
-    // A byte above 9 gets its top bit set. Carries reach only the bytes after it.
-    let others = (word.wrapping_add(0x76 * EACH_BYTE) | word) & (0x80 * EACH_BYTE);
+    let (word, others) = digits_and_others(text.first_chunk()?);
     let count = others.trailing_zeros() as usize / 8;
-    if !(1..8).contains(&count) {
-        return None;
-    }
-    // Zeros shift in before the first digit; then neighbours join into twos, fours and eight.
-    let ones = word << (64 - 8 * count);
+    // Zeros shift in before the first digit.
+    (1..8).contains(&count).then(|| (join_digits(word << (64 - 8 * count)), count))
+}
+
+/// Each byte as the value of a digit, and the top bits of those that are none. Both hold only up to
+/// the first that is none, since a carry reaches the bytes after it.
+#[inline(always)]
+pub(crate) fn digits_and_others(text: &[u8; 8]) -> (u64, u64) {
+    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+    let word = u64::from_le_bytes(*text) ^ (u64::from(b'0') * EACH_BYTE);
+    (word, (word.wrapping_add(0x76 * EACH_BYTE) | word) & (0x80 * EACH_BYTE))
+}
+
+/// The number that eight digits spell. Neighbours join into twos, fours and eight.
+#[inline(always)]
+pub(crate) fn join_digits(ones: u64) -> u64 {
     let twos = ones.wrapping_mul(10).wrapping_add(ones >> 8) & 0x00ff_00ff_00ff_00ff;
     let fours = twos.wrapping_mul(100).wrapping_add(twos >> 16) & 0x0000_ffff_0000_ffff;
-    Some((fours.wrapping_mul(10_000).wrapping_add(fours >> 32) & 0xffff_ffff, count))
+    fours.wrapping_mul(10_000).wrapping_add(fours >> 32) & 0xffff_ffff
 }

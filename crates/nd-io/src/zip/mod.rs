@@ -2,6 +2,7 @@
 
 mod checked;
 mod walk;
+mod words;
 mod write;
 
 use std::collections::HashMap;

@@ -71,7 +71,7 @@ impl<R: Read + Seek> Archive<R> {
             };
             self.visit(index, self.array_name(&entry), wanted, catalog)?;
         }
-        Ok(())
+        self.add_words(catalog)
     }
 
     /// Loads the array `name` into `catalog` if there is one, opening only entries that may have it.

@@ -8,6 +8,7 @@ mod data_sets;
 mod files;
 mod golden;
 mod graphs;
+mod gzip;
 #[cfg(feature = "hdf5")]
 mod hdf5;
 #[cfg(target_os = "linux")]
@@ -24,3 +25,4 @@ mod same_bytes;
 mod slices;
 mod support;
 mod text;
+mod words;

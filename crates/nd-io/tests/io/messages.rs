@@ -134,8 +134,8 @@ fn asking_for_the_wrong_thing() {
     no entry is named "normalizer.bin"; there are configuration.json, coefficients.bin (NotFound)
     features_1 belongs in a MultiDataSet, not a DataSet (Value)
     the array is not compressed (Value)
-    unknown format "xlsx"; the formats are binary, buffer, binary-serde, flat-array, flat-graph, tensorflow, events, dataset, multi-dataset, normalizer, java-object, configuration, base64, txt, csv, tsv, json, json-base64, json-vector, json-row, npy, raw, npz, zip, safetensors, hdf5, png, jpeg, bmp, gif (NotFound)
-    the extension names no format; use one of .bin, .nd4j, .fb, .pb, .base64, .b64, .txt, .csv, .tsv, .json, .npy, .raw, .npz, .zip, .safetensors (NotFound)
+    unknown format "xlsx"; the formats are binary, buffer, binary-serde, flat-array, flat-graph, tensorflow, events, dataset, multi-dataset, normalizer, java-object, configuration, base64, txt, csv, tsv, json, json-base64, json-vector, json-row, word-text, word-binary, word-json, npy, raw, npz, zip, safetensors, hdf5, png, jpeg, bmp, gif (NotFound)
+    the extension names no format; use one of .bin, .nd4j, .fb, .pb, .base64, .b64, .txt, .csv, .tsv, .json, .vec, .npy, .raw, .npz, .zip, .safetensors (NotFound)
     "#);
 }
 

@@ -35,6 +35,12 @@ pub fn fixture(name: &str) -> Vec<u8> {
     std::fs::read(manifest::path(name)).unwrap()
 }
 
+pub fn gzipped(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut encoder, bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
 /// `bytes` with `patch` written over them from `at` on.
 pub fn patched(mut bytes: Vec<u8>, at: usize, patch: impl AsRef<[u8]>) -> Vec<u8> {
     bytes[at..][..patch.as_ref().len()].copy_from_slice(patch.as_ref());

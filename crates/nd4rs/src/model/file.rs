@@ -1,4 +1,4 @@
-//! Recognising what a file is, and reading it as that.
+//! A file that has been recognised, and reading it as what it is.
 
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
@@ -8,19 +8,16 @@ use std::{fmt, mem};
 
 use nd_core::{bail, error};
 #[cfg(feature = "dl4j")]
-use nd_dl4j::source::{ModelZip, Networks};
+use nd_dl4j::source::ModelZip;
 #[cfg(feature = "tensorflow")]
 use nd_graph::tensorflow::{self, events::Events};
-use nd_io::{Format, Reader, java};
+use nd_io::{Format, Reader};
 
 #[cfg(any(feature = "samediff", feature = "tensorflow"))]
 use super::AnyGraph;
 use super::text::Seekable;
 use super::{AnyModel, Arrays, Loaded, Options, within};
 use crate::Result;
-
-/// As much as [`Format::detect`] looks at.
-const HEAD_BYTES: u64 = 4096;
 
 /// A kind of file that holds a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,15 +36,15 @@ pub enum ModelFormat {
 
 /// An open file that holds a model, events or arrays. It comes from [`Options`].
 pub struct AnyFile {
-    data: Data,
+    pub(super) data: Data,
     name: Option<Arc<str>>,
-    format: Option<ModelFormat>,
+    pub(super) format: Option<ModelFormat>,
     /// What its first bytes say that it is.
     pub(super) content: Option<Format>,
     /// It is a Java object stream that has a network, perhaps among other arrays.
     #[doc(hidden)]
     pub has_network: bool,
-    options: Options,
+    pub(super) options: Options,
     notices: Vec<String>,
     #[cfg(feature = "dl4j")]
     zip: Option<ModelZip>,
@@ -76,55 +73,6 @@ impl AnyFile {
         Ok(file)
     }
 
-    fn recognise(&mut self) -> Result<()> {
-        let (mut stream, mut head) = (self.stream()?, Vec::with_capacity(HEAD_BYTES as usize));
-        stream.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
-        let is_zip = head.starts_with(b"PK");
-        let is_java = head.starts_with(&java::MAGIC);
-        // Other objects may follow a data set or a normalizer, a network among them.
-        let detected =
-            || if is_java { Some(Format::JavaObject) } else { Format::detect(&head).ok() };
-        self.content = self.options.format.or_else(detected);
-        let starts_with_normalizer =
-            is_java && Format::detect(&head).ok() == Some(Format::Normalizer);
-        self.format = match self.content {
-            Some(Format::Configuration) => Some(ModelFormat::Dl4j),
-            Some(Format::TensorFlow) => Some(ModelFormat::TensorFlow),
-            Some(Format::Events) => Some(ModelFormat::Events),
-            Some(Format::FlatGraph) => Some(ModelFormat::SameDiff),
-            _ => None,
-        };
-        match &mut self.data {
-            // These may be read out of order, or more than once.
-            Data::Stream(_) if is_zip || is_java || self.format.is_some() => {
-                stream.read_to_end(&mut head)?;
-                self.data = Data::Bytes(head.into());
-            }
-            Data::Stream(rest) => *rest = Box::new(Cursor::new(head).chain(stream)),
-            // On some systems, opening `/dev/stdin` again keeps the position.
-            Data::File(_, file) => file.rewind()?,
-            Data::Bytes(_) => {}
-        }
-        if is_zip && self.format.is_none() && self.is_dl4j() {
-            self.format = Some(ModelFormat::Dl4j);
-        }
-        if starts_with_normalizer
-            && java::read(self.stream()?, self.limits(), true).is_ok_and(|it| it.has_several())
-        {
-            self.options.format.get_or_insert(Format::JavaObject);
-        }
-        #[cfg(feature = "dl4j")]
-        {
-            self.options.loader.check_applies(self.content)?;
-            if is_java && let Some(stream) = self.seekable()? {
-                let networks = Networks::of(stream, &self.loader());
-                self.has_network = networks != Networks::Absent;
-                self.format = (networks == Networks::Whole).then_some(ModelFormat::Dl4j);
-            }
-        }
-        Ok(())
-    }
-
     /// The format of its model. `None` if it holds only arrays, or is of no known format.
     pub fn model_format(&self) -> Option<ModelFormat> {
         self.format
@@ -141,21 +89,13 @@ impl AnyFile {
                 (loaded.map_err(|error| self.foreign().unwrap_or(error))?, ModelFormat::Dl4j)
             }
             None => {
-                let format = self.read(|mut reader| reader.detect())?;
+                let format = self.read(|reader| reader.without_gzip().detect())?;
                 let error = error!(Format, "this is no model; its format is {format}");
                 return Err(within(error, &self.name));
             }
         };
         let (name, notices) = (self.name.clone(), self.notices[first..].into());
         Ok(AnyModel { loaded, format, name, notices })
-    }
-
-    /// What the file is, if it is of a well-known format that is not read.
-    fn foreign(&mut self) -> Option<crate::Error> {
-        let is_zip = self.content == Some(Format::Zip);
-        let read =
-            |mut it: Reader| if is_zip { it.info().map(drop) } else { it.detect().map(drop) };
-        self.read(read).err().filter(|error| error.kind() == crate::ErrorKind::Unsupported)
     }
 
     fn loaded(&mut self, format: ModelFormat) -> Result<Loaded> {
@@ -266,20 +206,8 @@ impl AnyFile {
     }
 
     #[cfg(feature = "dl4j")]
-    fn loader(&self) -> nd_dl4j::Loader {
+    pub(super) fn loader(&self) -> nd_dl4j::Loader {
         self.options.limits.into_iter().fold(self.options.loader.clone(), nd_dl4j::Loader::limits)
-    }
-
-    /// What is wrong with a zip is for its reader to say.
-    #[cfg(feature = "dl4j")]
-    fn is_dl4j(&mut self) -> bool {
-        self.zip().is_ok_and(|zip| zip.is_model())
-    }
-
-    #[cfg(not(feature = "dl4j"))]
-    fn is_dl4j(&mut self) -> bool {
-        let info = self.read(Reader::info);
-        info.is_ok_and(|info| info.arrays.iter().any(|it| it.name.ends_with("coefficients.bin")))
     }
 
     #[cfg(feature = "tensorflow")]
@@ -294,7 +222,7 @@ impl AnyFile {
     }
 
     /// The bytes from the start. A stream has them only once.
-    fn stream(&mut self) -> Result<Box<dyn Read + Send>> {
+    pub(super) fn stream(&mut self) -> Result<Box<dyn Read + Send>> {
         Ok(match &mut self.data {
             Data::File(_, file) => {
                 file.rewind()?;

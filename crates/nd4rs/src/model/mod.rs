@@ -32,6 +32,7 @@ mod graph;
 mod job;
 mod options;
 mod pictures;
+mod recognise;
 mod runner;
 mod sources;
 mod streaming;

@@ -177,6 +177,8 @@ impl AnyFile {
 fn is_text(format: Format) -> bool {
     use Format::*;
     matches!(format, Base64 | Txt | Csv | Tsv | Json | JsonBase64 | JsonVector | JsonRow)
+        // Like text, these have no header that tells their shape for certain.
+        || matches!(format, WordText | WordBinary | WordJson)
 }
 
 impl Summary {
