@@ -16,7 +16,7 @@ impl Source<'_> {
     /// counting the compressed bytes.
     pub(crate) fn gunzip(&mut self) {
         let mut state = self.state.inner();
-        state.is_expanding = true;
+        (state.is_expanding, state.depth) = (true, self.state.depth);
         let packed = mem::replace(self, Source::stream(io::empty()));
         let decoder = MultiGzDecoder::new(BufReader::with_capacity(BUFFER_BYTES, packed));
         *self = Source::part(BufReader::with_capacity(BUFFER_BYTES, Gunzip(decoder)), None, state);

@@ -65,7 +65,7 @@ pub(crate) struct State {
     pub(crate) settings: Settings,
     /// How many bytes have been decompressed.
     pub(crate) expanded: u64,
-    /// How many inputs this one lies within.
+    /// How many archives and object streams this input lies within.
     pub(crate) depth: usize,
     /// Whether each byte that is read adds to `expanded`.
     is_expanding: bool,
