@@ -186,7 +186,11 @@ impl WordVectors {
             Some(norms) => norms,
             None => self.vectors.norm2(1).map(|norms| self.norms.get_or_init(|| norms))?,
         };
-        let mut cosines = self.vectors.matmul(&unit(query)?)?.try_div(norms)?.into_vec::<f32>()?;
+        let query = unit(query)?;
+        if query.is_nan()?.any(..)?.item()? {
+            bail!(Value, "the vector to search for is zero or not finite, so no word is near it");
+        }
+        let mut cosines = self.vectors.matmul(&query)?.try_div(norms)?.into_vec::<f32>()?;
         self.hidden.iter().chain(given).for_each(|&row| cosines[row] = f32::NAN);
         let mut rows = Vec::from_iter((0..cosines.len()).filter(|&row| cosines[row].is_finite()));
         let nearer = |a: &usize, b: &usize| cosines[*b].total_cmp(&cosines[*a]).then(a.cmp(b));

@@ -249,7 +249,18 @@ impl<'a> Reader<'a> {
                 format = words::presume(source.peek(detect::HEAD_BYTES)?);
             }
             let catalog = walk(source, format, Wanted::All)?;
-            let mut read = HostWordVectors::from_entries(catalog.loaded)?;
+            let mut read = match HostWordVectors::from_entries(catalog.loaded) {
+                Err(error)
+                    if catalog.info.format == Format::Zip
+                        && error.kind() == ErrorKind::NotFound =>
+                {
+                    bail!(
+                        NotFound,
+                        "{error}; if the zip has files of words, unpack the one to read"
+                    )
+                }
+                read => read?,
+            };
             let Info { notices, others, .. } = catalog.info;
             let skipped = others.iter().map(|it| format!("skipped {}: {}", it.name, it.reason));
             read.notices.splice(..0, notices.into_iter().chain(skipped));

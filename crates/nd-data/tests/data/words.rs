@@ -56,7 +56,7 @@ fn zeros_and_repeated_words_are_never_found() {
     assert_eq!(all, ["east", "eastish", "between", "north"]);
     assert_eq!(words.index_of("north"), Some(1));
     assert!(words.similarity("east", "nowhere").unwrap().is_nan());
-    assert_eq!(words.nearest("nowhere", 3).unwrap(), []);
+    assert_eq!(words.nearest("nowhere", 3).unwrap_err().kind(), ErrorKind::Value);
     assert_eq!(words.nearest("east", 0).unwrap(), []);
 }
 

@@ -7,9 +7,11 @@ use nd_core::{Result, bail, error};
 use super::HostWordVectors;
 use super::rows::{Counts, Rows};
 use crate::source::Source;
+use crate::text::excerpt;
 
 /// Still in cache when its values are copied out.
 const BLOCK_BYTES: usize = 256 << 10;
+const MOST_WORD_BYTES: usize = 32;
 const MOST_HEADER_BYTES: usize = 64;
 
 /// The counts that start an input, and what follows their line.
@@ -65,10 +67,34 @@ fn take_rows(bytes: &mut &[u8], size: usize, rows: &mut Rows) -> Result<()> {
         }
         let found = row[end + 1..].split_at_checked(size.saturating_mul(4));
         let Some((values, rest)) = found.filter(|_| row[end] == b' ') else { return Ok(()) };
+        if is_shifted(values, rest) {
+            let word = excerpt(&row[..end]);
+            bail!(
+                Format,
+                "the word that starts with {word} has a space, which this form cannot hold"
+            );
+        }
         rows.push_word(&row[..end])?;
         for (value, stored) in rows.new_values()?.iter_mut().zip(values.as_chunks().0) {
             *value = f32::from_le_bytes(*stored);
         }
         *bytes = rest;
     }
+}
+
+/// Whether `values` start with the rest of a word and a space, as gensim writes a phrase. Their own
+/// last bytes then start the `next` word, and are no text.
+fn is_shifted(values: &[u8], next: &[u8]) -> bool {
+    let Some(end) = values.iter().take(MOST_WORD_BYTES).position(|&byte| byte <= b' ') else {
+        return false;
+    };
+    if end == 0 || values[end] != b' ' || !values[..end].is_ascii() {
+        return false;
+    }
+    // The last byte of an `f32` of a usual size is its sign and the top of its exponent.
+    let Some(moved @ [.., last]) = next.get(..=end) else { return false };
+    let word = next.split(|&byte| byte == b' ').next().unwrap_or_default();
+    (0x38..=0x41).contains(&(last & 0x7f))
+        && !moved.starts_with(b"\n")
+        && (str::from_utf8(word).is_err() || word.iter().any(u8::is_ascii_control))
 }

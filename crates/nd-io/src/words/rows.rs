@@ -4,7 +4,7 @@ use std::mem;
 
 use nd_buffer::internal::reserve;
 use nd_buffer::{Buffer, HostArray};
-use nd_core::{DType, Order, Result, bail};
+use nd_core::{DType, Order, Result, bail, error};
 
 use super::HostWordVectors;
 use super::text::cells;
@@ -71,7 +71,9 @@ impl Rows {
         let text = String::from_utf8_lossy(word);
         self.not_utf8 += usize::from(text.as_bytes() != word);
         reserve(&mut self.words, 1)?;
-        self.words.push(text.into_owned());
+        let mut owned = String::new();
+        owned.try_reserve_exact(text.len()).map_err(|_| error!(OutOfMemory, "too many words"))?;
+        self.words.push(owned + &text);
         Ok(())
     }
 

@@ -46,8 +46,14 @@ impl Outline {
     /// A line's mark if there are marks, its word, and its values.
     pub(super) fn split<'a>(&self, line: &'a [u8]) -> [&'a [u8]; 3] {
         let (mark, rest) = if self.is_marked { first_cell(line) } else { (&b"E"[..], line) };
-        let (word, values) = first_cell(rest);
-        [mark, word, values]
+        let mut values = first_cell(rest).1;
+        // Some of GloVe's words have spaces, as in `. . .`.
+        if !is_number(first_cell(values).0) {
+            for _ in self.size..cells(values).count() {
+                values = first_cell(values).1;
+            }
+        }
+        [mark, past_blanks(&rest[..rest.len() - values.len()]), values]
     }
 }
 
@@ -135,6 +141,7 @@ pub(super) fn read(source: &mut Source) -> Result<HostWordVectors> {
         let mut rows = Rows::new(outline.size, outline.header, most_values)
             .map_err(|error| on_line(error, 1))?;
         let (mut header_lines, mut labels) = (usize::from(outline.header.is_some()), 0);
+        let mut spaced = None;
         for_each_block(blocks, |lines| {
             let lines = &lines[std::mem::take(&mut header_lines)..];
             for &(number, line) in lines {
@@ -146,11 +153,18 @@ pub(super) fn read(source: &mut Source) -> Result<HostWordVectors> {
                     bail!(Format, "line {number}: it starts with {}, not E or L", excerpt(mark));
                 }
                 labels += usize::from(mark == b"L");
+                if word.iter().any(is_blank) {
+                    spaced.get_or_insert_with(|| (number, excerpt(word)));
+                }
                 rows.push_word(&spelling::decode(word))?;
             }
             parse_block(&outline, lines, rows.new_values()?)
         })?;
-        rows.finish(labels)
+        let mut read = rows.finish(labels)?;
+        read.notices.extend(spaced.map(|(number, word)| {
+            format!("line {number}: took {word} for one word, as on any line with text before its values")
+        }));
+        Ok(read)
     })
 }
 

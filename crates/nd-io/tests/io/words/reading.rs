@@ -66,6 +66,18 @@ fn a_word_that_is_not_utf8_is_told() {
 }
 
 #[test]
+fn a_word_may_have_spaces_in_text_but_not_in_binary() {
+    let (rows, notices) = detected("the 1 2\nof 3 4\n. . . 5 6\nat a@b.c -7 8\n");
+    assert_eq!(rows[2..], [(". . .".into(), vec![5.0, 6.0]), ("at a@b.c".into(), vec![-7.0, 8.0])]);
+    assert!(notices[0].starts_with(r#"line 3: took ". . ." for one word"#), "{notices:?}");
+
+    let values = [0.1f32, -0.2].map(f32::to_le_bytes).concat();
+    let binary = [b"2 2\nnew york ", &values[..], b"cat ", &values].concat();
+    let error = reader(&binary).word_vectors().unwrap_err().to_string();
+    assert!(error.ends_with(r#""new" has a space, which this form cannot hold"#), "{error}");
+}
+
+#[test]
 fn the_words_e_and_l_are_not_marks() {
     assert_eq!(detected("E 1 2\nL 3 4\nM 5 6\n").0[1], ("L".into(), vec![3.0, 4.0]));
     assert_eq!(detected("E 7 1 2\nL b 3 4\nE c 5 6\n").0[0], ("7".into(), vec![1.0, 2.0]));
