@@ -5,6 +5,5 @@ use nd_fuzz::files;
 use nd_io::Format::{Base64, Binary, BinarySerde, Buffer, FlatArray};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    nd_io::java::strings(bytes);
     files::check(bytes, &[Binary, Buffer, BinarySerde, FlatArray, Base64]);
 });
