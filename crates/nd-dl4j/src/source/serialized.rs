@@ -116,8 +116,11 @@ pub(super) fn entries(stream: impl Read, loader: &Loader) -> Result<(Entries, Le
         _ if entries.iter().any(|(name, _)| name == NORMALIZER) => {}
         [] => {}
         [(_, Content::Normalizer(Ok(normalizer)))] => {
+            let json = entries.iter().find(|(name, _)| name == CONFIGURATION);
+            let era = json.and_then(|it| Config::from_json(&it.1).ok()).map(|it| it.header_era());
             let mut bytes = Vec::new();
-            Writer::new(&mut bytes, Format::Normalizer).normalizer(normalizer)?;
+            let writer = Writer::new(&mut bytes, Format::Normalizer).era(era.unwrap_or_default());
+            writer.normalizer(normalizer)?;
             entries.push((NORMALIZER.into(), bytes));
         }
         [(_, Content::Normalizer(Err(reason)))] => left_out.normalizer = Some(reason.clone()),
