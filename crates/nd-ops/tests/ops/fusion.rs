@@ -78,8 +78,11 @@ fn expressions_of_any_size() -> Result<()> {
 #[test]
 fn each_function_and_operator() -> Result<()> {
     let x = Rng::new(1).permutation(50)?.cast(DType::F32)?.slice(s![..;2])?;
-    let fused = (&x % (2 + x.lazy().ln().exp().sigmoid()).pow(2).minimum(7)).apply(UnaryOp::Cos);
-    assert_eq!(fused.eval()?, (&x % (2 + x.ln()?.exp()?.sigmoid()?).pow(2)?.minimum(7)?).cos()?);
+    let eager = || (&x % (2 + x.ln()?.exp()?.sigmoid()?).pow(2)?.minimum(7)?).cos();
+    at_every_level(|_| {
+        let remainder = &x % (2 + x.lazy().ln().exp().sigmoid()).pow(2).minimum(7);
+        assert_eq!(remainder.apply(UnaryOp::Cos).eval().unwrap(), eager().unwrap());
+    });
     assert_eq!((array![0.0, 1.0].lazy() / 0).apply(UnaryOp::IsNan).eval()?, array![true, false]);
     Ok(())
 }
