@@ -141,6 +141,9 @@ impl Reading {
 
     /// For one of several files. It keeps `--params` and `--network` only if they apply to it.
     pub fn for_file(&self, path: &Path) -> Self {
+        if self.params.is_none() && self.network.is_none() {
+            return self.clone();
+        }
         let format = path.is_file().then(|| Reader::open(path).and_then(|mut it| it.detect()).ok());
         let is = |wanted| format.is_none_or(|format| format == Some(wanted));
         Self {

@@ -25,7 +25,7 @@ pub(super) fn data_sets(
         }
         Ok((data_set(&arrays, inputs)?, names))
     };
-    match listed(&arrays).filter(|_| info.format == Format::JavaObject) {
+    match (info.format == Format::JavaObject).then(|| listed(&arrays)).flatten() {
         Some(sets) => sets.into_iter().map(one).collect(),
         None => Ok(vec![one(arrays)?]),
     }

@@ -73,8 +73,7 @@ impl ModelZip {
         let mut head = Vec::new();
         stream.by_ref().take(4096).read_to_end(&mut head)?;
         stream.rewind()?;
-        let is_java = head.starts_with(&nd_io::java::MAGIC);
-        let format = if is_java { Some(Format::JavaObject) } else { Format::detect(&head).ok() };
+        let format = nd_io::java::model_content(&head);
         loader.check_applies(format)?;
         let (entries, left_out) = match format {
             Some(Format::Configuration) => {

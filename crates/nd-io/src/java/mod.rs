@@ -74,6 +74,12 @@ pub(crate) fn sniff(head: &[u8]) -> Option<Format> {
     })
 }
 
+/// The format of an input in which a model is sought. Every stream is a Java object, since a
+/// network may follow the data set or the normalizer that it starts with.
+pub fn model_content(head: &[u8]) -> Option<Format> {
+    if head.starts_with(&MAGIC) { Some(Format::JavaObject) } else { Format::detect(head).ok() }
+}
+
 /// Whether an input of this format is to be read here.
 pub(crate) fn takes(source: &mut Source, format: Format) -> Result<bool> {
     let may_be = matches!(format, Format::DataSet | Format::MultiDataSet | Format::Normalizer);

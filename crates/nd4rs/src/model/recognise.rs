@@ -13,15 +13,6 @@ use crate::{Error, ErrorKind, Result};
 /// As much as [`Format::detect`] looks at.
 const HEAD_BYTES: u64 = 4096;
 
-/// Other objects may follow a data set or a normalizer that Java serialized, a network among them.
-fn content(head: &[u8]) -> Option<Format> {
-    if head.starts_with(&java::MAGIC) {
-        Some(Format::JavaObject)
-    } else {
-        Format::detect(head).ok()
-    }
-}
-
 fn model_format(content: Option<Format>) -> Option<ModelFormat> {
     match content? {
         Format::Configuration => Some(ModelFormat::Dl4j),
@@ -40,7 +31,7 @@ fn may_be_model(head: &[u8], content: Option<Format>) -> bool {
 impl AnyFile {
     pub(super) fn recognise(&mut self) -> Result<()> {
         let head = self.head()?;
-        self.content = self.options.format.or_else(|| content(&head));
+        self.content = self.options.format.or_else(|| java::model_content(&head));
         self.format = model_format(self.content);
         if head.starts_with(b"PK") && self.format.is_none() && self.is_dl4j() {
             self.format = Some(ModelFormat::Dl4j);
@@ -70,15 +61,15 @@ impl AnyFile {
         stream.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
         // This fails for all but gzip, and for that where the head is cut off.
         _ = gunzipped(&head[..], self.limits()).take(HEAD_BYTES).read_to_end(&mut inner);
-        let is_model = may_be_model(&head, self.options.format.or_else(|| content(&head)));
+        let content = || self.options.format.or_else(|| java::model_content(&head));
         let (mut whole, mut bytes) = (Cursor::new(head.clone()).chain(stream), Vec::new());
-        if may_be_model(&inner, content(&inner)) {
+        if may_be_model(&inner, java::model_content(&inner)) {
             gunzipped(whole, self.limits()).read_to_end(&mut bytes)?;
             self.data = Data::Bytes(bytes.into());
             return Ok(inner);
         }
         match &mut self.data {
-            Data::Stream(_) if is_model => {
+            Data::Stream(_) if may_be_model(&head, content()) => {
                 whole.read_to_end(&mut bytes)?;
                 self.data = Data::Bytes(bytes.into());
             }
