@@ -11,9 +11,11 @@ mod files;
 mod fixtures;
 mod fuzz;
 mod interop;
+mod keras;
 mod lint;
 mod manual;
 mod models;
+mod onnx;
 mod package;
 mod platforms;
 mod sanitize;
@@ -61,10 +63,14 @@ enum Step {
         #[arg(long, value_name = "DIR", requires = "drafts")]
         corpus: Option<std::path::PathBuf>,
     },
+    /// Compare our predictions with those of the real Keras, on full-size networks too
+    Keras(keras::Args),
     /// Lint, format-check and type-check the Python programs
     Lint,
     /// Run the cargo commands that the docs name
     Manual,
+    /// Check the models that we export with ONNX and ONNX Runtime
+    Onnx(onnx::Args),
     /// Package the crates, use each from its package and from git, and install the command
     Package,
     /// Run the tests for another platform, under an emulator
@@ -94,8 +100,10 @@ fn main() -> anyhow::Result<()> {
         Step::Interop { .. } => {
             interop::run().and_then(|()| words::interop()).and_then(|()| tensorflow::check_edited())
         }
+        Step::Keras(args) => keras::run(&args),
         Step::Lint => lint::run(),
         Step::Manual => manual::run(),
+        Step::Onnx(args) => onnx::run(&args),
         Step::Package => package::run(),
         Step::Platform(args) => platforms::run(&args),
         Step::Sanitize(args) => sanitize::run(&args),

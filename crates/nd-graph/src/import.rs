@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use nd_core::{ErrorKind, Result, bail};
-use nd_ir::{Budget, Fact, Folding, Graph as Ir, TensorInfo, Value};
+use nd_ir::{Budget, Fact, Folding, Graph as Ir, Program, TensorInfo, Value};
+use nd_ops::NdArray;
 
 /// A result of a node, in a file's own numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +39,27 @@ pub(crate) trait Import {
 
     /// Adds the ops that compute a tensor from its inputs.
     fn translate(&self, wire: Wire, inputs: &[Value], ir: &mut Ir) -> Result<Value>;
+}
+
+pub(crate) fn prepare(
+    source: &impl Import,
+    inputs: impl IntoIterator<Item = impl AsRef<str>>,
+    outputs: impl IntoIterator<Item = impl AsRef<str>>,
+) -> Result<Program> {
+    let (inputs, outputs) = (Vec::from_iter(inputs), Vec::from_iter(outputs));
+    let inputs: Vec<_> = inputs.iter().map(AsRef::as_ref).collect();
+    let outputs: Vec<_> = outputs.iter().map(AsRef::as_ref).collect();
+    Program::new(lower(source, &inputs, &outputs, true)?.0, source.bytes())
+}
+
+/// Prepares a program and runs it once.
+pub(crate) fn run_once(
+    source: &impl Import,
+    inputs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<NdArray>)>,
+    outputs: impl IntoIterator<Item = impl AsRef<str>>,
+) -> Result<Vec<NdArray>> {
+    let (names, arrays): (Vec<_>, Vec<_>) = inputs.into_iter().unzip();
+    prepare(source, names, outputs)?.run(arrays)
 }
 
 /// The ops that give `outputs` from `inputs`, with constants folded, and the value of each tensor

@@ -20,12 +20,10 @@
 
 mod filters;
 mod import;
-mod program;
 #[cfg(feature = "samediff")]
 pub mod samediff;
 #[cfg(feature = "tensorflow")]
 pub mod tensorflow;
 
 #[doc(inline)]
-pub use nd_ir::TensorInfo;
-pub use program::Program;
+pub use nd_ir::{Program, TensorInfo};

@@ -1,7 +1,7 @@
 //! The one graph that every model is lowered to, and all work on it.
 //!
-//! This crate serves the crates that read models. Only [`TensorInfo`], which they export again, is
-//! a public API; the rest changes freely.
+//! This crate serves the crates that read models. Only [`Program`] and [`TensorInfo`], which they
+//! export again, are a public API; the rest changes freely.
 //!
 //! ```
 //! use nd_core::DType;
@@ -34,9 +34,11 @@ mod info;
 #[doc(hidden)]
 pub mod ops;
 mod passes;
+mod program;
 
 use exec::bulk;
 pub use info::TensorInfo;
+pub use program::Program;
 #[doc(hidden)]
 pub use {
     builder::Builder,

@@ -28,6 +28,7 @@
 //! | `hdf5` | Reading HDF5 files, such as those of Keras, in `io::hdf5` |
 //! | `linalg` | Decompositions, solving and least squares, in `linalg` |
 //! | `ndarray` | Conversion to and from the `ndarray` crate |
+//! | `onnx` | Writing any model as ONNX |
 //! | `pictures` | Reading PNG, JPEG, BMP and GIF, and preparing them for a model with `io::picture` |
 //! | `samediff` | Reading, running and writing SameDiff's FlatBuffers, in `graph::samediff` |
 //! | `serde` | `Serialize` and `Deserialize` for arrays and buffers |
@@ -118,12 +119,16 @@ mod manual {
     mod java_objects {}
     #[doc = include_str!("../../../docs/jobs.md")]
     mod jobs {}
+    #[doc = include_str!("../../../docs/keras.md")]
+    mod keras {}
     #[doc = include_str!("../../../docs/migrating.md")]
     mod migrating {}
     #[doc = include_str!("../../../docs/models.md")]
     mod models {}
     #[doc = include_str!("../../../docs/numpy.md")]
     mod numpy {}
+    #[doc = include_str!("../../../docs/onnx.md")]
+    mod onnx {}
     #[doc = include_str!("../../../docs/samediff.md")]
     mod samediff {}
     #[doc = include_str!("../../../docs/tensorflow.md")]

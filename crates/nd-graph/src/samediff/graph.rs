@@ -136,7 +136,7 @@ impl Graph {
         outputs: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Program> {
         self.check_nodes()?;
-        Program::new(self, inputs, outputs)
+        crate::import::prepare(self, inputs, outputs)
     }
 
     /// [Prepares](Self::prepare) a program and [runs](Program::run) it once.
@@ -147,7 +147,7 @@ impl Graph {
         outputs: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Vec<NdArray>> {
         self.check_nodes()?;
-        Program::run_once(self, inputs, outputs)
+        crate::import::run_once(self, inputs, outputs)
     }
 
     /// The node that computes a variable.

@@ -225,7 +225,7 @@ impl Graph {
         inputs: impl IntoIterator<Item = impl AsRef<str>>,
         outputs: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Program> {
-        Program::new(self, inputs, outputs)
+        crate::import::prepare(self, inputs, outputs)
     }
 
     /// [Prepares](Self::prepare) a program and [runs](Program::run) it once.
@@ -234,7 +234,7 @@ impl Graph {
         inputs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<NdArray>)>,
         outputs: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Vec<NdArray>> {
-        Program::run_once(self, inputs, outputs)
+        crate::import::run_once(self, inputs, outputs)
     }
 
     pub(super) fn position(&self, name: &str) -> Result<usize> {

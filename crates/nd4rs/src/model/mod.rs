@@ -33,6 +33,8 @@ mod gist;
 #[cfg(any(feature = "samediff", feature = "tensorflow"))]
 mod graph;
 mod job;
+#[cfg(feature = "onnx")]
+mod onnx;
 mod options;
 mod pictures;
 mod recognise;

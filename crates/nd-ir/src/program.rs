@@ -4,14 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use nd_core::{Result, bail, error, s};
-use nd_ir::{
-    Budget, Dim, Fact, Graph as Ir, Schedule, WeightCache, batch_size, check_separable, in_batches,
-    recognize,
-};
 use nd_ops::{Device, NdArray, Precision};
 
-use crate::TensorInfo;
-use crate::import::{Import, lower};
+use crate::{
+    Budget, Dim, Fact, Graph as Ir, Schedule, TensorInfo, WeightCache, batch_size, check_separable,
+    in_batches, recognize,
+};
 
 /// The part of a graph that gives some outputs from some inputs, ready to run. Clones and threads
 /// share it.
@@ -49,22 +47,15 @@ impl fmt::Debug for Program {
 }
 
 impl Program {
-    pub(crate) fn new(
-        source: &impl Import,
-        inputs: impl IntoIterator<Item = impl AsRef<str>>,
-        outputs: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Self> {
-        let (inputs, outputs): (Vec<_>, Vec<_>) =
-            (inputs.into_iter().collect(), outputs.into_iter().collect());
-        let inputs: Vec<_> = inputs.iter().map(AsRef::as_ref).collect();
-        let outputs: Vec<_> = outputs.iter().map(AsRef::as_ref).collect();
-        let (mut ir, _) = lower(source, &inputs, &outputs, true)?;
+    /// For a graph that was lowered from a file of so many `bytes`. Its inputs have their nodes' names.
+    #[doc(hidden)]
+    pub fn new(mut ir: Ir, bytes: usize) -> Result<Self> {
         let inputs = ir.inputs.iter().map(|&it| (ir.node(it).name.clone(), ir.fact(it).info()));
         let outputs = ir.outputs.iter().map(|&output| ir.fact(output).info());
         let (inputs, outputs) = (inputs.collect(), outputs.collect());
         recognize(&mut ir);
         ir.drop_unread_constants();
-        let subgraph = Subgraph { ir: ir.into(), inputs, outputs, bytes: source.bytes() };
+        let subgraph = Subgraph { ir: ir.into(), inputs, outputs, bytes };
         Self::on(subgraph.into(), Device::CPU, Precision::F32, 0)
     }
 
@@ -79,14 +70,10 @@ impl Program {
         Ok(Self { subgraph, schedule, device, precision, allowed })
     }
 
-    /// Prepares a program and runs it once.
-    pub(crate) fn run_once(
-        source: &impl Import,
-        inputs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<NdArray>)>,
-        outputs: impl IntoIterator<Item = impl AsRef<str>>,
-    ) -> Result<Vec<NdArray>> {
-        let (names, arrays): (Vec<_>, Vec<_>) = inputs.into_iter().unzip();
-        Self::new(source, names, outputs)?.run(arrays)
+    /// The graph that it runs.
+    #[doc(hidden)]
+    pub fn graph(&self) -> &Ir {
+        &self.subgraph.ir
     }
 
     /// The same program on `device`.

@@ -1,0 +1,2 @@
+//! Keras's models.
+#![forbid(unsafe_code)]

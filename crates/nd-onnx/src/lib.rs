@@ -1,0 +1,2 @@
+//! Writing models as ONNX.
+#![forbid(unsafe_code)]
