@@ -13,13 +13,23 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from tensorflow_generators import arrangements, elementwise, layers, reductions
+from tensorflow_generators import (
+    arrangements,
+    elementwise,
+    flow,
+    images,
+    indexing,
+    layers,
+    lists,
+    matrices,
+    reductions,
+)
 from tensorflow_generators.draw import Draw, Generator
 
 v1 = tf.compat.v1
 GENERATORS: dict[str, Generator] = {
     op: generator
-    for family in (elementwise, reductions, arrangements, layers)
+    for family in (elementwise, reductions, arrangements, layers, indexing, matrices, images, flow, lists)
     for ops, generator in family.GENERATORS.items()
     for op in ops.split()
 }

@@ -15,6 +15,7 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 import contest
+import tensorflow_loops
 import tensorflow_regressions
 from tensorflow_cases import Case, cases
 
@@ -115,8 +116,9 @@ def plugin(name: str) -> tf.compat.v1.SummaryMetadata:
 def fixtures(folder: Path) -> None:
     with zipfile.ZipFile(folder / "cases.zip", "w") as archive:
         write_cases(archive)
-    with zipfile.ZipFile(folder / "regressions.zip", "w") as archive:
-        add_entry(archive, "manifest.json", write_graphs(archive, tensorflow_regressions.cases()))
+    for name, module in {"regressions": tensorflow_regressions, "loops": tensorflow_loops}.items():
+        with zipfile.ZipFile(folder / f"{name}.zip", "w") as archive:
+            add_entry(archive, "manifest.json", write_graphs(archive, module.cases()))
     write_events(folder / "events.tfevents")
 
 

@@ -18,7 +18,7 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
 
-mod filters;
+mod common;
 mod import;
 #[cfg(feature = "samediff")]
 pub mod samediff;

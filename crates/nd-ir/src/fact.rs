@@ -27,6 +27,43 @@ pub(crate) enum Contents {
     Array(NdArray),
     /// Integers in row-major order, not all of which are fixed.
     Sizes(Vec<Dim>),
+    /// The value is no array, but a list of them. Its dtype is theirs, and it has no shape.
+    List(ListFact),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ListFact {
+    pub len: Dim,
+    /// What all items have in common, or while the list `is_blank` what was declared of them.
+    pub item: Option<Vec<Dim>>,
+    /// No item has been set.
+    pub is_blank: bool,
+    /// An item may be set past the end.
+    pub grows: bool,
+}
+
+impl ListFact {
+    pub(crate) const UNKNOWN: Self =
+        Self { len: Dim::Unknown, item: None, is_blank: false, grows: true };
+
+    /// Keeps what holds for the `other` list too.
+    pub(crate) fn widen(&mut self, other: &Self) {
+        match (self.is_blank, other.is_blank) {
+            (true, false) => (self.item, self.is_blank) = (other.item.clone(), false),
+            (false, true) => {}
+            _ => self.item = common(&self.item, &other.item),
+        }
+        if self.len != other.len {
+            self.len = Dim::Unknown;
+        }
+        self.grows |= other.grows;
+    }
+}
+
+/// What two shapes have in common.
+fn common(a: &Option<Vec<Dim>>, b: &Option<Vec<Dim>>) -> Option<Vec<Dim>> {
+    let (a, b) = a.as_ref().zip(b.as_ref()).filter(|(a, b)| a.len() == b.len())?;
+    Some(a.iter().zip(b).map(|(a, b)| if a == b { a.clone() } else { Dim::Unknown }).collect())
 }
 
 impl Fact {
@@ -43,6 +80,37 @@ impl Fact {
     /// Without the contents.
     pub(crate) fn bare(&self) -> Self {
         Self::new(self.dtype, self.shape.clone())
+    }
+
+    /// Without the contents of an array, for a value that a loop or a branch may replace.
+    pub(crate) fn varying(&self) -> Self {
+        if self.is_list() { self.clone() } else { self.bare() }
+    }
+
+    /// Keeps of a [`varying`](Self::varying) fact what holds for the `other` too. Tells whether
+    /// anything was dropped.
+    pub(crate) fn widen(&mut self, other: &Self) -> Result<bool> {
+        let has_list_changed = match (&mut self.contents, &other.contents) {
+            (Contents::List(list), Contents::List(other)) => {
+                let before = list.clone();
+                list.widen(other);
+                *list != before
+            }
+            (Contents::List(_), _) | (_, Contents::List(_)) => {
+                bail!(Format, "one of its values is now a list, and now an array")
+            }
+            _ => false,
+        };
+        let dtype = self.dtype.filter(|_| self.dtype == other.dtype);
+        let shape = common(&self.shape, &other.shape);
+        let has_changed = has_list_changed || dtype != self.dtype || shape != self.shape;
+        (self.dtype, self.shape) = (dtype, shape);
+        Ok(has_changed)
+    }
+
+    /// Whether the value is a [list of arrays](crate::ops::TensorList).
+    pub fn is_list(&self) -> bool {
+        matches!(self.contents, Contents::List(_))
     }
 
     /// An array's contents too.
@@ -65,7 +133,7 @@ impl Fact {
     pub(crate) fn array(&self) -> Option<&NdArray> {
         match &self.contents {
             Contents::Array(array) => Some(array),
-            Contents::Unknown | Contents::Sizes(_) => None,
+            Contents::Unknown | Contents::Sizes(_) | Contents::List(_) => None,
         }
     }
 
@@ -87,7 +155,7 @@ impl Fact {
                 integers(array)?.into_iter().map(|item| Dim::Fixed(item as i64)).collect()
             }
             Contents::Sizes(sizes) => sizes.clone(),
-            Contents::Unknown => {
+            Contents::Unknown | Contents::List(_) => {
                 vec![Dim::Unknown; self.short_shape().ok_or_else(unknown)?.iter().product()]
             }
         })

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use nd_core::{ErrorKind, Order, Result};
+use nd_core::{ErrorKind, Order, Result, bail};
 use nd_ops::NdArray;
 
 use crate::ops::{Leaf, Op, View};
@@ -20,7 +20,7 @@ pub struct Node {
     pub op: Op,
     /// What it reads.
     pub inputs: Vec<Value>,
-    /// What it makes. Only recurrent ops and those of training have more than one result.
+    /// What it makes. Most ops have one result.
     pub results: Range<Value>,
     /// The layer or node of the file that it is a part of, for errors.
     pub name: Arc<str>,
@@ -64,6 +64,15 @@ pub struct Graph {
     pub(crate) budget: Budget,
 }
 
+/// How far a graph had grown.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark {
+    nodes: usize,
+    values: usize,
+    checks: usize,
+    budget: Budget,
+}
+
 impl Graph {
     /// An empty graph, whose constants must stay within the `budget`.
     pub fn new(folding: Folding, budget: Budget) -> Self {
@@ -72,21 +81,39 @@ impl Graph {
 
     /// Adds a node, or its result if that can be [folded](Folding).
     pub fn add(&mut self, op: impl Into<Op>, inputs: &[Value]) -> Result<Value> {
-        let (op, folds) = (op.into(), self.folding != Folding::Never && !inputs.is_empty());
+        self.add_all(op.into(), inputs).map(|results| results.start)
+    }
+
+    /// As [`add`](Self::add), with all results.
+    pub fn add_all(&mut self, op: Op, inputs: &[Value]) -> Result<Range<Value>> {
+        let lists = if let Op::TensorList(op) = op { Some(op) } else { None };
+        let takes_list = |index| index == 0 && lists.is_some_and(|op| op.takes_list());
+        let is_list = |index| inputs.get(index).is_some_and(|&it| self.fact(it).is_list());
+        if let Some(index) = (0..inputs.len().max(1)).find(|&it| is_list(it) != takes_list(it)) {
+            let wanted = if takes_list(index) { "a list" } else { "an array, not a list" };
+            bail!(Format, "its input {index} must be {wanted}");
+        }
+        let folds = self.folding != Folding::Never && !inputs.is_empty() && lists.is_none();
         let constants: Option<Vec<_>> =
             inputs.iter().map(|&input| self.constant_of(input).cloned()).collect();
-        let Some(constants) = constants.filter(|_| folds) else { return Ok(self.push(op, inputs)) };
-        match self.fold(&op, &constants) {
-            Err(error) if self.folding != Folding::Always && error.kind() == ErrorKind::Limit => {
-                Ok(self.push(op, inputs))
+        let first = match constants.filter(|_| folds).map(|it| self.fold(&op, &it)) {
+            Some(Err(it)) if self.folding != Folding::Always && it.kind() == ErrorKind::Limit => {
+                self.push(op, inputs)
             }
-            folded => folded,
-        }
+            Some(folded) => folded?,
+            None => self.push(op, inputs),
+        };
+        Ok(first..self.values.len())
     }
 
     fn fold(&mut self, op: &Op, inputs: &[NdArray]) -> Result<Value> {
         let shape = op.shape_for(inputs);
         self.budget.check(op, inputs, shape.as_deref())?;
+        if let Op::Routine(routine) = op {
+            let first = self.values.len();
+            routine.eval_all(inputs)?.into_iter().for_each(|result| _ = self.constant(result));
+            return Ok(first);
+        }
         let result = op.eval(inputs).or_else(|it| op.or_empty(it, inputs, shape.as_deref()))?;
         // Another arrangement of a constant takes no more memory, unless a reshape had to copy it.
         let is_flat =
@@ -120,6 +147,19 @@ impl Graph {
         let (results, name) = (first..self.values.len(), self.naming.clone());
         self.nodes.push(Node { op, inputs: inputs.into(), results, name });
         first
+    }
+
+    pub(crate) fn mark(&self) -> Mark {
+        let (nodes, values, checks) = (self.nodes.len(), self.values.len(), self.checks.len());
+        Mark { nodes, values, checks, budget: self.budget }
+    }
+
+    /// Removes all that was added since the `mark`. Its symbols are not used again.
+    pub(crate) fn rewind(&mut self, mark: Mark) {
+        self.nodes.truncate(mark.nodes);
+        self.values.truncate(mark.values);
+        self.checks.truncate(mark.checks);
+        self.budget = mark.budget;
     }
 
     /// Adds the next input. Each of its sizes is fixed, a lone symbol or unknown.

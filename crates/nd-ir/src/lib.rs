@@ -31,6 +31,7 @@ mod fact;
 mod grad;
 mod graph;
 mod info;
+mod nesting;
 #[doc(hidden)]
 pub mod ops;
 mod passes;

@@ -105,6 +105,9 @@ impl Program {
 
     /// Lets a run hold at least `count` elements at once, and work in proportion. The usual bound is
     /// 2^28, or 1024 for each byte of the graph and each element fed, if that is more.
+    ///
+    /// Its loops may also make `count` passes in all. The usual bound is a million, or one for each
+    /// element fed.
     #[must_use]
     pub fn allow_elements(self, count: usize) -> Self {
         Self { allowed: count, ..self }
@@ -151,8 +154,8 @@ impl Program {
         let symbols = self.schedule.bind(&inputs);
         let symbols = symbols.ok_or_else(|| error!(Shape, "the inputs do not fit the graph"))?;
         let fed: f64 = inputs.iter().map(|input| input.len() as f64).sum();
-        let budget = Budget::total(self.subgraph.bytes as f64 + fed).allowing(self.allowed);
-        self.schedule.run(inputs, &symbols, budget)
+        let budget = Budget::total(self.subgraph.bytes as f64 + fed);
+        self.schedule.run(inputs, &symbols, budget.allowing(self.allowed.max(fed as usize)))
     }
 
     /// As [`run`](Self::run), in little memory: it takes a few examples at a time, unless one could

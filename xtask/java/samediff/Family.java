@@ -62,6 +62,10 @@ final class Family {
     }
 
     SDVariable raw(String name, List<SDVariable> inputs, boolean flag, Number... arguments) {
+        return raw(sd, name, inputs, List.of(inputs.get(0).dataType()), flag, arguments)[0];
+    }
+
+    static SDVariable[] raw(SameDiff sd, String name, List<SDVariable> inputs, List<DataType> results, boolean flag, Number... arguments) {
         DynamicCustomOp op = new DynamicCustomOp(name, sd, inputs.toArray(SDVariable[]::new)) {
             @Override
             public String opName() {
@@ -70,12 +74,12 @@ final class Family {
 
             @Override
             public List<DataType> calculateOutputDataTypes(List<DataType> types) {
-                return types.subList(0, 1);
+                return results;
             }
 
             @Override
             public int getNumOutputs() {
-                return 1;
+                return results.size();
             }
 
             @Override
@@ -88,7 +92,7 @@ final class Family {
             else op.addIArgument(argument.longValue());
         }
         if (flag) op.addBArgument(true);
-        return op.outputVariable();
+        return op.outputVariables();
     }
 
     void save(Path path) throws Exception {
@@ -104,17 +108,21 @@ final class Family {
             }
         }
         given.forEach((name, array) -> sd.constant("given/" + name, array));
-        ByteBuffer whole = sd.asFlatBuffers(false);
+        Files.createDirectories(path.getParent());
+        Files.write(path, bytes(sd));
+    }
+
+    static byte[] bytes(SameDiff graph) {
+        ByteBuffer whole = graph.asFlatBuffers(false);
         byte[] bytes = new byte[whole.remaining()];
         whole.get(bytes);
-        Files.createDirectories(path.getParent());
-        Files.write(path, bytes);
+        return bytes;
     }
 
     /** Doubles keep 20 binary places, since the last bits depend on the processor. */
-    private static INDArray rounded(INDArray array) {
-        if (array.dataType() != DataType.DOUBLE) return array;
-        double[] values = Arrays.stream(array.ravel().toDoubleVector()).map(x -> Math.rint(x * 0x1p20) / 0x1p20).toArray();
+    static INDArray rounded(INDArray array) {
+        if (array.dataType() != DataType.DOUBLE || array.isEmpty()) return array;
+        double[] values = Arrays.stream(array.ravel().toDoubleVector()).map(x -> Math.abs(x) < 0x1p32 ? Math.rint(x * 0x1p20) / 0x1p20 : x).toArray();
         return Nd4j.createFromArray(values).reshape(array.shape());
     }
 }

@@ -1,5 +1,6 @@
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.nd4j.autodiff.samediff.SDVariable;
 import org.nd4j.autodiff.samediff.SameDiff;
 import org.nd4j.enums.PadMode;
@@ -18,6 +19,7 @@ public final class SaveGraphs {
         layers(new Family()).save(Path.of(args[0], "layers.fb"));
         windows(new Family()).save(Path.of(args[0], "windows.fb"));
         shapes(new Family()).save(Path.of(args[0], "shapes.fb"));
+        Zips.write(Path.of(args[0], "methods.zip"), Map.of("cases.zip", Zips.stored(Cases.fixtures())));
     }
 
     private static Family elementwise(Family f) {

@@ -128,7 +128,11 @@ def gather(d: Draw) -> Outputs:
     x = d.values(d.dtype("Tparams"), d.shape(1, 3), 0.5)
     axis, spare = d.axis(x.ndim) * (d.op == "GatherV2"), d.chance(0.1)
     d.must_refuse = x.size > 0
-    places = d.rng.integers(-spare, max(x.shape[axis], 1) + spare, d.shape(0, 2))
+    batch, own = list(x.shape[: d.integer(0, axis % x.ndim)]), d.shape(0, 2)
+    places = d.rng.integers(-spare, max(x.shape[axis], 1) + spare, batch + own)
+    if batch:
+        count = -len(own) if own and d.chance(0.3) else len(batch)
+        return d.apply(x, *d.indices(places), *d.indices(axis), batch_dims=count)
     return d.apply(x, *d.indices(places), *d.indices(axis) * (d.op == "GatherV2"))
 
 

@@ -26,9 +26,9 @@ def rounded(d: Draw) -> Outputs:
 def binary(d: Draw) -> Outputs:
     dtype, shape = d.dtype(), d.shape()
     x, y = (d.values(dtype, d.part_of(shape), 0.5) for _ in range(2))
-    if d.op in ["Div", "RealDiv", "Pow", "SquaredDifference"]:
+    if d.op in ["Atan2", "Div", "DivNoNan", "RealDiv", "Pow", "SquaredDifference"]:
         d.accuracy = "rounded"
-    if dtype.is_integer and d.op in ["Div", "RealDiv", "FloorDiv", "FloorMod", "Pow"]:
+    if dtype.is_integer and d.op.endswith(("Div", "Mod", "Pow")):
         d.must_refuse = d.op != "RealDiv" and dtype in [tf.int32, tf.int64]
         if d.chance(0.9):
             y = np.asarray(np.maximum(y, 0) if d.op == "Pow" else np.where(y == 0, 3, y), y.dtype)
@@ -41,8 +41,8 @@ def binary(d: Draw) -> Outputs:
 
 def add_n(d: Draw) -> Outputs:
     d.accuracy, dtype, shape = "summed", d.dtype(), d.shape()
-    edges = 0.5 * dtype.is_integer
-    return d.apply([d.values(dtype, shape, edges) for _ in range(d.integer(1, 10))])
+    edges, given = 0.5 * dtype.is_integer, {} if d.op == "AddN" else {"shape": shape}
+    return d.apply([d.values(dtype, shape, edges) for _ in range(d.integer(1, 10))], **given)
 
 
 def select(d: Draw) -> Outputs:
@@ -122,7 +122,9 @@ GENERATORS: dict[str, Generator] = {
     "Elu LeakyRelu Selu Sigmoid Softplus Softsign": rounded,
     "Add AddV2 Div FloorDiv FloorMod Maximum Minimum Mul Pow RealDiv SquaredDifference Sub": binary,
     "Equal Greater GreaterEqual Less LessEqual LogicalAnd LogicalOr NotEqual": binary,
-    "AddN": add_n,
+    "Atan2 DivNoNan Mod TruncateDiv TruncateMod": binary,
+    "BitwiseAnd BitwiseOr BitwiseXor LeftShift RightShift": binary,
+    "AccumulateNV2 AddN": add_n,
     "Select SelectV2": select,
     "Cast": cast,
     "IdentityN": identity_n,

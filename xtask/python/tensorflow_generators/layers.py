@@ -14,7 +14,7 @@ class Window:
     """A kernel, how it moves, and the sizes that it moves over."""
 
     def __init__(self, d: Draw, *, dilates: bool, pads: bool) -> None:
-        axes = range(3 if d.op.endswith("3D") else 2)
+        axes = range(3 if "3D" in d.op else 2)
         self.channels_first = d.chance(0.25)
         self.kernel = [d.pick([1, 2, 3, 3, 5]) for _ in axes]
         self.strides = [d.pick([1, 1, 2, 3]) for _ in axes]
@@ -59,22 +59,22 @@ def batch_size(d: Draw) -> int:
 
 def conv(d: Draw) -> Outputs:
     d.accuracy, dtype = "summed", d.dtype()
-    window = Window(d, dilates=True, pads=d.op != "Conv3D")
+    window = Window(d, dilates=True, pads="3D" not in d.op)
     batch, inputs, outputs = batch_size(d), d.size(), d.size()
     if 0 in [batch, inputs, outputs, *window.sizes, *window.counts()]:
         # oneDNN's kernels, which take the other floats, give wrong shapes for empty arrays.
         dtype = tf.float64
     skips = any(s > reach + 1 for s, reach in zip(window.strides, window.reaches, strict=True))
-    if d.op == "Conv3D" and window.padding == "SAME" and skips:
+    if "3D" in d.op and window.padding == "SAME" and skips:
         # TensorFlow's own kernel then pads by less than nothing, and oneDNN's does not.
         dtype, batch, inputs, outputs = tf.float32, batch or 1, inputs or 1, outputs or 1
         window.sizes = [size or 1 for size in window.sizes]
     groups = 2 if d.op == "Conv2D" and d.chance(0.2) else 1
     weights = d.values(dtype, [*window.kernel, inputs, outputs * groups])
     shape = window.framed(batch, window.sizes, inputs * groups)
-    if d.op != "Conv2DBackpropInput":
+    if "Backprop" not in d.op:
         return d.apply(d.values(dtype, shape), weights, **window.attributes())
-    sizes = np.array(window.sizes if d.chance(0.3) else shape, np.int32)
+    sizes = np.array(window.sizes if d.chance(0.3) and "2D" in d.op else shape, np.int32)
     x = d.values(dtype, window.framed(batch, window.counts(), outputs))
     return d.apply(sizes, weights, x, **window.attributes())
 
@@ -142,7 +142,7 @@ def resize(d: Draw) -> Outputs:
 
 
 GENERATORS: dict[str, Generator] = {
-    "Conv2D Conv2DBackpropInput Conv3D DepthwiseConv2dNative": conv,
+    "Conv2D Conv2DBackpropInput Conv3D Conv3DBackpropInputV2 DepthwiseConv2dNative": conv,
     "AvgPool AvgPool3D MaxPool MaxPool3D MaxPoolV2": pool,
     "BiasAdd BiasAddV1": bias_add,
     "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3": batch_norm,

@@ -19,8 +19,15 @@ pub(super) mod family {
     pub(crate) const OF_FLOATS: u8 = 3;
     pub(crate) const REDUCE_TO_FLOAT: u8 = 5;
     pub(crate) const REDUCE_TO_SAME: u8 = 6;
+    pub(crate) const REDUCE_TO_LONG: u8 = 7;
     pub(crate) const REDUCE_TO_BOOL: u8 = 8;
+    pub(crate) const REDUCE_TO_INDEX: u8 = 9;
     pub(crate) const SCALAR: u8 = 10;
+    pub(crate) const SCALAR_TO_BOOL: u8 = 11;
+    pub(crate) const PAIR_TO_BOOL: u8 = 15;
+    pub(crate) const DISTANCE: u8 = 16;
+    pub(crate) const VARIANCE: u8 = 17;
+    pub(crate) const RANDOM: u8 = 20;
     pub(crate) const CUSTOM: u8 = 21;
     pub(crate) const CONTROL_FLOW: u8 = 119;
 }
@@ -105,6 +112,7 @@ pub(super) const ACTIVATIONS: Legacy<Activation> = &[
     (Code::new(OF_FLOATS, 36), "hard_sigmoid", Activation::HardSigmoid),
     (Code::new(OF_FLOATS, 42), "selu", Activation::Selu),
     (Code::new(OF_FLOATS, 43), "swish", Activation::Swish),
+    (Code::new(OF_FLOATS, 49), "logsigmoid", Activation::LogSigmoid),
     (Code::new(OF_FLOATS, 53), "gelu", Activation::Gelu),
 ];
 

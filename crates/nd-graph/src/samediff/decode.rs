@@ -36,14 +36,22 @@ fn variable(file: &mut Document, table: &Table, name: &str) -> Result<Variable> 
     let (id, name) = (id(file, &pair)?, name.into());
     if !table.has(DTYPE) {
         let array = file.array(table, OLDEST_ARRAY)?.map(NdArray::from);
-        return Ok(Variable { id, name, role: 0, info: TensorInfo::default(), array });
+        return Ok(Variable {
+            id,
+            name,
+            role: 0,
+            info: TensorInfo::default(),
+            array,
+            controls: Vec::new(),
+        });
     }
     let sizes = file.numbers(table, SHAPE, i64::from_le_bytes)?;
     // A scalar's shape cannot be told from an unknown one.
     let shape = (!sizes.is_empty()).then(|| sizes.iter().map(|&it| it.try_into().ok()).collect());
     let info = TensorInfo::new(dtype_of(file.number(table, DTYPE, u8::from_le_bytes)?), shape);
     let role = file.number(table, ROLE, u8::from_le_bytes)?;
-    Ok(Variable { id, name, role, info, array: file.array(table, ARRAY)?.map(NdArray::from) })
+    let array = file.array(table, ARRAY)?.map(NdArray::from);
+    Ok(Variable { id, name, role, info, array, controls: file.texts(table, CONTROLS)? })
 }
 
 fn node(file: &mut Document, table: &Table) -> Result<Node> {
@@ -62,6 +70,14 @@ fn node(file: &mut Document, table: &Table) -> Result<Node> {
         flags: file.numbers(table, FLAGS, |[byte]| byte != 0)?,
         dtypes: file.numbers(table, DTYPES, |[code]| dtype_of(code))?,
         axes: file.numbers(table, AXES, i32::from_le_bytes)?,
+        properties: file.tables(table, PROPERTIES, property)?.into_iter().flatten().collect(),
+        controls: file.texts(table, CONTROLS)?,
         scalar: file.array(table, SCALAR)?.map(NdArray::from),
     })
+}
+
+/// Its name, if it is a flag that is set.
+fn property(file: &mut Document, table: &Table) -> Result<Option<String>> {
+    let is_set = file.numbers(table, field::property::FLAGS, |[byte]| byte != 0)? == [true];
+    is_set.then(|| file.text(table, field::property::NAME)).transpose()
 }

@@ -27,6 +27,12 @@ pub(super) mod field {
         pub(crate) const OLDEST_ARRAY: usize = 3;
         pub(crate) const ARRAY: usize = 4;
         pub(crate) const ROLE: usize = 6;
+        pub(crate) const CONTROLS: usize = 7;
+    }
+
+    pub(crate) mod property {
+        pub(crate) const NAME: usize = 0;
+        pub(crate) const FLAGS: usize = 5;
     }
 
     pub(crate) mod node {
@@ -35,6 +41,7 @@ pub(super) mod field {
         pub(crate) const NAME: usize = 1;
         pub(crate) const FAMILY: usize = 2;
         pub(crate) const NUMBER: usize = 3;
+        pub(crate) const PROPERTIES: usize = 4;
         pub(crate) const INPUTS: usize = 6;
         pub(crate) const FLOATS: usize = 8;
         pub(crate) const INTEGERS: usize = 9;
@@ -43,6 +50,7 @@ pub(super) mod field {
         pub(crate) const OUTPUT_NAMES: usize = 15;
         pub(crate) const OP_NAME: usize = 16;
         pub(crate) const SCALAR: usize = 18;
+        pub(crate) const CONTROLS: usize = 19;
         pub(crate) const DTYPES: usize = 22;
     }
 }
@@ -70,10 +78,12 @@ pub(super) struct Variable {
     pub role: u8,
     pub info: TensorInfo,
     pub array: Option<NdArray>,
+    /// The variables that only have to be there first. They are not written.
+    pub controls: Vec<String>,
 }
 
-/// A file also has properties for a node, but SameDiff goes by these arguments, and real
-/// properties contradict them.
+/// A file also has properties for a node, but SameDiff goes by these arguments where they exist, and
+/// real properties contradict them.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Node {
     pub id: i32,
@@ -90,6 +100,10 @@ pub(super) struct Node {
     pub axes: Vec<i32>,
     /// The operand of a legacy scalar op.
     pub scalar: Option<NdArray>,
+    /// The properties that are true. Distances and variances have their flags nowhere else.
+    pub properties: Vec<String>,
+    /// As those of a variable.
+    pub controls: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -13,7 +13,7 @@ use prost::bytes::Bytes;
 
 use super::operation::parse_input;
 use super::proto::{self, GraphDef, MOST_BYTES};
-use super::{Attribute, Description, Operation};
+use super::{Attribute, Description, Operation, function};
 use crate::Program;
 use crate::import::Import;
 
@@ -23,6 +23,8 @@ use crate::import::Import;
 pub struct Graph {
     operations: Vec<Operation>,
     positions: HashMap<String, usize>,
+    /// They are among the other fields too, from which they are written back.
+    pub(super) functions: HashMap<String, Bytes>,
     other_fields: Vec<u8>,
 }
 
@@ -68,12 +70,19 @@ impl Graph {
         } else if bytes.trim_ascii_start().starts_with(b"node {") {
             bail!(Unsupported, "this graph is text; save it with as_text=False");
         }
-        let GraphDef { node } = proto::decode(bytes, "the TensorFlow graph")?;
+        let GraphDef { node, library } = proto::decode(bytes, "the TensorFlow graph")?;
         if node.is_empty() {
             bail!(Format, "this is no TensorFlow graph, or one without operations");
         }
-        let mut graph = Self { other_fields: proto::other_fields(bytes, &[1])?, ..Self::new() };
-        node.iter().try_for_each(|node| graph.insert(Operation::decode(node)?))?;
+        let other_fields = proto::other_fields(bytes, &[1])?;
+        let graph = Self::of(node.iter().map(Operation::decode))?;
+        Ok(Self { functions: function::index(&library), other_fields, ..graph })
+    }
+
+    /// Unlike those that are added, these may come in any order.
+    pub(super) fn of(operations: impl Iterator<Item = Result<Operation>>) -> Result<Self> {
+        let mut graph = Self::new();
+        operations.into_iter().try_for_each(|operation| graph.insert(operation?))?;
         graph.operations.iter().try_for_each(|operation| graph.check_inputs(operation))?;
         Ok(graph)
     }
@@ -88,7 +97,8 @@ impl Graph {
 
     /// As [`save`](Self::save), to a stream or a `&mut Vec<u8>`.
     pub fn write(&self, mut writer: impl Write) -> Result<()> {
-        let graph = GraphDef { node: self.operations.iter().map(Operation::encode).collect() };
+        let node = self.operations.iter().map(Operation::encode).collect();
+        let graph = GraphDef { node, library: Vec::new() };
         if (graph.encoded_len() + self.other_fields.len()) as u64 >= MOST_BYTES {
             bail!(Limit, "a TensorFlow graph holds less than 2 GiB");
         }

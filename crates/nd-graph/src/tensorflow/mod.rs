@@ -5,6 +5,7 @@
 mod attribute;
 mod describe;
 pub mod events;
+mod function;
 mod graph;
 mod operation;
 mod proto;

@@ -112,6 +112,12 @@ impl Operation {
         entry.map(|entry| Attribute::decode(&entry.value, budget)).transpose()
     }
 
+    /// The name of the function that an attribute holds.
+    pub(super) fn function(&self, attribute: &str) -> Option<String> {
+        let entry = self.def.attr.iter().rfind(|entry| entry.key == attribute)?;
+        Some(proto::decode::<proto::FunctionAttr>(&entry.value, "").ok()?.function?.name)
+    }
+
     pub(super) fn decode(bytes: &Bytes) -> Result<Self> {
         let def = proto::decode(bytes, "a node")?;
         Ok(Self { def, other_fields: proto::other_fields(bytes, &[1, 2, 3, 5])? })

@@ -3,6 +3,8 @@
 //! A message that may be written back holds the next as bytes. So what is not understood is kept,
 //! weights are not copied, and nothing nests.
 
+use std::collections::HashMap;
+
 use nd_core::{Error, Result, error};
 use prost::bytes::Bytes;
 use prost::encoding::{DecodeContext, decode_key, skip_field};
@@ -42,6 +44,49 @@ pub(super) fn other_fields(mut bytes: &[u8], known: &[u32]) -> Result<Vec<u8>> {
 pub(super) struct GraphDef {
     #[prost(bytes = "bytes", repeated, tag = "1")]
     pub node: Vec<Bytes>,
+    #[prost(bytes = "bytes", repeated, tag = "2")]
+    pub library: Vec<Bytes>,
+}
+
+#[derive(Message)]
+pub(super) struct FunctionLibrary {
+    #[prost(bytes = "bytes", repeated, tag = "1")]
+    pub function: Vec<Bytes>,
+}
+
+#[derive(Message)]
+pub(super) struct FunctionDef {
+    #[prost(message, optional, tag = "1")]
+    pub signature: Option<OpDef>,
+    #[prost(bytes = "bytes", repeated, tag = "3")]
+    pub node: Vec<Bytes>,
+    /// The tensor for each output.
+    #[prost(map = "string, string", tag = "4")]
+    pub returned: HashMap<String, String>,
+}
+
+#[derive(Message)]
+pub(super) struct OpDef {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(message, repeated, tag = "2")]
+    pub inputs: Vec<Named>,
+    #[prost(message, repeated, tag = "3")]
+    pub outputs: Vec<Named>,
+}
+
+/// An `ArgDef` or a `NameAttrList`.
+#[derive(Message)]
+pub(super) struct Named {
+    #[prost(string, tag = "1")]
+    pub name: String,
+}
+
+/// An `AttrValue` that names a function.
+#[derive(Message)]
+pub(super) struct FunctionAttr {
+    #[prost(message, optional, tag = "10")]
+    pub function: Option<Named>,
 }
 
 #[derive(Clone, PartialEq, Message)]

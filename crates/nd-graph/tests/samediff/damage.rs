@@ -58,8 +58,8 @@ fn messages_give_the_cause() {
         // A loop is a cycle too, but its ops are the cause.
         refusal(|forge| {
             forge.node(2, 119, "merge", &[3, 4], &[]);
-            forge.node(3, CUSTOM, "svd", &[1], &[]);
-            forge.node(4, 16, "", &[2], &[]);
+            forge.node(3, CUSTOM, "eig", &[1], &[]);
+            forge.node(4, 12, "", &[2], &[]);
         }),
     ];
     insta::assert_snapshot!("messages", messages.join("\n"));

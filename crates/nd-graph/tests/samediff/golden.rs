@@ -1,9 +1,11 @@
 //! Each graph holds its own inputs as `given/NAME`, and SameDiff's outputs as `expected/NAME`.
 
 use std::collections::BTreeSet;
+use std::io::Cursor;
 
 use nd_core::{ErrorKind, Result};
 use nd_graph::samediff::Graph;
+use nd_io::zip::Archive;
 use nd_ops::{NdArray, array};
 
 use crate::device::{moved, results};
@@ -34,6 +36,31 @@ fn each_op_gives_samediffs_result() -> Result<()> {
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     assert!(count > 140, "only {count} cases");
+    Ok(())
+}
+
+/// SameDiff works out some steps of its doubles in floats.
+#[test]
+fn each_method_of_the_namespaces_gives_samediffs_result() -> Result<()> {
+    let outer = Archive::open(fixture("samediff/methods.zip"))?.bytes("cases.zip")?;
+    let mut cases = zip::ZipArchive::new(Cursor::new(outer)).unwrap();
+    let (mut faults, mut methods) = (Vec::new(), BTreeSet::new());
+    for index in 0..cases.len() {
+        let file = cases.by_index(index).unwrap();
+        let case = file.name().unwrap().to_string();
+        methods.insert(case.split('-').next().map(String::from));
+        let graph = Graph::read(file)?;
+        let (names, given): (Vec<_>, Vec<_>) = arrays(&graph, "given/").into_iter().unzip();
+        for (name, expected) in arrays(&graph, "expected/") {
+            match graph.prepare(&names, [&name]).and_then(|it| results(&moved(it)?, &given)) {
+                Ok(ours) if distance(&ours[0], &expected)? <= 1e-5 => {}
+                Ok(ours) => faults.push(format!("{case}: {:?}, not {expected:?}", ours[0])),
+                Err(error) => faults.push(format!("{case}: {error}")),
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    assert!(methods.len() > 320, "only {} methods", methods.len());
     Ok(())
 }
 

@@ -87,10 +87,12 @@ fn an_assertion_that_cannot_be_worked_out_does_not_stop_a_run() -> Result<()> {
     graph.add(Operation::placeholder("unfed", DType::Bool, None))?;
     graph.add(Operation::constant("never", &NdArray::scalar(false))?)?;
     graph.add(Operation::new("unknown", "Mystery", ["x"]))?;
-    for condition in ["unfed", "unknown", "never"] {
+    graph.add(Operation::new("switch", "Switch", ["never", "never"]))?;
+    graph.add(Operation::new("untaken", "Identity", ["switch:1"]))?;
+    for condition in ["unfed", "unknown", "untaken"] {
         graph.add(Operation::new(&format!("if_{condition}"), "Assert", [condition, "x"]))?;
     }
-    graph.add(Operation::new("branches", "Merge", ["x", "^if_never"]))?;
+    graph.add(Operation::new("branches", "Merge", ["x", "^if_untaken"]))?;
     graph.add(Operation::new("y", "Neg", ["x", "^if_unfed", "^if_unknown", "^branches"]))?;
     assert_eq!(graph.run([("x", array![1])], ["y"])?, [array![-1f32]]);
 

@@ -45,6 +45,11 @@ fn the_corners_of_ops_are_as_in_tensorflow() -> Result<()> {
     check_graphs(Cases::named("regressions.zip"), 60)
 }
 
+#[test]
+fn loops_branches_calls_and_the_ops_that_only_run_are_as_in_tensorflow() -> Result<()> {
+    check_graphs(Cases::named("loops.zip"), 40)
+}
+
 fn check_graphs(mut cases: Cases, least_count: usize) -> Result<()> {
     let (all, mut faults) = (manifest(&mut cases), Vec::new());
     assert!(all.len() > least_count);

@@ -9,6 +9,7 @@ mod editing;
 mod events;
 mod golden;
 mod limits;
+mod loops;
 
 use std::path::PathBuf;
 

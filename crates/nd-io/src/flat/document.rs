@@ -3,6 +3,7 @@
 use nd_buffer::{Buffer, HostArray};
 use nd_core::{DType, Result};
 
+use super::table::Vector;
 use super::{Budget, Table, read_header};
 use crate::source::Source;
 use crate::types::WireType;
@@ -59,6 +60,19 @@ impl Document {
     /// A string.
     pub fn text(&mut self, table: &Table, id: usize) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.numbers(table, id, u8::from_le_bytes)?).into_owned())
+    }
+
+    /// A vector of strings.
+    pub fn texts(&mut self, table: &Table, id: usize) -> Result<Vec<String>> {
+        let vector = table.vector(&mut self.source, id)?;
+        self.budget.spend(vector.len.saturating_mul(4), vector.start)?;
+        let item = |index| {
+            let text = Vector::behind(&mut self.source, vector.start + 4 * index)?;
+            self.budget.spend(text.len, text.start)?;
+            let bytes = self.source.long_field(text.len as u64, "a string")?;
+            Ok(String::from_utf8_lossy(&bytes).into_owned())
+        };
+        (0..vector.len as u64).map(item).collect()
     }
 
     /// A table.

@@ -73,9 +73,15 @@ impl Table {
 
     /// An absent vector is empty. The source is left at the first item.
     pub(super) fn vector(&self, source: &mut Source, id: usize) -> Result<Vector> {
-        let Some(pointer) = self.position(id) else { return Ok(Vector::default()) };
+        self.position(id).map_or(Ok(Vector::default()), |pointer| Vector::behind(source, pointer))
+    }
+}
+
+impl Vector {
+    /// It leaves the source at the first item.
+    pub(super) fn behind(source: &mut Source, pointer: u64) -> Result<Self> {
         let start = follow(source, pointer)?;
         let len = u32::from_le_bytes(read_at(source, start)?) as usize;
-        Ok(Vector { start: start + 4, len })
+        Ok(Self { start: start + 4, len })
     }
 }

@@ -10,7 +10,7 @@ use crate::{Budget, Dim, Fact, Symbols};
 #[derive(Clone)]
 pub(super) struct Guard<'a> {
     pub budget: Budget,
-    symbols: &'a Symbols,
+    pub symbols: &'a Symbols,
     /// While every shape so far is as the graph foretold, the next need not be worked out again.
     is_as_foretold: bool,
     /// Whether the symbols alone gave each step's shape, so that they decide the whole run's cost.
@@ -24,6 +24,11 @@ impl<'a> Guard<'a> {
         inputs.iter().for_each(|input| budget.hold(input.shape()));
         let is_as_foretold = inputs.iter().all(|input| !input.is_empty());
         Self { budget, symbols, is_as_foretold, was_all_foretold: true, shape: None }
+    }
+
+    /// From here on, each shape is worked out from the operands.
+    pub(super) fn distrust(&mut self) {
+        (self.is_as_foretold, self.was_all_foretold) = (false, false);
     }
 
     /// Refuses a step that would go beyond the budget.
@@ -93,7 +98,7 @@ impl<'a> Guard<'a> {
 }
 
 impl Read {
-    fn is_last_read(&self) -> bool {
+    pub(super) fn is_last_read(&self) -> bool {
         matches!(self, Self::Slot { is_last_read: true, .. })
     }
 }

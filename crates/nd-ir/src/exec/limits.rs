@@ -15,6 +15,8 @@ const LEAST_FOR_EACH_EXAMPLE: f64 = if cfg!(fuzzing) { 1 << 12 } else { 1 << 26 
 const MOST_GROWTH: f64 = if cfg!(fuzzing) { 2.0 } else { 1024.0 };
 /// The multiplications or comparisons of one op, for each element that is allowed.
 const MOST_WORK: f64 = if cfg!(fuzzing) { 16.0 } else { 4096.0 };
+/// How often the loops of a run may pass through their bodies, all together.
+const LEAST_PASSES: usize = if cfg!(fuzzing) { 64 } else { 1_000_000 };
 /// Where each result is bounded, how many of the largest may be held at once.
 const MOST_RESULTS: f64 = 16.0;
 
@@ -25,6 +27,7 @@ pub struct Budget {
     elements: f64,
     scope: Scope,
     held: f64,
+    passes: usize,
 }
 
 /// What the allowed elements are counted over.
@@ -58,8 +61,9 @@ impl Default for Budget {
 }
 
 impl Budget {
-    /// Refuses nothing.
-    pub const UNLIMITED: Self = Self { elements: f64::INFINITY, scope: Scope::Total, held: 0.0 };
+    /// Refuses nothing but an endless loop.
+    pub const UNLIMITED: Self =
+        Self { elements: f64::INFINITY, scope: Scope::Total, held: 0.0, passes: LEAST_PASSES };
 
     /// For a graph of any ops. `given` counts the bytes of its file and the elements that it is fed.
     pub fn total(given: f64) -> Self {
@@ -69,13 +73,22 @@ impl Budget {
     /// For a network of layers with so many `parameters`, fed so many `examples` and elements.
     pub fn each_result(examples: usize, fed: f64, parameters: usize) -> Self {
         let elements = (LEAST_FOR_EACH_EXAMPLE * examples as f64).max(MOST_GROWTH * fed);
-        Self { elements, scope: Scope::EachResult { weighted: fed * parameters as f64 }, held: 0.0 }
+        let scope = Scope::EachResult { weighted: fed * parameters as f64 };
+        Self { elements, scope, ..Self::UNLIMITED }
     }
 
     /// With at least `count` elements, and the other bounds in proportion.
     #[must_use]
     pub fn allowing(self, count: usize) -> Self {
-        Self { elements: self.elements.max(count as f64), ..self }
+        Self { elements: self.elements.max(count as f64), passes: self.passes.max(count), ..self }
+    }
+
+    pub(crate) fn check_passes(&self, passes: usize) -> Result<()> {
+        if passes > self.passes {
+            let (most, advice) = (self.passes, "to go on, pass a larger count to allow_elements");
+            bail!(Limit, "the loop may be endless: the run has made {most} passes; {advice}");
+        }
+        Ok(())
     }
 
     /// For a run on this `share` of the examples.
@@ -96,6 +109,10 @@ impl Budget {
 
     pub(crate) fn hold(&mut self, shape: &[usize]) {
         self.held += bulk(shape);
+    }
+
+    pub(crate) fn hold_elements(&mut self, count: f64) {
+        self.held += count;
     }
 
     pub(crate) fn release(&mut self, shape: &[usize]) {
@@ -130,6 +147,8 @@ impl Budget {
     }
 
     fn demands(&self, op: &Op, inputs: &[NdArray], result: Option<&[usize]>) -> [Demand; 4] {
+        // A routine knows its work even if only the run can tell its result.
+        let result = result.or(matches!(op, Op::Routine(_)).then_some(&[]));
         let cost = result.map(|result| op.cost(inputs, result)).unwrap_or_default();
         let len = result.map_or(0.0, bulk);
         let elements =

@@ -1,10 +1,13 @@
 //! One run of a schedule.
 
+use std::collections::BTreeMap;
+
 use nd_core::{DType, Error, Result, error, s};
 use nd_ops::rnn::{LstmState, Mask};
 use nd_ops::{Device, NdArray};
 
 use super::bands;
+use super::flow::Frame;
 use super::guard::Guard;
 use super::schedule::{Read, Step, Work};
 use crate::fact::stand_in;
@@ -42,25 +45,49 @@ impl Schedule {
         let mut slots = Vec::with_capacity(self.slot_count);
         slots.extend(inputs.drain(..).map(Some));
         slots.resize(self.slot_count, None);
-        let (mut operands, mut results) = (Vec::with_capacity(4), inputs);
+        let mut frame = Frame { slots, lists: BTreeMap::new(), passes: 0 };
+        let mut outputs = self.run_steps(&mut frame, &mut guard, symbols, budget, inputs)?;
+        if guard.is_some_and(|guard| guard.was_all_foretold) {
+            self.cleared.get_or_init(|| (symbols.clone(), budget));
+        }
+        outputs.extend(self.outputs.iter().map(|output| output.read(&mut frame.slots)));
+        outputs.iter_mut().try_for_each(|output| place(output, self.device))?;
+        Ok(outputs)
+    }
+
+    /// It takes an empty list and gives one, which saves a small model two allocations.
+    pub(super) fn run_steps(
+        &self,
+        frame: &mut Frame,
+        guard: &mut Option<Guard<'_>>,
+        symbols: &Symbols,
+        budget: Budget,
+        mut results: Vec<NdArray>,
+    ) -> Result<Vec<NdArray>> {
+        let mut operands = Vec::with_capacity(4);
         let mut steps = self.steps.iter().enumerate();
         while let Some((index, step)) = steps.next() {
+            let within = |error: Error| error.within(&step.name);
+            // A schedule with such a step is never cleared, so it has a guard.
+            if let (Op::Flow(_) | Op::TensorList(_), Some(guard)) = (&step.op, &mut *guard) {
+                step.run_in(frame, guard).map_err(within)?;
+                continue;
+            }
+            let slots = &mut frame.slots;
             if step.joined > 0
-                && bands::run(&self.steps[index..=index + step.joined], &mut slots, &mut guard)
-                    .is_some()
+                && bands::run(&self.steps[index..=index + step.joined], slots, guard).is_some()
             {
                 steps.nth(step.joined - 1);
                 continue;
             }
-            let within = |error: Error| error.within(&step.name);
-            operands.extend(step.operands.iter().map(|operand| operand.read(&mut slots)));
+            operands.extend(step.operands.iter().map(|operand| operand.read(slots)));
             if self.device != Device::CPU {
                 step.place(&mut operands).map_err(within)?;
             }
-            if let Some(guard) = &mut guard
+            if let Some(guard) = guard
                 && let Err(refusal) = guard.admit(step, &operands)
             {
-                let count = guard.allowance(&self.steps[index..], &operands, &slots);
+                let count = guard.allowance(&self.steps[index..], &operands, slots);
                 let advice = format!("to run it, pass at least {count:.0} to allow_elements");
                 return Err(within(error!(Limit, "{refusal}; {advice}")));
             }
@@ -69,7 +96,7 @@ impl Schedule {
                 let shape = step.shape_for(&operands, symbols);
                 results.push(step.op.or_empty(error, &operands, shape.as_deref()).map_err(within)?);
             }
-            if let Some(guard) = &mut guard {
+            if let Some(guard) = guard {
                 guard.record(step, &operands, &results);
             }
             operands.clear();
@@ -79,13 +106,7 @@ impl Schedule {
                 }
             }
         }
-        if guard.is_some_and(|guard| guard.was_all_foretold) {
-            self.cleared.get_or_init(|| (symbols.clone(), budget));
-        }
-        let mut outputs = operands;
-        outputs.extend(self.outputs.iter().map(|output| output.read(&mut slots)));
-        outputs.iter_mut().try_for_each(|output| place(output, self.device))?;
-        Ok(outputs)
+        Ok(operands)
     }
 }
 
@@ -170,6 +191,7 @@ impl Step {
                 results.extend(stacked.collect::<Result<Vec<_>>>()?.into_iter().chain(state));
             }
             (_, Op::Backward(op)) => results.extend(op.eval_all(operands)?),
+            (_, Op::Routine(op)) => results.extend(op.eval_all(operands)?),
             (_, Op::Leaf(Leaf::Sizes(sizes))) => {
                 let sizes = sizes.iter().map(|size| size.eval(symbols)).collect::<Option<Vec<_>>>();
                 results.push(sizes.ok_or_else(|| error!(Limit, "a size is too large"))?.into());

@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use nd_core::{DType, ErrorKind, Result};
+use nd_core::{DType, ErrorKind, Result, bail};
 use nd_ops::nn::Activation;
 use nd_ops::{Device, NdArray, rnn};
 
 use super::packed::PackedLayer;
 use super::pieces::Pieces;
-use crate::ops::{Assembly, Control, Leaf, Op, Recurrent};
+use crate::ops::{Assembly, Control, Flow, Leaf, Nested, Op, Recurrent, Region};
 use crate::passes::fuse::Chain;
 use crate::passes::training::{Fused, group_at};
 use crate::{Budget, Dim, Fact, Graph, Node, Readers, Symbols, Value, WeightCache};
@@ -59,6 +59,8 @@ pub(super) enum Work {
     Fused(Fused, usize),
     Lstm(Box<rnn::Lstm>),
     Scan(Box<Schedule>),
+    /// The regions of a loop or a branch.
+    Nested(Box<[Schedule; 2]>),
 }
 
 pub(super) enum Read {
@@ -80,6 +82,13 @@ impl fmt::Debug for Schedule {
 impl Schedule {
     /// Leaves out the dead nodes, fuses the others, and packs their weights through the `cache`.
     pub fn new(graph: &Arc<Graph>, cache: &WeightCache) -> Result<Self> {
+        if let Some(&list) = graph.outputs.iter().find(|&&it| graph.fact(it).is_list()) {
+            bail!(
+                Unsupported,
+                "{} is a list, and only arrays can be fetched",
+                graph.node(list).name
+            );
+        }
         let mut schedule =
             Planner::plan(graph, cache, &graph.inputs, &graph.outputs, &graph.checks)?;
         schedule.conditions = graph.conditions.clone();
@@ -115,7 +124,12 @@ impl<'a> Planner<'a> {
     ) -> Result<Schedule> {
         let (device, readers) =
             (cache.device, Readers::between(graph, inputs, &[outputs, checks].concat()));
-        let slots = inputs.iter().enumerate().map(|(slot, &it)| (it, (slot, device))).collect();
+        // The counter of a loop stays on the host, as other integers do.
+        let place = |input| match &graph.node(input).op {
+            Op::Flow(Flow::Argument(it)) if !it.dtype.is_some_and(DType::is_float) => Device::CPU,
+            _ => device,
+        };
+        let slots = inputs.iter().enumerate().map(|(slot, &it)| (it, (slot, place(it)))).collect();
         let (slot_count, budget) = (inputs.len(), graph.budget);
         let mut planner = Self { graph, cache, readers, slots, slot_count, budget };
         let mut steps = planner.steps()?;
@@ -223,6 +237,11 @@ impl<'a> Planner<'a> {
                 let body = Self::plan(graph, cache, &body.arguments, &body.results, &[])?;
                 (Work::Scan(Box::new(body)), 0..0)
             }
+            Op::Flow(op) if let Some(Nested { arguments, regions, .. }) = op.nested() => {
+                let plan =
+                    |it: &Region| Self::plan(graph, cache, arguments, &it.results, &it.checks);
+                (Work::Nested(Box::new([plan(&regions[0])?, plan(&regions[1])?])), 0..0)
+            }
             _ => (Work::Plain, 0..0),
         };
         self.step(node, node.results.clone(), work, &node.inputs, packed)
@@ -249,7 +268,7 @@ impl<'a> Planner<'a> {
             self.slots.get(&inputs[index]).is_some_and(|slot| slot.1 == self.cache.device)
         };
         let device = match op {
-            Op::Assembly(Assembly::Shape) => Device::CPU,
+            Op::Assembly(Assembly::Shape) | Op::Routine(_) => Device::CPU,
             Op::Control(Control::Opaque(_)) => self.cache.device,
             _ if fact.dtype.is_some_and(DType::is_float) || data.iter().any(is_on_device) => {
                 self.cache.device

@@ -124,6 +124,7 @@ fn of_node(b: &Builder, node: &Node, given: &[Option<Value>], needs: &[bool]) ->
         Op::Control(Control::StopGradient) => Ok(vec![None, Some(dy)]),
         Op::Control(_) => Ok(vec![Some(dy)]),
         op @ (Op::Leaf(_) | Op::Recurrent(_) | Op::Backward(_)) => Err(lacking(op)),
+        op @ (Op::Flow(_) | Op::TensorList(_) | Op::Routine(_)) => Err(lacking(op)),
     }
 }
 

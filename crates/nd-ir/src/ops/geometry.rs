@@ -28,7 +28,7 @@ impl Geometry {
         Self { stride: vec![1; axes], dilation: vec![1; axes], padding: Padding::Valid, channels }
     }
 
-    pub(crate) fn window(&self) -> Window {
+    pub fn window(&self) -> Window {
         let window = Window::new().stride(&self.stride).dilation(&self.dilation);
         window.padding(self.padding.clone()).channels(self.channels)
     }
@@ -86,7 +86,7 @@ impl Geometry {
     }
 
     /// The padding in front of an axis of `size`, and how many places a kernel has on it.
-    pub(super) fn fit(&self, axis: usize, size: usize, kernel: usize) -> Option<(isize, usize)> {
+    pub fn fit(&self, axis: usize, size: usize, kernel: usize) -> Option<(isize, usize)> {
         let (size, kernel) = (Dim::from(size), Dim::from(kernel));
         let (count, reach) = (self.count(axis, &size, &kernel).ok()?, self.reach(axis, &kernel));
         let before = match self.widths(axis, &reach) {

@@ -11,6 +11,7 @@ mod backward;
 mod control;
 mod convolution;
 mod elementwise;
+mod flow;
 mod geometry;
 mod leaf;
 mod lists;
@@ -18,9 +19,11 @@ mod normalization;
 mod pooling;
 mod product;
 mod recurrent;
+mod routine;
 mod settings;
 mod slicing;
 mod spatial;
+mod tensor_list;
 mod view;
 
 use nd_core::{DType, Error, MAX_RANK, Result, Shape, bail, error};
@@ -34,6 +37,7 @@ pub use self::convolution::Convolution;
 pub(crate) use self::convolution::groups;
 pub(crate) use self::elementwise::broadcast;
 pub use self::elementwise::{Binary, Elementwise, dropped_bits};
+pub use self::flow::{Flow, Nested, Region};
 pub use self::geometry::{Geometry, channel_axis, first_spatial_axis};
 pub use self::leaf::Leaf;
 pub use self::normalization::Normalization;
@@ -41,12 +45,14 @@ pub(crate) use self::normalization::batch_norm_scale;
 pub use self::pooling::Pooling;
 pub use self::product::Product;
 pub use self::recurrent::{Body, Lstm, Recurrent};
-pub use self::settings::integers;
+pub use self::routine::{Results, Routine, Standard};
+pub use self::settings::{integers, one_integer, sizes};
 pub use self::slicing::{Masks, Slicing};
 pub use self::spatial::Spatial;
+pub use self::tensor_list::TensorList;
 pub use self::view::View;
 use crate::fact::Facts;
-use crate::{Dim, Fact, Symbols};
+use crate::{Dim, Fact, Symbols, Value};
 
 /// What must be said of every op. A rule either names each op of its family, or holds for them all.
 trait Rules {
@@ -137,6 +143,9 @@ families!(
     Assembly,
     Recurrent,
     Control,
+    Flow,
+    TensorList,
+    Routine,
     Backward
 );
 
@@ -159,6 +168,12 @@ impl Op {
     /// What is known of each result.
     pub(crate) fn infer(&self, inputs: &[&Fact]) -> Vec<Fact> {
         let inputs = Facts(inputs);
+        match self {
+            Self::Flow(op) => return op.results(),
+            Self::TensorList(op) => return op.results(inputs),
+            Self::Routine(op) => return op.results(inputs),
+            _ => {}
+        }
         let mut first = Fact::new(self.rules().dtype(inputs), self.shape(inputs).ok());
         first.contents = lists::contents(self, inputs, &first).unwrap_or_default();
         let further = self.rules().further_results(inputs, &first);
@@ -170,6 +185,17 @@ impl Op {
         let facts: Vec<_> = inputs.iter().map(Fact::of).collect();
         let shape = self.shape(Facts(&Vec::from_iter(&facts))).ok();
         Fact::new(None, shape).shape_in(&Symbols::default())
+    }
+
+    /// The values within a loop or a branch that it gives or takes.
+    pub(crate) fn inner_values(&self) -> Vec<Value> {
+        match self {
+            Self::Recurrent(Recurrent::Scan(body)) => [&body.arguments[..], &body.results].concat(),
+            Self::Flow(op) if let Some(Nested { arguments, regions: [a, b], .. }) = op.nested() => {
+                [&arguments[..], &a.results, &a.checks, &b.results, &b.checks].concat()
+            }
+            _ => Vec::new(),
+        }
     }
 
     pub(crate) fn is_setting(&self, index: usize, count: usize) -> bool {

@@ -15,7 +15,7 @@ pub fn integers(list: &NdArray) -> Result<Vec<isize>> {
     Ok(list.cast_checked(DType::I64)?.iter::<i64>()?.map(|value| value as isize).collect())
 }
 
-pub(super) fn one_integer(list: &NdArray) -> Result<isize> {
+pub fn one_integer(list: &NdArray) -> Result<isize> {
     match integers(list)?[..] {
         [integer] => Ok(integer),
         ref list => bail!(Value, "expected one integer, but got {}", list.len()),
@@ -34,7 +34,7 @@ pub(super) fn size_of(size: isize) -> Result<usize> {
     usize::try_from(size).map_err(|_| error!(Value, "the size {size} is negative"))
 }
 
-pub(super) fn sizes(list: &NdArray) -> Result<Vec<usize>> {
+pub fn sizes(list: &NdArray) -> Result<Vec<usize>> {
     integers(list)?.into_iter().map(size_of).collect()
 }
 

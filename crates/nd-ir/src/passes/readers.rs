@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::ops::{Op, Recurrent};
 use crate::{Graph, Value};
 
 /// The live part of a graph.
@@ -42,10 +41,8 @@ impl Readers {
             }
             let node = &graph.nodes[position];
             stack.extend(node.inputs.iter().map(|&input| (input, Some(position))));
-            if let Op::Recurrent(Recurrent::Scan(body)) = &node.op
-                && enters_loops
-            {
-                stack.extend(body.arguments.iter().chain(&body.results).map(|&it| (it, None)));
+            if enters_loops {
+                stack.extend(node.op.inner_values().into_iter().map(|it| (it, None)));
             }
         }
         readers

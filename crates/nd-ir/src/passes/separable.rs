@@ -85,6 +85,7 @@ impl Trace {
                 }
                 made
             }
+            Op::Flow(_) | Op::TensorList(_) => return None,
             // An LSTM's state is like one step of its output.
             op => vec![role(op, &roles, Facts(&facts), &results[0])?; results.len()],
         };

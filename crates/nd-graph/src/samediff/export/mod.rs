@@ -6,7 +6,7 @@ mod unsupported_shapes;
 mod windows;
 mod workarounds;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use nd_core::{DType, Result, bail};
 use nd_ir::ops::{Leaf, Op};
@@ -16,12 +16,22 @@ use nd_ops::NdArray;
 use self::names::Names;
 use super::codes::Code;
 use super::schema::{Contents, Id, Node, Variable, role};
-use crate::import::lower;
+use crate::import::{Import, lower};
 use crate::{TensorInfo, tensorflow};
 
 pub(super) fn contents(graph: &tensorflow::Graph, outputs: &[&str]) -> Result<Contents> {
     let (mut ir, values) = lower(graph, &graph.inputs(), outputs, false)?;
     let (mut misfits, mut refused) = (unsupported_shapes::find(graph, &ir), BTreeMap::new());
+    for &wire in BTreeSet::from_iter(values.keys()) {
+        if graph.primitive(wire).is_some() || graph.calls(wire).is_some() {
+            let operation = &graph.operations()[wire.node];
+            let (kind, name) = (operation.kind(), operation.name());
+            bail!(
+                Unsupported,
+                "loops, branches and calls are not written as SameDiff: {kind} (as in {name:?})"
+            );
+        }
+    }
     windows::restore_weights(graph, &mut ir, &values)?;
     let readers = Readers::of_outputs(&ir);
     let mut export = Export {
@@ -48,7 +58,7 @@ pub(super) fn contents(graph: &tensorflow::Graph, outputs: &[&str]) -> Result<Co
                 },
             ),
         };
-        export.ids.insert(value, id);
+        export.ids.extend(node.results.clone().map(|result| (result, id)));
     }
     if !refused.is_empty() {
         let list: Vec<_> =
@@ -103,7 +113,14 @@ impl Export<'_> {
     fn variable(&mut self, role: u8, info: TensorInfo, array: Option<NdArray>) -> Id {
         let id = Id { node: self.contents.variables.len() as i32 + 1, output: 0 };
         let name = self.names.part_of(&self.ir.node(self.current).name);
-        self.contents.variables.push(Variable { id, name, role, info, array });
+        self.contents.variables.push(Variable {
+            id,
+            name,
+            role,
+            info,
+            array,
+            controls: Vec::new(),
+        });
         id
     }
 

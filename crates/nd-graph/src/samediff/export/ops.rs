@@ -35,7 +35,9 @@ impl Export<'_> {
             (Op::Convolution(Convolution::Forward(geometry)), &[x, weights]) => {
                 return self.conv(geometry, is_depthwise(self.graph, node), [x, weights]);
             }
-            (Op::Convolution(Convolution::Transposed(geometry)), &[x, weights, shape]) => {
+            (Op::Convolution(Convolution::Transposed(geometry)), &[x, weights, shape])
+                if geometry.stride.len() == 2 =>
+            {
                 return self.conv_transposed(geometry, [x, weights, shape]);
             }
             (Op::Pooling(Pooling::Window { how, kernel, geometry }), &[x]) => {

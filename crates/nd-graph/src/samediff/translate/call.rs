@@ -1,27 +1,55 @@
 //! Reading a node's arguments, and adding ops for it.
 
+use std::cell::RefCell;
+use std::ops::Deref;
+
 use nd_core::{DType, Result, bail, error};
-use nd_ir::ops::{Binary, Elementwise, Op};
-use nd_ir::{Graph as Ir, Value};
+use nd_ir::Value;
+use nd_ir::ops::{Op, Results, Routine};
 use nd_ops::NdArray;
 
+use crate::common::Emitter;
 use crate::samediff::schema::Node;
 
 pub(super) struct Call<'a> {
     pub node: &'a Node,
-    /// Which is wanted. The rule of an op with several takes it.
-    pub output: Option<i32>,
+    /// Which output is wanted, and the dtype of its variable.
+    pub output: usize,
+    pub result_dtype: Option<DType>,
+    /// A rule that [has made all outputs](Self::giving) leaves them here.
+    pub outputs: RefCell<Option<Vec<Value>>>,
     pub inputs: &'a [Value],
-    pub ir: &'a mut Ir,
+    pub ir: Emitter<'a>,
+}
+
+impl<'a> Deref for Call<'a> {
+    type Target = Emitter<'a>;
+
+    fn deref(&self) -> &Emitter<'a> {
+        &self.ir
+    }
 }
 
 impl Call<'_> {
-    pub(super) fn add(&mut self, op: impl Into<Op>, inputs: &[Value]) -> Result<Value> {
-        self.ir.add(op, inputs)
+    /// For a rule to return these outputs, and not just one.
+    pub(super) fn giving(&self, outputs: Vec<Value>) -> Result<Value> {
+        let wanted = outputs.get(self.output).copied();
+        self.outputs.replace(Some(outputs));
+        wanted.ok_or_else(|| error!(Index, "its node has no output {}", self.output))
     }
 
-    pub(super) fn binary(&mut self, op: Binary, a: Value, b: Value) -> Result<Value> {
-        self.add(Elementwise::Binary(op), &[a, b])
+    /// One op, whose results are the node's outputs.
+    pub(super) fn run_on(&self, op: impl Into<Op>, inputs: &[Value]) -> Result<Value> {
+        self.giving(self.add_all(op, inputs)?)
+    }
+
+    /// A [routine](Routine::new) on the node's own inputs.
+    pub(super) fn run<const N: usize, R: Results>(
+        &self,
+        signature: &str,
+        function: impl Fn(&[NdArray; N]) -> Result<R> + Send + Sync + 'static,
+    ) -> Result<Value> {
+        self.run_on(Routine::new(signature, function), self.inputs)
     }
 
     /// All inputs, of which there must be `N`.
@@ -35,18 +63,30 @@ impl Call<'_> {
     }
 
     /// An array and a list, which is a second input or else the integer arguments.
-    pub(super) fn with_list(&mut self) -> Result<[Value; 2]> {
+    pub(super) fn with_list(&self) -> Result<[Value; 2]> {
         match *self.inputs {
-            [x] => Ok([x, self.ir.integers(&self.node.integers)]),
+            [x] => Ok([x, self.integers(&self.node.integers)]),
             _ => self.take(),
         }
     }
 
-    /// Which of `count` outputs is wanted.
-    pub(super) fn output_of(&mut self, count: usize) -> Result<usize> {
-        let output = self.output.take().unwrap_or(0);
-        let index = usize::try_from(output).ok().filter(|&index| index < count);
-        index.ok_or_else(|| error!(Index, "its node has no output {output}"))
+    /// An input, or else this integer argument.
+    pub(super) fn input_or_integer(&self, input: usize, argument: usize) -> Result<Value> {
+        self.input(input).or_else(|_| Ok(self.index(self.integer(argument)?)))
+    }
+
+    /// An input, or else this float argument.
+    pub(super) fn input_or_float(&self, input: usize, argument: usize) -> Result<Value> {
+        self.input(input).or_else(|_| Ok(self.constant(NdArray::scalar(self.float(argument)?))))
+    }
+
+    /// A number with the dtype of the result.
+    pub(super) fn result_number(&self, number: f64) -> Result<Value> {
+        Ok(self.constant(NdArray::scalar(number).cast(self.result_dtype.unwrap_or(DType::F32))?))
+    }
+
+    pub(super) fn has_property(&self, name: &str) -> bool {
+        self.node.properties.iter().any(|property| property == name)
     }
 
     pub(super) fn integer(&self, index: usize) -> Result<i64> {
@@ -83,15 +123,5 @@ impl Call<'_> {
     /// The dtype that is asked for, of a result that holds sizes or positions.
     pub(super) fn index_dtype(&self) -> DType {
         self.node.dtypes.first().copied().flatten().unwrap_or(DType::I64)
-    }
-
-    /// A constant with the dtype of `x`, so that arithmetic with it keeps that.
-    pub(super) fn like(&mut self, x: Value, number: &NdArray) -> Result<Value> {
-        let dtype = self.ir.fact(x).dtype.unwrap_or(number.dtype());
-        Ok(self.ir.constant(number.cast(dtype)?))
-    }
-
-    pub(super) fn number_like(&mut self, x: Value, number: f64) -> Result<Value> {
-        self.like(x, &NdArray::scalar(number))
     }
 }

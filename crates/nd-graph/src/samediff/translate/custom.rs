@@ -1,93 +1,68 @@
-//! The ops that are known by the hash of their names.
+//! The ops that are known by the hash of their names, and of those the ones that rearrange an array.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use nd_core::{Result, bail, error};
+use nd_core::{MAX_RANK, NewAxis, Result, SliceItem, bail, error, s};
 use nd_io::flat::dtype_of;
 use nd_ir::Value;
-use nd_ir::ops::{
-    Assembly, Axial, Binary, Elementwise, Masks, Normalization, Op, Product, Slicing, Spatial, View,
-};
-use nd_ops::PadMode;
-use nd_ops::cnn::Channels;
-use nd_ops::image::{Filter, Grid};
-use nd_ops::nn::Activation;
+use nd_ir::ops::{Assembly, Binary, Elementwise, Masks, Op, Routine, Slicing, View, integers};
+use nd_ops::{NdArray, PadMode};
 
-use super::{Call, Rule, fixed, windows};
+use super::{Call, Rule, Table, fixed};
 use crate::samediff::codes::{BINARY, Code};
 use crate::samediff::schema::Node;
 
 /// An alias has the hash of its canonical op, so the node's own name for its op comes second.
 pub(super) fn rule(node: &Node) -> Option<Rule> {
     static NAMES: LazyLock<HashMap<Code, &str>> = LazyLock::new(|| {
-        let names = BINARY.iter().map(|row| row.0).chain(RULES.iter().map(|row| row.0));
+        let names = BINARY.iter().map(|row| row.0).chain(rows().map(|row| row.0));
         names.map(|name| (Code::custom(name), name)).collect()
     });
     let name = NAMES.get(&node.code).copied().unwrap_or(&node.op_name);
     match BINARY.iter().find(|row| row.0 == name) {
         Some(&(_, op)) => Some(fixed(Elementwise::Binary(op))),
-        None => Some(Box::new(RULES.iter().find(|row| row.0 == name)?.1)),
+        None => Some(Box::new(rows().find(|row| row.0 == name)?.1)),
     }
 }
 
-type Compose = fn(&mut Call<'_>) -> Result<Value>;
+fn rows() -> impl Iterator<Item = &'static (&'static str, fn(&Call<'_>) -> Result<Value>)> {
+    use super::{elementwise, images, indexing, layers, matrices, recurrent, reductions, windows};
+    [RULES, elementwise::RULES, images::RULES, indexing::RULES, layers::RULES]
+        .into_iter()
+        .chain([matrices::RULES, recurrent::RULES, reductions::RULES, windows::RULES])
+        .flatten()
+}
 
-const RULES: &[(&str, Compose)] = &[
-    ("argmax", |call| arg_reduce(call, true)),
-    ("argmin", |call| arg_reduce(call, false)),
-    ("avgpool2d", |call| windows::pool::<2>(call, false)),
-    ("avgpool3dnew", |call| windows::pool::<3>(call, false)),
-    ("batch_to_space_nd", |call| call.add(Spatial::BatchToSpace, call.inputs)),
-    ("batchnorm", batch_norm),
-    ("biasadd", |call| {
-        call.add(Elementwise::BiasAdd { axis: if call.flag(0) { 1 } else { -1 } }, call.inputs)
-    }),
+const RULES: Table = &[
     ("broadcast_to", |call| call.add(View::BroadcastTo, call.inputs)),
     ("cast", cast),
     ("concat", concat),
-    ("conv2d", |call| windows::conv::<2>(call, false)),
-    ("conv3dnew", |call| windows::conv::<3>(call, false)),
-    ("deconv2d_tf", windows::conv_transposed),
-    ("depth_to_space", |call| {
-        let (block, channels) = blocks(call)?;
-        call.add(Spatial::DepthToSpace { block, channels }, call.inputs)
-    }),
-    ("depthwise_conv2d", |call| windows::conv::<2>(call, true)),
-    ("elu", |call| {
-        call.add(
-            Elementwise::Activation(Activation::Elu(call.float(0).unwrap_or(1.0))),
-            call.inputs,
-        )
-    }),
+    ("create_view", |call| call.run_on(Routine::of_all("_,.. -> _", view), call.inputs)),
     ("expand_dims", |call| with_list(call, View::ExpandDims)),
+    ("flatten", flatten),
     ("gather", gather),
     ("identity", |call| call.take().map(|[x]| x)),
-    ("identity_n", |call| call.output_of(call.inputs.len()).map(|index| call.inputs[index])),
-    ("log_softmax", |call| softmax(call, true)),
-    ("lrn", local_response_norm),
-    ("matmul", matmul),
-    ("maxpool2d", |call| windows::pool::<2>(call, true)),
-    ("maxpool3dnew", |call| windows::pool::<3>(call, true)),
+    ("identity_n", |call| call.giving(call.inputs.into())),
+    ("meshgrid", meshgrid),
     ("pad", pad),
     ("permute", permute),
-    ("range", |call| call.add(Assembly::Range, call.inputs)),
+    ("rank", |call| call.len(call.shape(call.input(0)?)?, false)),
     ("reshape", reshape),
-    ("resize_bilinear", |call| resize(call, Filter::Linear)),
-    ("resize_nearest_neighbor", |call| resize(call, Filter::Nearest)),
     ("reverse", |call| with_list(call, View::Reverse)),
     ("select", |call| call.add(Elementwise::Select { by_rows: true }, call.inputs)),
+    ("set_shape", reshape),
     ("shape_of", |call| {
         let shape = call.add(Assembly::Shape, call.inputs)?;
         call.add(Elementwise::Narrow(call.index_dtype()), &[shape])
     }),
-    ("slice", |call| with_lists::<2>(call, Slicing::Slice, 0)),
-    ("softmax", |call| softmax(call, false)),
-    ("space_to_batch_nd", |call| call.add(Spatial::SpaceToBatch, call.inputs)),
-    ("space_to_depth", |call| {
-        let (block, channels) = blocks(call)?;
-        call.add(Spatial::SpaceToDepth { block, channels }, call.inputs)
+    ("size", |call| call.len(call.input(0)?, false)),
+    ("size_at", |call| {
+        let (shape, at) = (call.shape(call.input(0)?)?, call.input_or_integer(1, 0)?);
+        let at = call.binary(Binary::FloorMod, at, call.len(shape, false)?)?;
+        call.add(Assembly::Gather, &[shape, at, call.integers(&[0])])
     }),
+    ("slice", |call| with_lists::<2>(call, Slicing::Slice, 0)),
     ("split", split),
     ("split_v", split_unevenly),
     ("squeeze", squeeze),
@@ -98,120 +73,58 @@ const RULES: &[(&str, Compose)] = &[
     ("tile", |call| with_list(call, Assembly::Tile)),
     ("transpose", permute),
     ("unstack", unstack),
-    ("xw_plus_b", linear),
 ];
 
-fn with_list(call: &mut Call<'_>, op: impl Into<Op>) -> Result<Value> {
+fn with_list(call: &Call<'_>, op: impl Into<Op>) -> Result<Value> {
     call.with_list().and_then(|inputs| call.add(op, &inputs))
 }
 
 /// An op on an array and `N` lists, which are inputs or else the integer arguments from `first` on.
-fn with_lists<const N: usize>(
-    call: &mut Call<'_>,
-    op: impl Into<Op>,
-    first: usize,
-) -> Result<Value> {
+fn with_lists<const N: usize>(call: &Call<'_>, op: impl Into<Op>, first: usize) -> Result<Value> {
     let mut inputs = call.inputs.to_vec();
     if inputs.len() == 1 {
         let lists = call.node.integers.get(first..).unwrap_or_default();
         let lists = lists.chunks((lists.len() / N).max(1));
-        inputs.extend(lists.map(|list| call.ir.integers(list)));
+        inputs.extend(lists.map(|list| call.integers(list)));
     }
     call.add(op, &inputs)
 }
 
-fn matmul(call: &mut Call<'_>) -> Result<Value> {
-    let ([a, b], [of_a, of_b]) = (call.take()?, [0, 1].map(|index| call.is_set(index)));
-    let product = match call.is_set(2) {
-        false => call.add(Product::MatMul { transposes: [of_a, of_b] }, &[a, b])?,
-        true => call.add(Product::MatMul { transposes: [!of_b, !of_a] }, &[b, a])?,
-    };
-    match call.float(0).unwrap_or(1.0) {
-        1.0 => Ok(product),
-        alpha => {
-            call.number_like(product, alpha).and_then(|it| call.binary(Binary::Mul, product, it))
-        }
-    }
-}
-
-fn linear(call: &mut Call<'_>) -> Result<Value> {
-    let [x, weights, bias] = call.take()?;
-    if call.node.integers.iter().any(|&integer| integer != 0) {
-        bail!(Unsupported, "transposing its inputs is not supported");
-    }
-    let product = call.add(Product::MatMul { transposes: [false; 2] }, &[x, weights])?;
-    call.add(Elementwise::BiasAdd { axis: -1 }, &[product, bias])
-}
-
-fn softmax(call: &mut Call<'_>, is_log: bool) -> Result<Value> {
-    call.add(Axial::Softmax { axis: call.integer_or(0, -1) as isize, is_log }, call.inputs)
-}
-
-fn batch_norm(call: &mut Call<'_>) -> Result<Value> {
-    if call.node.integers.len() > 3 {
-        bail!(Unsupported, "normalizing along several axes is not supported");
-    }
-    let (x, mean, variance) = (call.input(0)?, call.input(1)?, call.input(2)?);
-    let (has_gain, has_bias) = (call.is_set(0), call.is_set(1));
-    let gain = if has_gain { call.input(3) } else { call.number_like(x, 1.0) }?;
-    let bias =
-        if has_bias { call.input(3 + usize::from(has_gain)) } else { call.number_like(x, 0.0) }?;
-    let (axis, epsilon) = (call.integer_or(2, -1) as isize, call.float(0)?);
-    call.add(Normalization::Batch { axis, epsilon }, &[x, mean, variance, gain, bias])
-}
-
-fn local_response_norm(call: &mut Call<'_>) -> Result<Value> {
-    let (bias, alpha, beta) = (call.float(0)?, call.float(1)?, call.float(2)?);
-    call.add(
-        Normalization::LocalResponse { radius: call.size(0, 0)?, bias, alpha, beta },
-        call.inputs,
-    )
-}
-
-fn arg_reduce(call: &mut Call<'_>, is_max: bool) -> Result<Value> {
-    let [x, axis] = call.with_list()?;
-    if call.ir.constant_of(axis).is_some_and(|axes| axes.len() != 1) {
-        bail!(Unsupported, "only a search along one axis is supported");
-    }
-    let found = call.add(Axial::ArgReduce { is_max, dtype: call.index_dtype() }, &[x, axis])?;
-    if call.flag(0) { call.add(View::ExpandDims, &[found, axis]) } else { Ok(found) }
-}
-
-fn cast(call: &mut Call<'_>) -> Result<Value> {
+fn cast(call: &Call<'_>) -> Result<Value> {
     let code = call.integer(0)?;
     let dtype = code.try_into().ok().and_then(dtype_of);
     let dtype = dtype.ok_or_else(|| error!(Unsupported, "the dtype {code} is not supported"))?;
     call.add(Elementwise::Cast(dtype), call.inputs)
 }
 
-fn reshape(call: &mut Call<'_>) -> Result<Value> {
+fn reshape(call: &Call<'_>) -> Result<Value> {
     let &[x] = call.inputs else { return call.add(View::Reshape, call.inputs) };
     // Minus `c` or `f`. The elements are taken in row-major order after either.
     let ([-99 | -102, sizes @ ..] | sizes) = &call.node.integers[..];
-    let shape = call.ir.integers(sizes);
+    let shape = call.integers(sizes);
     call.add(View::Reshape, &[x, shape])
 }
 
-fn permute(call: &mut Call<'_>) -> Result<Value> {
+fn permute(call: &Call<'_>) -> Result<Value> {
     match call.node.integers.is_empty() {
         true => call.add(View::Permute, call.inputs),
         false => with_list(call, View::Permute),
     }
 }
 
-fn squeeze(call: &mut Call<'_>) -> Result<Value> {
+fn squeeze(call: &Call<'_>) -> Result<Value> {
     call.add(View::Squeeze(call.node.integers.iter().map(|&it| it as isize).collect()), call.inputs)
 }
 
-fn concat(call: &mut Call<'_>) -> Result<Value> {
+fn concat(call: &Call<'_>) -> Result<Value> {
     let mut inputs = call.inputs.to_vec();
     if !call.flag(0) {
-        inputs.push(call.ir.integers(&[call.integer(0)?]));
+        inputs.push(call.integers(&[call.integer(0)?]));
     }
     call.add(Assembly::Concat, &inputs)
 }
 
-fn pad(call: &mut Call<'_>) -> Result<Value> {
+fn pad(call: &Call<'_>) -> Result<Value> {
     let mode = match call.integer(0)? {
         0 => PadMode::constant(0),
         1 => PadMode::Reflect,
@@ -226,15 +139,15 @@ fn pad(call: &mut Call<'_>) -> Result<Value> {
     call.add(Assembly::Pad(mode), &inputs)
 }
 
-fn gather(call: &mut Call<'_>) -> Result<Value> {
+fn gather(call: &Call<'_>) -> Result<Value> {
     let (x, axis) = (call.input(0)?, call.integer_or(0, 0));
     let listed = call.node.integers.get(1..).unwrap_or_default();
-    let indices = call.input(1).unwrap_or_else(|_| call.ir.integers(listed));
-    let axis = call.input(2).unwrap_or_else(|_| call.ir.integers(&[axis]));
+    let indices = call.input(1).unwrap_or_else(|_| call.integers(listed));
+    let axis = call.input(2).unwrap_or_else(|_| call.integers(&[axis]));
     call.add(Assembly::Gather, &[x, indices, axis])
 }
 
-fn strided_slice(call: &mut Call<'_>) -> Result<Value> {
+fn strided_slice(call: &Call<'_>) -> Result<Value> {
     let [begin, ellipsis, end, new_axis, shrink] = [0, 1, 2, 3, 4].map(|it| call.integer_or(it, 0));
     with_lists::<3>(
         call,
@@ -243,37 +156,72 @@ fn strided_slice(call: &mut Call<'_>) -> Result<Value> {
     )
 }
 
-fn split(call: &mut Call<'_>) -> Result<Value> {
-    let ([x], count) = (call.take()?, call.size(0, 1)?);
-    let (index, axis) = (call.output_of(count)?, call.ir.integers(&[call.integer_or(1, 0)]));
-    call.add(Slicing::Split { index, count }, &[x, axis])
+/// As [`Call::giving`], for `count` parts of the first input.
+fn parts(
+    call: &Call<'_>,
+    count: usize,
+    op: impl Fn(usize) -> Slicing,
+    rest: &[Value],
+) -> Result<Value> {
+    // The file has a variable for each, so no count can be larger than it is.
+    if count != call.node.output_count.max(1) && count > 4096 {
+        bail!(Format, "it cannot have {count} parts");
+    }
+    let inputs = [&[call.input(0)?], rest].concat();
+    call.giving((0..count).map(|index| call.add(op(index), &inputs)).collect::<Result<_>>()?)
 }
 
-fn split_unevenly(call: &mut Call<'_>) -> Result<Value> {
-    let [x, lengths] = call.take()?;
-    let Some(count) = call.ir.constant_of(lengths).map(|lengths| lengths.len()) else {
-        bail!(Unsupported, "lengths that are computed are not supported");
-    };
-    let (index, axis) = (call.output_of(count)?, call.ir.integers(&[call.integer_or(0, 0)]));
-    call.add(Slicing::Split { index, count }, &[x, axis, lengths])
+fn split(call: &Call<'_>) -> Result<Value> {
+    let ([_], count) = (call.take()?, call.size(0, 1)?);
+    let axis = call.integers(&[call.integer_or(1, 0)]);
+    parts(call, count, |index| Slicing::Split { index, count }, &[axis])
 }
 
-fn unstack(call: &mut Call<'_>) -> Result<Value> {
+fn split_unevenly(call: &Call<'_>) -> Result<Value> {
+    let [_, lengths] = call.take()?;
+    let count = call.constant_of(lengths).map_or(call.node.output_count, |lengths| lengths.len());
+    let axis = call.integers(&[call.integer_or(0, 0)]);
+    parts(call, count, |index| Slicing::Split { index, count }, &[axis, lengths])
+}
+
+fn unstack(call: &Call<'_>) -> Result<Value> {
     let (axis, count) = (call.integer_or(0, 0) as isize, call.node.output_count);
-    let index = call.output_of(count)?;
-    call.add(Slicing::Unstack { axis, index, count }, call.inputs)
+    parts(call, count, |index| Slicing::Unstack { axis, index, count }, &[])
 }
 
-fn blocks(call: &Call<'_>) -> Result<(usize, Channels)> {
-    Ok((call.size(0, 1)?, if call.is_set(1) { Channels::Last } else { Channels::First }))
-}
-
-fn resize(call: &mut Call<'_>, filter: Filter) -> Result<Value> {
-    let grid = match (call.flag(0), call.flag(1)) {
-        (false, false) => Grid::Origin,
-        (true, false) => Grid::Corners,
-        (false, true) => Grid::Centers,
-        (true, true) => bail!(Format, "it aligns both corners and centers"),
+/// The elements of all inputs, one after another.
+fn flatten(call: &Call<'_>) -> Result<Value> {
+    let is_column_major = call.integer(0)? == i64::from(b'f');
+    let flat = |&x: &Value| {
+        call.reshape(if is_column_major { call.add(View::Permute, &[x])? } else { x }, &[-1])
     };
-    with_list(call, Spatial::Resize { filter, grid })
+    call.concat(&call.inputs.iter().map(flat).collect::<Result<Vec<_>>>()?, 0)
+}
+
+/// The first two axes are swapped, unless its argument is 0.
+fn meshgrid(call: &Call<'_>) -> Result<Value> {
+    let count = call.inputs.len().min(MAX_RANK + 1);
+    let axis =
+        |at: usize| if at < 2 && count > 1 && call.integer_or(0, 1) != 0 { 1 - at } else { at };
+    let sizes = (0..count).map(|at| call.len(call.inputs[axis(at)], true));
+    let shape = call.concat(&sizes.collect::<Result<Vec<_>>>()?, 0)?;
+    let spread = |at: usize| {
+        let own = Vec::from_iter((0..count).map(|other| if other == axis(at) { -1 } else { 1 }));
+        call.add(View::BroadcastTo, &[call.reshape(call.inputs[at], &own)?, shape])
+    };
+    call.giving((0..count).map(spread).collect::<Result<_>>()?)
+}
+
+/// Each list after the array is a kind of index, two counts, its numbers, and whether an end is included.
+fn view(inputs: &[NdArray]) -> Result<NdArray> {
+    let item = |list| match integers(list)?[..] {
+        [0, _, _, at, _] => Ok(SliceItem::from(at)),
+        [1, _, _, start, end, step, past @ (0 | 1)] if step > 0 => {
+            Ok(s![start..end.saturating_add(past); step][0])
+        }
+        [2, ..] => Ok(SliceItem::from(..)),
+        [3, ..] => Ok(NewAxis),
+        ref other => bail!(Value, "{other:?} is no index"),
+    };
+    inputs[0].slice(&inputs[1..].iter().map(item).collect::<Result<Vec<_>>>()?)
 }

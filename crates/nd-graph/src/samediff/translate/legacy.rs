@@ -1,17 +1,18 @@
 //! The ops that are known by a family and a number.
 
+use std::f64::consts::FRAC_2_PI;
+
 use nd_core::{DType, Result, UnaryOp, bail};
 use nd_ir::Value;
-use nd_ir::ops::{Assembly, Axial, Binary, Elementwise, Reduction, integers};
-use nd_ops::NdArray;
+use nd_ir::ops::{Binary, Elementwise, Standard};
 use nd_ops::nn::Activation;
+use nd_ops::{NdArray, math};
 
+use super::elementwise::matches;
+use super::reductions::{self, Over};
 use super::{Call, Rule, fixed};
-use crate::samediff::codes::family::{REDUCE_TO_FLOAT, SCALAR};
+use crate::samediff::codes::family::*;
 use crate::samediff::codes::{ACTIVATIONS, Code, Legacy, REDUCTIONS, UNARY};
-
-/// As the only axis of a reduction, it stands for all.
-const ALL_AXES: isize = i32::MAX as isize;
 
 pub(super) fn rule(code: Code) -> Option<Rule> {
     fn find<T: Clone>(table: Legacy<T>, code: Code) -> Option<T> {
@@ -22,16 +23,24 @@ pub(super) fn rule(code: Code) -> Option<Rule> {
     } else if let Some(function) = find(ACTIVATIONS, code) {
         return Some(fixed(Elementwise::Activation(function)));
     } else if let Some(how) = find(REDUCTIONS, code) {
-        return Some(Box::new(move |call| reduce(call, None, how)));
+        return Some(Box::new(move |call| Over::of_legacy(call).and_then(|it| it.fold(how, it.x))));
+    } else if let Some(reduce) = reductions::legacy(code) {
+        return Some(Box::new(move |call| reduce(&Over::of_legacy(call)?)));
     }
-    let rule: fn(&mut Call<'_>) -> Result<Value> = match (code.family, code.number) {
-        (REDUCE_TO_FLOAT, 2) => |call| reduce(call, Some(UnaryOp::Abs), Reduction::Sum),
-        (REDUCE_TO_FLOAT, 3) => |call| {
-            let squares = reduce(call, Some(UnaryOp::Square), Reduction::Sum)?;
-            call.add(Elementwise::Unary(UnaryOp::Sqrt), &[squares])
+    let rule: fn(&Call<'_>) -> Result<Value> = match (code.family, code.number) {
+        (TO_SAME, 6) => |call| call.take().and_then(|[x]| cube(call, x)),
+        (TO_SAME, 13) => |call| {
+            let (x, other) = (call.input(0)?, call.input_or_float(1, 1)?);
+            call.select(matches(call, x)?, call.cast(other, call.dtype(x))?, x)
         },
-        (REDUCE_TO_FLOAT, 4) => |call| reduce(call, Some(UnaryOp::Abs), Reduction::Max),
-        (REDUCE_TO_FLOAT, 7) => |call| reduce(call, Some(UnaryOp::Square), Reduction::Sum),
+        (TO_BOOL, 5) => |call| matches(call, call.input(0)?),
+        (OF_FLOATS, 5) => |call| derivative(call, Activation::HardTanh),
+        (OF_FLOATS, 7) => |call| derivative(call, Activation::Softsign),
+        (OF_FLOATS, 37) => |call| call.run("+ -> +", |[x]| math::rational_tanh(x)),
+        (OF_FLOATS, 38) => {
+            |call| call.with_number(Binary::Maximum, unary(call, UnaryOp::Tanh)?, 0.0)
+        }
+        (OF_FLOATS, 55) => precise_gelu,
         (SCALAR, 0) => |call| with_scalar(call, Binary::Add),
         (SCALAR, 1) => |call| with_scalar(call, Binary::Sub),
         (SCALAR, 2) => |call| with_scalar(call, Binary::Mul),
@@ -40,7 +49,24 @@ pub(super) fn rule(code: Code) -> Option<Rule> {
         (SCALAR, 5) => |call| operands(call).and_then(|[x, it]| call.binary(Binary::Sub, it, x)),
         (SCALAR, 6) => |call| with_scalar(call, Binary::Maximum),
         (SCALAR, 13) => |call| with_scalar(call, Binary::Minimum),
+        (SCALAR, 14) => |call| operands(call).and_then(|[x, it]| call.filled_like(x, it)),
+        (SCALAR, 18) => |call| call.add(Standard::Remainder.routine()?, &operands(call)?),
         (SCALAR, 31) => |call| with_scalar(call, Binary::Pow),
+        (SCALAR, 36) => |call| derivative(call, Activation::LeakyRelu(number(call)?)),
+        (SCALAR, 38) => {
+            |call| call.with_number(Binary::Div, unary(call, UnaryOp::Ln)?, number(call)?.ln())
+        }
+        (SCALAR, 41) | (SCALAR_TO_BOOL, 1) => |call| with_scalar(call, Binary::Greater),
+        (SCALAR_TO_BOOL, 0) => |call| with_scalar(call, Binary::Equal),
+        (SCALAR_TO_BOOL, 2) => |call| with_scalar(call, Binary::Less),
+        (SCALAR_TO_BOOL, 4) => |call| with_scalar(call, Binary::GreaterEqual),
+        (SCALAR_TO_BOOL, 6) => |call| with_scalar(call, Binary::NotEqual),
+        (SCALAR_TO_BOOL, 11) => |call| with_scalar(call, Binary::LessEqual),
+        (PAIR_TO_BOOL, 7) => |call| logic(call, Binary::And),
+        (PAIR_TO_BOOL, 8) => |call| logic(call, Binary::Or),
+        (PAIR_TO_BOOL, 9) => |call| logic(call, Binary::NotEqual),
+        // The two kinds of dropout, as at inference.
+        (RANDOM, 1 | 2) => |call| call.input(0),
         _ if code == Code::LEAKY_RELU => |call| {
             call.add(Elementwise::Activation(Activation::LeakyRelu(number(call)?)), call.inputs)
         },
@@ -62,11 +88,11 @@ pub(super) fn rule(code: Code) -> Option<Rule> {
 }
 
 /// In SameDiff a real function of any integers is `f32`.
-fn unary(call: &mut Call<'_>, op: UnaryOp) -> Result<Value> {
+fn unary(call: &Call<'_>, op: UnaryOp) -> Result<Value> {
     let [mut x] = call.take()?;
     let is_widened =
         |dtype: DType| dtype.is_integer() && op.result_dtype(dtype).ok() == Some(DType::F64);
-    if call.ir.fact(x).dtype.is_some_and(is_widened) {
+    if call.dtype(x).is_some_and(is_widened) {
         x = call.add(Elementwise::Cast(DType::F32), &[x])?;
     }
     call.add(Elementwise::Unary(op), &[x])
@@ -83,33 +109,35 @@ fn number(call: &Call<'_>) -> Result<f64> {
     scalar(call)?.cast(DType::F64)?.item()
 }
 
-fn operands(call: &mut Call<'_>) -> Result<[Value; 2]> {
+fn operands(call: &Call<'_>) -> Result<[Value; 2]> {
     let [x] = call.take()?;
     Ok([x, call.like(x, &scalar(call)?)?])
 }
 
-fn with_scalar(call: &mut Call<'_>, op: Binary) -> Result<Value> {
+fn with_scalar(call: &Call<'_>, op: Binary) -> Result<Value> {
     operands(call).and_then(|[x, scalar]| call.binary(op, x, scalar))
 }
 
-fn reduce(call: &mut Call<'_>, first: Option<UnaryOp>, how: Reduction) -> Result<Value> {
-    let [mut x, mut list] = match *call.inputs {
-        [x] => [x, call.ir.constant(call.node.axes.clone().into())],
-        _ => call.take()?,
-    };
-    let listed = call.ir.constant_of(list).map(integers).transpose()?;
-    if matches!(listed.as_deref(), Some([] | [ALL_AXES])) {
-        let shape = call.add(Assembly::Shape, &[x])?;
-        let rank = call.add(Assembly::Shape, &[shape])?;
-        let [start, step] = [0, 1].map(|number| call.ir.integers(&[number]));
-        list = call.add(Assembly::Range, &[start, rank, step])?;
-    }
-    let is_float = call.ir.fact(x).dtype.is_none_or(DType::is_float);
-    if call.node.code.family == REDUCE_TO_FLOAT && !is_float {
-        x = call.add(Elementwise::Cast(DType::F32), &[x])?;
-    }
-    if let Some(op) = first {
-        x = call.add(Elementwise::Unary(op), &[x])?;
-    }
-    call.add(Axial::Reduce { how, keeps_axes: call.flag(0) }, &[x, list])
+fn cube(call: &Call<'_>, x: Value) -> Result<Value> {
+    call.binary(Binary::Mul, call.unary(UnaryOp::Square, x)?, x)
+}
+
+fn derivative(call: &Call<'_>, of: Activation) -> Result<Value> {
+    call.run("+ -> +", move |[x]| of.derivative(x))
+}
+
+/// SameDiff cubes the coefficient too, and a model was trained with that.
+fn precise_gelu(call: &Call<'_>) -> Result<Value> {
+    let [x] = call.take()?;
+    let inner =
+        call.binary(Binary::Add, x, cube(call, call.with_number(Binary::Mul, x, 0.044715)?)?)?;
+    let tanh =
+        call.unary(UnaryOp::Tanh, call.with_number(Binary::Mul, inner, FRAC_2_PI.sqrt())?)?;
+    let half = call.with_number(Binary::Mul, x, 0.5)?;
+    call.mul_add(half, tanh, half)
+}
+
+fn logic(call: &Call<'_>, op: Binary) -> Result<Value> {
+    let [a, b] = call.take()?.map(|x| call.cast(x, Some(DType::Bool)));
+    call.binary(op, a?, b?)
 }

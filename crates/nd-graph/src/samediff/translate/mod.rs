@@ -2,8 +2,17 @@
 
 mod call;
 mod custom;
+mod elementwise;
+mod images;
+mod indexing;
+mod layers;
 mod legacy;
+mod matrices;
+mod recurrent;
+mod reductions;
 mod windows;
+
+use std::cell::RefCell;
 
 use nd_core::{Result, bail, error};
 use nd_ir::ops::Op;
@@ -14,10 +23,14 @@ use super::Graph;
 use super::codes::family;
 use super::schema::{Id, Node, Variable, role};
 use crate::TensorInfo;
-use crate::import::{Import, Wire};
+use crate::common::Emitter;
+use crate::import::{Import, Made, Primitive, Wire};
 
 /// Adds the ops that compute one output of a node.
-type Rule = Box<dyn FnOnce(&mut Call<'_>) -> Result<Value>>;
+type Rule = Box<dyn FnOnce(&Call<'_>) -> Result<Value>>;
+
+/// Custom ops by their names.
+type Table = &'static [(&'static str, fn(&Call<'_>) -> Result<Value>)];
 
 fn rule(node: &Node) -> Option<Rule> {
     if node.code.family == family::CUSTOM { custom::rule(node) } else { legacy::rule(node.code) }
@@ -64,8 +77,36 @@ impl Import for Graph {
         inputs.map(input).collect()
     }
 
+    fn controls(&self, of: Wire) -> Vec<Wire> {
+        let variable = self.variable(of);
+        let names = self.maker(variable).into_iter().flat_map(|node| &node.controls);
+        names.chain(&variable.controls).filter_map(|name| self.named.get(name)).map(wire).collect()
+    }
+
+    fn output(&self, wire: Wire) -> usize {
+        self.variable(wire).id.output as usize
+    }
+
+    fn sibling(&self, of: Wire, output: usize) -> Option<Wire> {
+        self.numbered.get(&Id { output: output.try_into().ok()?, ..self.variable(of).id }).map(wire)
+    }
+
+    fn primitive(&self, wire: Wire) -> Option<Primitive> {
+        let code = self.maker(self.variable(wire))?.code;
+        Some(match (code.family, code.number) {
+            (family::CONTROL_FLOW, 30) => Primitive::Switch,
+            (family::CONTROL_FLOW, 60) => Primitive::Merge,
+            (family::CONTROL_FLOW, 70) => Primitive::LoopCond,
+            (family::CONTROL_FLOW, 80) => Primitive::NextIteration,
+            (family::CONTROL_FLOW, 90) => Primitive::Exit,
+            (family::CONTROL_FLOW, 100) => Primitive::Enter,
+            _ => return None,
+        })
+    }
+
     fn unsupported(&self, wire: Wire) -> Option<String> {
-        let node = self.maker(self.variable(wire)).filter(|node| rule(node).is_none())?;
+        let is_lacking = |node: &&Node| self.primitive(wire).is_none() && rule(node).is_none();
+        let node = self.maker(self.variable(wire)).filter(is_lacking)?;
         Some(match (node.code.family, &*node.op_name) {
             (family, "") => format!("number {} of type {family}", node.code.number),
             (family::CONTROL_FLOW, name) => format!("the control flow op {name}"),
@@ -73,22 +114,28 @@ impl Import for Graph {
         })
     }
 
-    fn translate(&self, wire: Wire, inputs: &[Value], ir: &mut Ir) -> Result<Value> {
+    fn translate(&self, wire: Wire, inputs: &[Value], ir: &mut Ir) -> Result<Made> {
         let variable = self.variable(wire);
         let Some(node) = self.maker(variable) else {
             return match (&variable.array, variable.role) {
-                (Some(array), _) => Ok(ir.constant(array.clone())),
+                (Some(array), _) => Ok(Made::One(ir.constant(array.clone()))),
                 (_, role::PLACEHOLDER) => bail!(Value, "this placeholder is needed, but not fed"),
                 _ => bail!(Value, "this variable is needed, but has no array and is not fed"),
             };
         };
         let Some(rule) = rule(node) else { bail!(Unsupported, "it is not supported") };
-        let mut call = Call { node, output: Some(variable.id.output), inputs, ir };
-        let value = rule(&mut call)?;
-        match call.output {
-            None | Some(0) => Ok(value),
-            Some(output) => bail!(Index, "its node has no output {output}"),
-        }
+        let (output, result_dtype) = (self.output(wire), variable.info.dtype);
+        let (outputs, ir) = (RefCell::default(), Emitter::new(ir));
+        let call = Call { node, output, result_dtype, outputs, inputs, ir };
+        let value = rule(&call)?;
+        // SameDiff gives a result the dtype of its variable, whatever the op would make. For one op it
+        // takes that dtype from the indices, which would lose the values.
+        let typed = |(output, value)| {
+            let dtype = self.sibling(wire, output).and_then(|it| self.variable(it).info.dtype);
+            call.cast(value, dtype.filter(|_| node.op_name != "compat_sparse_to_dense"))
+        };
+        let all = call.outputs.take().filter(|all| all.len() > 1).unwrap_or(vec![value]);
+        all.into_iter().enumerate().map(typed).collect::<Result<_>>().map(Made::All)
     }
 }
 

@@ -1,32 +1,74 @@
 //! TensorFlow's ops as ours.
 
 mod compose;
+mod diagonals;
+mod images;
+mod lists;
+mod routines;
 mod settings;
 mod table;
 
-use nd_core::{DType, Result, bail};
-use nd_ir::ops::Control;
+use nd_core::{DType, Result, bail, error};
+use nd_ir::ops::{Control, Op};
 use nd_ir::{Graph as Ir, Value};
 use prost::Message;
 
 use self::settings::Settings;
 use self::table::Rule;
 use super::operation::parse_input;
-use super::{Attribute, Graph, Operation};
+use super::{Attribute, Graph, Operation, function};
 use crate::TensorInfo;
-use crate::import::{Import, Wire};
+use crate::common::Emitter;
+use crate::import::{Function, Import, Made, Nesting, Primitive, Wire};
+
+/// The names that TensorFlow gives the outputs of an op, if it has several kinds of them.
+pub(super) fn output_names(kind: &str) -> Vec<&'static str> {
+    let names = match kind {
+        "BlockLSTM" | "BlockLSTMV2" | "LSTMBlockCell" => "i cs f o ci co h",
+        "FusedBatchNorm" | "FusedBatchNormV2" => {
+            "y batch_mean batch_variance reserve_space_1 reserve_space_2"
+        }
+        "FusedBatchNormV3" => {
+            "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3"
+        }
+        "GRUBlockCell" => "r u c h",
+        "ListDiff" => "out idx",
+        "LogMatrixDeterminant" => "sign log_abs_determinant",
+        "Lu" => "lu p",
+        "MaxPoolWithArgmax" => "output argmax",
+        "Merge" => "output value_index",
+        "NonMaxSuppressionV4" => "selected_indices valid_outputs",
+        "NonMaxSuppressionV5" => "selected_indices selected_scores valid_outputs",
+        "SoftmaxCrossEntropyWithLogits" | "SparseSoftmaxCrossEntropyWithLogits" => "loss backprop",
+        "Switch" => "output_false output_true",
+        "TensorArrayConcatV3" => "value lengths",
+        "TensorArrayV3" => "handle flow",
+        "TensorListConcat" | "TensorListConcatV2" => "tensor lengths",
+        "TensorListPopBack" => "output_handle tensor",
+        "TopK" | "TopKV2" => "values indices",
+        "Unique" => "y idx",
+        "UniqueWithCounts" => "y idx count",
+        _ => "",
+    };
+    names.split_whitespace().collect()
+}
 
 /// How many outputs an operation has, if its kind is known.
 pub(super) fn output_count(operation: &Operation) -> Option<usize> {
+    let settings = Settings(operation);
     match operation.kind() {
         "NoOp" | "Assert" => Some(0),
-        "Split" | "SplitV" => Settings(operation).size("num_split", None).ok(),
-        "Unpack" => Settings(operation).size("num", None).ok(),
-        "IdentityN" => Some(data_inputs(operation).len()),
-        "SoftmaxCrossEntropyWithLogits" => Some(2),
-        "FusedBatchNorm" | "FusedBatchNormV2" => Some(5),
-        "FusedBatchNormV3" => Some(6),
-        kind => table::rule(kind).map(|_| 1),
+        "Split" | "SplitV" => settings.size("num_split", None).ok(),
+        "Unpack" => settings.size("num", None).ok(),
+        "DynamicPartition" => settings.size("num_partitions", None).ok(),
+        "IdentityN" | "ShapeN" | "While" | "StatelessWhile" => Some(data_inputs(operation).len()),
+        "If" | "StatelessIf" | "PartitionedCall" | "StatefulPartitionedCall" => {
+            settings.list("Tout", None).ok().map(|dtypes| dtypes.len())
+        }
+        kind => match output_names(kind).len() {
+            0 => table::rule(kind).map(|_| 1),
+            count => Some(count),
+        },
     }
 }
 
@@ -53,7 +95,7 @@ fn declared_dtype(settings: Settings<'_>, output: usize) -> Option<DType> {
         _ if kind.starts_with("NonMaxSuppression") && output == 0 => Some(DType::I32),
         ("Switch", _) => stated,
         // The further outputs of other ops are often indices.
-        (_, None) if output > 0 => None,
+        (_, None | Some(Rule::Routine(_))) if output > 0 => None,
         _ => stated,
     }
 }
@@ -89,7 +131,8 @@ impl Graph {
 
 impl Import for Graph {
     fn bytes(&self) -> usize {
-        self.operations().iter().map(|operation| operation.def.encoded_len()).sum()
+        let operations = self.operations().iter().map(|operation| operation.def.encoded_len());
+        operations.chain(self.functions.values().map(|function| function.len())).sum()
     }
 
     fn find(&self, name: &str) -> Result<Wire> {
@@ -119,7 +162,9 @@ impl Import for Graph {
         }
         let operation = &self.operations()[wire.node];
         let (first, count) = match operation.kind() {
-            "IdentityN" => (wire.output, 1),
+            "IdentityN" | "ShapeN" => (wire.output, 1),
+            // The flow, which comes last, stands for the list. So its handle is not needed.
+            kind if kind.starts_with("TensorArray") && kind != "TensorArrayV3" => (1, usize::MAX),
             // The rest is what TensorFlow prints.
             "Assert" => (0, 1),
             _ => (0, usize::MAX),
@@ -132,41 +177,67 @@ impl Import for Graph {
             .collect()
     }
 
+    fn controls(&self, wire: Wire) -> Vec<Wire> {
+        let inputs = self.operations()[wire.node].inputs().iter();
+        let nodes = inputs.filter_map(|input| self.position(input.strip_prefix('^')?).ok());
+        nodes.map(|node| Wire { node, output: 0 }).collect()
+    }
+
+    fn output(&self, wire: Wire) -> usize {
+        wire.output
+    }
+
+    fn sibling(&self, wire: Wire, output: usize) -> Option<Wire> {
+        Some(Wire { output, ..wire })
+    }
+
     fn unsupported(&self, wire: Wire) -> Option<String> {
         let kind = self.operations()[wire.node].kind();
-        table::rule(kind).is_none().then(|| kind.into())
+        let is_known = self.primitive(wire).is_some() || self.is_check(wire);
+        (!is_known && table::rule(kind).is_none()).then(|| kind.into())
     }
 
-    fn checks(&self, outputs: &[Wire], is_fed: &dyn Fn(Wire) -> bool) -> Vec<Wire> {
-        let (mut checks, mut is_seen) = (Vec::new(), vec![false; self.operations().len()]);
-        let mut stack = outputs.to_vec();
-        while let Some(wire @ Wire { node, .. }) = stack.pop() {
-            if is_fed(wire) || std::mem::replace(&mut is_seen[node], true) {
-                continue;
-            }
-            let operation = &self.operations()[node];
-            match operation.kind() {
-                "Assert" | "CheckNumerics" | "EnsureShape" => checks.push(Wire { node, output: 0 }),
-                _ if self.guarded_condition(Wire { node, output: 0 }).is_some() => {
-                    checks.push(Wire { node, output: 0 });
-                    continue;
-                }
-                // Behind other control flow, a check may be in a branch that is not taken.
-                kind if kind != "NoOp" && table::rule(kind).is_none() => continue,
-                _ => {}
-            }
-            stack.extend(operation.inputs().iter().filter_map(|input| {
-                let (name, output) = parse_input(input);
-                Some(Wire { node: self.position(name).ok()?, output: output.unwrap_or(0) })
-            }));
-        }
-        checks
+    fn is_check(&self, wire: Wire) -> bool {
+        matches!(self.operations()[wire.node].kind(), "Assert" | "CheckNumerics" | "EnsureShape")
+            || self.guarded_condition(wire).is_some()
     }
 
-    fn translate(&self, wire: Wire, inputs: &[Value], ir: &mut Ir) -> Result<Value> {
+    fn primitive(&self, wire: Wire) -> Option<Primitive> {
+        Some(match self.operations()[wire.node].kind() {
+            "Switch" => Primitive::Switch,
+            "Merge" if !self.is_check(wire) => Primitive::Merge,
+            "Enter" => Primitive::Enter,
+            "Exit" => Primitive::Exit,
+            "NextIteration" => Primitive::NextIteration,
+            "LoopCond" => Primitive::LoopCond,
+            _ => return None,
+        })
+    }
+
+    fn calls(&self, wire: Wire) -> Option<(Nesting, Vec<String>)> {
+        let operation = &self.operations()[wire.node];
+        let (nesting, attributes): (_, &[_]) = match operation.kind() {
+            "PartitionedCall" | "StatefulPartitionedCall" => (Nesting::Call, &["f"]),
+            "While" | "StatelessWhile" => (Nesting::Loop, &["cond", "body"]),
+            "If" | "StatelessIf" if !self.is_check(wire) => {
+                (Nesting::Branch, &["else_branch", "then_branch"])
+            }
+            _ => return None,
+        };
+        let name = |attribute: &&str| operation.function(attribute).unwrap_or_default();
+        Some((nesting, attributes.iter().map(name).collect()))
+    }
+
+    fn function(&self, name: &str) -> Result<Function> {
+        let bytes = self.functions.get(name);
+        let bytes = bytes.ok_or_else(|| error!(NotFound, "the graph has no function {name:?}"))?;
+        function::decode(bytes).map_err(|error| error.within(name.escape_debug()))
+    }
+
+    fn translate(&self, wire: Wire, inputs: &[Value], ir: &mut Ir) -> Result<Made> {
         let operation = &self.operations()[wire.node];
         if self.guarded_condition(wire).is_some() {
-            return ir.add(Control::CheckTrue, inputs);
+            return ir.add(Control::CheckTrue, inputs).map(Made::One);
         }
         let Some(rule) = table::rule(operation.kind()) else {
             bail!(Unsupported, "it is not supported")
@@ -175,15 +246,15 @@ impl Import for Graph {
         if output_count(operation).is_some_and(|count| wire.output >= count.max(1)) {
             bail!(Index, "it has no output {}", wire.output);
         }
+        let settings = Settings(operation);
+        let call = compose::Call { settings, output: wire.output, inputs, ir: Emitter::new(ir) };
         match rule {
-            Rule::Fixed(op) => ir.add(op, inputs),
-            Rule::Set(op) => ir.add(op(Settings(operation))?, inputs),
-            Rule::Composed(compose) => compose(compose::Call {
-                settings: Settings(operation),
-                output: wire.output,
-                inputs,
-                ir,
-            }),
+            Rule::Fixed(op @ Op::Routine(_)) => call.add_all(op, inputs).map(Made::All),
+            Rule::Fixed(op) => call.add(op, inputs).map(Made::One),
+            Rule::Set(op) => call.add(op(settings)?, inputs).map(Made::One),
+            Rule::Composed(compose) => compose(call).map(Made::One),
+            Rule::ComposedAll(compose) => compose(call).map(Made::All),
+            Rule::Routine(op) => call.add_all(op(settings)?, inputs).map(Made::All),
         }
     }
 }

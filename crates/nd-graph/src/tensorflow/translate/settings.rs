@@ -73,7 +73,7 @@ impl Settings<'_> {
         mut list: Vec<T>,
         neutral: T,
     ) -> Result<Vec<T>> {
-        let is_3d = self.0.kind().ends_with("3D");
+        let is_3d = self.0.kind().contains("3D");
         if list.len() != 4 + usize::from(is_3d) {
             bail!(Format, "its {name} cannot have {} items", list.len());
         }
@@ -93,9 +93,14 @@ impl Settings<'_> {
     }
 
     pub(super) fn geometry(self) -> Result<Geometry> {
+        self.geometry_with("dilations")
+    }
+
+    /// For an op that has another name for its `dilations`.
+    pub(super) fn geometry_with(self, dilations: &str) -> Result<Geometry> {
         let stride = self.extents("strides")?;
-        let is_dilated = !self.ints("dilations")?.is_empty();
-        let dilation = if is_dilated { self.extents("dilations")? } else { vec![1; stride.len()] };
+        let is_dilated = !self.ints(dilations)?.is_empty();
+        let dilation = if is_dilated { self.extents(dilations)? } else { vec![1; stride.len()] };
         Ok(Geometry { stride, dilation, padding: self.padding()?, channels: self.channels()? })
     }
 

@@ -4,16 +4,20 @@ use nd_core::{DType, Result, UnaryOp, bail};
 use nd_ir::Value;
 use nd_ir::ops::{
     Assembly, Axial, Binary, Control, Elementwise, Leaf, Masks, Normalization, Op, Pooling,
-    Product, Reduction, Slicing, Spatial, View, dropped_bits,
+    Product, Reduction, Results, Routine, Slicing, Spatial, View, dropped_bits,
 };
-use nd_ops::PadMode;
 use nd_ops::cnn::Pool;
 use nd_ops::image::{Filter, Grid};
 use nd_ops::nn::Activation;
+use nd_ops::{NdArray, PadMode};
 
 use super::compose::{self, Call};
 use super::settings::Settings;
+use super::{images, lists, routines};
 use crate::TensorInfo;
+use crate::common::matrices;
+
+pub(super) type RoutineRule = fn(Settings<'_>) -> Result<Routine>;
 
 #[allow(clippy::large_enum_variant, reason = "a rule is used at once, and never stored")]
 pub(super) enum Rule {
@@ -22,6 +26,9 @@ pub(super) enum Rule {
     /// Likewise, but its attributes count.
     Set(fn(Settings<'_>) -> Result<Op>),
     Composed(fn(Call<'_>) -> Result<Value>),
+    /// Likewise, with all outputs at once.
+    ComposedAll(fn(Call<'_>) -> Result<Vec<Value>>),
+    Routine(RoutineRule),
 }
 
 pub(super) fn rule(kind: &str) -> Option<Rule> {
@@ -29,10 +36,21 @@ pub(super) fn rule(kind: &str) -> Option<Rule> {
         .or_else(|| binary(kind).map(Elementwise::Binary))
         .or_else(|| activation(kind).map(Elementwise::Activation))
         .map(Op::from)
-        .or_else(|| plain(kind));
+        .or_else(|| plain(kind))
+        .or_else(|| matrices::plain(kind).map(Op::from));
     (fixed.map(Rule::Fixed))
         .or_else(|| with_settings(kind).map(Rule::Set))
         .or_else(|| compose::rule(kind).map(Rule::Composed))
+        .or_else(|| compose::rule_of_all(kind).or(lists::rule(kind)).map(Rule::ComposedAll))
+        .or_else(|| routines::rule(kind).or(images::rule(kind)).map(Rule::Routine))
+}
+
+/// A rule's routine; see [`Routine::new`] for the signature.
+pub(super) fn on<const N: usize, R: Results>(
+    signature: &str,
+    function: impl Fn(&[NdArray; N]) -> Result<R> + Send + Sync + 'static,
+) -> Result<Routine> {
+    Ok(Routine::new(signature, function))
 }
 
 fn unary(kind: &str) -> Option<UnaryOp> {
@@ -217,10 +235,6 @@ fn with_settings(kind: &str) -> Option<fn(Settings<'_>) -> Result<Op>> {
         },
         "Squeeze" => |it| it.ints("squeeze_dims").map(|it| View::Squeeze(it).into()),
         "Pack" => |it| Ok(Assembly::Stack { axis: it.axis()? }.into()),
-        "GatherV2" => |it| match it.int("batch_dims", Some(0))? {
-            0 => Ok(Assembly::Gather.into()),
-            _ => bail!(Unsupported, "batch_dims is not supported"),
-        },
         "MirrorPad" => |it| match &*it.text("mode", None)? {
             "REFLECT" => Ok(Assembly::Pad(PadMode::Reflect).into()),
             "SYMMETRIC" => Ok(Assembly::Pad(PadMode::Symmetric).into()),

@@ -43,7 +43,9 @@ pub fn recognize(graph: &mut Graph) {
                 let node = &mut graph.nodes[position];
                 (node.op, node.inputs) = layer;
             }
-            graph.nodes[position].inputs.iter().for_each(|&input| is_read[input] = true);
+            let Node { op, inputs, .. } = &graph.nodes[position];
+            let regions = if let Op::Flow(_) = op { op.inner_values() } else { Vec::new() };
+            inputs.iter().chain(&regions).for_each(|&input| is_read[input] = true);
         }
     }
 }

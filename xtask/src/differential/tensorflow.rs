@@ -1,4 +1,4 @@
-//! `cargo xtask differential`: random cases of each TensorFlow op that we run, against the real one.
+//! Random cases of each TensorFlow op that we run, against the real one.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
@@ -11,21 +11,6 @@ use nd_graph::tensorflow::{Graph, Operation};
 use nd_ops::NdArray;
 
 use crate::{files, tensorflow, tools};
-
-#[derive(clap::Args)]
-pub struct Args {
-    /// Another seed gives other cases
-    #[arg(long, default_value_t = 1)]
-    seed: u32,
-    /// Cases for each op
-    #[arg(long, default_value_t = 60)]
-    count: u32,
-    /// Also list the cases that TensorFlow refuses and we run
-    #[arg(long)]
-    verbose: bool,
-    /// Only these ops
-    ops: Vec<String>,
-}
 
 /// What `tensorflow_differential.py` writes beside each graph.
 #[derive(serde::Deserialize)]
@@ -57,18 +42,13 @@ enum Outcome {
     Differs,
 }
 
-pub fn run(args: &Args) -> Result<()> {
-    let folder = files::root().join("target/differential");
-    if folder.exists() {
-        fs::remove_dir_all(&folder)?;
-    }
-    fs::create_dir_all(&folder)?;
+pub fn run(folder: &Path, args: &super::Args, ops: &[&String]) -> Result<()> {
     let mut python = tensorflow::program("tensorflow_differential")?;
-    python.arg(&folder).args([args.seed, args.count].map(|number| number.to_string()));
-    tools::output(python.args(&args.ops))?;
+    python.arg(folder).args([args.seed, args.count].map(|number| number.to_string()));
+    tools::output(python.args(ops))?;
 
     let (mut counts, mut compared) = (BTreeMap::new(), BTreeSet::new());
-    let mut graphs = files::below(&folder)?;
+    let mut graphs = files::below(folder)?;
     graphs.retain(|file| file.extension().is_some_and(|extension| extension == "pb"));
     for name in graphs {
         let file = folder.join(&name);
@@ -97,9 +77,9 @@ pub fn run(args: &Args) -> Result<()> {
     );
     ensure!(differ == 0, "the graphs that differ are in {}", folder.display());
 
-    let mut missing: Vec<String> = match args.ops.is_empty() {
+    let mut missing: Vec<String> = match ops.is_empty() {
         true => serde_json::from_slice(&fs::read(folder.join("ops.json"))?)?,
-        false => args.ops.clone(),
+        false => ops.iter().map(|&op| op.clone()).collect(),
     };
     missing.retain(|op| !compared.contains(op) && is_claimed(op));
     ensure!(missing.is_empty(), "no generator made a case that TensorFlow runs for {missing:?}");
@@ -153,30 +133,15 @@ impl Case {
 }
 
 fn compare(ours: &NdArray, theirs: &NdArray, accuracy: Accuracy) -> Result<()> {
-    let kind = |array: &NdArray| format!("{} {:?}", array.dtype(), array.shape());
-    ensure!(kind(ours) == kind(theirs), "we give {}, not {}", kind(ours), kind(theirs));
-    let mut is_right = ours.equal(theirs)?;
-    if ours.dtype().is_float() {
-        // TensorFlow rounds each step of a computation in halves, where we round once.
-        let tolerance = match (accuracy, ours.dtype()) {
-            (Accuracy::Exact, _) => 0.0,
-            (_, DType::F64) => 1e-12,
-            (_, DType::F32) => tensorflow::TOLERANCE,
-            (Accuracy::Rounded, DType::F16) => 2.0 / 1024.0,
-            (Accuracy::Rounded, _) => 2.0 / 128.0,
-            (_, DType::F16) => 16.0 / 1024.0,
-            _ => 16.0 / 128.0,
-        };
-        let wanted = theirs.cast(DType::F64)?;
-        let sizes = wanted.is_finite()?.select(wanted.abs()?, 0)?;
-        let sizes = if accuracy == Accuracy::Summed { sizes.norm_max(..)? } else { sizes };
-        let is_near = ours.try_sub(wanted)?.abs()?.less_equal(sizes.maximum(1)? * tolerance)?;
-        is_right = is_right | is_near | (ours.is_nan()? & theirs.is_nan()?);
-    }
-    if is_right.all(..)?.item()? {
-        return Ok(());
-    }
-    let first = is_right.argmin(..)?.item::<usize>()?;
-    let at = |array: &NdArray| nd_buffer::HostArray::from(array.flatten()?).get(first);
-    Err(anyhow!("element {first} of {} is {}, not {}", kind(ours), at(ours)?, at(theirs)?))
+    // TensorFlow rounds each step of a computation in halves, where we round once.
+    let tolerance = match (accuracy, ours.dtype()) {
+        (Accuracy::Exact, _) => 0.0,
+        (_, DType::F64) => 1e-12,
+        (_, DType::F32) => tensorflow::TOLERANCE,
+        (Accuracy::Rounded, DType::F16) => 2.0 / 1024.0,
+        (Accuracy::Rounded, _) => 2.0 / 128.0,
+        (_, DType::F16) => 16.0 / 1024.0,
+        _ => 16.0 / 128.0,
+    };
+    super::compare(ours, theirs, tolerance, accuracy == Accuracy::Summed)
 }

@@ -1,18 +1,24 @@
 //! The weights of convolutions, from TensorFlow's layouts to the graph's.
 
 use nd_core::Result;
+use nd_ir::Value;
 use nd_ir::ops::{Assembly, Geometry, Slicing, View};
-use nd_ir::{Graph as Ir, Value};
+
+use super::Emitter;
 
 /// From `[kernel.., inputs, outputs]`.
-pub(crate) fn outputs_first(ir: &mut Ir, weights: Value, geometry: &Geometry) -> Result<Value> {
+pub(crate) fn outputs_first(
+    ir: &Emitter<'_>,
+    weights: Value,
+    geometry: &Geometry,
+) -> Result<Value> {
     let axes = geometry.stride.len() as i64;
     let order = ir.integers(&Vec::from_iter([axes + 1, axes].into_iter().chain(0..axes)));
     ir.add(View::Permute, &[weights, order])
 }
 
 /// From `[kernel.., inputs, multiplier]`. Each input is a group of its own.
-pub(crate) fn depthwise(ir: &mut Ir, weights: Value, geometry: &Geometry) -> Result<Value> {
+pub(crate) fn depthwise(ir: &Emitter<'_>, weights: Value, geometry: &Geometry) -> Result<Value> {
     let lists = [&[0][..], &[geometry.stride.len() as i64], &[1, -1]];
     let [zero, axes, channels] = lists.map(|list| ir.integers(list));
     let shape = ir.add(Assembly::Shape, &[weights])?;

@@ -1,0 +1,318 @@
+//! Lowering the tensors of one graph or function. Its loops, branches and calls count as single ops,
+//! whose parts are lowered in turn.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
+
+use nd_core::{ErrorKind, Result, UnaryOp, bail, error};
+use nd_ir::ops::{Control, Elementwise};
+use nd_ir::{Graph as Ir, Value};
+
+use super::frames::{Frame, Frames, variable};
+use super::lowering::Lowering;
+use super::order::Order;
+use super::{Function, Import, Made, Nesting, Primitive, Values, Wire};
+
+/// Each op that we lack, with a node that has it.
+type Unsupported = BTreeMap<String, String>;
+
+pub(super) struct Scope<'a> {
+    pub source: &'a dyn Import,
+    pub fed: HashSet<Wire>,
+    lowering: &'a Lowering<'a>,
+    wanted: &'a [Wire],
+    frames: OnceCell<Frames>,
+    /// By their outputs.
+    found: RefCell<HashMap<Wire, Rc<Frame>>>,
+}
+
+impl<'a> Scope<'a> {
+    pub(super) fn new(
+        source: &'a dyn Import,
+        lowering: &'a Lowering<'a>,
+        fed: HashSet<Wire>,
+        wanted: &'a [Wire],
+    ) -> Self {
+        Self { source, fed, lowering, wanted, frames: OnceCell::new(), found: RefCell::default() }
+    }
+
+    fn of_function(&'a self, function: &'a Function) -> Self {
+        let fed = function.parameters.iter().copied().collect();
+        Self::new(&*function.source, self.lowering, fed, &function.results)
+    }
+
+    fn frames(&self) -> Result<&Frames> {
+        if let Some(frames) = self.frames.get() {
+            return Ok(frames);
+        }
+        let frames = Frames::of(self.source, self.wanted, &self.fed)?;
+        Ok(self.frames.get_or_init(|| frames))
+    }
+
+    /// The loop or the branch that gives this tensor, if primitives spell it out.
+    fn frame(&self, wire: Wire) -> Result<Option<Rc<Frame>>> {
+        let is_end =
+            matches!(self.source.primitive(wire), Some(Primitive::Exit | Primitive::Merge));
+        if !is_end || variable(self.source, wire).is_some() {
+            return Ok(None);
+        } else if self.source.output(wire) > 0 {
+            bail!(Unsupported, "only its first output is supported");
+        } else if let Some(known) = self.found.borrow().get(&wire) {
+            return Ok(Some(known.clone()));
+        }
+        let frame = Rc::new(self.lowering.nested(|| self.frames()?.frame(self, wire))?);
+        self.found.borrow_mut().extend(frame.outputs.iter().map(|it| (it.0, frame.clone())));
+        Ok(Some(frame))
+    }
+
+    /// What a tensor is computed from, with each frame as one op.
+    pub(super) fn inputs(&self, wire: Wire) -> Result<Vec<Wire>> {
+        let inputs = || match (self.frame(wire)?, self.source.primitive(wire)) {
+            (Some(frame), _) => Ok(frame.inputs.clone()),
+            (_, Some(Primitive::Merge)) => Ok(Vec::new()),
+            (_, Some(Primitive::Switch))
+                if self.frames()?.branch_switch(self.source, wire).is_none() =>
+            {
+                Ok(self.source.inputs(wire)?.into_iter().take(1).collect())
+            }
+            _ => self.source.inputs(wire),
+        };
+        let inputs = inputs().map_err(|it| it.within(self.source.name(wire).escape_debug()))?;
+        self.lowering.visit(inputs.len()).map(|()| inputs)
+    }
+
+    fn order(&self, wanted: &[Wire], is_given: impl Fn(Wire) -> bool) -> Result<Order> {
+        Order::of(wanted, |wire| self.inputs(wire), is_given)
+    }
+
+    /// Adds what gives the `wanted` tensors from those that have `values`. If it `looks_ahead`, it first
+    /// lists all ops that we lack.
+    pub(super) fn lower(
+        &self,
+        values: &mut Values,
+        wanted: &[Wire],
+        ir: &mut Ir,
+        looks_ahead: bool,
+    ) -> Result<Vec<Value>> {
+        let order = self.order(wanted, |wire| values.contains_key(&wire))?;
+        let checks = self.checks(wanted, values);
+        let mut lacking = Unsupported::new();
+        if looks_ahead {
+            self.find_unsupported(&order, &mut lacking, &mut HashSet::new())?;
+        }
+        if !lacking.is_empty() {
+            let item = |(op, node): (&String, _)| format!("{} (as in {node:?})", op.escape_debug());
+            let list: Vec<_> = lacking.iter().map(item).collect();
+            bail!(Unsupported, "these ops are not supported: {}", list.join(", "));
+        } else if let Some(wire) = order.in_cycle {
+            bail!(Format, "the graph has a cycle through {:?}", self.source.name(wire));
+        }
+        order.steps.iter().try_for_each(|it| self.step(it.0, &it.1, &order, values, ir))?;
+
+        // A check that needs an op that we lack, or an input that is not fed, is left out.
+        let is_check: HashSet<_> = checks.iter().collect();
+        let is_switch = |wire| self.source.primitive(wire) == Some(Primitive::Switch);
+        let inputs_of = |wire| {
+            // So is one in a branch that is not being lowered. To read itself leaves a tensor out.
+            let inputs = self.inputs(wire).ok().filter(|it| !is_switch(wire) || it.len() == 1);
+            Ok(inputs.unwrap_or(vec![wire]))
+        };
+        let order = Order::of(&checks, inputs_of, |wire| values.contains_key(&wire))?;
+        for (wire, inputs) in &order.steps {
+            if inputs.iter().all(|input| values.contains_key(input)) {
+                match self.step(*wire, inputs, &order, values, ir) {
+                    Ok(()) => ir.checks.extend(is_check.contains(wire).then(|| values[wire])),
+                    Err(it) if is_check.contains(wire) || it.kind() == ErrorKind::Limit => {
+                        return Err(it);
+                    }
+                    Err(_) => {}
+                }
+            }
+        }
+        Ok(wanted.iter().map(|wire| values[wire]).collect())
+    }
+
+    /// The nodes that check a value and must run before the `wanted` tensors.
+    fn checks(&self, wanted: &[Wire], given: &Values) -> Vec<Wire> {
+        let (mut checks, mut seen) = (Vec::new(), HashSet::new());
+        let mut stack = if self.lowering.has_checks { wanted.to_vec() } else { Vec::new() };
+        while let Some(wire) = stack.pop() {
+            // Behind a switch, a check may be in a branch that is not taken.
+            let is_hidden = self.source.primitive(wire) == Some(Primitive::Switch);
+            if given.contains_key(&wire) || is_hidden || !seen.insert(wire) {
+                continue;
+            }
+            checks.extend(self.source.is_check(wire).then_some(wire));
+            stack.extend(self.inputs(wire).unwrap_or_default());
+            stack.extend(self.source.controls(wire));
+            stack.extend(self.frame(wire).ok().flatten().iter().flat_map(|it| &it.controls));
+        }
+        checks
+    }
+
+    /// A branch is not looked into, since it may never be taken.
+    fn find_unsupported(
+        &self,
+        order: &Order,
+        found: &mut Unsupported,
+        seen: &mut HashSet<(String, Vec<usize>)>,
+    ) -> Result<()> {
+        let mut entered = HashSet::new();
+        for &(wire, _) in &order.steps {
+            let mut enter = |scope: &Scope<'_>, given: &[Wire], wanted: &[Wire], seen: &mut _| {
+                let given = HashSet::<_>::from_iter(given);
+                self.lowering.nested(|| {
+                    scope.find_unsupported(
+                        &scope.order(wanted, |it| given.contains(&it))?,
+                        found,
+                        seen,
+                    )
+                })
+            };
+            if let Some(frame) = self.frame(wire)? {
+                if frame.nesting == Nesting::Loop && entered.insert(frame.outputs[0].0) {
+                    enter(self, &frame.parameters, &frame.results.concat(), seen)?;
+                }
+            } else if let Some((nesting, names)) = self.source.calls(wire) {
+                for name in names.into_iter().filter(|_| nesting != Nesting::Branch) {
+                    let function = self.lowering.function(&name)?;
+                    let (picks, wanted) = picked(&function, nesting, &order.siblings(wire))?;
+                    if seen.insert((name, picks)) {
+                        enter(&self.of_function(&function), &function.parameters, &wanted, seen)?;
+                    }
+                }
+            } else if let Some(op) = self.source.unsupported(wire) {
+                found.entry(op).or_insert_with(|| self.source.name(wire).into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives a tensor of the `order` its value, and perhaps the others of its node.
+    pub(super) fn step(
+        &self,
+        wire: Wire,
+        inputs: &[Wire],
+        order: &Order,
+        values: &mut Values,
+        ir: &mut Ir,
+    ) -> Result<()> {
+        if values.contains_key(&wire) {
+            return Ok(());
+        }
+        let name = self.source.name(wire);
+        ir.naming = name.into();
+        let inputs: Option<Vec<_>> = inputs.iter().map(|it| values.get(it).copied()).collect();
+        let inputs = inputs.ok_or_else(|| error!(Format, "it is in a cycle"));
+        let made = inputs.and_then(|inputs| self.translate(wire, &inputs, order, ir));
+        let made = made.and_then(|made| ir.check_constants().map(|()| made));
+        for (wire, value) in made.map_err(|error| error.within(name.escape_debug()))? {
+            values.entry(wire).or_insert(value);
+        }
+        match values.contains_key(&wire) {
+            true => Ok(()),
+            false => bail!(Index, "{name:?} has no output {}", self.source.output(wire)),
+        }
+    }
+
+    fn translate(
+        &self,
+        wire: Wire,
+        inputs: &[Value],
+        order: &Order,
+        ir: &mut Ir,
+    ) -> Result<Vec<(Wire, Value)>> {
+        let source = self.source;
+        let all = |values: Vec<Value>| {
+            let known = |(output, value)| Some((source.sibling(wire, output)?, value));
+            values.into_iter().enumerate().filter_map(known).collect()
+        };
+        if let Some(frame) = self.frame(wire)? {
+            let part = |part: usize| (self, &frame.parameters[..], &frame.results[part][..]);
+            let made = self.nest(frame.nesting, &[part(0), part(1)], inputs, ir)?;
+            return Ok(frame.outputs.iter().map(|&(wire, index)| (wire, made[index])).collect());
+        } else if let Some((nesting, names)) = source.calls(wire) {
+            let wires = order.siblings(wire);
+            let functions = names.iter().map(|name| self.lowering.function(name));
+            let functions = functions.collect::<Result<Vec<_>>>()?;
+            let parts = functions
+                .iter()
+                .map(|it| Ok((self.of_function(it), picked(it, nesting, &wires)?.1)));
+            let parts = parts.collect::<Result<Vec<_>>>()?;
+            let parts = parts
+                .iter()
+                .zip(&functions)
+                .map(|(it, function)| (&it.0, &function.parameters[..], &it.1[..]));
+            let made = self.nest(nesting, &Vec::from_iter(parts), inputs, ir)?;
+            return Ok(if nesting == Nesting::Loop {
+                all(made)
+            } else {
+                wires.into_iter().zip(made).collect()
+            });
+        }
+        let value = match (source.primitive(wire), inputs) {
+            (None, _) => match source.translate(wire, inputs, ir)? {
+                Made::One(value) => value,
+                Made::All(values) => return Ok(all(values)),
+            },
+            (Some(Primitive::Merge), _) => bail!(Value, "it has a value only inside its loop"),
+            // A tensor within a branch is fetched, so the run must take that branch.
+            (Some(Primitive::Switch), &[x, mut condition]) if source.output(wire) < 2 => {
+                if source.output(wire) == 0 {
+                    condition = ir.add(Elementwise::Unary(UnaryOp::Not), &[condition])?;
+                }
+                let check = ir.add(Control::CheckTrue, &[condition]);
+                ir.checks.push(check.map_err(|_| error!(Value, "its branch is not taken"))?);
+                x
+            }
+            (_, &[x]) => x,
+            _ => bail!(Format, "it cannot have {} inputs and this output", inputs.len()),
+        };
+        Ok(vec![(wire, value)])
+    }
+
+    /// Each part has its scope, its parameters and its results.
+    fn nest(
+        &self,
+        nesting: Nesting,
+        parts: &[(&Scope<'_>, &[Wire], &[Wire])],
+        inputs: &[Value],
+        ir: &mut Ir,
+    ) -> Result<Vec<Value>> {
+        let lower = &mut |ir: &mut Ir, part: usize, arguments: &[Value]| {
+            let (scope, parameters, results) = parts[part];
+            if parameters.len() != arguments.len() {
+                bail!(Format, "it passes {} values for {}", arguments.len(), parameters.len());
+            }
+            let mut values = parameters.iter().copied().zip(arguments.iter().copied()).collect();
+            let looks_ahead = nesting == Nesting::Branch;
+            self.lowering.nested(|| scope.lower(&mut values, results, ir, looks_ahead))
+        };
+        match (nesting, inputs) {
+            (Nesting::Call, _) => lower(ir, 0, inputs),
+            (Nesting::Loop, _) => {
+                let (state, others) = inputs.split_at(parts[1].2.len().min(inputs.len()));
+                ir.add_while(state, others, lower)
+            }
+            (Nesting::Branch, [condition, given @ ..]) => ir.add_if(*condition, given, lower),
+            (Nesting::Branch, []) => bail!(Format, "it has no condition"),
+        }
+    }
+}
+
+/// The results of a function that these `outputs` of its caller need: their numbers, and their wires.
+fn picked(
+    function: &Function,
+    nesting: Nesting,
+    outputs: &[Wire],
+) -> Result<(Vec<usize>, Vec<Wire>)> {
+    let picks: Vec<_> = match nesting {
+        Nesting::Loop => (0..function.results.len()).collect(),
+        Nesting::Call | Nesting::Branch => outputs.iter().map(|wire| wire.output).collect(),
+    };
+    let result = |&pick: &usize| {
+        function.results.get(pick).copied().ok_or_else(|| error!(Index, "it has no output {pick}"))
+    };
+    Ok((picks.clone(), picks.iter().map(result).collect::<Result<_>>()?))
+}
