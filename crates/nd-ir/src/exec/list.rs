@@ -167,8 +167,11 @@ impl List {
     }
 
     fn concat(&self, budget: Budget, to: Device) -> Result<[NdArray; 2]> {
-        // Items may differ in length here, so another's shape says nothing of one that is not set.
-        let blank = Self { items: Arc::default(), item_shape: self.item_shape.clone(), ..*self };
+        // If the items differ in length, none says anything of one that is not set.
+        let mut shapes = self.items.iter().flatten().map(NdArray::shape);
+        let are_alike = shapes.next().is_some_and(|first| shapes.all(|shape| shape == first));
+        let alike = self.items.iter().flatten().take(are_alike.into()).cloned().map(Some).collect();
+        let blank = Self { items: Arc::new(alike), item_shape: self.item_shape.clone(), ..*self };
         let or_zeros =
             |it: &Option<_>| it.clone().map_or_else(|| blank.zeros(&NdArray::scalar(-1), to), Ok);
         let mut items = self.items.iter().map(or_zeros).collect::<Result<Vec<_>>>()?;
