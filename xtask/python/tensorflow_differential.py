@@ -29,7 +29,17 @@ from tensorflow_generators.draw import Draw, Generator
 v1 = tf.compat.v1
 GENERATORS: dict[str, Generator] = {
     op: generator
-    for family in (elementwise, reductions, arrangements, layers, indexing, matrices, images, flow, lists)
+    for family in (
+        elementwise,
+        reductions,
+        arrangements,
+        layers,
+        indexing,
+        matrices,
+        images,
+        flow,
+        lists,
+    )
     for ops, generator in family.GENERATORS.items()
     for op in ops.split()
 }

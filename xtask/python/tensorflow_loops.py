@@ -1,11 +1,13 @@
-"""Graphs with loops, branches and calls as real programs make them, and the ops that only need to run."""
+"""Frozen LSTMs, loops, branches and calls, and the ops that only need to run."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from tensorflow_cases import Case, call, ops, values, whole
@@ -40,7 +42,11 @@ def recurrent() -> Iterator[Case]:
     yield "dynamic_rnn", first_version(lambda x: rnn(Lstm(2), x)), [x]
     yield "dynamic_rnn-lengths", first_version(lambda x, n: rnn(Lstm(2), x, n)), [x, lengths]
     both = partial(v1.nn.bidirectional_dynamic_rnn, dtype=tf.float32)
-    yield "dynamic_rnn-both", first_version(lambda x, n: both(Lstm(2), Lstm(2), x, n)[0]), [x, lengths]
+    yield (
+        "dynamic_rnn-both",
+        first_version(lambda x, n: both(Lstm(2), Lstm(2), x, n)[0]),
+        [x, lengths],
+    )
 
     k = keras.layers
     masked = x * (np.arange(5) < lengths[:, None])[..., None].astype(np.float32)
@@ -51,7 +57,9 @@ def recurrent() -> Iterator[Case]:
     for name, layers in models.items():
         model = keras.Sequential([keras.Input([None, 2]), *layers])
         model.set_weights([values(*weights.shape) for weights in model.weights])
-        function = tf.function(model).get_concrete_function(tf.TensorSpec([None, None, 2], name="x"))
+        function = tf.function(model).get_concrete_function(
+            tf.TensorSpec([None, None, 2], name="x")
+        )
         for lowers in (True, False):
             graph = convert_variables_to_constants_v2(function, lowers).graph.as_graph_def()
             build = partial(imported, graph)
@@ -65,7 +73,7 @@ def recurrent() -> Iterator[Case]:
     yield "GRUBlockCell", call("GRUBlockCell", "x", h_prev=state, **weights), [values(3, 2)]
 
 
-def imported(graph: v1.GraphDef, x: tf.Tensor) -> object:
+def imported(graph: tf.compat.v1.GraphDef, x: tf.Tensor) -> object:
     return tf.graph_util.import_graph_def(graph, {"x": x}, ["Identity:0"], name="f")
 
 
@@ -84,7 +92,7 @@ def flow() -> Iterator[Case]:
     def dropping(x: tf.Tensor, is_training: tf.Tensor) -> object:
         return tf.cond(is_training[0], lambda: tf.nn.dropout(x, 0.5), lambda: x + 1)
 
-    programs = {
+    programs: dict[str, tuple[Callable[..., Any], list[NDArray[Any]]]] = {
         "collatz": (collatz, [np.array([1, 6, 27], np.int32)]),
         "growing": (growing, [values(2, 2)]),
         "scan": (lambda x: tf.scan(lambda a, b: a * b + 1, x, reverse=True), [values(4, 3)]),
@@ -105,7 +113,10 @@ def routines() -> Iterator[Case]:
         "Atan2": (lambda x: tf.atan2(x, x[0]), x),
         "Bincount": (lambda x: ops.Bincount(arr=abs(x), size=40, weights=[1, 2, 3]), whole(3)),
         "Bitcast": (lambda x: tf.bitcast(x, tf.uint8), x),
-        "bitwise": (lambda x: [tf.bitwise.left_shift(x, 3), tf.bitwise.bitwise_xor(x, 5)], whole(4)),
+        "bitwise": (
+            lambda x: [tf.bitwise.left_shift(x, 3), tf.bitwise.bitwise_xor(x, 5)],
+            whole(4),
+        ),
         "colours": (lambda x: [ops.RGBToHSV(images=x), ops.AdjustHue(images=x, delta=0.3)], image),
         "CropAndResize": (lambda x: tf.image.crop_and_resize(x, boxes[:1], [0], [3, 2]), image),
         "Cumsum": (lambda x: [tf.cumsum(x, 1, True, True), tf.math.cumprod(x)], x),
@@ -122,7 +133,10 @@ def routines() -> Iterator[Case]:
         "ResizeBicubic": (call("ResizeBicubic", "images", size=[3, 7]), image),
         "ReverseSequence": (lambda x: tf.reverse_sequence(x, tf.argmax(x, 1), 1), x),
         "ScatterNd": (lambda x: tf.scatter_nd(ids[:, None], x, [4, 4]), x),
-        "segments": (lambda x: [tf.math.segment_max(x, ids), tf.math.unsorted_segment_sum(x, ids, 4)], x),
+        "segments": (
+            lambda x: [tf.math.segment_max(x, ids), tf.math.unsorted_segment_sum(x, ids, 4)],
+            x,
+        ),
         "TopK": (lambda x: tf.nn.top_k(x, 2), x),
         "TruncateMod": (lambda x: [tf.truncatemod(x, 7), tf.truncatediv(x, 7)], whole(5)),
         "Unique": (lambda x: tf.unique_with_counts(x // 16), whole(9)),

@@ -17,7 +17,10 @@ State = tuple[tf.Tensor, tf.Tensor]
 @contextmanager
 def functional(is_on: bool) -> Iterator[None]:
     """Chooses between TensorFlow 2's control flow and the primitives of TensorFlow 1."""
-    before, control_flow_util.ENABLE_CONTROL_FLOW_V2 = control_flow_util.ENABLE_CONTROL_FLOW_V2, is_on
+    before, control_flow_util.ENABLE_CONTROL_FLOW_V2 = (
+        control_flow_util.ENABLE_CONTROL_FLOW_V2,
+        is_on,
+    )
     try:
         yield
     finally:
@@ -105,7 +108,9 @@ def program(d: Draw) -> Outputs:
         function = tf.function(build, autograph=False).get_concrete_function(*specs)
         frozen = convert_variables_to_constants_v2(function)
     names = [output.name for output in frozen.outputs]
-    return list(tf.graph_util.import_graph_def(frozen.graph.as_graph_def(), {"x": x, "v": v}, names))
+    return list(
+        tf.graph_util.import_graph_def(frozen.graph.as_graph_def(), {"x": x, "v": v}, names)
+    )
 
 
 def cell(d: Draw) -> Outputs:
@@ -117,7 +122,9 @@ def cell(d: Draw) -> Outputs:
 
     if d.op == "GRUBlockCell":
         weights = [some(inputs + units, 2 * units), some(inputs + units, units)]
-        return d.apply(some(batch, inputs), some(batch, units), *weights, some(2 * units), some(units))
+        return d.apply(
+            some(batch, inputs), some(batch, units), *weights, some(2 * units), some(units)
+        )
     rest = [some(batch, units), some(batch, units), some(inputs + units, 4 * units)]
     rest += [some(units), some(units), some(units), some(4 * units)]
     given = {"cell_clip": d.pick([-1.0, 0.5, 3.0]), "use_peephole": d.chance()}

@@ -17,7 +17,11 @@ def colours(d: Draw) -> Outputs:
 
 
 def window(d: Draw) -> Outputs:
-    window, dtype, channels = Window(d, dilates=d.op != "MaxPoolWithArgmax", pads=False), d.dtype(), d.size()
+    window, dtype, channels = (
+        Window(d, dilates=d.op != "MaxPoolWithArgmax", pads=False),
+        d.dtype(),
+        d.size(),
+    )
     window.channels_first = False
     x = d.values(dtype, [batch_size(d), *window.sizes, channels])
     kernel, strides, rates = (

@@ -51,7 +51,9 @@ def one_hot(d: Draw) -> Outputs:
 
 def segment(d: Draw) -> Outputs:
     is_sorted, count = d.op.startswith("Segment"), d.size()
-    ids = below(d, count + d.chance(0.05), d.shape(1, 1) if is_sorted else d.shape(0, 2), -(not is_sorted))
+    ids = below(
+        d, count + d.chance(0.05), d.shape(1, 1) if is_sorted else d.shape(0, 2), -(not is_sorted)
+    )
     x = summable(d, [*ids.shape, *d.shape(0, 2)])
     if d.op == "SegmentMean" and x.dtype in [np.int8, np.uint8]:
         # TensorFlow's sum wraps before it is divided.

@@ -84,7 +84,10 @@ def tensor_list(d: Draw) -> Outputs:
             input_handle=made, tensor=it.some(it.count), indices=it.places()
         ),
         "TensorListSetItem": lambda: ops.TensorListSetItem(
-            input_handle=made, index=it.place(), item=it.some(), resize_if_index_out_of_bounds=d.chance()
+            input_handle=made,
+            index=it.place(),
+            item=it.some(),
+            resize_if_index_out_of_bounds=d.chance(),
         ),
     }
     changed = changes.get(d.op, d.pick([lambda: made, *changes.values()]))()

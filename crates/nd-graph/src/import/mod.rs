@@ -1,9 +1,11 @@
 //! Lowering just the part of a file's graph that lies between some inputs and some outputs.
 
 mod frames;
+mod inference;
 mod lowering;
 mod order;
 mod scope;
+mod step;
 
 use std::collections::HashMap;
 
@@ -11,6 +13,9 @@ use nd_core::{Result, bail};
 use nd_ir::{Budget, Fact, Folding, Graph as Ir, Program, TensorInfo, Value};
 use nd_ops::NdArray;
 
+#[cfg(feature = "tensorflow")]
+pub(crate) use self::inference::infer;
+pub(crate) use self::inference::retain_fetchable;
 use self::lowering::Lowering;
 use self::scope::Scope;
 
@@ -154,25 +159,4 @@ pub(crate) fn lower(
     let scope = Scope::new(source, &lowering, values.keys().copied().collect(), &wanted);
     ir.outputs = scope.lower(&mut values, &wanted, &mut ir, true)?;
     Ok((ir, values))
-}
-
-/// What can be told of each of the `wires` without running the graph. What cannot be lowered is
-/// taken as the file declares it.
-#[cfg(feature = "tensorflow")]
-pub(crate) fn infer(source: &dyn Import, wires: &[Wire]) -> Result<Vec<TensorInfo>> {
-    let (mut ir, mut values) = (Ir::default(), HashMap::new());
-    let lowering = Lowering::new(source, false);
-    let scope = Scope::new(source, &lowering, Default::default(), wires);
-    let inputs_of = |wire| scope.inputs(wire).or_else(|_| source.inputs(wire));
-    let order = order::Order::of(wires, inputs_of, |_| false)?;
-    for (wire, inputs) in &order.steps {
-        if scope.step(*wire, inputs, &order, &mut values, &mut ir).is_err() {
-            values.insert(*wire, ir.input(Fact::declared(&source.declared(*wire))));
-        }
-    }
-    let info = |wire: &Wire| {
-        let TensorInfo { dtype, shape, .. } = ir.fact(values[wire]).info();
-        TensorInfo::new(dtype.or(source.declared(*wire).dtype), shape)
-    };
-    Ok(wires.iter().map(info).collect())
 }

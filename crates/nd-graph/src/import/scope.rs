@@ -5,14 +5,13 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use nd_core::{ErrorKind, Result, UnaryOp, bail, error};
-use nd_ir::ops::{Control, Elementwise};
+use nd_core::{ErrorKind, Result, bail, error};
 use nd_ir::{Graph as Ir, Value};
 
 use super::frames::{Frame, Frames, variable};
 use super::lowering::Lowering;
 use super::order::Order;
-use super::{Function, Import, Made, Nesting, Primitive, Values, Wire};
+use super::{Function, Import, Nesting, Primitive, Values, Wire};
 
 /// Each op that we lack, with a node that has it.
 type Unsupported = BTreeMap<String, String>;
@@ -20,7 +19,7 @@ type Unsupported = BTreeMap<String, String>;
 pub(super) struct Scope<'a> {
     pub source: &'a dyn Import,
     pub fed: HashSet<Wire>,
-    lowering: &'a Lowering<'a>,
+    pub lowering: &'a Lowering<'a>,
     wanted: &'a [Wire],
     frames: OnceCell<Frames>,
     /// By their outputs.
@@ -37,7 +36,7 @@ impl<'a> Scope<'a> {
         Self { source, fed, lowering, wanted, frames: OnceCell::new(), found: RefCell::default() }
     }
 
-    fn of_function(&'a self, function: &'a Function) -> Self {
+    pub(super) fn of_function(&'a self, function: &'a Function) -> Self {
         let fed = function.parameters.iter().copied().collect();
         Self::new(&*function.source, self.lowering, fed, &function.results)
     }
@@ -51,7 +50,7 @@ impl<'a> Scope<'a> {
     }
 
     /// The loop or the branch that gives this tensor, if primitives spell it out.
-    fn frame(&self, wire: Wire) -> Result<Option<Rc<Frame>>> {
+    pub(super) fn frame(&self, wire: Wire) -> Result<Option<Rc<Frame>>> {
         let is_end =
             matches!(self.source.primitive(wire), Some(Primitive::Exit | Primitive::Merge));
         if !is_end || variable(self.source, wire).is_some() {
@@ -188,121 +187,10 @@ impl<'a> Scope<'a> {
         }
         Ok(())
     }
-
-    /// Gives a tensor of the `order` its value, and perhaps the others of its node.
-    pub(super) fn step(
-        &self,
-        wire: Wire,
-        inputs: &[Wire],
-        order: &Order,
-        values: &mut Values,
-        ir: &mut Ir,
-    ) -> Result<()> {
-        if values.contains_key(&wire) {
-            return Ok(());
-        }
-        let name = self.source.name(wire);
-        ir.naming = name.into();
-        let inputs: Option<Vec<_>> = inputs.iter().map(|it| values.get(it).copied()).collect();
-        let inputs = inputs.ok_or_else(|| error!(Format, "it is in a cycle"));
-        let made = inputs.and_then(|inputs| self.translate(wire, &inputs, order, ir));
-        let made = made.and_then(|made| ir.check_constants().map(|()| made));
-        for (wire, value) in made.map_err(|error| error.within(name.escape_debug()))? {
-            values.entry(wire).or_insert(value);
-        }
-        match values.contains_key(&wire) {
-            true => Ok(()),
-            false => bail!(Index, "{name:?} has no output {}", self.source.output(wire)),
-        }
-    }
-
-    fn translate(
-        &self,
-        wire: Wire,
-        inputs: &[Value],
-        order: &Order,
-        ir: &mut Ir,
-    ) -> Result<Vec<(Wire, Value)>> {
-        let source = self.source;
-        let all = |values: Vec<Value>| {
-            let known = |(output, value)| Some((source.sibling(wire, output)?, value));
-            values.into_iter().enumerate().filter_map(known).collect()
-        };
-        if let Some(frame) = self.frame(wire)? {
-            let part = |part: usize| (self, &frame.parameters[..], &frame.results[part][..]);
-            let made = self.nest(frame.nesting, &[part(0), part(1)], inputs, ir)?;
-            return Ok(frame.outputs.iter().map(|&(wire, index)| (wire, made[index])).collect());
-        } else if let Some((nesting, names)) = source.calls(wire) {
-            let wires = order.siblings(wire);
-            let functions = names.iter().map(|name| self.lowering.function(name));
-            let functions = functions.collect::<Result<Vec<_>>>()?;
-            let parts = functions
-                .iter()
-                .map(|it| Ok((self.of_function(it), picked(it, nesting, &wires)?.1)));
-            let parts = parts.collect::<Result<Vec<_>>>()?;
-            let parts = parts
-                .iter()
-                .zip(&functions)
-                .map(|(it, function)| (&it.0, &function.parameters[..], &it.1[..]));
-            let made = self.nest(nesting, &Vec::from_iter(parts), inputs, ir)?;
-            return Ok(if nesting == Nesting::Loop {
-                all(made)
-            } else {
-                wires.into_iter().zip(made).collect()
-            });
-        }
-        let value = match (source.primitive(wire), inputs) {
-            (None, _) => match source.translate(wire, inputs, ir)? {
-                Made::One(value) => value,
-                Made::All(values) => return Ok(all(values)),
-            },
-            (Some(Primitive::Merge), _) => bail!(Value, "it has a value only inside its loop"),
-            // A tensor within a branch is fetched, so the run must take that branch.
-            (Some(Primitive::Switch), &[x, mut condition]) if source.output(wire) < 2 => {
-                if source.output(wire) == 0 {
-                    condition = ir.add(Elementwise::Unary(UnaryOp::Not), &[condition])?;
-                }
-                let check = ir.add(Control::CheckTrue, &[condition]);
-                ir.checks.push(check.map_err(|_| error!(Value, "its branch is not taken"))?);
-                x
-            }
-            (_, &[x]) => x,
-            _ => bail!(Format, "it cannot have {} inputs and this output", inputs.len()),
-        };
-        Ok(vec![(wire, value)])
-    }
-
-    /// Each part has its scope, its parameters and its results.
-    fn nest(
-        &self,
-        nesting: Nesting,
-        parts: &[(&Scope<'_>, &[Wire], &[Wire])],
-        inputs: &[Value],
-        ir: &mut Ir,
-    ) -> Result<Vec<Value>> {
-        let lower = &mut |ir: &mut Ir, part: usize, arguments: &[Value]| {
-            let (scope, parameters, results) = parts[part];
-            if parameters.len() != arguments.len() {
-                bail!(Format, "it passes {} values for {}", arguments.len(), parameters.len());
-            }
-            let mut values = parameters.iter().copied().zip(arguments.iter().copied()).collect();
-            let looks_ahead = nesting == Nesting::Branch;
-            self.lowering.nested(|| scope.lower(&mut values, results, ir, looks_ahead))
-        };
-        match (nesting, inputs) {
-            (Nesting::Call, _) => lower(ir, 0, inputs),
-            (Nesting::Loop, _) => {
-                let (state, others) = inputs.split_at(parts[1].2.len().min(inputs.len()));
-                ir.add_while(state, others, lower)
-            }
-            (Nesting::Branch, [condition, given @ ..]) => ir.add_if(*condition, given, lower),
-            (Nesting::Branch, []) => bail!(Format, "it has no condition"),
-        }
-    }
 }
 
 /// The results of a function that these `outputs` of its caller need: their numbers, and their wires.
-fn picked(
+pub(super) fn picked(
     function: &Function,
     nesting: Nesting,
     outputs: &[Wire],

@@ -11,6 +11,7 @@ use nd_buffer::Buffer;
 use nd_core::{Result, bail};
 use nd_ops::NdArray;
 
+use super::codes::family;
 use super::decode;
 use super::schema::{Contents, Id, Node, Variable, role};
 use crate::Program;
@@ -110,7 +111,14 @@ impl Graph {
     /// in a trained graph the loss is among these, and may be what reads the predictions.
     pub fn outputs(&self) -> Vec<&str> {
         let read: HashSet<_> = self.contents.nodes.iter().flat_map(|node| &node.inputs).collect();
-        self.names_of(|variable| self.maker(variable).is_some() && !read.contains(&variable.id))
+        let computes =
+            |variable: &Variable| self.maker(variable).is_some_and(|node| node.op_name != "noop");
+        let mut names =
+            self.names_of(|variable| computes(variable) && !read.contains(&variable.id));
+        if self.contents.nodes.iter().any(|node| node.code.family == family::CONTROL_FLOW) {
+            crate::import::retain_fetchable(self, &mut names);
+        }
+        names
     }
 
     /// The names of all that its ops compute, among which the predictions are.

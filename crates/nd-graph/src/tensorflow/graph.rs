@@ -128,14 +128,20 @@ impl Graph {
     }
 
     /// The names of the operations that compute something which no other reads. The file does not
-    /// say which are its outputs, but these usually are.
+    /// say which are its outputs, but these usually are. Lists are left out, and so is what lies
+    /// inside a loop or a branch.
     pub fn outputs(&self) -> Vec<&str> {
         let inputs = self.operations.iter().flat_map(Operation::inputs);
         let read: HashSet<_> = inputs.map(|input| parse_input(input).0).collect();
         let computes =
             |operation: &&Operation| operation.inputs().iter().any(|input| !input.starts_with('^'));
         let names = self.operations.iter().filter(computes).map(Operation::name);
-        names.filter(|name| !read.contains(name)).collect()
+        let mut names = names.filter(|name| !read.contains(name)).collect();
+        let is_nested = |kind: &str| kind == "Switch" || kind.starts_with("Tensor");
+        if !self.functions.is_empty() || self.operations.iter().any(|it| is_nested(it.kind())) {
+            crate::import::retain_fetchable(self, &mut names);
+        }
+        names
     }
 
     /// The array of each constant, under its name, but for those of a dtype that arrays do not have.

@@ -193,3 +193,13 @@ fn a_number_cannot_ask_a_routine_or_a_list_for_any_amount_of_memory() -> Result<
     assert_eq!(error.to_string(), "list is a list, and only arrays can be fetched");
     Ok(())
 }
+
+#[test]
+fn the_outputs_of_a_graph_with_loops_can_all_be_fetched() -> Result<()> {
+    for name in ["collatz-switches", "collatz-functions", "scan-switches", "scan-functions"] {
+        let (graph, x) = (case(name), Cases::named("loops.zip").array(&format!("{name}/x:0")));
+        let results = graph.run([("x", &x)], graph.outputs())?;
+        assert!(results.iter().any(|result| result.shape() == x.shape()), "{name}");
+    }
+    Ok(())
+}

@@ -27,10 +27,10 @@ pub(super) fn rule(node: &Node) -> Option<Rule> {
 }
 
 fn rows() -> impl Iterator<Item = &'static (&'static str, fn(&Call<'_>) -> Result<Value>)> {
-    use super::{elementwise, images, indexing, layers, matrices, recurrent, reductions, windows};
+    use super::{elementwise, images, indexing, layers, matrices, recurrent, statistics, windows};
     [RULES, elementwise::RULES, images::RULES, indexing::RULES, layers::RULES]
         .into_iter()
-        .chain([matrices::RULES, recurrent::RULES, reductions::RULES, windows::RULES])
+        .chain([matrices::RULES, recurrent::RULES, statistics::RULES, windows::RULES])
         .flatten()
 }
 

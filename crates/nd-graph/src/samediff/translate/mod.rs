@@ -10,6 +10,7 @@ mod legacy;
 mod matrices;
 mod recurrent;
 mod reductions;
+mod statistics;
 mod windows;
 
 use std::cell::RefCell;

@@ -12,7 +12,7 @@ use nd_ops::NdArray;
 use nd_ops::base::Segment;
 
 use super::settings::Settings;
-use super::table::batch_matmul;
+use super::table::{RuleOfAll, batch_matmul};
 use crate::common::{Emitter, cells, filters, segments};
 
 pub(super) struct Call<'a> {
@@ -140,7 +140,7 @@ pub(super) fn rule(kind: &str) -> Option<fn(Call<'_>) -> Result<Value>> {
     })
 }
 
-pub(super) fn rule_of_all(kind: &str) -> Option<fn(Call<'_>) -> Result<Vec<Value>>> {
+pub(super) fn rule_of_all(kind: &str) -> Option<RuleOfAll> {
     Some(match kind {
         "BlockLSTM" | "BlockLSTMV2" => |call| lstm(call.settings)?.steps(&call, call.take()?),
         "GRUBlockCell" => |call| cells::gru(&call, call.take()?),

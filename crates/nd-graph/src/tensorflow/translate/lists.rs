@@ -9,8 +9,9 @@ use nd_ir::ops::{Binary, Elementwise, TensorList as List};
 use nd_ops::NdArray;
 
 use super::compose::Call;
+use super::table::RuleOfAll;
 
-pub(super) fn rule(kind: &str) -> Option<fn(Call<'_>) -> Result<Vec<Value>>> {
+pub(super) fn rule(kind: &str) -> Option<RuleOfAll> {
     Some(match kind {
         "TensorArrayV3" => |it| {
             let ([len], shape) = (it.take()?, it.item_shape("element_shape")?);

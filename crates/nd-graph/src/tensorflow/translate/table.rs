@@ -17,6 +17,7 @@ use super::{images, lists, routines};
 use crate::TensorInfo;
 use crate::common::matrices;
 
+pub(super) type RuleOfAll = fn(Call<'_>) -> Result<Vec<Value>>;
 pub(super) type RoutineRule = fn(Settings<'_>) -> Result<Routine>;
 
 #[allow(clippy::large_enum_variant, reason = "a rule is used at once, and never stored")]
@@ -27,7 +28,7 @@ pub(super) enum Rule {
     Set(fn(Settings<'_>) -> Result<Op>),
     Composed(fn(Call<'_>) -> Result<Value>),
     /// Likewise, with all outputs at once.
-    ComposedAll(fn(Call<'_>) -> Result<Vec<Value>>),
+    ComposedAll(RuleOfAll),
     Routine(RoutineRule),
 }
 
