@@ -32,7 +32,8 @@ class Program:
 
     def __init__(self, d: Draw, x: tf.Tensor, *, has_calls: bool) -> None:
         self.d, self.x, self.has_calls = d, x, has_calls
-        self.weights = tf.constant(d.values(tf.float64, [3, 3]))
+        # Small weights and means keep a long program from blowing rounding errors up.
+        self.weights = tf.constant(d.values(tf.float64, [3, 3]) / 8)
 
     def any(self, state: State, depth: int) -> State:
         nested = [self.loop, self.branch, self.mapped] + [self.call] * self.has_calls
@@ -46,12 +47,12 @@ class Program:
             case 0:
                 return tf.tanh(h @ self.weights + self.x), v
             case 1:
-                return h, tf.concat([v, tf.reduce_sum(h)[None]], 0)
+                return h, tf.concat([v, tf.reduce_mean(h)[None]], 0)
             case 2:
                 return h * tf.sigmoid(h), tf.constant([1.0, -2.0], tf.float64)
             case 3:
                 return self.x, v[1:]
-        return h + tf.sin(tf.reduce_sum(v)), -v
+        return h + tf.sin(tf.reduce_sum(v) / 8), -v
 
     def marked(self, state: State) -> State:
         """An assertion makes TensorFlow choose the stateful form of the op around it."""
@@ -80,7 +81,7 @@ class Program:
 
     def mapped(self, state: State, depth: int) -> State:
         h, v = state
-        rows = tf.map_fn(lambda row: row + tf.reduce_sum(self.any(state, depth)[0]) / 8, self.x)
+        rows = tf.map_fn(lambda row: row + tf.reduce_mean(self.any(state, depth)[0]), self.x)
         return tf.tanh(h + rows / 8), v
 
     def call(self, state: State, depth: int) -> State:

@@ -106,7 +106,10 @@ def in_top(d: Draw) -> Outputs:
 def distinct(d: Draw) -> Outputs:
     dtype = d.dtype()
     lists = [d.values(dtype, d.shape(1, 1), 0.5) for _ in range(1 + (d.op == "ListDiff"))]
-    rounded = [np.round(x.astype(float)).astype(x.dtype) if dtype.is_floating else x for x in lists]
+    # TensorFlow tells -0 from 0, in halves alone. Adding 0 leaves only the second.
+    rounded = [
+        (np.round(x.astype(float)) + 0).astype(x.dtype) if dtype.is_floating else x for x in lists
+    ]
     return d.apply(*rounded, out_idx=d.dtype("out_idx"))
 
 

@@ -13,6 +13,9 @@ class Items:
     def __init__(self, d: Draw) -> None:
         self.d, self.shape = d, d.shape(1, 2)
         self.dtype = d.pick([tf.float32, tf.float64, tf.float16, tf.int32, tf.int64, tf.bool])
+        if d.op == "TensorListGather":
+            # TensorFlow does not check the indices of empty items.
+            self.shape = [size or 1 for size in self.shape]
         self.count = min(d.size(), 5)
         # What the list is told of its items.
         self.told = d.pick([self.shape, self.shape, [None, *self.shape[1:]], None])
