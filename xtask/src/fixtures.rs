@@ -20,6 +20,9 @@ pub struct Args {
     /// Take only the word vectors
     #[arg(long)]
     words: bool,
+    /// Take only the models of Keras
+    #[arg(long, conflicts_with = "words")]
+    keras: bool,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -29,6 +32,10 @@ pub fn run(args: &Args) -> Result<()> {
     if args.words {
         crate::words::generate(fresh)?;
         committed.push("words");
+        fs::create_dir_all(&committed)?;
+    } else if args.keras {
+        crate::keras::generate(fresh, &committed.join("jobs/flowers.csv"))?;
+        committed.push("keras");
         fs::create_dir_all(&committed)?;
     } else {
         generate(fresh)?;
@@ -94,6 +101,7 @@ fn generate(out: &Path) -> Result<()> {
     tools::output(loader.arg(out.join("pictures")))?;
     let mut jobs = tools::java(Release::M21DataVec, "models", "Jobs", &[])?;
     tools::output(jobs.env("OMP_NUM_THREADS", "1").arg(out))?;
+    crate::keras::generate(&out.join("keras"), &out.join("jobs/flowers.csv"))?;
     fs::create_dir(out.join("tensorflow"))?;
     tools::output(crate::tensorflow::oracle("fixtures")?.arg(out.join("tensorflow"))).map(drop)
 }

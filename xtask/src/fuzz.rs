@@ -18,7 +18,7 @@ const CARGO_FUZZ: &str = "cargo-fuzz@0.13.2";
 const SANITIZER_OPTIONS: &str = "detect_leaks=0:malloc_context_size=0:quarantine_size_mb=16:\
     allocator_release_to_os_interval_ms=-1:allocator_may_return_null=1";
 /// Each with the length of its longest input. Larger fixtures are no seeds.
-const TARGETS: [(&str, usize); 16] = [
+const TARGETS: [(&str, usize); 17] = [
     ("binary", 4 << 10),
     ("codecs", 4 << 10),
     ("data_sets", 4 << 10),
@@ -26,6 +26,7 @@ const TARGETS: [(&str, usize); 16] = [
     ("dl4j", 16 << 10),
     ("hdf5", 32 << 10),
     ("java", 16 << 10),
+    ("keras", 32 << 10),
     ("numpy", 4 << 10),
     ("pictures", 4 << 10),
     ("samediff", 48 << 10),
@@ -125,6 +126,9 @@ fn add_seeds(path: &Path, bytes: &[u8], seeds: &mut Vec<Seed>) -> Result<()> {
     let is_in = |folder: &str| path.iter().any(|part| part == folder);
     let targets: &[_] = match Format::detect(bytes) {
         _ if is_in("words") => &["words"],
+        _ if is_in("keras") && !path.ends_with("cases.zip") => {
+            return add_keras(path, bytes, seeds);
+        }
         Ok(Format::Zip) => return add_zip(path, bytes, seeds),
         Ok(Format::Events) => {
             seeds.extend(records(bytes).map(|record| ("tensorflow", record.into())));
@@ -169,6 +173,20 @@ fn add_zip(path: &Path, bytes: &[u8], seeds: &mut Vec<Seed>) -> Result<()> {
     }
     seeds.push(("zip", bytes.into()));
     names.iter().try_for_each(|name| add_seeds(&path.join(name), &archive.bytes(name)?, seeds))
+}
+
+/// A model, and its architecture alone, which mutation harms less.
+fn add_keras(path: &Path, bytes: &[u8], seeds: &mut Vec<Seed>) -> Result<()> {
+    let architecture = match path.extension().and_then(|it| it.to_str()) {
+        Some("keras") => Some(Archive::new(Cursor::new(bytes))?.bytes("config.json")?),
+        Some("h5") => {
+            let config = nd_io::Reader::new(bytes).hdf5()?.attribute("", "model_config").ok();
+            config.and_then(|it| Some(it.strings().ok()?.next()?.into()))
+        }
+        _ => return Ok(()),
+    };
+    seeds.extend([bytes.into()].into_iter().chain(architecture).map(|it| ("keras", it)));
+    Ok(())
 }
 
 /// SameDiff's own fixtures have dozens of ops each, which makes them slow to run.

@@ -14,7 +14,7 @@ use crate::{confusion, progress, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A DL4J model zip, a TensorFlow or SameDiff graph, or - for standard input
+    /// A DL4J or Keras model, a TensorFlow or SameDiff graph, or - for standard input
     model: PathBuf,
     /// Further files, as a pattern like *.bin gives them
     #[arg(value_name = "FILE")]

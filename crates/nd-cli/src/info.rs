@@ -3,15 +3,15 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use nd4rs::Order;
 use nd4rs::io::{ArrayInfo, Format, Info};
-use nd4rs::model::Summary;
+use nd4rs::model::{AnyModel, ModelFormat, Summary};
 use serde_json::{Value, json};
 
 use crate::input::Input;
 use crate::reading::Reading;
-use crate::{graph, layers, listing, terminal};
+use crate::{graph, keras, layers, listing, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,19 +31,31 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
         paths => return listing::run(paths, &args.reading, args.json, out),
     };
     let summary = input.summary(true)?;
-    let listed = summary.info.iter().filter(|_| summary.graph.is_none());
+    let keras = keras_model(&summary);
+    let listed = summary.info.iter().filter(|_| summary.graph.is_none() || keras.is_some());
     input.tell(listed.flat_map(|info| &info.notices).chain(&summary.fault));
     match &summary.info {
         _ if args.json => Ok(writeln!(out, "{}", terminal::json(&as_json(&summary)?))?),
         Some(info) => print_entries(&summary, info, out),
+        None if let Some(model) = keras => keras::print(out, &summary, model),
+        None if summary.model_format == Some(ModelFormat::Keras) => {
+            bail!("{}: it does not load", input.name)
+        }
         None if summary.format == Format::Events => graph::print_series(&summary, out),
         None => graph::print_operations(&summary, out),
     }
 }
 
+fn keras_model(summary: &Summary) -> Option<&nd4rs::keras::Model> {
+    summary.graph.as_ref().and_then(AnyModel::as_keras)
+}
+
 fn print_entries(summary: &Summary, info: &Info, out: &mut impl Write) -> Result<()> {
     if let Some((config, shapes)) = &summary.network {
         layers::print(out, summary, config, shapes)?;
+        writeln!(out)?;
+    } else if let Some(model) = keras_model(summary) {
+        keras::print(out, summary, model)?;
         writeln!(out)?;
     }
     let count = terminal::count(info.arrays.len(), "array");
@@ -54,7 +66,7 @@ fn print_entries(summary: &Summary, info: &Info, out: &mut impl Write) -> Result
     if summary.network.is_none() {
         print_label_names(summary, out)?;
     }
-    if summary.graph.is_some() {
+    if summary.graph.is_some() && keras_model(summary).is_none() {
         graph::print_ends(summary, out)?;
     }
     if !info.arrays.is_empty() {
@@ -119,6 +131,8 @@ pub fn as_json(summary: &Summary) -> Result<Value> {
     };
     if let Some((config, shapes)) = &summary.network {
         json["model"] = layers::as_json(summary, config, shapes);
+    } else if let Some(model) = keras_model(summary) {
+        json["model"] = keras::as_json(summary, model);
     }
     if !summary.label_names.is_empty() {
         json["label_names"] = json!(summary.label_names);

@@ -51,7 +51,7 @@ fn preprocessor(node: &Node) -> Option<String> {
 }
 
 /// Like `[?, 10]`.
-fn shape(info: &TensorInfo) -> Option<String> {
+pub fn shape(info: &TensorInfo) -> Option<String> {
     let size = |size: &Option<usize>| size.map_or("?".into(), |size| size.to_string());
     Some(format!("[{}]", info.shape.as_ref()?.iter().map(size).collect::<Vec<_>>().join(", ")))
 }
@@ -95,6 +95,15 @@ pub fn print(
     };
     let rows: Vec<_> = config.nodes.iter().zip(&shapes.nodes).map(row).collect();
     let titles = "layer class in out shape window activation loss parameters preprocessor from";
+    print_table(out, titles, &rows)
+}
+
+/// Leaves out the columns that have no cells. The `titles` have spaces between them.
+pub fn print_table<const N: usize>(
+    out: &mut impl Write,
+    titles: &str,
+    rows: &[[Option<String>; N]],
+) -> Result<()> {
     let is_used = |&(column, _): &(usize, _)| rows.iter().any(|row| row[column].is_some());
     let columns: Vec<_> = titles.split(' ').enumerate().filter(is_used).collect();
     let cell = |cell: &Option<String>| terminal::line(cell.as_deref().unwrap_or("-"));

@@ -11,6 +11,7 @@ mod fit;
 mod graph;
 mod info;
 mod input;
+mod keras;
 mod layers;
 mod listing;
 mod nearest;
@@ -36,7 +37,7 @@ use clap::{CommandFactory, Parser};
 use clap_complete::Shell;
 
 /// Look at, compare and convert the array files of ND4J, NumPy and safetensors, and run and score the
-/// models of DL4J and the graphs of TensorFlow and SameDiff, and train DL4J's.
+/// models of DL4J and Keras and the graphs of TensorFlow and SameDiff, and train DL4J's.
 ///
 /// An input's format is told from its content. A file named - is standard input or output.
 #[derive(Parser)]

@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use nd4rs::data::DataSource;
 use nd4rs::dl4j::{Loader, Release};
 use nd4rs::io::{Format, Limits, Reader, delimited};
-use nd4rs::model::Options;
+use nd4rs::model::{ModelFormat, Options};
 use nd4rs::{DType, ErrorKind, INFER, IntoShape, Shape};
 
 #[derive(Clone, clap::Args)]
@@ -44,8 +44,8 @@ pub struct Reading {
     /// The release of DL4J that saved a model, such as beta7 or M1.1, if the file does not show it
     #[arg(long, value_name = "RELEASE")]
     saved_by: Option<Release>,
-    /// The parameters of a DL4J configuration in JSON or YAML, which make it a model
-    #[arg(long, value_name = "FILE", value_parser = parse_file)]
+    /// The weights of a DL4J configuration or a Keras architecture, which make it a model
+    #[arg(long, visible_alias = "weights", value_name = "FILE", value_parser = parse_file)]
     pub params: Option<PathBuf>,
     /// The network to take from a Java object that holds several: the path that `info` lists it under
     #[arg(long, value_name = "PATH")]
@@ -146,8 +146,14 @@ impl Reading {
         }
         let format = path.is_file().then(|| Reader::open(path).and_then(|mut it| it.detect()).ok());
         let is = |wanted| format.is_none_or(|format| format == Some(wanted));
+        let is_keras = || {
+            Options::new().open(path).is_ok_and(|it| it.model_format() == Some(ModelFormat::Keras))
+        };
         Self {
-            params: self.params.clone().filter(|_| is(Format::Configuration)),
+            params: self
+                .params
+                .clone()
+                .filter(|_| is(Format::Configuration) || is(Format::Json) && is_keras()),
             network: self.network.clone().filter(|_| is(Format::JavaObject)),
             ..self.clone()
         }
@@ -159,9 +165,9 @@ impl Reading {
 
     pub fn options(&self) -> Options {
         let loader = self.saved_by.into_iter().fold(Loader::new(), Loader::saved_by);
-        let loader = self.params.iter().fold(loader, Loader::parameters);
         let loader = self.network.iter().fold(loader, Loader::network);
         let options = Options::new().loader(loader).limits(self.limits());
+        let options = self.params.iter().fold(options, Options::weights);
         self.from.into_iter().fold(options, Options::format)
     }
 
@@ -203,6 +209,7 @@ pub fn hint(error: &anyhow::Error) -> Option<&'static str> {
             Some("the flag is --saved-by RELEASE, as in --saved-by beta7")
         }
         _ if message.ends_with("option parameters") => Some("the flag is --params FILE"),
+        _ if message.ends_with("option weights") => Some("the flag is --weights FILE"),
         _ if message.ends_with("option network") => Some("the flag is --network PATH"),
         _ if message.ends_with("allow_elements") => {
             Some("the flag for allow_elements is --max-elements N")

@@ -20,7 +20,7 @@ use crate::{predictions, progress};
     path.required(false).default_value("-").hide_default_value(true)
 }))]
 pub struct Args {
-    /// A DL4J model zip, a TensorFlow or SameDiff graph, or - for standard input
+    /// A DL4J or Keras model, a TensorFlow or SameDiff graph, or - for standard input
     model: PathBuf,
     /// Further files, as a pattern like *.jpg gives them
     #[arg(value_name = "FILE")]

@@ -59,10 +59,10 @@ pub struct Running {
     /// Resize pictures to this, like 224x224 [default: the model's size]
     #[arg(long, value_name = "HEIGHTxWIDTH", value_parser = parse_size)]
     size: Option<[usize; 2]>,
-    /// A picture's channels [default: as many as the model takes: bgr as in DL4J, but rgb for TensorFlow]
+    /// A picture's channels [default: as many as the model takes: bgr as in DL4J, but rgb for TensorFlow and Keras]
     #[arg(long, ignore_case = true)]
     colors: Option<Colors>,
-    /// Whether each table is one sequence, with a row for each step [default: if a DL4J model takes such]
+    /// Whether each table is one sequence, with a row for each step [default: if a DL4J or Keras model takes such]
     #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new())]
     #[arg(hide_possible_values = true)]
     sequences: Option<bool>,

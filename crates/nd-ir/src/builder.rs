@@ -14,6 +14,9 @@ use crate::ops::{
 };
 use crate::{Dim, Fact, Graph, Value};
 
+/// So many elements are worth folding, however few they are made of.
+const SMALL_CONSTANT: usize = 4096;
+
 /// Adds ops by the names that arrays have for them, for formats whose layers look at the shapes of
 /// their inputs. An op whose result has no known shape is an error.
 ///
@@ -34,7 +37,8 @@ impl Builder {
         graph
     }
 
-    pub(crate) fn graph(&self) -> Ref<'_, Graph> {
+    /// The graph so far. Nothing can be added while this is held.
+    pub fn graph(&self) -> Ref<'_, Graph> {
         self.0.borrow()
     }
 
@@ -77,7 +81,8 @@ impl Builder {
         self.broadcast_to(self.number(0.0, like)?, shape)
     }
 
-    fn list(&self, items: &[Dim]) -> Value {
+    /// A list of sizes, as the setting of an op.
+    pub fn list(&self, items: &[Dim]) -> Value {
         match items.iter().map(Dim::integer).collect::<Option<Vec<_>>>() {
             Some(items) => self.constant(items.into()),
             None => self.0.borrow_mut().push(Leaf::Sizes(items.into()).into(), &[]),
@@ -136,14 +141,22 @@ impl Builder {
         self.assume_at_least(&(size.div_floor(factor) * factor), size)
     }
 
-    /// Adds a node, and returns its first result.
+    /// Adds a node, and returns its first result. In a graph that [folds](crate::Folding), an op on
+    /// constants becomes one, unless its result is larger than they are.
     pub fn add(&self, op: impl Into<Op>, inputs: &[Value]) -> Result<Value> {
         let (op, mut graph) = (op.into(), self.0.borrow_mut());
         let facts: Vec<_> = inputs.iter().map(|&input| graph.fact(input)).collect();
-        if op.shape(Facts(&facts))?.contains(&Dim::Unknown) {
+        let shape = op.shape(Facts(&facts))?;
+        if shape.contains(&Dim::Unknown) {
             bail!(Limit, "its result is too large to address");
         }
-        Ok(graph.push(op, inputs))
+        let largest = facts.iter().filter_map(|fact| fact.array()).map(NdArray::len).max();
+        let len = largest.and_then(|_| shape.iter().product::<Dim>().fixed());
+        let is_small = len.zip(largest).is_some_and(|(len, it)| len <= it.max(SMALL_CONSTANT));
+        match is_small && !matches!(op, Op::Recurrent(_)) {
+            true => graph.add(op, inputs),
+            false => Ok(graph.push(op, inputs)),
+        }
     }
 
     /// Adds a node, and returns its first result and its further ones.
@@ -296,7 +309,7 @@ impl Builder {
         self.add(Spatial::SpaceToBatch, &[x, self.axes(block), self.pairs(padding)?])
     }
 
-    fn pairs(&self, pairs: &[(usize, usize)]) -> Result<Value> {
+    pub fn pairs(&self, pairs: &[(usize, usize)]) -> Result<Value> {
         let items = pairs.iter().flat_map(|&(before, after)| [before as i64, after as i64]);
         Ok(self.constant(NdArray::from_vec(items.collect(), [pairs.len(), 2])?))
     }

@@ -26,6 +26,7 @@
 //! | `data` | `DataSource`, `Evaluation` and `WordVectors`, in [`data`]. Each format of models turns it on. |
 //! | `dl4j` | Loading and running Deeplearning4j's models, in `dl4j` |
 //! | `hdf5` | Reading HDF5 files, such as those of Keras, in `io::hdf5` |
+//! | `keras` | Loading and running the models of Keras 1, 2 and 3, in `keras` |
 //! | `linalg` | Decompositions, solving and least squares, in `linalg` |
 //! | `ndarray` | Conversion to and from the `ndarray` crate |
 //! | `onnx` | Writing any model as ONNX |
@@ -37,15 +38,16 @@
 //! | `full` | All of the above |
 //! | `blas` | `Blas::system`, which runs the routines of [`blas`] on the system's OpenBLAS |
 //!
-//! With any of `dl4j`, `samediff` and `tensorflow`, `model::AnyModel` opens and runs a model of any of
-//! those formats.
+//! With any of `dl4j`, `keras`, `samediff` and `tensorflow`, `model::AnyModel` opens and runs a model of
+//! any of those formats.
 //!
 //! Examples name the crate that defines an item. Through this one, `nd_io` is `nd4rs::io`, `nd_dl4j`
-//! is `nd4rs::dl4j`, `nd_graph` is `nd4rs::graph`, `nd_data` is `nd4rs::data`, and each of the others is `nd4rs`.
+//! is `nd4rs::dl4j`, `nd_graph` is `nd4rs::graph`, `nd_keras` is `nd4rs::keras`, `nd_data` is
+//! `nd4rs::data`, and each of the others is `nd4rs`.
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]
 
-#[cfg(any(feature = "dl4j", feature = "samediff", feature = "tensorflow"))]
+#[cfg(any(feature = "dl4j", feature = "keras", feature = "samediff", feature = "tensorflow"))]
 pub mod model;
 
 pub use nd_buffer::{
@@ -71,6 +73,11 @@ pub use nd_graph as graph;
 #[cfg(feature = "io")]
 #[doc(inline)]
 pub use nd_io as io;
+/// Needs the `keras` feature.
+///
+#[cfg(feature = "keras")]
+#[doc(inline)]
+pub use nd_keras as keras;
 #[cfg(feature = "cpu")]
 pub use nd_ops::*;
 
@@ -89,7 +96,12 @@ pub mod prelude {
     pub use crate::data::{DataSource, Evaluation, Task};
     #[cfg(feature = "linalg")]
     pub use crate::linalg;
-    #[cfg(any(feature = "dl4j", feature = "samediff", feature = "tensorflow"))]
+    #[cfg(any(
+        feature = "dl4j",
+        feature = "keras",
+        feature = "samediff",
+        feature = "tensorflow"
+    ))]
     pub use crate::model::AnyModel;
     pub use crate::{DType, Ellipsis, INFER, KeepDims, NewAxis, Order, s};
     #[cfg(feature = "cpu")]

@@ -7,6 +7,7 @@ pub mod graphs;
 pub mod mutate;
 
 use std::io::{Cursor, Write};
+use std::{panic, thread};
 
 use nd_core::DType::{self, *};
 use nd_io::Limits;
@@ -53,4 +54,17 @@ pub fn zip_of(entries: &[(&str, &[u8])]) -> Vec<u8> {
         zip.write_all(bytes).unwrap();
     }
     zip.finish().unwrap().into_inner()
+}
+
+/// libFuzzer aborts at any panic, but nd-io makes an error of one that hdf5-pure raises on its own
+/// thread.
+pub fn let_guarded_panics_unwind() {
+    let abort = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        let place = info.location().filter(|place| place.file().contains("hdf5-pure"));
+        match place.filter(|_| thread::current().name() == Some("hdf5")) {
+            Some(place) => eprintln!("guarded panic at {place}"),
+            None => abort(info),
+        }
+    }));
 }

@@ -1,11 +1,9 @@
 //! HDF5 files: every dataset and attribute, whether or not the others load.
 #![no_main]
 
-use std::{panic, thread};
-
 use nd_io::Format;
 
-libfuzzer_sys::fuzz_target!(init: let_guarded_panics_unwind(), |bytes: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: nd_fuzz::let_guarded_panics_unwind(), |bytes: &[u8]| {
     let reader = || nd_fuzz::files::reader(bytes).format(Format::Hdf5);
     let Ok(mut file) = reader().hdf5() else { return };
     // Each call has the limits to itself.
@@ -23,16 +21,3 @@ libfuzzer_sys::fuzz_target!(init: let_guarded_panics_unwind(), |bytes: &[u8]| {
 libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], len: usize, most: usize, seed: u32| {
     nd_fuzz::mutate::words(data, len, most, seed)
 });
-
-/// libFuzzer aborts at any panic, but nd-io makes an error of one that hdf5-pure raises on its own
-/// thread.
-fn let_guarded_panics_unwind() {
-    let abort = panic::take_hook();
-    panic::set_hook(Box::new(move |info| {
-        let place = info.location().filter(|place| place.file().contains("hdf5-pure"));
-        match place.filter(|_| thread::current().name() == Some("hdf5")) {
-            Some(place) => eprintln!("guarded panic at {place}"),
-            None => abort(info),
-        }
-    }));
-}

@@ -8,6 +8,7 @@ mod hdf5;
 mod interface;
 mod java;
 mod jobs;
+mod keras;
 mod listing;
 mod losses;
 mod manual;

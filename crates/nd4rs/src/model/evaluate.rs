@@ -113,6 +113,13 @@ impl Job<'_> {
                 None => Training::Unknown,
             };
         }
+        #[cfg(feature = "keras")]
+        if let Some(model) = self.settings.model.as_keras()
+            && let Some(layer) = model.layers().iter().find(|it| it.name == self.outputs[result])
+            && layer.activation.as_deref() == Some("softmax")
+        {
+            return Training::OneClass;
+        }
         Training::Unknown
     }
 

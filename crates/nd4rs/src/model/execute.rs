@@ -14,7 +14,7 @@ impl Job<'_> {
             Loaded::Dl4j(model) => {
                 self.dl4j_inputs(given).is_ok_and(|it| self.dl4j_runner(model).is_separable(&it))
             }
-            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(programs) => {
                 let arrays = Vec::from_iter(given.iter().map(|it| it.values.clone()));
                 self.program(programs, given).is_ok_and(|program| program.is_separable(&arrays))
@@ -29,9 +29,14 @@ impl Job<'_> {
             Loaded::Dl4j(model) => self
                 .dl4j_runner(&model.clone().allow_elements(allowed))
                 .run(self.dl4j_inputs(given)?),
-            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(programs) => {
                 let program = self.program(programs, given).map(|it| it.allow_elements(allowed));
+                if self.is_keras() && given.iter().any(|it| it.mask.is_some()) {
+                    self.note(
+                        "a Keras model makes its own masks, so that of the input is not used",
+                    );
+                }
                 program
                     .and_then(|it| self.run_graph(&it, given))
                     .map_err(|it| super::within(it, &model.name))
@@ -61,8 +66,8 @@ impl Job<'_> {
         if fetched.is_empty() { runner } else { runner.fetch(fetched) }
     }
 
-    #[cfg(any(feature = "samediff", feature = "tensorflow"))]
-    fn program(&self, programs: &super::Programs, given: &[Given]) -> Result<nd_graph::Program> {
+    #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
+    fn program(&self, programs: &super::Programs, given: &[Given]) -> Result<super::Program> {
         let (fetch, is_whole) = (self.settings.front_end.fetch, self.settings.fetched.is_empty());
         if self.outputs.is_empty() {
             bail!(NotFound, "it has no output; name one with {fetch}");
@@ -76,8 +81,8 @@ impl Job<'_> {
         })
     }
 
-    #[cfg(any(feature = "samediff", feature = "tensorflow"))]
-    fn run_graph(&self, program: &nd_graph::Program, given: &[Given]) -> Result<Vec<NdArray>> {
+    #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
+    fn run_graph(&self, program: &super::Program, given: &[Given]) -> Result<Vec<NdArray>> {
         let mut inputs = Vec::from_iter(given.iter().map(|it| it.values.clone()));
         let Some(normalizer) = &self.settings.normalizer else {
             return program.run_in_batches(inputs, self.settings.batch_size);

@@ -32,6 +32,8 @@ pub enum ModelFormat {
     Events,
     /// A SameDiff graph. It needs the feature `samediff`.
     SameDiff,
+    /// An `.h5` or `.keras` file with a model, or a JSON architecture. It needs the feature `keras`.
+    Keras,
 }
 
 /// An open file that holds a model, events or arrays. It comes from [`Options`].
@@ -45,7 +47,7 @@ pub struct AnyFile {
     #[doc(hidden)]
     pub has_network: bool,
     pub(super) options: Options,
-    notices: Vec<String>,
+    pub(super) notices: Vec<String>,
     #[cfg(feature = "dl4j")]
     zip: Option<ModelZip>,
 }
@@ -81,6 +83,14 @@ impl AnyFile {
     /// Loads its model. It fails as [`AnyModel::load`] does.
     pub fn model(&mut self) -> Result<AnyModel> {
         let first = self.notices.len();
+        #[cfg(feature = "keras")]
+        if self.format.is_none() && self.content_is_hdf5() {
+            let error = error!(
+                Format,
+                "this HDF5 file has no model; if it has weights of Keras, open their architecture with the option weights"
+            );
+            return Err(within(error, &self.name));
+        }
         let (loaded, format) = match self.format {
             Some(format) => (self.naming(|file| file.loaded(format))?, format),
             // DL4J's loader can say what a zip lacks, and takes a model without parameters.
@@ -138,6 +148,8 @@ impl AnyFile {
             ModelFormat::SameDiff => {
                 Ok(AnyGraph::SameDiff(nd_graph::samediff::Graph::read(self.stream()?)?).into())
             }
+            #[cfg(feature = "keras")]
+            ModelFormat::Keras => self.load_keras(),
             #[allow(unreachable_patterns)]
             _ => Err(missing_feature(format)),
         }
@@ -175,7 +187,10 @@ impl AnyFile {
                 (Some(ModelFormat::Dl4j), Some(name)) => {
                     return Ok(file.zip()?.array(name)?.map(|array| vec![(name.into(), array)]));
                 }
-                (None | Some(ModelFormat::Dl4j | ModelFormat::SameDiff), _) => return Ok(None),
+                (
+                    None | Some(ModelFormat::Dl4j | ModelFormat::Keras | ModelFormat::SameDiff),
+                    _,
+                ) => return Ok(None),
                 #[cfg(feature = "tensorflow")]
                 (Some(ModelFormat::Events), _) => file.with_events(Events::arrays),
                 #[cfg(feature = "tensorflow")]
@@ -227,7 +242,9 @@ impl AnyFile {
 
     #[cfg(feature = "dl4j")]
     pub(super) fn loader(&self) -> nd_dl4j::Loader {
-        self.options.limits.into_iter().fold(self.options.loader.clone(), nd_dl4j::Loader::limits)
+        let Options { loader, weights, limits, .. } = &self.options;
+        let loader = weights.iter().fold(loader.clone(), nd_dl4j::Loader::parameters);
+        limits.iter().copied().fold(loader, nd_dl4j::Loader::limits)
     }
 
     #[cfg(feature = "tensorflow")]
@@ -292,6 +309,7 @@ fn missing_feature(format: ModelFormat) -> crate::Error {
         ModelFormat::TensorFlow => ("a TensorFlow graph", "tensorflow"),
         ModelFormat::Events => ("an event file", "tensorflow"),
         ModelFormat::SameDiff => ("a SameDiff graph", "samediff"),
+        ModelFormat::Keras => ("a Keras model", "keras"),
     };
     error!(Unsupported, "this is {what}, which needs the feature {feature}")
 }

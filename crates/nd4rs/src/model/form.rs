@@ -67,7 +67,7 @@ impl Form {
     }
 
     /// An image whose sizes leave it open has its channels as the format `usually` does.
-    #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+    #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
     pub fn of_tensor(shape: Option<&Sizes>, usually: Channels) -> Self {
         let image = match shape.map(|it| &it[..]) {
             Some(&[_, a, b, c] | &[a, b, c @ Some(1 | 3)]) => {
@@ -81,6 +81,15 @@ impl Form {
             _ => None,
         };
         Self { shapes: Vec::from_iter(shape.cloned()), sequence: None, image, has_batch: false }
+    }
+
+    /// The same where axis 0 is known to count examples, so that three axes are a sequence.
+    #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
+    pub fn of_examples(self) -> Self {
+        let is_sequence = self.shapes.first().is_some_and(|shape| shape.len() == 3);
+        let (sequence, image) =
+            (is_sequence.then_some(Channels::Last), self.image.filter(|_| !is_sequence));
+        Self { shapes: self.shapes, sequence, image, has_batch: true }
     }
 
     /// The size of the axis that a table's columns would fill, if it is fixed.

@@ -26,7 +26,15 @@ impl fmt::Display for Summary {
             }
             None => {}
         }
+        #[cfg(feature = "keras")]
+        if let Some(model) = self.graph.as_ref().and_then(super::AnyModel::as_keras) {
+            parts.extend([model.class().into(), count(model.layers().len(), "layer")]);
+            parts.extend(
+                Some(model.parameter_count()).filter(|&it| it > 0).map(|it| count(it, "parameter")),
+            );
+        }
         match (&self.info, self.model_format) {
+            (_, Some(ModelFormat::Keras)) if self.graph.is_some() => {}
             (_, Some(ModelFormat::Dl4j)) | (None, Some(_)) => {}
             (Some(info), Some(_)) => parts.push(count(info.arrays.len(), "array")),
             (Some(info), None) => parts.extend(of_arrays(info)),

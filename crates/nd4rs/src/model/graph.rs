@@ -1,11 +1,9 @@
-//! A graph of either format, and the programs that have been prepared from it.
+//! A model that is prepared in parts, and the programs that have been prepared from it.
 
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use nd_graph::{Program, TensorInfo};
-
-use super::Loaded;
+use super::{Loaded, Program, TensorInfo};
 use crate::{Device, Precision, Result};
 
 /// Each program may hold its own copy of the weights, so only the latest few are kept.
@@ -16,6 +14,8 @@ pub(super) enum AnyGraph {
     TensorFlow(nd_graph::tensorflow::Graph),
     #[cfg(feature = "samediff")]
     SameDiff(nd_graph::samediff::Graph),
+    #[cfg(feature = "keras")]
+    Keras(nd_keras::Model),
 }
 
 /// Evaluates `$body` with the format's own graph as `$own`.
@@ -26,6 +26,8 @@ macro_rules! with_own {
             AnyGraph::TensorFlow($own) => $body,
             #[cfg(feature = "samediff")]
             AnyGraph::SameDiff($own) => $body,
+            #[cfg(feature = "keras")]
+            AnyGraph::Keras($own) => $body,
         }
     };
 }

@@ -78,7 +78,8 @@ impl<'a> Job<'a> {
         let mut inputs = model.input_names().to_vec();
         if model.format != ModelFormat::Dl4j {
             if !masks.is_empty() {
-                bail!(Value, "a graph takes no {mask}");
+                let what = if model.format == ModelFormat::Keras { "Keras model" } else { "graph" };
+                bail!(Value, "a {what} takes no {mask}");
             }
             for name in given.iter().filter_map(|feed| feed.name.as_ref()) {
                 inputs.extend((!inputs.contains(name)).then(|| name.clone()));
@@ -150,9 +151,13 @@ impl<'a> Job<'a> {
         matches!(self.settings.model.format, ModelFormat::Events | ModelFormat::TensorFlow)
     }
 
+    pub fn is_keras(&self) -> bool {
+        self.settings.model.format == ModelFormat::Keras
+    }
+
     /// Where the format usually has the channels of images.
     pub fn usual_layout(&self) -> Channels {
-        if self.is_tensorflow() { Channels::Last } else { Channels::First }
+        if self.is_tensorflow() || self.is_keras() { Channels::Last } else { Channels::First }
     }
 
     /// What the model takes for these of the job's inputs, if it is fed only those.
@@ -162,17 +167,18 @@ impl<'a> Job<'a> {
             Loaded::Dl4j(model) => {
                 Ok(inputs.iter().map(|&it| Form::of_dl4j(&model.declared()[it])).collect())
             }
-            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(programs) => {
                 let names = Vec::from_iter(inputs.iter().map(|&it| self.inputs[it].clone()));
                 // A program without results translates no op.
                 let program = programs
                     .get(&names, &[])
                     .map_err(|it| super::within(it, &self.settings.model.name))?;
-                Ok(program
-                    .inputs()
-                    .map(|it| Form::of_tensor(it.shape.as_ref(), self.usual_layout()))
-                    .collect())
+                let form = |info: &super::TensorInfo| {
+                    let form = Form::of_tensor(info.shape.as_ref(), self.usual_layout());
+                    if self.is_keras() { form.of_examples() } else { form }
+                };
+                Ok(program.inputs().map(form).collect())
             }
         }
     }

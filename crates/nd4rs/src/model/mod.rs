@@ -1,4 +1,5 @@
-//! One way to open any model file and run it. Needs the `dl4j`, `tensorflow` or `samediff` feature.
+//! One way to open any model file and run it. Needs the `dl4j`, `keras`, `samediff` or `tensorflow`
+//! feature.
 //!
 //! ```
 //! use nd4rs::prelude::*;
@@ -30,9 +31,11 @@ mod file;
 mod fit;
 mod form;
 mod gist;
-#[cfg(any(feature = "samediff", feature = "tensorflow"))]
+#[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
 mod graph;
 mod job;
+#[cfg(feature = "keras")]
+mod keras;
 #[cfg(feature = "onnx")]
 mod onnx;
 mod options;
@@ -48,16 +51,22 @@ mod top;
 use std::path::Path;
 use std::sync::Arc;
 
-#[cfg(not(any(feature = "samediff", feature = "tensorflow")))]
+#[cfg(not(any(feature = "keras", feature = "samediff", feature = "tensorflow")))]
 pub use nd_dl4j::TensorInfo;
 #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+use nd_graph::Program;
+#[cfg(any(feature = "samediff", feature = "tensorflow"))]
 pub use nd_graph::TensorInfo;
+#[cfg(all(feature = "keras", not(any(feature = "samediff", feature = "tensorflow"))))]
+use nd_keras::Program;
+#[cfg(all(feature = "keras", not(any(feature = "samediff", feature = "tensorflow"))))]
+pub use nd_keras::TensorInfo;
 
 pub use self::feed::Feed;
 pub use self::file::{AnyFile, ModelFormat};
 #[cfg(feature = "dl4j")]
 pub use self::fit::{Ending, Existing, FitOptions, Fitted, Progress};
-#[cfg(any(feature = "samediff", feature = "tensorflow"))]
+#[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
 use self::graph::{AnyGraph, Programs};
 pub use self::options::Options;
 pub use self::runner::{AnyRunner, FrontEnd, Predictions};
@@ -84,7 +93,7 @@ pub struct AnyModel {
 enum Loaded {
     #[cfg(feature = "dl4j")]
     Dl4j(nd_dl4j::Model),
-    #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+    #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
     Graph(Programs),
 }
 
@@ -118,7 +127,7 @@ impl AnyModel {
         match &self.loaded {
             #[cfg(feature = "dl4j")]
             Loaded::Dl4j(model) => &model.config().inputs,
-            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(programs) => &programs.inputs,
         }
     }
@@ -128,7 +137,7 @@ impl AnyModel {
         match &self.loaded {
             #[cfg(feature = "dl4j")]
             Loaded::Dl4j(model) => &model.config().outputs,
-            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(programs) => &programs.outputs,
         }
     }
@@ -138,7 +147,7 @@ impl AnyModel {
         let infos = match &self.loaded {
             #[cfg(feature = "dl4j")]
             Loaded::Dl4j(model) => model.inputs(),
-            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(programs) => programs.input_infos(),
         };
         named(self.input_names(), infos)
@@ -150,7 +159,7 @@ impl AnyModel {
         let infos = match &self.loaded {
             #[cfg(feature = "dl4j")]
             Loaded::Dl4j(model) => model.outputs(),
-            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(programs) => programs.output_infos(),
         };
         named(self.output_names(), infos)
@@ -164,7 +173,7 @@ impl AnyModel {
         let loaded = match &self.loaded {
             #[cfg(feature = "dl4j")]
             Loaded::Dl4j(model) => Loaded::Dl4j(model.to(device)?),
-            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(programs) => Loaded::Graph(programs.to(device)),
         };
         Ok(Self { loaded, ..self.clone() })
@@ -178,7 +187,7 @@ impl AnyModel {
         let loaded = match &self.loaded {
             #[cfg(feature = "dl4j")]
             Loaded::Dl4j(model) => Loaded::Dl4j(model.with_precision(precision)?),
-            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(programs) => Loaded::Graph(programs.with_precision(precision)),
         };
         Ok(Self { loaded, ..self.clone() })
@@ -189,7 +198,7 @@ impl AnyModel {
         match &self.loaded {
             #[cfg(feature = "dl4j")]
             Loaded::Dl4j(model) => model.device(),
-            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(programs) => programs.device,
         }
     }
@@ -204,7 +213,7 @@ impl AnyModel {
     pub fn as_dl4j(&self) -> Option<&nd_dl4j::Model> {
         match &self.loaded {
             Loaded::Dl4j(model) => Some(model),
-            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(_) => None,
         }
     }
@@ -214,8 +223,8 @@ impl AnyModel {
     pub fn as_tensorflow(&self) -> Option<&nd_graph::tensorflow::Graph> {
         match self.graph()? {
             AnyGraph::TensorFlow(graph) => Some(graph),
-            #[cfg(feature = "samediff")]
-            AnyGraph::SameDiff(_) => None,
+            #[allow(unreachable_patterns)]
+            _ => None,
         }
     }
 
@@ -224,12 +233,12 @@ impl AnyModel {
     pub fn as_samediff(&self) -> Option<&nd_graph::samediff::Graph> {
         match self.graph()? {
             AnyGraph::SameDiff(graph) => Some(graph),
-            #[cfg(feature = "tensorflow")]
-            AnyGraph::TensorFlow(_) => None,
+            #[allow(unreachable_patterns)]
+            _ => None,
         }
     }
 
-    #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+    #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
     fn graph(&self) -> Option<&AnyGraph> {
         match &self.loaded {
             Loaded::Graph(programs) => Some(&programs.graph),

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use nd_io::{Format, Limits};
@@ -26,6 +26,7 @@ use crate::{Error, Result};
 pub struct Options {
     pub(super) format: Option<Format>,
     pub(super) limits: Option<Limits>,
+    pub(super) weights: Option<PathBuf>,
     #[cfg(feature = "dl4j")]
     pub(super) loader: nd_dl4j::Loader,
 }
@@ -45,6 +46,13 @@ impl Options {
     /// Replaces the default limits on zips and arrays, and those of the DL4J loader.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = Some(limits);
+        self
+    }
+
+    /// Takes the weights from this file: for a Keras model, which may be only a JSON architecture, or
+    /// for a DL4J configuration.
+    pub fn weights(mut self, path: impl Into<PathBuf>) -> Self {
+        self.weights = Some(path.into());
         self
     }
 

@@ -16,7 +16,7 @@ impl Job<'_> {
         let layout = self.usual_layout();
         let image = match (&form.image, form.shapes.first().map(|it| &it[..])) {
             (Some(image), _) => image.clone(),
-            (None, Some(&[_, Some(height), Some(width)])) if !form.has_batch => {
+            (None, Some(&[_, Some(height), Some(width)])) if !form.has_batch || self.is_keras() => {
                 of_size([height, width], 1, layout)
             }
             (None, Some(&[_, Some(len)] | &[Some(len)])) => {
@@ -42,12 +42,12 @@ impl Job<'_> {
         }
         demands.layout.get_or_insert(image.layout);
         let channels = *demands.picture_channels.get_or_insert(image.channels.unwrap_or(3));
-        // TensorFlow's own decoders give red first, and its graphs were trained on that.
-        if self.is_tensorflow() && channels > 1 && demands.is_red_first.is_none() {
+        // The decoders of TensorFlow and Keras give red first, and their models were trained on that.
+        let is_red_first = self.is_tensorflow() || self.is_keras();
+        if is_red_first && channels > 1 && demands.is_red_first.is_none() {
             demands.is_red_first = Some(true);
-            self.note(&format!(
-                "a TensorFlow graph gets red first; for DL4J's order add {blue_first}"
-            ));
+            let what = if self.is_keras() { "Keras model" } else { "TensorFlow graph" };
+            self.note(&format!("a {what} gets red first; for DL4J's order add {blue_first}"));
         }
         match image.sides {
             _ if demands.picture_size.is_some() => {}

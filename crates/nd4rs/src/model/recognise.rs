@@ -25,6 +25,10 @@ fn model_format(content: Option<Format>) -> Option<ModelFormat> {
 
 /// Whether it may be read out of order, or more than once.
 fn may_be_model(head: &[u8], content: Option<Format>) -> bool {
+    #[cfg(feature = "keras")]
+    if super::keras::may_be_model(head) {
+        return true;
+    }
     head.starts_with(b"PK") || head.starts_with(&java::MAGIC) || model_format(content).is_some()
 }
 
@@ -36,6 +40,17 @@ impl AnyFile {
         if head.starts_with(b"PK") && self.format.is_none() && self.is_dl4j() {
             self.format = Some(ModelFormat::Dl4j);
         }
+        #[cfg(feature = "keras")]
+        if self.format.is_none() && self.is_keras(&head) {
+            self.format = Some(ModelFormat::Keras);
+            #[cfg(feature = "dl4j")]
+            self.options.loader.check_applies(self.content)?;
+            return Ok(());
+        }
+        #[cfg(not(feature = "dl4j"))]
+        if self.options.weights.is_some() {
+            nd_core::bail!(Value, "this is no Keras model, so it takes no file of weights");
+        }
         let is_java = head.starts_with(&java::MAGIC);
         if is_java
             && Format::detect(&head).ok() == Some(Format::Normalizer)
@@ -45,7 +60,7 @@ impl AnyFile {
         }
         #[cfg(feature = "dl4j")]
         {
-            self.options.loader.check_applies(self.content)?;
+            self.loader().check_applies(self.content)?;
             if is_java && let Some(stream) = self.seekable()? {
                 let networks = Networks::of(stream, &self.loader());
                 self.has_network = networks != Networks::Absent;

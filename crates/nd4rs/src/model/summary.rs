@@ -22,7 +22,8 @@ pub struct Summary {
     pub format: Format,
     /// The format of its model, if it has one.
     pub model_format: Option<ModelFormat>,
-    /// Its arrays and other entries. A TensorFlow graph, an event file and a large text have no list.
+    /// Its arrays and other entries. A TensorFlow graph, an event file, a Keras architecture and a
+    /// large text have no list.
     pub info: Option<Info>,
     /// The name of each input of a model, and what is known of it.
     pub inputs: Vec<(String, TensorInfo)>,
@@ -38,7 +39,7 @@ pub struct Summary {
     pub normalizer: Option<&'static str>,
     /// The names of the classes of a data set or a DL4J model, if it was saved with them.
     pub label_names: Vec<String>,
-    /// A TensorFlow or SameDiff graph, which has to be read whole.
+    /// A Keras model, or a TensorFlow or SameDiff graph, which has to be read whole.
     pub graph: Option<AnyModel>,
     /// The operations of a TensorFlow graph.
     #[cfg(feature = "tensorflow")]
@@ -85,6 +86,9 @@ impl AnyFile {
         let (format, info) = match self.model_format() {
             Some(ModelFormat::TensorFlow) => (Format::TensorFlow, None),
             Some(ModelFormat::Events) => (Format::Events, None),
+            Some(ModelFormat::Keras) if self.read(|mut it| it.detect())? == Format::Json => {
+                (Format::Json, None)
+            }
             _ => {
                 let found = self.read(|reader| {
                     let mut reader = prepare(reader)?;
@@ -168,6 +172,11 @@ impl AnyFile {
                 }
                 Err(error) => summary.fault = Some(error.to_string()),
             },
+            #[cfg(feature = "keras")]
+            Some(ModelFormat::Keras) => match self.model() {
+                Ok(model) => summary.add_keras(model),
+                Err(error) => summary.fault = Some(error.to_string()),
+            },
             _ => {}
         }
         Ok(summary)
@@ -186,8 +195,20 @@ impl Summary {
     pub fn kind(&self) -> &'static str {
         match self.model_format {
             Some(ModelFormat::Dl4j) if self.format != Format::Configuration => "DL4J model",
+            Some(ModelFormat::Keras) => "Keras model",
             _ => self.format.description(),
         }
+    }
+
+    /// Unlike [`AnyModel::outputs`], this packs no weights.
+    #[cfg(feature = "keras")]
+    fn add_keras(&mut self, model: AnyModel) {
+        let Some(keras) = model.as_keras() else { return };
+        let known = |name: &String| (name.clone(), keras.tensor(name).cloned().unwrap_or_default());
+        [self.inputs, self.outputs] = [model.input_names(), model.output_names()]
+            .map(|names| names.iter().map(known).collect());
+        self.fault = keras.fault().map(String::from);
+        self.graph = Some(model);
     }
 
     #[cfg(feature = "dl4j")]

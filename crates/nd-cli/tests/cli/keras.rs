@@ -1,0 +1,93 @@
+//! The commands on Keras's models.
+
+use std::fs;
+
+use nd4rs::io::zip::Archive;
+use nd4rs::{NdArray, array, s};
+
+use crate::support::{Folder, fixture};
+
+/// The folder of jobs, with the models of flowers and these entries of the cases under their new names.
+fn folder(entries: &[(&str, &str)]) -> Folder {
+    let (folder, mut cases) =
+        (Folder::like("jobs"), Archive::open(fixture("keras/cases.zip")).unwrap());
+    for name in ["flowers.keras", "flowers.json", "flowers.weights.h5"] {
+        fs::copy(fixture("keras").join(name), folder.path(name)).unwrap();
+    }
+    for (entry, name) in entries {
+        fs::write(folder.path(name), cases.bytes(entry).unwrap()).unwrap();
+    }
+    folder
+}
+
+fn largest_difference(a: &NdArray, b: &NdArray) -> f32 {
+    assert_eq!(a.shape(), b.shape());
+    (a - b).norm_max(..).unwrap().item().unwrap()
+}
+
+#[test]
+fn each_form_gives_what_keras_gave() {
+    let case =
+        ["model.h5", "inputs.npz", "outputs.npz"].map(|it| (format!("examples/flowers/{it}"), it));
+    let folder = folder(&case.each_ref().map(|(entry, name)| (&**entry, *name)));
+    let expected = NdArray::load(folder.path("outputs.npz")).unwrap();
+    let check = |what| {
+        let scores = NdArray::load(folder.path("scores.npy")).unwrap();
+        assert!(largest_difference(&scores, &expected) < 1e-6, "{what}");
+        fs::remove_file(folder.path("scores.npy")).unwrap();
+    };
+    for (file, flags) in
+        [("model.h5", ""), ("flowers.keras", ""), ("flowers.json", " --weights flowers.weights.h5")]
+    {
+        folder.ok(&format!("run {file} --input inputs.npz --output scores.npy{flags}"));
+        check(file);
+        let piped = folder.pipe(
+            &folder.bytes(file),
+            &format!("run - --input inputs.npz --output scores.npy{flags}"),
+        );
+        assert_eq!(piped.code, 0, "{piped}");
+        check(file);
+    }
+}
+
+#[test]
+fn models_are_described_scored_and_refused() {
+    let folder = folder(&[("refused/unsupported.keras", "odd.keras")]);
+    folder.save("x.npy", array![[[1f32, 2.0]]].tile([1, 4, 1]).unwrap());
+    folder.write("one.csv", "3.8,1.4,2.5,3.2\n");
+    insta::assert_snapshot!(folder.session(&[
+        "info flowers.keras",
+        "info flowers.json --json",
+        "info flowers.keras flowers.json flowers.weights.h5 odd.keras",
+        "run flowers.keras --input one.csv --top 2 --class-names aster,daisy,poppy",
+        "run flowers.keras --input one.csv --fetch scaled",
+        "eval flowers.keras --data flowers.csv --label species",
+        "run flowers.json --input one.csv",
+        "run flowers.weights.h5 --input one.csv",
+        "run odd.keras --input x.npy --fetch odd",
+        "convert flowers.keras weights.npz",
+    ]));
+}
+
+#[test]
+fn pictures_come_red_first_with_their_channels_last() {
+    let folder = folder(&[("examples/colours/model.keras", "mean.keras")]);
+    let red = array![200u8, 100, 0].broadcast_to([5, 5, 3]).unwrap();
+    folder.save("red.npy", red.move_axis(-1, 0).unwrap().flip(0).unwrap());
+    folder.ok("convert red.npy red.png");
+    folder.ok("run mean.keras --input red.png --output mean.npy");
+    assert_eq!(NdArray::load(folder.path("mean.npy")).unwrap(), array![[200f32, 100.0, 0.0]]);
+}
+
+#[test]
+fn each_table_is_a_sequence_with_its_steps_first() {
+    let folder = folder(&[("examples/waves/model.keras", "waves.keras")]);
+    folder.ok("run waves.keras --input waves --output all.npy");
+    // The first has two steps, and others have more.
+    folder.save("first.npy", array![[[-1.3f32, -0.8], [1.4, 0.4]]]);
+    folder.ok("run waves.keras --input first.npy --output alone.npy");
+    let [all, alone] =
+        ["all.npy", "alone.npy"].map(|name| NdArray::load(folder.path(name)).unwrap());
+    assert_eq!(all.shape(), [12, 2]);
+    assert!(largest_difference(&all.slice(s![..1]).unwrap(), &alone) < 1e-6);
+}

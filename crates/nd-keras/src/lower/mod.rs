@@ -1,0 +1,269 @@
+//! Lowering a model to the graph. Nested models are laid out in place.
+//!
+//! Every layer is tried. One that fails leaves its faults in the place of its results, so that a
+//! run fails only for those that it needs, and can list them all.
+
+mod activation;
+mod call;
+mod faults;
+mod layers;
+mod table;
+mod tensor;
+
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
+
+use nd_core::{DType, MAX_RANK, Result, bail, error};
+use nd_ir::{Budget, Builder, Dim, Fact, Folding, Graph, TensorInfo, Value};
+use serde_json::Value as Json;
+
+use self::call::Call;
+use self::faults::Faults;
+pub(crate) use self::table::has_unsupported;
+use self::tensor::Tensor;
+use crate::config::{Layer, Node, Source, Wiring, json, source_index};
+use crate::release::Release;
+
+/// Nested models that are called twice at each level grow exponentially. Work is counted in values
+/// of JSON and bytes of names, and this much is some 20,000 layers.
+const LEAST_WORK: usize = if cfg!(fuzzing) { 1 << 16 } else { 1 << 22 };
+const WORK_OF_VALUE: usize = 16;
+
+/// All that lowering needs of a model.
+pub(crate) struct Blueprint {
+    pub root: Layer,
+    pub has_weights: bool,
+    pub file_bytes: usize,
+    release: Release,
+    /// What its layers compute in.
+    float: DType,
+    most_work: usize,
+}
+
+type Outcome<T> = std::result::Result<T, Faults>;
+
+/// A graph in the making.
+pub(crate) struct Lowered<'a> {
+    pub builder: Builder,
+    blueprint: &'a Blueprint,
+    fed: HashMap<String, Value>,
+    tensors: RefCell<HashMap<String, Outcome<Value>>>,
+    /// By the address of their layer and their place in it, so that a shared layer has them once.
+    weights: RefCell<HashMap<(*const Layer, usize), Value>>,
+    /// See [`Call::unmask`].
+    unmasked: RefCell<HashSet<Value>>,
+    work: Cell<usize>,
+}
+
+pub(crate) fn tensor_name(layer: &str, call: usize, result: usize) -> String {
+    let part = |mark, number| if number > 0 { format!("{mark}{number}") } else { String::new() };
+    format!("{layer}{}{}", part('@', call), part(':', result))
+}
+
+impl Blueprint {
+    pub fn new(root: Layer, release: Release, has_weights: bool, sizes: [usize; 2]) -> Self {
+        let is_double = |layer: &Layer| layer.weights.iter().any(|it| it.dtype() == DType::F64);
+        let float = if root.any(&is_double) { DType::F64 } else { DType::F32 };
+        let most_work = LEAST_WORK + 4 * sizes[0];
+        Self { root, has_weights, file_bytes: sizes[1], release, float, most_work }
+    }
+
+    /// What an input layer states. Its batch is left open, since only training needs it fixed.
+    pub fn declared(&self, input: &Layer) -> Result<TensorInfo> {
+        let shape = input.batch_shape().and_then(|it| serde_json::from_value(it.clone()).ok());
+        let is_usable = |shape: &Vec<Option<u32>>| (1..=MAX_RANK).contains(&shape.len());
+        let Some(mut shape) = shape.filter(is_usable) else {
+            bail!(
+                Format,
+                "the input {:?} states no shape; build the model before saving it",
+                input.name
+            );
+        };
+        shape[0] = None;
+        let stated = input.settings.get("input_dtype").unwrap_or(&input.settings["dtype"]);
+        let dtype = match stated.as_str().map(str::parse) {
+            None | Some(Ok(DType::F16 | DType::BF16)) => self.float,
+            Some(Ok(dtype)) if dtype != DType::Utf8 => dtype,
+            _ => bail!(
+                Unsupported,
+                "the input {:?} has the dtype {}",
+                input.name,
+                json::excerpt(stated)
+            ),
+        };
+        let shape = shape.into_iter().map(|size| Some(size? as usize)).collect();
+        Ok(TensorInfo::new(Some(dtype), Some(shape)))
+    }
+
+    /// The graph's inputs are the tensors that are `fed`. They share the symbol of the batch.
+    pub fn lower(&self, fed: &[(String, TensorInfo)]) -> Result<Lowered<'_>> {
+        let budget = Budget::total(self.file_bytes as f64);
+        let (builder, mut values) =
+            (Builder::new(Graph::new(Folding::WithinBudget, budget)), HashMap::new());
+        for (name, info) in fed {
+            let mut fact = Fact::declared(info);
+            if let Some([batch @ Dim::Unknown, ..]) = fact.shape.as_deref_mut() {
+                *batch = Dim::symbol(0);
+            }
+            builder.name(name);
+            if values.insert(name.clone(), builder.input(fact)).is_some() {
+                bail!(Value, "{name:?} is fed twice");
+            }
+        }
+        let (tensors, weights, unmasked, work) = Default::default();
+        let lowered =
+            Lowered { builder, blueprint: self, fed: values, tensors, weights, unmasked, work };
+        if let Some(wiring) = &self.root.wiring {
+            lowered.model(&self.root, wiring, "", &[])?;
+        }
+        Ok(lowered)
+    }
+}
+
+impl Lowered<'_> {
+    /// The values of these tensors, or one error with all that keeps them from being computed.
+    pub fn values(&self, names: &[String]) -> Result<Vec<Value>> {
+        let (tensors, mut values, mut faults) =
+            (self.tensors.borrow(), Vec::new(), Faults::default());
+        for name in names {
+            // A layer that failed does not tell how many results it has.
+            let layer = name.rsplit_once(':').and_then(|(layer, _)| tensors.get(layer));
+            match tensors.get(name).or(layer.filter(|outcome| outcome.is_err())) {
+                Some(Ok(value)) => values.push(*value),
+                Some(Err(own)) => faults.extend(own),
+                None => bail!(NotFound, "the model has no layer or result {name:?}"),
+            }
+        }
+        faults.into_result().map(|()| values)
+    }
+
+    pub fn infos(&self) -> HashMap<String, TensorInfo> {
+        let (graph, tensors) = (self.builder.graph(), self.tensors.take());
+        tensors
+            .into_iter()
+            .filter_map(|(name, it)| Some((name, graph.fact(it.ok()?).info())))
+            .collect()
+    }
+
+    fn spend(&self, work: usize) -> Result<()> {
+        self.work.set(self.work.get().saturating_add(work));
+        let graph = self.builder.graph();
+        if self.work.get() + WORK_OF_VALUE * graph.value_count() > self.blueprint.most_work {
+            bail!(Limit, "its layers would expand to far more than its file describes");
+        }
+        graph.check_constants()
+    }
+
+    /// The outputs of a model whose tensors' names start with `prefix`. Only a limit is an error.
+    fn model(
+        &self,
+        model: &Layer,
+        wiring: &Wiring,
+        prefix: &str,
+        inputs: &[Outcome<Tensor>],
+    ) -> Result<Vec<Outcome<Tensor>>> {
+        let given = HashMap::<_, _>::from_iter(wiring.inputs.iter().zip(inputs));
+        let mut results = vec![Ok(Vec::new()); wiring.nodes.len()];
+        let name_of = |Source { node, result }| {
+            let Node { layer, call, .. } = wiring.nodes[node];
+            format!("{prefix}{}", tensor_name(&model.inner[layer].name, call, result))
+        };
+        let read = |results: &[Outcome<Vec<Outcome<Tensor>>>], source: &Source| {
+            let name = name_of(*source);
+            let own = results[source.node].as_ref().map(|all| all.get(source.result));
+            match (self.fed.get(&name), own) {
+                (Some(&value), _) => Ok(value.into()),
+                (_, Ok(Some(Ok(x)))) if self.unmasked.borrow().contains(&x.value) => {
+                    Ok(x.value.into())
+                }
+                (_, Ok(Some(outcome))) => outcome.clone(),
+                (_, Ok(None)) => Err(error!(Format, "there is no result {name:?}").into()),
+                (_, Err(faults)) => Err(faults.clone()),
+            }
+        };
+        self.spend(wiring.outputs.len() * (prefix.len() + WORK_OF_VALUE))?;
+        for &index in &wiring.order {
+            let (node, name) = (&wiring.nodes[index], name_of(Source { node: index, result: 0 }));
+            let layer = &model.inner[node.layer];
+            self.spend((name.len() + WORK_OF_VALUE) * (1 + node.sources.len()))?;
+            let sources = Vec::from_iter(node.sources.iter().map(|it| read(&results, it)));
+            results[index] = match given.get(&index) {
+                Some(&outcome) => Ok(vec![outcome.clone()]),
+                None if layer.kind == "InputLayer" => {
+                    Err(error!(Value, "the input {name:?} is needed, but not fed").into())
+                }
+                None => self.layer(layer, node, &name, &sources)?,
+            };
+            for result in 0..results[index].as_ref().map_or(1, Vec::len) {
+                let source = Source { node: index, result };
+                let outcome = read(&results, &source).map(|tensor| tensor.value);
+                self.spend(name.len())?;
+                self.tensors.borrow_mut().insert(name_of(source), outcome);
+            }
+        }
+        Ok(wiring.outputs.iter().map(|source| read(&results, source)).collect())
+    }
+
+    /// The results of one call, which errors call `name`. Only a limit is an error.
+    fn layer(
+        &self,
+        layer: &Layer,
+        node: &Node,
+        name: &str,
+        sources: &[Outcome<Tensor>],
+    ) -> Result<Outcome<Vec<Outcome<Tensor>>>> {
+        let arguments = node.arguments.iter().chain([&node.keywords]);
+        self.spend(arguments.map(json::size).sum())?;
+        let title = format!("layer {name:?} ({})", layer.class.escape_debug());
+        if let Some(wiring) = &layer.wiring {
+            return Ok(match self.model_inputs(layer, wiring, node, sources) {
+                Ok(inputs) => Ok(self.model(layer, wiring, &format!("{name}/"), &inputs)?),
+                Err(error) => Err(error.within(title).into()),
+            });
+        }
+        self.spend(layer.size)?;
+        let mut faults = Faults::default();
+        sources.iter().filter_map(|it| it.as_ref().err()).for_each(|own| faults.extend(own));
+        if let Err(error) = table::check(layer, self.blueprint.release) {
+            faults.extend(&error.within(&title).into());
+        }
+        if !faults.is_empty() {
+            return Ok(Err(faults));
+        }
+        let sources = Vec::from_iter(sources.iter().flatten().copied());
+        let results = Call::new(self, layer, node, name, &sources).lower();
+        self.spend(0)?;
+        Ok(results
+            .map(|all| all.into_iter().map(Ok).collect())
+            .map_err(|it| it.within(title).into()))
+    }
+
+    /// What a call gives each input of a nested model.
+    fn model_inputs(
+        &self,
+        model: &Layer,
+        wiring: &Wiring,
+        node: &Node,
+        sources: &[Outcome<Tensor>],
+    ) -> Result<Vec<Outcome<Tensor>>> {
+        call::check_not_training(node, self.blueprint.release)?;
+        let given = node.arguments.first().unwrap_or(&node.keywords["inputs"]);
+        let names = wiring.inputs.iter().map(|&it| &model.inner[wiring.nodes[it].layer].name);
+        let by_name: Option<Vec<_>> = names.map(|name| given.get(name)).collect();
+        let source = |json: &Json| sources.get(source_index(json)?);
+        let (given, masks) = (
+            by_name.unwrap_or_else(|| call::flatten(given)),
+            call::flatten(&node.keywords["mask"]),
+        );
+        let input = |(index, json): (usize, &&Json)| {
+            let mask = masks.get(index).and_then(|mask| source(mask)).cloned().transpose();
+            let masked = |x: Tensor| Ok(Tensor { mask: mask?.map(|it| it.value).or(x.mask), ..x });
+            Some(source(json)?.clone().and_then(masked))
+        };
+        let inputs: Option<Vec<_>> = given.iter().enumerate().map(input).collect();
+        let count = wiring.inputs.len();
+        inputs
+            .filter(|it| it.len() == count)
+            .ok_or_else(|| error!(Format, "it is not given its {count} inputs"))
+    }
+}

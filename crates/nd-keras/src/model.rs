@@ -1,0 +1,230 @@
+//! A loaded model.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use nd_core::{Result, bail, error};
+use nd_ir::{Program, TensorInfo};
+use nd_ops::NdArray;
+
+use crate::Loader;
+use crate::config::{Layer, Source, Wiring};
+use crate::lower::{Blueprint, Lowered, tensor_name};
+use crate::release::Release;
+
+/// A model with its weights. Clones and threads share it.
+///
+/// A *tensor* has the name of its layer. Further results are `lstm:1` and `lstm:2`, further calls
+/// of a shared layer are `dense@1` and `dense@2`, and a layer of a nested model is `base/conv`.
+#[derive(Clone)]
+#[doc(alias("KerasModel", "KerasSequentialModel", "KerasModelImport"))]
+pub struct Model(Arc<Shared>);
+
+struct Shared {
+    blueprint: Blueprint,
+    version: Option<String>,
+    inputs: Vec<String>,
+    outputs: Vec<String>,
+    layers: Vec<LayerInfo>,
+    tensors: HashMap<String, TensorInfo>,
+    fault: Option<String>,
+    notices: Vec<String>,
+}
+
+/// A layer of the outermost model.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LayerInfo {
+    /// The name of its first result too.
+    pub name: String,
+    /// Such as `Conv2D`.
+    pub class: String,
+    /// The name of its activation, if it has one.
+    pub activation: Option<String>,
+    /// The tensors that its calls read.
+    pub inputs: Vec<String>,
+    /// In Keras 2's layouts. Those of a nested model come layer by layer.
+    pub weights: Vec<NdArray>,
+}
+
+impl LayerInfo {
+    /// The elements of its weights.
+    pub fn parameter_count(&self) -> usize {
+        self.weights.iter().map(NdArray::len).sum()
+    }
+}
+
+impl Model {
+    /// Loads an `.h5` file, a `.keras` file or a JSON architecture. [`Loader`] has the settings.
+    ///
+    /// A model with unsupported layers loads, and its other parts can be fetched.
+    ///
+    /// # Errors
+    /// If the file is unreadable, damaged or past the limits, or the model is a subclass.
+    #[doc(alias("load_model", "model_from_json"))]
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Loader::new().load(path)
+    }
+
+    /// As [`load`](Self::load), for all of a stream.
+    pub fn read(reader: impl Read) -> Result<Self> {
+        Loader::new().read(reader)
+    }
+
+    /// `sizes` are the bytes of the architecture and of the files.
+    pub(crate) fn new(
+        root: Layer,
+        release: Release,
+        version: Option<String>,
+        has_weights: bool,
+        sizes: [usize; 2],
+    ) -> Result<Self> {
+        let wiring = root.wiring.as_ref().ok_or_else(|| error!(Format, "it is no model"))?;
+        let name = |source: &Source| name_in(&root, wiring, source);
+        let sources = wiring.inputs.iter().map(|&node| Source { node, result: 0 });
+        let inputs = Vec::from_iter(sources.map(|source| name(&source)));
+        let outputs = Vec::from_iter(wiring.outputs.iter().map(name));
+        let mut layers = Vec::from_iter(root.inner.iter().map(info));
+        for node in &wiring.nodes {
+            layers[node.layer].inputs.extend(node.sources.iter().map(name));
+        }
+        let notices = notices(&root, release, version.is_some());
+
+        let declared = |&node: &usize| root.inner[wiring.nodes[node].layer].clone();
+        let declared = Vec::from_iter(wiring.inputs.iter().map(declared));
+        let blueprint = Blueprint::new(root, release, has_weights, sizes);
+        let fed = declared.iter().map(|it| Ok((it.name.clone(), blueprint.declared(it)?)));
+        let lowered = blueprint.lower(&fed.collect::<Result<Vec<_>>>()?)?;
+        let fault = lowered.values(&outputs).err().map(|error| error.to_string());
+        let tensors = lowered.infos();
+        Ok(Self(
+            Shared { blueprint, version, inputs, outputs, layers, tensors, fault, notices }.into(),
+        ))
+    }
+
+    /// `Sequential`, or `Functional` as it is called since Keras 2.4.
+    pub fn class(&self) -> &str {
+        &self.0.blueprint.root.class
+    }
+
+    /// The version of Keras that saved it, if the file says.
+    pub fn version(&self) -> Option<&str> {
+        self.0.version.as_deref()
+    }
+
+    /// The names of its inputs, in Keras's order.
+    pub fn inputs(&self) -> Vec<&str> {
+        self.0.inputs.iter().map(String::as_str).collect()
+    }
+
+    /// The names of its outputs, in Keras's order.
+    pub fn outputs(&self) -> Vec<&str> {
+        self.0.outputs.iter().map(String::as_str).collect()
+    }
+
+    /// Its layers, in the file's order. A nested model is one of them.
+    pub fn layers(&self) -> &[LayerInfo] {
+        &self.0.layers
+    }
+
+    /// The elements of all weights. It is 0 for an architecture alone.
+    pub fn parameter_count(&self) -> usize {
+        self.layers().iter().map(LayerInfo::parameter_count).sum()
+    }
+
+    /// The dtype and shape of a tensor. `None` if there is no such tensor, or it cannot be computed.
+    pub fn tensor(&self, name: &str) -> Option<&TensorInfo> {
+        self.0.tensors.get(name)
+    }
+
+    /// What keeps its layers from giving the outputs, such as a `Lambda`.
+    pub fn fault(&self) -> Option<&str> {
+        self.0.fault.as_deref()
+    }
+
+    /// Where its results may differ from Keras's, one sentence each.
+    pub fn notices(&self) -> &[String] {
+        &self.0.notices
+    }
+
+    /// The program that gives the tensors `fetched` from those that are `fed`. Only the layers
+    /// between them run.
+    ///
+    /// # Errors
+    /// If a name is unknown, an input or the weights are missing, or a layer does not fit its input
+    /// or its weights. All unsupported layers that it needs are listed in one error.
+    #[doc(alias = "predict")]
+    pub fn prepare(
+        &self,
+        fed: impl IntoIterator<Item = impl AsRef<str>>,
+        fetched: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Program> {
+        let known = |name: &str| match self.tensor(name) {
+            Some(info) => Ok((name.to_owned(), info.clone())),
+            None => bail!(NotFound, "{name:?} cannot be fed; the inputs are {:?}", self.0.inputs),
+        };
+        let fed = fed.into_iter().map(|it| known(it.as_ref())).collect::<Result<Vec<_>>>()?;
+        let fetched = Vec::from_iter(fetched.into_iter().map(|it| it.as_ref().to_owned()));
+        let blueprint = &self.0.blueprint;
+        if !blueprint.has_weights && !fetched.is_empty() {
+            bail!(
+                NotFound,
+                "this is only an architecture; name its other file with the option weights"
+            );
+        }
+        let lowered: Lowered = blueprint.lower(&fed)?;
+        let outputs = lowered.values(&fetched)?;
+        let mut graph = lowered.builder.finish(outputs);
+        // An architecture alone has further inputs in the place of its weights.
+        graph.inputs.truncate(fed.len());
+        Program::new(graph, blueprint.file_bytes)
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Model");
+        fields.field("inputs", &self.0.inputs).field("outputs", &self.0.outputs);
+        fields.field("layers", &self.0.layers.len()).finish_non_exhaustive()
+    }
+}
+
+fn name_in(model: &Layer, wiring: &Wiring, source: &Source) -> String {
+    let node = &wiring.nodes[source.node];
+    tensor_name(&model.inner[node.layer].name, node.call, source.result)
+}
+
+fn info(layer: &Layer) -> LayerInfo {
+    let activation = match &*layer.kind {
+        "Softmax" => Some("softmax"),
+        "TimeDistributed" => layer.inner[0].settings["activation"].as_str(),
+        _ => layer.settings["activation"].as_str(),
+    };
+    LayerInfo {
+        name: layer.name.clone(),
+        class: layer.class.clone(),
+        activation: activation.filter(|name| *name != "linear").map(String::from),
+        inputs: Vec::new(),
+        weights: layer.all_weights(),
+    }
+}
+
+fn notices(root: &Layer, release: Release, has_version: bool) -> Vec<String> {
+    let has_masks = root.any(&|it| it.kind == "Masking" || it.is_set("mask_zero", false));
+    let has_halves = root.any(&|it| it.settings["dtype"].to_string().contains("float16"));
+    let notices = [
+        (
+            root.any(&|it| it.is_set("stateful", false)),
+            "its stateful layers start each run from zeros",
+        ),
+        (has_halves, "its layers of 16-bit floats compute in f32"),
+        (
+            has_masks && !has_version && release.major() == 3,
+            "it states no version, so its masks follow the rules of Keras 3.15",
+        ),
+    ];
+    notices.into_iter().filter(|it| it.0).map(|it| it.1.into()).collect()
+}

@@ -1,0 +1,98 @@
+//! Names, parts of models, and what cannot run.
+
+use std::fs;
+
+use nd_core::ErrorKind;
+use nd_keras::{Loader, Model};
+use nd_ops::{NdArray, array};
+
+use crate::{FIXTURES, arrays, assert_close, bytes, model, refusal};
+
+#[test]
+fn shared_and_nested_layers_have_names() {
+    let model = model("3.16.0-tensorflow/shared/model.keras");
+    assert_eq!(model.inputs(), ["x", "y"]);
+    assert_eq!(model.outputs(), ["inner@1", "inner@1:1", "tail@1"]);
+    for name in ["dense@1", "inner:1", "inner/frozen/dense_1", "inner@1/dense@1"] {
+        assert_eq!(model.tensor(name).unwrap().to_string(), "f32 [?, 4]", "{name}");
+    }
+    let error = model.prepare(["x", "y"], ["inner@2"]).unwrap_err();
+    assert_eq!(error.to_string(), r#"the model has no layer or result "inner@2""#);
+    let error = model.prepare(["x"], ["inner:1"]).unwrap_err();
+    assert_eq!(error.to_string(), r#"the input "y" is needed, but not fed"#);
+}
+
+#[test]
+fn a_model_can_be_cut_at_a_nested_layer() {
+    let (case, cut) = ("2.15.0-tensorflow/sequential", ["sequential/batch_normalization"]);
+    let model = model(&format!("{case}/model.h5"));
+    let [inputs, expected] = ["inputs", "outputs"].map(|it| arrays(&format!("{case}/{it}.npz")));
+    let features = model.prepare(model.inputs(), cut).unwrap().run(inputs).unwrap();
+    assert_eq!(features[0].shape(), [3, 4, 4, 4]);
+    let results = model.prepare(cut, model.outputs()).unwrap().run(features).unwrap();
+    assert_close(&results[0], &expected[0], case);
+}
+
+#[test]
+fn one_error_lists_all_that_cannot_run() {
+    let model = model("refused/unsupported.keras");
+    let error = model.prepare(["x"], model.outputs()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+    let expected = [
+        r#"layer "plus_one" (Lambda): it holds Python code, which is never run"#,
+        r#"layer "block/twice" (Twice): this class is not supported"#,
+        r#"layer "odd" (Activation): the activation "squareplus" is not supported"#,
+        r#"layer "gated" (MultiHeadAttention): its setting "use_gate" = true is not supported"#,
+        r#"layer "noisy" (Dropout): it is called with training=True, and only inference is supported"#,
+    ];
+    assert_eq!(error.to_string(), expected.join("; "));
+    assert_eq!(model.fault(), Some(&*expected.join("; ")));
+
+    let early = model.prepare(["x"], ["early"]).unwrap();
+    let [kernel, bias] = &model.layers()[1].weights[..] else { panic!("a Dense has two arrays") };
+    let x = NdArray::eye(2, kernel.dtype()).unwrap().tile([2, 1]).unwrap().expand_dims(0).unwrap();
+    let expected = (kernel + bias).tile([2, 1]).unwrap().expand_dims(0).unwrap();
+    assert_close(&early.run([x]).unwrap()[0], &expected, "early");
+}
+
+#[test]
+fn an_architecture_alone_has_shapes_but_does_not_run() {
+    let model = Model::load(format!("{FIXTURES}/flowers.json")).unwrap();
+    assert_eq!(model.tensor("species").unwrap().to_string(), "f32 [?, 3]");
+    let error = model.prepare(["sizes"], ["species"]).unwrap_err();
+    assert!(error.to_string().ends_with("with the option weights"), "{error}");
+}
+
+#[test]
+fn weights_of_other_names_go_by_order() {
+    let (case, folder) = ("2.15.0-tensorflow/sequential", tempfile::tempdir().unwrap());
+    let path = folder.path().join("weights.h5");
+    fs::write(&path, bytes(&format!("{case}/weights.h5"))).unwrap();
+    let json = String::from_utf8(bytes(&format!("{case}/model.json"))).unwrap();
+    let model =
+        Loader::new().weights(&path).read(json.replace("\"dense\"", "\"top\"").as_bytes()).unwrap();
+    let [inputs, expected] = ["inputs", "outputs"].map(|it| arrays(&format!("{case}/{it}.npz")));
+    let results = model.prepare(model.inputs(), ["top"]).unwrap().run(inputs).unwrap();
+    assert_close(&results[0], &expected[0], case);
+
+    let wider =
+        Loader::new().weights(&path).read(json.replace("\"units\": 3", "\"units\": 5").as_bytes());
+    let fault =
+        r#"layer "dense" (Dense): expected weights of the shape [16, 5], but found [16, 3]"#;
+    assert_eq!(wider.unwrap().fault(), Some(fault));
+    let other = Loader::new().weights(&path).load(format!("{FIXTURES}/flowers.json")).unwrap_err();
+    assert!(
+        other.to_string().ends_with("the model has 1 layers with weights, but the file has 2"),
+        "{other}"
+    );
+    assert!(refusal(&fs::read(path).unwrap()).starts_with("it has no architecture"));
+}
+
+#[test]
+fn python_writes_numbers_that_json_lacks() {
+    let json = r#"{"class_name": "Sequential", "keras_version": "2.15.0", "config": [
+        {"class_name": "ReLU", "config": {"name": "NaN \" Infinity", "max_value": Infinity, "batch_input_shape": [null, 2]}}]}"#;
+    let model = Model::read(json.as_bytes()).unwrap();
+    let program = model.prepare(model.inputs(), ["NaN \" Infinity"]).unwrap();
+    assert_eq!(program.run([array![[-1f32, 1e30]]]).unwrap(), [array![[0f32, 1e30]]]);
+}
