@@ -125,6 +125,19 @@ impl Dim {
         })
     }
 
+    /// The same size, with each symbol replaced by what `size_of` gives for its number.
+    pub(crate) fn substitute(&self, size_of: &impl Fn(usize) -> Self) -> Self {
+        let Self::Open(terms) = self else { return self.clone() };
+        let factor = |factor: &Factor| match factor {
+            Factor::Symbol(symbol) => size_of(*symbol),
+            Factor::Quotient(dim, divisor) => dim.substitute(size_of).div_floor(*divisor as usize),
+        };
+        let term = |term: &Monomial| {
+            term.factors.iter().map(factor).product::<Self>() * Self::Fixed(term.coefficient)
+        };
+        terms.iter().map(term).sum()
+    }
+
     /// The quotient, rounded down.
     pub fn div_floor(&self, divisor: usize) -> Self {
         let Ok(divisor @ 1..) = i64::try_from(divisor) else { return Self::Unknown };

@@ -1,11 +1,14 @@
 //! Running a part of a graph.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
 use nd_core::{Result, bail, error, s};
 use nd_ops::{Device, NdArray, Precision};
 
+use crate::ops::{Leaf, Op};
 use crate::{
     Budget, Dim, Fact, Graph as Ir, Schedule, TensorInfo, WeightCache, batch_size, check_separable,
     in_batches, recognize,
@@ -231,6 +234,24 @@ impl Program {
             Fact::new(Some(dtype), Some(shape))
         };
         let facts: Vec<_> = given.iter().zip(self.inputs()).enumerate().map(fact).collect();
-        check_separable(&self.subgraph.ir, &facts, least)
+        check_separable(&with_sizes_of(&self.subgraph.ir, &facts), &facts, least)
     }
+}
+
+/// The graph, whose lists of sizes have what these `inputs` give its symbols, such as a number of steps.
+fn with_sizes_of<'a>(graph: &'a Ir, inputs: &[Fact]) -> Cow<'a, Ir> {
+    let shapes = graph.inputs.iter().zip(inputs).filter_map(|(&input, given)| {
+        Some(graph.fact(input).shape.as_ref()?.iter().zip(given.shape.as_ref()?))
+    });
+    let sizes: HashMap<_, _> =
+        shapes.flatten().filter_map(|(own, given)| Some((own.as_symbol()?, given))).collect();
+    let size_of = |symbol| sizes.get(&symbol).map_or(Dim::Unknown, |&size| size.clone());
+    let mut bound = Cow::Borrowed(graph);
+    for (position, node) in graph.nodes.iter().enumerate() {
+        if let Op::Leaf(Leaf::Sizes(list)) = &node.op {
+            let list = list.iter().map(|size| size.substitute(&size_of)).collect();
+            bound.to_mut().nodes[position].op = Leaf::Sizes(list).into();
+        }
+    }
+    bound
 }
