@@ -2,19 +2,18 @@
 
 import sys
 from pathlib import Path
-from typing import Any
 
 import keras
-import numpy as np
 from keras import Input, Model, Sequential, layers
+
 from keras_operators import operators
-from keras_recorder import MAJOR, MINOR, draw, record, seed
+from keras_recorder import MAJOR, MINOR, Case, draw, record, seed
 from keras_sequences import attention, masks, recurrent, states
 
 FIRST = "channels_first"
 
 
-def activations() -> Any:
+def activations() -> Case:
     x = Input((2, 4))
     names = "relu elu selu gelu sigmoid hard_sigmoid tanh softplus softsign swish mish softmax"
     names += " exponential log_softmax"
@@ -34,8 +33,8 @@ def activations() -> Any:
     return Model(x, [layer(x) for layer in each]), [draw(3, 2, 4) * 8]
 
 
-def windows(axes: int, shape: tuple[int | None, ...], **order: str) -> Any:
-    def make(name: str, *settings: Any, **more: Any) -> Any:
+def windows(axes: int, shape: tuple[int | None, ...], **order: str) -> Case:
+    def make(name: str, *settings: object, **more: object) -> layers.Layer:
         return getattr(layers, name.format(f"{axes}D"))(*settings, **more)
 
     x = Input(shape)
@@ -78,7 +77,7 @@ def windows(axes: int, shape: tuple[int | None, ...], **order: str) -> Any:
     return Model(x, [layer(x) for layer in each]), None
 
 
-def arrays() -> Any:
+def arrays() -> Case:
     x, y, row = Input((4, 3, 2)), Input((4, 3, 2)), Input((2,))
     each = [layers.Reshape((-1, 4)), layers.Permute((3, 1, 2)), layers.Rescaling(0.5, -1.0)]
     each += [layers.Rescaling([2.0, 3.0]), layers.Normalization(), layers.Normalization(axis=None)]
@@ -98,10 +97,12 @@ def arrays() -> Any:
     return Model([x, y, row], outputs), None
 
 
-def nested(is_shared: bool) -> Any:
+def nested(is_shared: bool) -> Case:
     """Freezing changes the order of the weights in a file, and sharing their number."""
     shared, a, b = layers.Dense(4, "tanh"), Input((4,)), Input((4,))
-    frozen = Sequential([layers.Dense(4), layers.BatchNormalization(), layers.Dense(4)], name="frozen")
+    frozen = Sequential(
+        [layers.Dense(4), layers.BatchNormalization(), layers.Dense(4)], name="frozen"
+    )
     parts = [layers.BatchNormalization(), layers.Dense(4, trainable=False), layers.Dense(4)]
     deep = parts[2](parts[1](parts[0](frozen(shared(a)))))
     frozen.trainable = False
@@ -116,15 +117,15 @@ def nested(is_shared: bool) -> Any:
     return Model([x, y], [*second, tail(tail(shared(second[1])))]), None
 
 
-def sequential() -> Any:
+def sequential() -> Case:
     base = Sequential([layers.ZeroPadding2D(), layers.Conv2D(4, 3), layers.BatchNormalization()])
     top = [layers.ReLU(), layers.MaxPooling2D(), layers.Flatten(), layers.Dense(3, "softmax")]
     return Sequential([Input((4, 4, 3)), base, *top]), None
 
 
-def doubles() -> Any:
+def doubles() -> Case:
     x = Input((3,), dtype="float64")
-    return Model(x, layers.Dense(2, "tanh", dtype="float64")(x)), [np.float64(draw(3, 3))]
+    return Model(x, layers.Dense(2, "tanh", dtype="float64")(x)), [draw(3, 3).astype("float64")]
 
 
 CASES = {

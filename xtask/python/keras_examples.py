@@ -11,6 +11,7 @@ from pathlib import Path
 import keras
 import numpy as np
 from keras import layers
+
 from keras_recorder import predict, record, save_archive, seed, steady
 
 
@@ -18,7 +19,7 @@ def flowers(table: Path, folder: Path) -> None:
     """Fitted by least squares, whose rounded result is the same on any processor."""
     rows = np.loadtxt(table, str, delimiter=",", skiprows=1)
     x, labels = rows[:, :4].astype("float32"), np.unique(rows[:, 4], return_inverse=True)[1]
-    mean, variance = (np.round(np.float64(it), 2) for it in (x.mean(0), x.var(0)))
+    mean, variance = (np.round(it.astype("float64"), 2) for it in (x.mean(0), x.var(0)))
     scaled = np.c_[(x - mean) / np.sqrt(variance), np.ones(len(x))]
     fitted = np.round(np.linalg.lstsq(scaled, 4 * np.eye(3)[labels])[0], 2)
     model = keras.Sequential(

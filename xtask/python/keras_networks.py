@@ -5,6 +5,7 @@ from pathlib import Path
 
 import keras
 import numpy as np
+
 from keras_recorder import predict, save
 
 if __name__ == "__main__":
@@ -14,7 +15,7 @@ if __name__ == "__main__":
         model = getattr(keras.applications, name)(weights=None, classifier_activation=None)
         rng = np.random.default_rng(1)
         brightness = rng.uniform(0, 255, (8, 7, 7, 3)).repeat(32, 1).repeat(32, 2)
-        pictures = np.float32(brightness * rng.uniform(0, 1, brightness.shape))
+        pictures = (brightness * rng.uniform(0, 1, brightness.shape)).astype("float32")
         # With statistics that fit, every layer passes a signal on, as in a trained network.
         for layer in model.layers:
             if isinstance(layer, keras.layers.BatchNormalization):

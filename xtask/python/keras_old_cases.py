@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from keras import layers
 from keras.layers import Input
 from keras.models import Model, Sequential
-from keras_recorder import IS_THEANO, MAJOR, record, seed
+
+from keras_recorder import IS_THEANO, MAJOR, Case, record, seed
 
 WORDS = np.array([[1, 2, 3, 0, 0], [0, 0, 4, 1, 2], [3, 0, 1, 4, 0]], "int32")
 
 
-def images_1(order: str) -> Any:
+def images_1(order: str) -> Case:
     x, volume = Input((4, 6, 5)), Input((2, 3, 4, 2))
     this = {"dim_ordering": order}
     spread = (None, 2, 13, 10) if order == "th" else (None, 9, 12, 2)
@@ -38,11 +38,13 @@ def images_1(order: str) -> Any:
     each += [layers.Deconvolution2D(2, 3, 2, (3, *spread[1:]), subsample=(2, 2), **this)]
     outputs = [layer(x) for layer in each]
     outputs += [layers.Convolution3D(2, 2, 2, 1, **this)(volume)]
-    outputs += [layers.ConvLSTM2D(2, 2, 2, border_mode="same", return_sequences=True, **this)(volume)]
+    outputs += [
+        layers.ConvLSTM2D(2, 2, 2, border_mode="same", return_sequences=True, **this)(volume)
+    ]
     return Model([x, volume], outputs), None
 
 
-def sequences_1() -> Any:
+def sequences_1() -> Case:
     words = Input((5,), dtype="int32")
     x, masked = (layers.Embedding(5, 3, mask_zero=it)(words) for it in (False, True))
     each = [layers.Convolution1D(2, 3, subsample_length=2), layers.LocallyConnected1D(2, 2)]
@@ -61,12 +63,14 @@ def sequences_1() -> Any:
     return Model(words, outputs), [WORDS]
 
 
-def branches_1() -> Any:
-    branches = [Sequential([layers.Dense(2, input_dim=size), layers.Dropout(0.5)]) for size in (3, 4)]
+def branches_1() -> Case:
+    branches = [
+        Sequential([layers.Dense(2, input_dim=size), layers.Dropout(0.5)]) for size in (3, 4)
+    ]
     return Sequential([layers.Merge(branches, mode="concat"), layers.Dense(2)]), None
 
 
-def images_2(order: str) -> Any:
+def images_2(order: str) -> Case:
     x, volume, this = Input((4, 6, 5)), Input((2, 3, 4, 2)), {"data_format": order}
     each = [
         layers.Conv2D(2, (3, 2), strides=2, padding="same", **this),
@@ -86,7 +90,7 @@ def images_2(order: str) -> Any:
     return Model([x, volume], outputs), None
 
 
-def sequences_2() -> Any:
+def sequences_2() -> Case:
     words = Input((5,), dtype="int32")
     x, masked = (layers.Embedding(5, 3, mask_zero=it)(words) for it in (False, True))
     both = layers.Bidirectional(layers.LSTM(2, return_sequences=True))(masked)
@@ -95,9 +99,11 @@ def sequences_2() -> Any:
     return Model(words, [*outputs, layers.LSTM(2)(x, initial_state=state)]), [WORDS]
 
 
-def nested() -> Any:
+def nested() -> Case:
     a, x = Input((3,)), Input((3,))
-    inner = Model(a, layers.Dense(3)(layers.BatchNormalization()(layers.Dense(3, trainable=False)(a))))
+    inner = Model(
+        a, layers.Dense(3)(layers.BatchNormalization()(layers.Dense(3, trainable=False)(a)))
+    )
     tail = Sequential([layers.Dense(3, input_shape=(3,)), layers.BatchNormalization()])
     return Model(x, tail(tail(inner(inner(x))))), None
 

@@ -5,7 +5,8 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from keras_recorder import MAJOR
+
+from keras_recorder import MAJOR, Case
 
 UNARY = "abs sign square floor ceil exp expm1 sin cos erf tanh sigmoid softplus negative round"
 POSITIVE = "sqrt rsqrt log log1p reciprocal"
@@ -13,7 +14,7 @@ BINARY = "maximum minimum equal not_equal less less_equal greater greater_equal"
 ACTIVATIONS = "relu relu6 selu silu softsign softmax log_softmax leaky_relu elu gelu"
 
 
-def of_keras_3(x: Any, y: Any) -> list[Any]:
+def of_keras_3(x: tf.Tensor, y: tf.Tensor) -> list[Any]:
     ops = keras.ops
     reductions = [ops.sum, ops.prod, ops.mean, ops.max, ops.min, ops.var, ops.std, ops.argmax]
     return [
@@ -47,7 +48,9 @@ def of_keras_3(x: Any, y: Any) -> list[Any]:
     ]
 
 
-def op_layer(op: str, inputs: list[Any], constants: dict[int, Any], **attributes: Any) -> Any:
+def op_layer(
+    op: str, inputs: list[Any], constants: dict[int, Any], **attributes: object
+) -> tf.Tensor:
     """The layer that TensorFlow 2.0 to 2.3 made of an op."""
     from keras.src.engine.base_layer import TensorFlowOpLayer
 
@@ -57,7 +60,7 @@ def op_layer(op: str, inputs: list[Any], constants: dict[int, Any], **attributes
     return layer(inputs)
 
 
-def of_keras_2(x: Any, y: Any) -> list[Any]:
+def of_keras_2(x: tf.Tensor, y: tf.Tensor) -> list[Any]:
     reductions = [tf.reduce_sum, tf.reduce_prod, tf.reduce_mean, tf.reduce_max, tf.reduce_min]
     reductions += [tf.math.reduce_variance, tf.math.reduce_std, tf.argmax]
     return [
@@ -87,10 +90,18 @@ def of_keras_2(x: Any, y: Any) -> list[Any]:
     ]
 
 
-def operators() -> Any:
+def operators() -> Case:
     x, y, steps = keras.Input((3, 4)), keras.Input((3, 4)), keras.Input((None, 2))
     math, nn = (keras.ops, keras.ops) if MAJOR == 3 else (tf.math, tf.nn)
-    outputs = [x + y, 1 - x, x * np.float32([1, 2, 3, 4]), x / 4, (x + 2) ** y, x // 0.25, x % 0.25]
+    outputs = [
+        x + y,
+        1 - x,
+        x * np.arange(1, 5, dtype="float32"),
+        x / 4,
+        (x + 2) ** y,
+        x // 0.25,
+        x % 0.25,
+    ]
     outputs += [x[:, 1], x[:, ::-1, 1:-1], x[:, -9:2, ::2], steps[:, -1], steps[:, 1:-2, :1]]
     outputs += [getattr(math, name)(x * 3) for name in UNARY.split()]
     outputs += [getattr(math, name)(x + 2) for name in POSITIVE.split()]

@@ -7,18 +7,25 @@ Keras 1 needs Python 3.7, so this keeps to that.
 from __future__ import annotations
 
 import functools
-import json
 import re
 import shutil
 import sys
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import h5py
 import keras
 import numpy as np
+
+if TYPE_CHECKING:
+    from typing import TypeAlias
+
+Array: TypeAlias = "np.typing.NDArray[Any]"
+# A model, and its inputs unless any numbers will do.
+Case: TypeAlias = "tuple[keras.Model, list[Array] | None]"
+RNG = np.random.RandomState(0)
 
 MAJOR, MINOR = (int(number) for number in keras.__version__.split(".")[:2])
 IS_THEANO = keras.backend.backend() == "theano"
@@ -28,19 +35,16 @@ IS_MODERN = (MAJOR, MINOR) >= (2, 13)
 h5py.Group.create_dataset = functools.partialmethod(h5py.Group.create_dataset, track_times=False)
 
 
-def draw(*shape: int) -> Any:
+def draw(*shape: int) -> Array:
     """Numbers of few digits, so that they compress."""
-    return RNG.randint(-32, 33, shape).astype("float32") / 32
-
-
-RNG = np.random.RandomState(0)
+    return np.asarray(RNG.randint(-32, 33, shape) / 32, "float32")
 
 
 def seed(name: str) -> None:
     RNG.seed(zlib.crc32(name.encode()))
 
 
-def weight_like(name: str, old: Any) -> Any:
+def weight_like(name: str, old: Array) -> Array:
     if old.dtype.kind != "f":
         return old
     if re.search("variance|running_std", name):
@@ -48,7 +52,7 @@ def weight_like(name: str, old: Any) -> Any:
     return draw(*old.shape) / 2
 
 
-def seed_weights(model: Any) -> None:
+def seed_weights(model: keras.Model) -> None:
     names = [str(weight.name) for weight in model.weights]
     values = [weight_like(names[index], value(it)) for index, it in enumerate(model.weights)]
     for index, weight in enumerate(model.weights):
@@ -61,20 +65,20 @@ def seed_weights(model: Any) -> None:
             layer.finalize_state()
 
 
-def value(weight: Any) -> Any:
+def value(weight: keras.Variable) -> Array:
     return np.asarray(weight.numpy() if IS_MODERN else keras.backend.get_value(weight))
 
 
-def shapes_of(model: Any) -> list[Any]:
+def shapes_of(model: keras.Model) -> list[Any]:
     return [tuple(x.shape) if IS_MODERN else x._keras_shape for x in model.inputs]
 
 
-def inputs_for(model: Any) -> list[Any]:
+def inputs_for(model: keras.Model) -> list[Any]:
     """Three examples. Any other open size is 6."""
     return [draw(shape[0] or 3, *[size or 6 for size in shape[1:]]) for shape in shapes_of(model)]
 
 
-def predict(folder: Path, model: Any, inputs: list[Any]) -> list[Any]:
+def predict(folder: Path, model: keras.Model, inputs: list[Array]) -> list[Any]:
     given = inputs if len(inputs) > 1 else inputs[0]
     outputs = model.predict(given, batch_size=len(inputs[0]), verbose=0)
     outputs = list(outputs) if isinstance(outputs, (list, tuple)) else [outputs]
@@ -95,17 +99,19 @@ def steady(text: str) -> str:
     )
 
 
-def save_archive(model: Any, path: Path) -> None:
+def save_archive(model: keras.Model, path: Path) -> None:
     model.save(str(path))
     with zipfile.ZipFile(path) as archive:
         entries = {name: archive.read(name) for name in archive.namelist()}
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in entries.items():
             is_text = name.endswith(".json")
-            archive.writestr(zipfile.ZipInfo(name), steady(content.decode()) if is_text else content)
+            archive.writestr(
+                zipfile.ZipInfo(name), steady(content.decode()) if is_text else content
+            )
 
 
-def save(folder: Path, model: Any, forms: str) -> None:
+def save(folder: Path, model: keras.Model, forms: str) -> None:
     """`forms` names some of `h5`, `keras` and `json`."""
     if "h5" in forms:
         model.save(str(folder / "model.h5"))
@@ -116,7 +122,9 @@ def save(folder: Path, model: Any, forms: str) -> None:
         model.save_weights(str(folder / ("model.weights.h5" if MAJOR == 3 else "weights.h5")))
 
 
-def record(folder: Path, model: Any, inputs: Any = None, forms: str = "h5 keras") -> None:
+def record(
+    folder: Path, model: keras.Model, inputs: list[Array] | None = None, forms: str = "h5 keras"
+) -> None:
     seed_weights(model)
     outputs = predict(folder, model, inputs or inputs_for(model))
     assert all(np.isfinite(output).all() for output in outputs), folder
@@ -129,10 +137,12 @@ def record_file(folder: Path, path: Path) -> None:
         names: list[str] = []
         file.visit(names.append)
     is_theano = not any(name.endswith(":0") for name in names)
-    if "model_config" not in texts or (int(texts["keras_version"][0]), is_theano) != (MAJOR, IS_THEANO):
+    if "model_config" not in texts or (int(texts["keras_version"][0]), is_theano) != (
+        MAJOR,
+        IS_THEANO,
+    ):
         return
-    config = json.loads(texts["model_config"])
-    model = keras.models.model_from_json(json.dumps(config))
+    model = keras.models.model_from_json(texts["model_config"])
     # Only `.h5` tells the loader of Keras 2 what the file is.
     copy = folder.with_name("copy.h5")
     shutil.copy(path, copy)

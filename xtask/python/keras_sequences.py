@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 from keras import Input, Model, Sequential, layers
-from keras_recorder import MAJOR, MINOR, draw
+
+from keras_recorder import MAJOR, MINOR, Case, draw
 
 # Padded at the end, at the start and in between.
 WORDS = np.array([[1, 2, 3, 0, 0], [0, 0, 4, 1, 2], [3, 0, 1, 4, 0]], "int32")
@@ -16,7 +17,7 @@ def flat(results: list[Any]) -> list[Any]:
     return [one for it in results for one in (it if isinstance(it, list | tuple) else [it])]
 
 
-def recurrent() -> Any:
+def recurrent() -> Case:
     x, frames, planes = Input((None, 3)), Input((None, 4, 3, 2)), Input((2, 2, 4))
     each = [
         layers.SimpleRNN(2, "relu", **ALL),
@@ -28,7 +29,9 @@ def recurrent() -> Any:
         layers.Bidirectional(layers.LSTM(2, return_state=True, **ALL)),
         layers.Bidirectional(layers.GRU(2), "sum"),
         layers.Bidirectional(layers.SimpleRNN(2, **ALL), "mul"),
-        layers.Bidirectional(layers.SimpleRNN(2), "ave", backward_layer=layers.GRU(2, go_backwards=True)),
+        layers.Bidirectional(
+            layers.SimpleRNN(2), "ave", backward_layer=layers.GRU(2, go_backwards=True)
+        ),
         layers.Bidirectional(layers.SimpleRNN(2, **ALL), None),
         layers.TimeDistributed(layers.Dense(2, "softmax")),
     ]
@@ -42,7 +45,7 @@ def recurrent() -> Any:
     return Model([x, frames, planes], flat(outputs)), None
 
 
-def states() -> Any:
+def states() -> Case:
     """An encoder and decoders, whose sequences have lengths of their own."""
     source, words = Input((None, 3)), Input((None,), dtype="int32")
     _, *state = layers.LSTM(2, return_state=True)(source)
@@ -53,7 +56,7 @@ def states() -> Any:
     return Model([source, words], flat(outputs)), [draw(3, 4, 3), WORDS]
 
 
-def masks() -> Any:
+def masks() -> Case:
     words, others, steps = Input((5,), dtype="int32"), Input((5,)), Input((5, 3))
     embedding = layers.Embedding(5, 3, mask_zero=True)
     x, y, z = embedding(words), embedding(others), layers.Masking(2.0)(steps)
@@ -80,10 +83,14 @@ def masks() -> Any:
     outputs += [layers.LSTM(2, return_state=True)(z), layers.Bidirectional(layers.GRU(2))(x)]
     outputs += [layers.GRU(2)(layers.LSTM(2, **ALL)(x))]
     padded = np.where(OTHER_WORDS[..., None] == 0, np.float32(2), draw(3, 5, 3))
-    return Model([words, others, steps], flat(outputs)), [WORDS, np.float32(OTHER_WORDS), padded]
+    return Model([words, others, steps], flat(outputs)), [
+        WORDS,
+        OTHER_WORDS.astype("float32"),
+        padded,
+    ]
 
 
-def attention() -> Any:
+def attention() -> Case:
     words, memory, image = Input((None,), dtype="int32"), Input((None, 3)), Input((2, 3, 2))
     x, y = layers.Embedding(5, 3, mask_zero=True)(words), layers.Masking()(memory)
     plain, scores = layers.Dense(3)(memory), {"return_attention_scores": True}
@@ -102,6 +109,7 @@ def attention() -> Any:
         layers.Attention()([x, x], use_causal_mask=True),
         layers.AdditiveAttention()([x, y]),
     ]
+
     # The layers above may have taken the masks off `x` and `y`.
     def fresh() -> list[Any]:
         return [layers.Embedding(5, 3, mask_zero=True)(words), layers.Masking()(memory)]

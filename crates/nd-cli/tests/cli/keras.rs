@@ -55,9 +55,13 @@ fn models_are_described_scored_and_refused() {
     let folder = folder(&[("refused/unsupported.keras", "odd.keras")]);
     folder.save("x.npy", array![[[1f32, 2.0]]].tile([1, 4, 1]).unwrap());
     folder.write("one.csv", "3.8,1.4,2.5,3.2\n");
+    let json: serde_json::Value =
+        serde_json::from_slice(&folder.ok("info flowers.keras --json")).unwrap();
+    assert_eq!(json["model"]["layers"][2]["parameters"], 15);
+    assert_eq!(json["output_shapes"], serde_json::json!([[null, 3]]));
     insta::assert_snapshot!(folder.session(&[
         "info flowers.keras",
-        "info flowers.json --json",
+        "info flowers.json",
         "info flowers.keras flowers.json flowers.weights.h5 odd.keras",
         "run flowers.keras --input one.csv --top 2 --class-names aster,daisy,poppy",
         "run flowers.keras --input one.csv --fetch scaled",
@@ -73,7 +77,7 @@ fn models_are_described_scored_and_refused() {
 fn pictures_come_red_first_with_their_channels_last() {
     let folder = folder(&[("examples/colours/model.keras", "mean.keras")]);
     let red = array![200u8, 100, 0].broadcast_to([5, 5, 3]).unwrap();
-    folder.save("red.npy", red.move_axis(-1, 0).unwrap().flip(0).unwrap());
+    folder.save("red.npy", red);
     folder.ok("convert red.npy red.png");
     folder.ok("run mean.keras --input red.png --output mean.npy");
     assert_eq!(NdArray::load(folder.path("mean.npy")).unwrap(), array![[200f32, 100.0, 0.0]]);

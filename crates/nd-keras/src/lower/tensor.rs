@@ -8,7 +8,8 @@ use nd_ops::NdArray;
 use nd_ops::cnn::Channels;
 use serde_json::Value as Json;
 
-use super::call::{Call, misfit, parse};
+use super::Call;
+use super::settings::{misfit, parse};
 use crate::config::json;
 
 #[derive(Clone, Copy, Debug)]

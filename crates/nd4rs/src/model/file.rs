@@ -39,7 +39,7 @@ pub enum ModelFormat {
 /// An open file that holds a model, events or arrays. It comes from [`Options`].
 pub struct AnyFile {
     pub(super) data: Data,
-    name: Option<Arc<str>>,
+    pub(super) name: Option<Arc<str>>,
     pub(super) format: Option<ModelFormat>,
     /// What its first bytes say that it is.
     pub(super) content: Option<Format>,

@@ -175,7 +175,13 @@ impl AnyFile {
             #[cfg(feature = "keras")]
             Some(ModelFormat::Keras) => match self.model() {
                 Ok(model) => summary.add_keras(model),
-                Err(error) => summary.fault = Some(error.to_string()),
+                // Whoever shows a fault names the file.
+                Err(error) => {
+                    let (text, name) =
+                        (error.to_string(), self.name.as_deref().unwrap_or_default());
+                    summary.fault =
+                        Some(text.strip_prefix(&format!("{name}: ")).unwrap_or(&text).into());
+                }
             },
             _ => {}
         }

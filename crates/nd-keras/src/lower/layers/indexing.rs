@@ -6,7 +6,7 @@ use nd_ir::{Dim, Value};
 use serde_json::Value as Json;
 
 use crate::lower::Call;
-use crate::lower::call::parse;
+use crate::lower::settings::parse;
 
 pub(super) fn index(b: &Call, mut x: Value, key: &Json) -> Result<Value> {
     let items = key.as_array().map_or(std::slice::from_ref(key), |items| items);

@@ -1,14 +1,15 @@
 //! The layers that make one tensor of several.
 //!
-//! Before Keras 3.4, a step of the result is valid if it is so in every input. Since then it is
-//! enough that it is valid in one, and a product or an extreme leaves out the others.
+//! Before Keras 3, a step of the result is valid if it is so in every input. From 3.4 it is enough
+//! that it is valid in one, and a product or an extreme leaves out the others. The releases between
+//! drop the masks.
 
 use nd_core::{DType, Result, UnaryOp, bail};
 use nd_ir::ops::Binary;
 use nd_ir::{Dim, Value};
 use nd_ops::NdArray;
 
-use crate::lower::call::misfit;
+use crate::lower::settings::misfit;
 use crate::lower::{Call, Tensor};
 
 fn inputs(b: &Call) -> Result<Vec<Tensor>> {
@@ -16,7 +17,10 @@ fn inputs(b: &Call) -> Result<Vec<Tensor>> {
     if inputs.is_empty() {
         bail!(Format, "it has no inputs");
     }
-    inputs.into_iter().map(|x| Ok(Tensor { value: b.floats(x.value)?, ..x })).collect()
+    let has_masks = b.release.major() < 3 || b.release.is_since(3, 4);
+    let tensor =
+        |x: Tensor| Ok(Tensor { value: b.floats(x.value)?, mask: x.mask.filter(|_| has_masks) });
+    inputs.into_iter().map(tensor).collect()
 }
 
 fn joined_mask(b: &Call, inputs: &[Tensor]) -> Result<Option<Value>> {

@@ -7,7 +7,7 @@ use nd_ops::cnn::Channels;
 use nd_ops::image::{Filter, Grid};
 
 use crate::lower::Call;
-use crate::lower::call::misfit;
+use crate::lower::settings::misfit;
 
 pub(in crate::lower) fn flatten(b: &Call, mut x: Value) -> Result<Value> {
     if b.channels()? == Channels::First && b.rank(x) > 2 {

@@ -11,7 +11,7 @@ use nd_ops::nn::Activation;
 use super::{first, needed, operands};
 use crate::lower::Call;
 use crate::lower::activation::{self, native};
-use crate::lower::call::parse;
+use crate::lower::settings::parse;
 
 pub(super) fn unary(b: &Call, op: UnaryOp, x: Value) -> Result<Value> {
     match op {

@@ -11,7 +11,7 @@ use super::super::indexing;
 use super::{first, needed, operands};
 use crate::config::{json, source_index};
 use crate::lower::Call;
-use crate::lower::call::{misfit, parse};
+use crate::lower::settings::{misfit, parse};
 use crate::lower::tensor::dims;
 
 /// A number costs a file a few bytes, however many parts it asks for.
