@@ -27,12 +27,16 @@ pub enum Dim {
 /// A product of factors, which are sorted.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Monomial {
-    factors: Vec<Factor>,
-    coefficient: i64,
+    /// What is multiplied.
+    pub factors: Vec<Factor>,
+    /// The fixed factor.
+    pub coefficient: i64,
 }
 
+/// An open part of a size.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Factor {
+pub enum Factor {
+    /// The size that has this number.
     Symbol(usize),
     /// Rounded down. The divisor is above 1.
     Quotient(Dim, i64),

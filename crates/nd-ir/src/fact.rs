@@ -130,7 +130,8 @@ impl Fact {
         TensorInfo::new(self.dtype, shape)
     }
 
-    pub(crate) fn array(&self) -> Option<&NdArray> {
+    /// The contents, if they are the same in every run.
+    pub fn array(&self) -> Option<&NdArray> {
         match &self.contents {
             Contents::Array(array) => Some(array),
             Contents::Unknown | Contents::Sizes(_) | Contents::List(_) => None,
@@ -149,7 +150,7 @@ impl Fact {
     }
 
     /// The items of a list of integers, which may be unknown where their number is not.
-    pub(crate) fn list(&self) -> Result<Vec<Dim>> {
+    pub fn list(&self) -> Result<Vec<Dim>> {
         Ok(match &self.contents {
             Contents::Array(array) => {
                 integers(array)?.into_iter().map(|item| Dim::Fixed(item as i64)).collect()

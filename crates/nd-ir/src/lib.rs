@@ -43,7 +43,7 @@ pub use program::Program;
 #[doc(hidden)]
 pub use {
     builder::Builder,
-    dim::{Dim, Symbols},
+    dim::{Dim, Factor, Symbols},
     exec::{Budget, Schedule, WeightCache, batch_size, in_batches},
     fact::Fact,
     graph::{Folding, Graph, Node, Value},

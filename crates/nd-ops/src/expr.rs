@@ -192,7 +192,8 @@ impl Expr {
     functions!(binary pow Pow, minimum Minimum, maximum Maximum);
 
     /// The steps of a `function`, if it reads no other array and keeps the `dtype`.
-    pub(crate) fn terms_of(function: impl FnOnce(Self) -> Self, dtype: DType) -> Option<Vec<Term>> {
+    #[doc(hidden)]
+    pub fn terms_of(function: impl FnOnce(Self) -> Self, dtype: DType) -> Option<Vec<Term>> {
         // A shorter array would lie inside itself, and so have no address to be known by.
         let x = NdArray::zeros(4, dtype).ok()?;
         let Ok(Part::Arrays(tree)) = function(x.lazy()).0 else { return None };

@@ -210,7 +210,7 @@ impl Op {
         self.rules().cost(inputs, result)
     }
 
-    pub(crate) fn eval(&self, inputs: &[NdArray]) -> Result<NdArray> {
+    pub fn eval(&self, inputs: &[NdArray]) -> Result<NdArray> {
         self.rules().eval(inputs)
     }
 

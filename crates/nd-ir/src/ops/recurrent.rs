@@ -49,12 +49,12 @@ impl Lstm {
 #[derive(Clone, Debug)]
 pub struct Body {
     /// What stands for each input of the loop.
-    pub(crate) arguments: Vec<Value>,
+    pub arguments: Vec<Value>,
     /// The outputs of a step, and then the next state.
-    pub(crate) results: Vec<Value>,
-    pub(crate) sequence_count: usize,
+    pub results: Vec<Value>,
+    pub sequence_count: usize,
     /// What is known of a step's outputs. Only a gradient has more than one.
-    pub(crate) outputs: Vec<Fact>,
+    pub outputs: Vec<Fact>,
 }
 
 impl Recurrent {
