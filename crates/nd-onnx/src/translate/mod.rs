@@ -1,0 +1,266 @@
+//! The ONNX form of each op. The files follow the families of `nd_ir::ops`.
+//!
+//! A rule gets the op and a tensor for each input, and adds nodes with the methods of [`Emitter`].
+//! Its result is then cast to the dtype that the op has. An error refuses that node alone, and the
+//! others go on, so that one message can list them all.
+
+mod assembly;
+mod axial;
+mod convolution;
+mod elementwise;
+mod functions;
+mod layers;
+mod pooling;
+mod recurrent;
+mod refusals;
+mod slicing;
+mod spatial;
+mod view;
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Deref;
+
+use nd_core::{DType, Error, Result, bail, error};
+use nd_ir::ops::{Control, Leaf, Op, integers};
+use nd_ir::{Dim, Factor, Graph, Node, Value};
+
+use self::refusals::Refusals;
+use crate::emit::{Emitter, Subgraph, Tensor, exported};
+
+/// An op on constants is left to the run if its result is larger than they are, and than this.
+const MOST_FOLDED: usize = 1 << 16;
+
+pub(crate) struct Translator<'a> {
+    graph: &'a Graph,
+    emitter: Emitter,
+    /// The values that the open graph can read.
+    tensors: RefCell<HashMap<Value, Tensor>>,
+    refusals: RefCell<Refusals>,
+}
+
+impl Deref for Translator<'_> {
+    type Target = Emitter;
+
+    fn deref(&self) -> &Emitter {
+        &self.emitter
+    }
+}
+
+impl<'a> Translator<'a> {
+    pub fn new(graph: &'a Graph) -> Self {
+        let (tensors, refusals) = Default::default();
+        Self { graph, emitter: Emitter::new(), tensors, refusals }
+    }
+
+    pub fn finish(self) -> (Emitter, Refusals) {
+        (self.emitter, self.refusals.into_inner())
+    }
+
+    /// Lets a tensor stand for a value.
+    pub fn bind(&self, value: Value, x: Tensor) {
+        self.describe(x, self.graph.fact(value).info().shape);
+        self.tensors.borrow_mut().insert(value, x);
+    }
+
+    /// Adds to the open graph all that these values need and that it cannot read yet.
+    pub fn tensors(&self, values: &[Value]) -> Vec<Tensor> {
+        let (mut needed, mut pending) = (BTreeSet::new(), values.to_vec());
+        while let Some(value) = pending.pop() {
+            let node = self.graph.node(value);
+            if self.tensors.borrow().contains_key(&value) {
+                continue;
+            } else if let Some(array) = self.graph.fact(value).array() {
+                self.bind(value, self.constant(array.clone()));
+            } else if needed.insert(node.results.start) {
+                pending.extend(&node.inputs);
+            }
+        }
+        let outer = self.layer.borrow().clone();
+        needed.into_iter().for_each(|value| self.translate(self.graph.node(value)));
+        self.layer.replace(outer);
+        values.iter().map(|value| self.tensors.borrow()[value]).collect()
+    }
+
+    /// A subgraph that has an input for each of the `arguments`, and computes the `results` from them.
+    /// For other inputs or outputs, call [`bind`](Self::bind) and [`tensors`](Self::tensors) in
+    /// [`scoped`](Self::scoped).
+    fn body(&self, arguments: &[Value], results: &[Value]) -> Result<Subgraph> {
+        self.scoped(&Vec::from_iter(arguments.iter().map(|&it| self.dtype_of(it))), |inputs| {
+            arguments.iter().zip(inputs).for_each(|(&value, &x)| self.bind(value, x));
+            Ok(self.tensors(results))
+        })
+    }
+
+    /// As [`Emitter::subgraph`], and forgets the values of the subgraph afterwards.
+    fn scoped(
+        &self,
+        dtypes: &[DType],
+        fill: impl FnOnce(&[Tensor]) -> Result<Vec<Tensor>>,
+    ) -> Result<Subgraph> {
+        let outer = self.tensors.borrow().clone();
+        let graph = self.subgraph(dtypes, fill);
+        self.tensors.replace(outer);
+        graph
+    }
+
+    fn dtype_of(&self, value: Value) -> DType {
+        exported(self.graph.fact(value).dtype.unwrap_or(DType::F32))
+    }
+
+    fn translate(&self, node: &Node) {
+        self.layer.replace(node.name.clone());
+        let inputs = Vec::from_iter(node.inputs.iter().map(|it| self.tensors.borrow()[it]));
+        let results = self.folded(node, &inputs).map_or_else(|| self.rule(node, &inputs), Ok);
+        let results = results.unwrap_or_else(|error| {
+            self.refusals.borrow_mut().add(&node.name, error);
+            // These read the inputs, which thus still count as needed. They are never written.
+            let dtypes = Vec::from_iter(node.results.clone().map(|it| self.dtype_of(it)));
+            self.node("Refused", &inputs, attributes![value = node.results.start as i64], &dtypes)
+        });
+        for (value, x) in node.results.clone().zip(results) {
+            let dtype = self.graph.fact(value).dtype.map_or(self.dtype(x), exported);
+            self.bind(value, self.cast(x, dtype));
+        }
+    }
+
+    /// The result of an op on constants, such as those that arrange a layer's weights.
+    fn folded(&self, node: &Node, inputs: &[Tensor]) -> Option<Vec<Tensor>> {
+        let array = |(&x, &value): (&Tensor, &Value)| {
+            self.array(x).filter(|it| Some(it.dtype()) == self.graph.fact(value).dtype)
+        };
+        let arrays: Vec<_> = inputs.iter().zip(&node.inputs).map(array).collect::<Option<_>>()?;
+        let shape = self.graph.fact(node.results.start).shape.as_ref()?;
+        let most = arrays.iter().fold(MOST_FOLDED, |sum, it| sum.saturating_add(it.len()));
+        (node.results.len() == 1 && shape.iter().product::<Dim>().fixed()? <= most).then_some(())?;
+        Some(vec![self.constant(node.op.eval(&arrays).ok()?)])
+    }
+
+    fn rule(&self, node: &Node, x: &[Tensor]) -> Result<Vec<Tensor>> {
+        let result = match &node.op {
+            Op::Leaf(Leaf::Constant(array) | Leaf::Parameter(array)) => {
+                self.constant(array.clone())
+            }
+            Op::Leaf(Leaf::Sizes(sizes)) => {
+                self.list(&sizes.iter().map(|it| self.dim(it)).collect::<Result<Vec<_>>>()?)
+            }
+            Op::Leaf(Leaf::Input(_)) => bail!(Value, "it is needed, but is no input"),
+            Op::Elementwise(op) => self.elementwise(op, node, x)?,
+            Op::Axial(op) => self.axial(op, x)?,
+            Op::Normalization(op) => self.normalization(op, x)?,
+            Op::Product(op) => self.matrix_product(op, x)?,
+            Op::Convolution(op) => self.convolution(op, node, x)?,
+            Op::Pooling(op) => self.pooling(op, x)?,
+            Op::Spatial(op) => self.spatial(op, node, x)?,
+            Op::View(op) => self.view(op, node, x)?,
+            Op::Slicing(op) => self.slicing(op, node, x)?,
+            Op::Assembly(op) => self.assembly(op, node, x)?,
+            Op::Recurrent(op) => return self.recurrent(op, node, x),
+            // ONNX has no op that stops a run.
+            Op::Control(
+                Control::CheckTrue
+                | Control::CheckFinite(_)
+                | Control::CheckShape(_)
+                | Control::Indices(_)
+                | Control::StopGradient,
+            ) => first(x)?,
+            Op::Control(Control::Opaque(_)) => bail!(Unsupported, "a custom layer"),
+            Op::Backward(_) => bail!(Unsupported, "an op of training"),
+        };
+        Ok(vec![result])
+    }
+
+    /// Computes a size from the shapes that have its symbols.
+    fn dim(&self, dim: &Dim) -> Result<Tensor> {
+        let unknown = || error!(Shape, "a size that only a run tells");
+        let factor = |factor: &Factor| match factor {
+            Factor::Symbol(number) => {
+                let symbol = Dim::symbol(*number);
+                let axis =
+                    |it| self.graph.fact(it).shape.as_ref()?.iter().position(|it| *it == symbol);
+                let found = (0..self.graph.value_count()).find_map(|it| Some((it, axis(it)?)));
+                let (value, axis) = found.ok_or_else(unknown)?;
+                Ok(self.size(self.tensors(&[value])[0], axis))
+            }
+            Factor::Quotient(dim, divisor) => {
+                let (size, divisor) = (self.dim(dim)?, self.int(*divisor));
+                let whole = self.compute("Sub", size, self.compute("Mod", size, divisor));
+                Ok(self.compute("Div", whole, divisor))
+            }
+        };
+        match dim {
+            Dim::Fixed(size) => Ok(self.int(*size)),
+            Dim::Open(terms) => terms.iter().try_fold(self.int(0), |sum, term| {
+                let factors = term.factors.iter().map(factor).collect::<Result<Vec<_>>>()?;
+                let term = self.product(factors.into_iter().chain([self.int(term.coefficient)]));
+                Ok(self.compute("Add", sum, term))
+            }),
+            Dim::Unknown => Err(unknown()),
+        }
+    }
+
+    /// The items of the list that is this input of a node, as sizes.
+    fn items(&self, node: &Node, input: usize) -> Result<Vec<Tensor>> {
+        let value = *node.inputs.get(input).ok_or_else(miscounted)?;
+        let dims = self.graph.fact(value).list();
+        let dims = dims.map_err(|_| error!(Shape, "a list whose length only a run tells"))?;
+        let mut list = self.cast(self.tensors(&[value])[0], DType::I64);
+        if self.rank(list).ok() != Some(1) || self.array(list).is_some() {
+            list = self.reshape(list, &[self.int(-1)]);
+        }
+        let known = self.array(list).map(|it| it.to_vec::<i64>()).transpose()?;
+        let item =
+            |(place, dim): (usize, Dim)| match (dim, known.as_ref().and_then(|it| it.get(place))) {
+                (Dim::Fixed(item), _) | (_, Some(&item)) => self.int(item),
+                _ => self.op("Gather", &[list, self.int(place)]),
+            };
+        Ok(dims.into_iter().enumerate().map(item).collect())
+    }
+
+    /// A list that ONNX takes as an attribute.
+    fn integers(&self, list: Tensor) -> Result<Vec<isize>> {
+        integers(
+            &self.array(list).ok_or_else(|| error!(Unsupported, "axes that only a run tells"))?,
+        )
+    }
+
+    /// The axes of `x` that a list names, in ascending order and each once.
+    fn axes(&self, x: Tensor, named: &[isize]) -> Result<Vec<usize>> {
+        let axes = named.iter().map(|&axis| self.axis(x, axis));
+        axes.collect::<Result<BTreeSet<_>>>().map(Vec::from_iter)
+    }
+
+    fn one_integer(&self, list: Tensor) -> Result<isize> {
+        take(&self.integers(list)?).map(|[integer]| integer)
+    }
+
+    /// `x` in a dtype that runtimes compute in. Casting the result back wraps it as our ops do.
+    fn widened(&self, x: Tensor) -> Result<Tensor> {
+        match self.dtype(x) {
+            DType::F32 | DType::I32 | DType::I64 => Ok(x),
+            dtype @ (DType::U64 | DType::Utf8) => bail!(Unsupported, "computing with {dtype}"),
+            DType::U32 => Ok(self.cast(x, DType::I64)),
+            _ => Ok(self.cast(x, DType::I32)),
+        }
+    }
+
+    fn check_float(&self, x: Tensor, what: &str) -> Result<()> {
+        match self.dtype(x) {
+            DType::F32 => Ok(()),
+            dtype => bail!(Unsupported, "{what} of {dtype}"),
+        }
+    }
+}
+
+/// All inputs, of which there must be `N`.
+fn take<T: Copy, const N: usize>(inputs: &[T]) -> Result<[T; N]> {
+    inputs.try_into().map_err(|_| miscounted())
+}
+
+fn first(inputs: &[Tensor]) -> Result<Tensor> {
+    inputs.first().copied().ok_or_else(miscounted)
+}
+
+fn miscounted() -> Error {
+    error!(Format, "its inputs do not fit it")
+}

@@ -1,0 +1,166 @@
+//! Loops over a sequence.
+
+use nd_core::{DType, Result, bail, error};
+use nd_ir::ops::{Body, Lstm, Op, Recurrent, View};
+use nd_ir::{Node, Value};
+use nd_ops::NdArray;
+use nd_ops::nn::Activation;
+use nd_ops::rnn::Gate;
+
+use super::{Translator, miscounted, take};
+use crate::emit::{Attributes, Subgraph, Tensor};
+
+/// The order of the blocks in ONNX's weights.
+const GATES: [Gate; 4] = [Gate::Input, Gate::Output, Gate::Forget, Gate::Candidate];
+
+/// The weights of an LSTM, with a row for each sum and their blocks in the order of [`GATES`].
+struct Cell {
+    input: NdArray,
+    recurrent: NdArray,
+    bias: NdArray,
+    /// Of the input, output and forget gates, or none.
+    peepholes: Vec<NdArray>,
+    units: usize,
+}
+
+impl Translator<'_> {
+    pub(super) fn recurrent(
+        &self,
+        op: &Recurrent,
+        node: &Node,
+        inputs: &[Tensor],
+    ) -> Result<Vec<Tensor>> {
+        match op {
+            Recurrent::Lstm(lstm) => self.lstm(lstm, node, inputs),
+            Recurrent::Scan(Body { arguments, results, sequence_count, outputs }) => {
+                let (outputs, next) = results.split_at(outputs.len());
+                let [steps, state] =
+                    [0..*sequence_count, *sequence_count..sequence_count + next.len()];
+                let arguments = [&arguments[state.clone()], &arguments[steps.clone()]].concat();
+                let body = self.body(&arguments, &[next, outputs].concat())?;
+                Ok(self.scan(body, &inputs[state], &inputs[steps]))
+            }
+            Recurrent::Step | Recurrent::State => bail!(Format, "it is read outside its loop"),
+        }
+    }
+
+    /// The `body` takes the state and a step of each sequence, and gives the next state and its
+    /// outputs. The results are the stacked outputs, and then the last state.
+    fn scan(&self, body: Subgraph, state: &[Tensor], sequences: &[Tensor]) -> Vec<Tensor> {
+        let dtypes = Vec::from_iter(body.outputs.iter().map(|&it| self.dtype(it)));
+        let attributes = attributes![body = body, num_scan_inputs = sequences.len() as i64];
+        let mut results = self.node("Scan", &[state, sequences].concat(), attributes, &dtypes);
+        results.rotate_left(state.len());
+        results
+    }
+
+    fn lstm(&self, lstm: &Lstm, node: &Node, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
+        let (own, mask) = inputs
+            .split_at_checked(if lstm.has_peepholes { 9 } else { 6 })
+            .ok_or_else(miscounted)?;
+        let ([x, hidden, memory], cell) = (take(&own[..3])?, self.cell(lstm, &own[3..])?);
+        // ONNX's op knows only the lengths of sequences, but a mask may have gaps.
+        let Some(activations) = activations(lstm).filter(|_| mask.is_empty()) else {
+            return self.lstm_steps(lstm, cell, [x, hidden, memory], mask);
+        };
+        let one_way = |array: NdArray| array.expand_dims(0).map(|it| self.constant(it));
+        let start = |index: usize| match self.is_zeros(node.inputs[index]) {
+            true => Tensor::ABSENT,
+            false => self.unsqueeze(own[index], &[0]),
+        };
+        let zeros = NdArray::zeros(cell.bias.shape(), cell.bias.dtype())?;
+        let bias = one_way(NdArray::concat([cell.bias, zeros], 0)?)?;
+        let mut inputs = vec![x, one_way(cell.input)?, one_way(cell.recurrent)?, bias];
+        inputs.extend([Tensor::ABSENT, start(1), start(2)]);
+        if lstm.has_peepholes {
+            inputs.push(one_way(NdArray::concat(cell.peepholes, 0)?)?);
+        }
+        let attributes = [activations, attributes![hidden_size = cell.units as i64]].concat();
+        let results =
+            self.node("LSTM", &inputs, attributes, &[DType::F32; 3]).into_iter().zip([1, 0, 0]);
+        Ok(results.map(|(y, direction)| self.op("Squeeze", &[y, self.int(direction)])).collect())
+    }
+
+    fn is_zeros(&self, value: Value) -> bool {
+        let node = self.graph.node(value);
+        let value = if let Op::View(View::BroadcastTo) = node.op { node.inputs[0] } else { value };
+        let is_zeros =
+            |it: &NdArray| it.any(..).and_then(|it| it.item::<bool>()).is_ok_and(|it| !it);
+        self.graph.constant_of(value).is_some_and(is_zeros)
+    }
+
+    fn cell(&self, lstm: &Lstm, weights: &[Tensor]) -> Result<Cell> {
+        let weights: Option<Vec<_>> = weights.iter().map(|&it| self.array(it)).collect();
+        let weights =
+            weights.ok_or_else(|| error!(Unsupported, "an LSTM whose weights are computed"))?;
+        let units = weights[2].len() / 4;
+        let block = |gate| lstm.order.iter().position(|it| it == gate).ok_or_else(miscounted);
+        let blocks = GATES.iter().map(block).collect::<Result<Vec<_>>>()?.into_iter();
+        let rows = blocks.flat_map(|block| block * units..(block + 1) * units).map(|it| it as i64);
+        let rows = NdArray::from(Vec::from_iter(rows));
+        let peepholes = [3, 5, 4].into_iter().filter_map(|index| weights.get(index));
+        Ok(Cell {
+            input: weights[0].transpose().take(&rows, 0)?,
+            recurrent: weights[1].transpose().take(&rows, 0)?,
+            bias: weights[2].flatten()?.take(&rows, 0)?,
+            peepholes: peepholes.map(NdArray::flatten).collect::<Result<_>>()?,
+            units,
+        })
+    }
+
+    /// An LSTM as a `Scan`, after one product for the inputs of all steps.
+    fn lstm_steps(
+        &self,
+        lstm: &Lstm,
+        cell: Cell,
+        [x, hidden, memory]: [Tensor; 3],
+        mask: &[Tensor],
+    ) -> Result<Vec<Tensor>> {
+        let sums = self.op("MatMul", &[x, self.constant(cell.input.transpose())]);
+        let mut sequences = vec![self.op("Add", &[sums, self.constant(cell.bias)])];
+        sequences.extend(mask.iter().map(|&it| self.unsqueeze(self.cast(it, DType::F32), &[2])));
+        let body = self.subgraph(&vec![DType::F32; 2 + sequences.len()], |step| {
+            let times = |a, b| self.op("Mul", &[a, b]);
+            let sums =
+                self.op("Gemm", &[step[0], self.constant(cell.recurrent.transpose()), step[2]]);
+            let blocks = self.node("Split", &[sums], attributes![axis = 1], &[DType::F32; 4]);
+            let gate = |index: usize, memory| {
+                let seen =
+                    cell.peepholes.get(index).map(|it| times(memory, self.constant(it.clone())));
+                let sums =
+                    seen.into_iter().fold(blocks[index], |sums, it| self.op("Add", &[sums, it]));
+                self.activation(&lstm.gate_activation, sums)
+            };
+            let added =
+                times(gate(0, step[1])?, self.activation(&lstm.cell_activation, blocks[3])?);
+            let memory = self.op("Add", &[times(gate(2, step[1])?, step[1]), added]);
+            let hidden = times(gate(1, memory)?, self.activation(&lstm.cell_activation, memory)?);
+            Ok([hidden, memory, hidden].map(|it| step[3..].iter().copied().fold(it, times)).into())
+        })?;
+        Ok(self.scan(body, &[hidden, memory], &sequences))
+    }
+}
+
+/// The attributes that name an LSTM's functions, if ONNX has them.
+fn activations(lstm: &Lstm) -> Option<Attributes> {
+    let (mut names, mut alphas, mut betas) = (Vec::new(), Vec::new(), Vec::new());
+    for function in [&lstm.gate_activation, &lstm.cell_activation, &lstm.cell_activation] {
+        let (name, alpha, beta) = match *function {
+            Activation::Sigmoid => ("Sigmoid", None, None),
+            Activation::Tanh => ("Tanh", None, None),
+            Activation::Relu => ("Relu", None, None),
+            Activation::Softsign => ("Softsign", None, None),
+            Activation::HardSigmoid => ("HardSigmoid", Some(0.2), Some(0.5)),
+            Activation::Identity => ("Affine", Some(1.0), Some(0.0)),
+            Activation::LeakyRelu(slope) => ("LeakyRelu", Some(slope), None),
+            Activation::Elu(alpha) => ("Elu", Some(alpha), None),
+            _ => return None,
+        };
+        names.push(name);
+        alphas.extend(alpha);
+        betas.extend(beta);
+    }
+    let lists = [("activation_alpha", alphas), ("activation_beta", betas)].into_iter();
+    let lists = lists.filter(|it| !it.1.is_empty()).map(|(name, list)| (name, list.into()));
+    Some(attributes![activations = names].into_iter().chain(lists).collect())
+}
