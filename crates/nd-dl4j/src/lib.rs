@@ -32,6 +32,7 @@ mod loader;
 mod lower;
 mod model;
 mod parameters;
+mod portable;
 mod release;
 mod runner;
 mod saved;
@@ -51,6 +52,8 @@ pub use lower::{Declared, Extent};
 pub use model::{Input, Model};
 #[doc(inline)]
 pub use nd_ir::TensorInfo;
+#[doc(hidden)]
+pub use portable::{Portable, Request};
 pub use release::Release;
 pub use runner::Runner;
 pub use saved::SavedModel;

@@ -95,7 +95,6 @@ impl Network {
         let rules = config.nodes.iter().enumerate().map(prepare);
         let rules = rules.map(|rule| rule.map_err(|it| (it.kind(), it.to_string()))).collect();
         builder.seal_weights();
-        let is_custom = |node: &Node| node.layer.nested().any(|layer| layer.kind == Kind::Unknown);
         Ok(Self {
             inputs: declared::inputs(config, &wiring),
             recurrent: (0..config.nodes.len())
@@ -112,6 +111,19 @@ impl Network {
 
     fn rule(&self, node: usize) -> Result<&Rule> {
         self.rules[node].as_ref().map_err(|(kind, message)| Error::new(*kind, message))
+    }
+
+    /// The custom layers that the `wanted` nodes need, or else the outputs.
+    pub(crate) fn custom_layers(&self, wanted: Option<&[usize]>) -> Vec<&Node> {
+        let nodes = self.wiring.needed_for(&self.slots_of(wanted)).0.into_iter();
+        nodes.map(|node| &self.saved.config().nodes[node]).filter(|it| is_custom(it)).collect()
+    }
+
+    fn slots_of(&self, wanted: Option<&[usize]>) -> Vec<usize> {
+        match wanted {
+            Some(nodes) => nodes.iter().map(|&node| self.wiring.slot_of(node)).collect(),
+            None => self.wiring.outputs.clone(),
+        }
     }
 
     /// Where the result with this index has its channels.
@@ -177,10 +189,7 @@ impl Network {
         let is_stepping = signature.state.is_some();
         let b = Context { custom_facts, ..Context::new(builder, inputs, is_stepping) };
 
-        let wanted = match &signature.wanted {
-            Some(nodes) => nodes.iter().map(|&node| self.wiring.slot_of(node)).collect(),
-            None => self.wiring.outputs.clone(),
-        };
+        let wanted = self.slots_of(signature.wanted.as_deref());
         let (nodes, mut reads) = self.wiring.needed_for(&wanted);
         let (mut state, mut state_values) = (Vec::new(), Vec::new());
         for node in nodes {
@@ -272,6 +281,10 @@ pub(super) fn lower_node(
         bail!(Shape, "its result has the shape {shape:?}, which is no batch");
     }
     Ok(result)
+}
+
+fn is_custom(node: &Node) -> bool {
+    node.layer.nested().any(|layer| layer.kind == Kind::Unknown)
 }
 
 fn check_known(node: &Node, saved: &SavedModel) -> Result<()> {
