@@ -1,6 +1,6 @@
 //! The graph of a network for all batch sizes and lengths, for those who export it.
 
-use nd_core::{DType, Error, ErrorKind, Result, bail, error};
+use nd_core::{DType, Error, ErrorKind, MAX_RANK, Result, bail, error};
 use nd_ir::{Dim, Fact, Graph};
 
 use crate::lower::{End, Lowered, Signature};
@@ -64,13 +64,13 @@ impl Model {
 
         let masked = (0..places.len()).filter(|&index| places[index].1.is_some()).collect();
         let mut signature = Signature { masked, state: request.has_state.then(Vec::new), wanted };
-        let lower = |is_shared| {
-            let facts = self.open_facts(request, &inputs, &places, is_shared)?;
+        let lower = |shared| {
+            let facts = self.open_facts(request, &inputs, &places, shared)?;
             network.lower(&signature, &facts, &[]).map(|lowered| (lowered, facts))
         };
         // Each input has lengths of its own, unless a layer needs them to be the same.
         let (Lowered { mut graph, end }, mut facts) =
-            lower(false).or_else(|_| lower(true)).map_err(of_shapes)?;
+            lower(0).or_else(|_| lower(1)).or_else(|_| lower(usize::MAX)).map_err(of_shapes)?;
         let mut outputs =
             if request.fetched.is_empty() { &config.outputs } else { request.fetched }.to_vec();
         // Lowering without a state has shown which arrays it has.
@@ -87,33 +87,34 @@ impl Model {
         Ok(Portable { graph, inputs, places, outputs })
     }
 
-    /// Of each input and mask. With `is_shared`, the inputs' first open axes are one symbol, their
-    /// second ones another, and so on. The batch always is.
+    /// Of each input and mask. The inputs have the same batch, and so many of their last open sizes
+    /// are `shared` too.
     fn open_facts(
         &self,
         request: Request<'_>,
         names: &[String],
         places: &[(usize, Option<usize>)],
-        is_shared: bool,
+        shared: usize,
     ) -> Result<Vec<Fact>> {
         let given = |place: usize| {
             request.shapes.iter().rfind(|it| it.0 == names[place]).map(|it| it.1.clone())
         };
-        let (network, mut facts, mut symbols) = (&*self.schedules.network, Vec::new(), 1..);
+        let (network, mut facts) = (&*self.schedules.network, Vec::new());
         for (declared, &(place, mask)) in network.inputs.iter().zip(places) {
             let sizes =
                 declared.example.as_ref().map(|it| it.iter().map(|size| size.map(|it| it.usual)));
             let shape =
                 given(place).or(sizes.map(|sizes| [None].into_iter().chain(sizes).collect()));
             let unknown = || error!(Shape, "the file does not tell the rank of {:?}", names[place]);
-            let shape = shape.filter(|it| !it.is_empty()).ok_or_else(unknown)?;
-            if is_shared {
-                symbols = 1..;
-            }
-            let mut open =
-                |axis| Dim::symbol(if axis == 0 { 0 } else { symbols.next().unwrap_or(0) });
+            let shape =
+                shape.filter(|it| (1..=MAX_RANK).contains(&it.len())).ok_or_else(unknown)?;
+            let open = |axis: usize| {
+                let later = shape[axis + 1..].iter().filter(|size| size.is_none()).count();
+                let owner = if later < shared { 0 } else { place };
+                Dim::symbol(if axis == 0 { 0 } else { 1 + owner * MAX_RANK + later })
+            };
             let shape = shape
-                .into_iter()
+                .iter()
                 .enumerate()
                 .map(|(axis, size)| size.map_or_else(|| open(axis), Dim::from));
             let shape = Vec::from_iter(shape);

@@ -157,7 +157,9 @@ struct Axes {
 impl Axes {
     fn dims(&mut self, port: &str, fact: &Fact, is_input: bool) -> Option<Vec<Dimension>> {
         let shape = fact.shape.as_ref()?;
-        let is_sequence = shape.len() == 3 || shape.len() == 2 && fact.dtype?.is_integer();
+        let has_one_length = shape.iter().skip(1).filter(|it| it.fixed().is_none()).count() == 1;
+        let is_indices = shape.len() == 2 && fact.dtype.is_some_and(DType::is_integer);
+        let is_sequence = has_one_length && (shape.len() == 3 || is_indices);
         let dim = |(axis, size): (usize, &Dim)| {
             if let Some(size) = size.fixed() {
                 return Dimension { dim_value: Some(size as i64), dim_param: None };

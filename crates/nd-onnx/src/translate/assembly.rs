@@ -49,6 +49,7 @@ impl Translator<'_> {
             }
             Assembly::Gather => {
                 let [x, indices, axis] = take(inputs)?;
+                self.check_filled(x)?;
                 self.op_with(
                     "Gather",
                     &[x, long(indices)],
@@ -75,28 +76,49 @@ impl Translator<'_> {
         let own = |mode, fill| Ok(self.pad(self.widened(x)?, widths, mode, fill));
         let filled =
             |fill| own("constant", self.scalar(self.widened(self.cast(fill, self.dtype(x)))?));
+        // ONNX's op mirrors an axis only once.
+        let is_narrow = |(axis, widths): (usize, &[Tensor; 2])| {
+            let size = self.fixed_size(x, axis).unwrap_or(1) as i64;
+            widths.iter().all(|&width| self.fixed(width).is_some_and(|it| it < size))
+        };
         match mode {
             _ if let Some(&fill) = fill => filled(fill),
             PadMode::Constant(fill) => {
                 filled(self.constant(NdArray::full([], fill, self.dtype(x))?))
             }
-            PadMode::Reflect => own("reflect", Tensor::ABSENT),
             PadMode::Edge => own("edge", Tensor::ABSENT),
-            PadMode::Symmetric | PadMode::Wrap => {
-                Ok(widths.iter().enumerate().fold(x, |y, (axis, &[before, after])| {
-                    if [before, after].iter().all(|&width| self.fixed(width) == Some(0)) {
-                        return y;
-                    }
-                    let size = self.size(x, axis);
-                    let period = if mode == PadMode::Wrap { size } else { self.sum([size, size]) };
-                    let places = self
-                        .range(self.compute("Sub", self.int(0), before), self.sum([size, after]));
-                    let places = self.op("Mod", &[places, period]);
-                    let mirrored = self.op("Sub", &[self.sum([size, size, self.int(-1)]), places]);
-                    self.take(y, self.op("Min", &[places, mirrored]), axis)
-                }))
+            PadMode::Reflect if widths.iter().enumerate().all(is_narrow) => {
+                own("reflect", Tensor::ABSENT)
             }
+            PadMode::Reflect | PadMode::Symmetric | PadMode::Wrap => Ok(widths
+                .iter()
+                .enumerate()
+                .fold(x, |x, (axis, &widths)| self.repeated(x, axis, mode, widths))),
             _ => bail!(Unsupported, "the padding {mode:?}"),
         }
+    }
+
+    /// Pads one axis with its own elements.
+    fn repeated(
+        &self,
+        x: Tensor,
+        axis: usize,
+        mode: PadMode,
+        [before, after]: [Tensor; 2],
+    ) -> Tensor {
+        if [before, after].iter().all(|&width| self.fixed(width) == Some(0)) {
+            return x;
+        }
+        let size = self.size(x, axis);
+        let twice = |less: i64| self.sum([size, size, self.int(-less)]);
+        // A place and its mirror image add up to `sum`.
+        let (period, sum) = match mode {
+            PadMode::Reflect => (self.compute("Max", twice(2), self.int(1)), twice(2)),
+            PadMode::Symmetric => (twice(0), twice(1)),
+            _ => (size, twice(1)),
+        };
+        let places = self.range(self.compute("Sub", self.int(0), before), self.sum([size, after]));
+        let places = self.op("Mod", &[places, period]);
+        self.take(x, self.op("Min", &[places, self.op("Sub", &[sum, places])]), axis)
     }
 }

@@ -67,11 +67,15 @@ impl Translator<'_> {
         let count = self.scalar(self.product(axes.iter().map(|&axis| self.size(x, axis))));
         let floats = self.cast(x, DType::F32);
         Ok(match how {
+            Reduction::Sum if self.dtype(x).is_integer() => self.integer_sums(x, axes, keeps)?,
             Reduction::Sum => plain("ReduceSum", x),
             Reduction::Prod => plain("ReduceProd", x),
             Reduction::Mean if self.dtype(x).is_integer() => {
-                let sums = plain("ReduceSum", self.cast(x, DType::I64));
+                let sums = self.integer_sums(self.cast(x, DType::I64), axes, keeps)?;
                 self.map("Div", &[sums, self.with_number("Max", count, 1.0)])
+            }
+            Reduction::Mean if self.fixed(count) == Some(0) => {
+                self.with_number("Mul", plain("ReduceSum", x), f64::NAN)
             }
             Reduction::Mean => plain("ReduceMean", x),
             Reduction::Min => plain("ReduceMin", x),
@@ -90,6 +94,23 @@ impl Translator<'_> {
                 self.map("Sqrt", &[self.map("Div", &[plain("ReduceSumSquare", centred), divisor])])
             }
         })
+    }
+
+    /// ONNX Runtime's `ReduceSum` adds integers as floats, which neither wraps nor keeps all digits.
+    fn integer_sums(&self, x: Tensor, axes: &[usize], keeps: bool) -> Result<Tensor> {
+        let widths = |axis| [self.int(usize::from(axes.contains(&axis))), self.int(0)];
+        let padded = self.pad(
+            x,
+            &Vec::from_iter((0..self.rank(x)?).map(widths)),
+            "constant",
+            Tensor::ABSENT,
+        );
+        let sums = axes.iter().rfold(padded, |x, &axis| {
+            let running = self.op("CumSum", &[x, self.scalar(self.int(axis))]);
+            self.index(running, self.int(-1), axis)
+        });
+        Ok(self
+            .unsqueeze(sums, &Vec::from_iter(axes.iter().filter(|_| keeps).map(|&it| it as i64))))
     }
 
     fn reduction(&self, op: &'static str, x: Tensor, axes: &[usize], keeps: bool) -> Tensor {

@@ -1,8 +1,8 @@
 //! Arithmetic, comparisons, casts and biases.
 
-use nd_core::{DType, Result, bail};
+use nd_core::{DType, Result, UnaryOp, bail};
 use nd_ir::Node;
-use nd_ir::ops::{Binary, Elementwise};
+use nd_ir::ops::{Binary, Elementwise, Op};
 use nd_ops::NdArray;
 
 use super::{Translator, take};
@@ -16,6 +16,9 @@ impl Translator<'_> {
         x: &[Tensor],
     ) -> Result<Tensor> {
         let only = || take(x).map(|[x]| x);
+        if let Some(whole) = self.whole_quotient(op, node) {
+            return Ok(whole);
+        }
         match op {
             Elementwise::Unary(op) => self.unary(*op, only()?),
             Elementwise::Activation(function) => self.activation(function, only()?),
@@ -55,6 +58,23 @@ impl Translator<'_> {
                 }
             }
         }
+    }
+
+    /// A quotient that is rounded up or down, in the precision of the graph. That of `1 / 0.1` decides
+    /// between two whole numbers, and so between two lengths of a range.
+    fn whole_quotient(&self, op: &Elementwise, node: &Node) -> Option<Tensor> {
+        let source = self.graph.node(*node.inputs.first()?);
+        let is_quotient = matches!(source.op, Op::Elementwise(Elementwise::Binary(Binary::Div)));
+        let (rounding, operands) = match op {
+            Elementwise::Binary(Binary::FloorDiv) => ("Floor", &node.inputs),
+            Elementwise::Unary(UnaryOp::Floor) if is_quotient => ("Floor", &source.inputs),
+            Elementwise::Unary(UnaryOp::Ceil) if is_quotient => ("Ceil", &source.inputs),
+            _ => return None,
+        };
+        let dtype = self.graph.fact(node.results.start).dtype.filter(|it| it.is_float())?;
+        let wide = if dtype == DType::F64 { dtype } else { DType::F32 };
+        let operands = take::<_, 2>(&self.tensors(operands)).ok()?.map(|x| self.cast(x, wide));
+        Some(self.map(rounding, &[self.cast(self.cast(self.map("Div", &operands), dtype), wide)]))
     }
 
     pub(super) fn converted(&self, x: Tensor, dtype: DType) -> Result<Tensor> {

@@ -13,6 +13,8 @@ impl Translator<'_> {
         match *op {
             Normalization::Batch { axis, epsilon } => self.batch_norm(take(inputs)?, axis, epsilon),
             Normalization::Layer { epsilon } => {
+                // A constant row gives the bias even if epsilon is 0, where ONNX would give NaN.
+                let epsilon = epsilon.max(f32::MIN_POSITIVE.into());
                 let last = self.axis(x, -1)?;
                 let fits = |&it: &Tensor| {
                     self.fixed_size(x, last)

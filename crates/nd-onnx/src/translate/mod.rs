@@ -137,6 +137,11 @@ impl<'a> Translator<'a> {
     }
 
     fn rule(&self, node: &Node, x: &[Tensor]) -> Result<Vec<Tensor>> {
+        if let Op::Convolution(_) | Op::Pooling(_) = node.op {
+            let result = self.argument(DType::F32);
+            self.describe(result, self.graph.fact(node.results.start).info().shape);
+            [first(x)?, result].into_iter().try_for_each(|it| self.check_filled(it))?;
+        }
         let result = match &node.op {
             Op::Leaf(Leaf::Constant(array) | Leaf::Parameter(array)) => {
                 self.constant(array.clone())
@@ -202,6 +207,9 @@ impl<'a> Translator<'a> {
     /// The items of the list that is this input of a node, as sizes.
     fn items(&self, node: &Node, input: usize) -> Result<Vec<Tensor>> {
         let value = *node.inputs.get(input).ok_or_else(miscounted)?;
+        if let Op::Leaf(Leaf::Sizes(sizes)) = &self.graph.node(value).op {
+            return sizes.iter().map(|size| self.dim(size)).collect();
+        }
         let dims = self.graph.fact(value).list();
         let dims = dims.map_err(|_| error!(Shape, "a list whose length only a run tells"))?;
         let mut list = self.cast(self.tensors(&[value])[0], DType::I64);
@@ -241,6 +249,14 @@ impl<'a> Translator<'a> {
             dtype @ (DType::U64 | DType::Utf8) => bail!(Unsupported, "computing with {dtype}"),
             DType::U32 => Ok(self.cast(x, DType::I64)),
             _ => Ok(self.cast(x, DType::I32)),
+        }
+    }
+
+    /// For the ops that runtimes refuse to run on an empty array.
+    fn check_filled(&self, x: Tensor) -> Result<()> {
+        match self.shape(x).is_some_and(|shape| shape.contains(&Some(0))) {
+            true => bail!(Unsupported, "an array that is always empty"),
+            false => Ok(()),
         }
     }
 

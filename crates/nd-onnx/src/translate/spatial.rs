@@ -39,42 +39,60 @@ impl Translator<'_> {
         }
     }
 
+    /// We work out a pixel's place in `f32`, as TensorFlow does. ONNX's `Resize` rounds it otherwise,
+    /// so that op serves only where no place is rounded.
     fn resize(&self, x: Tensor, sizes: [Tensor; 2], filter: Filter, grid: Grid) -> Result<Tensor> {
         let mode = match (filter, grid) {
-            (Filter::Nearest, _) => {
-                let pick = |x, axis: usize| {
-                    Ok(self.take(x, self.nearest(self.size(x, axis), sizes[axis - 2], grid)?, axis))
-                };
-                return [2, 3].into_iter().try_fold(x, pick);
-            }
-            (Filter::Linear, Grid::Centers) => "half_pixel",
-            (Filter::Linear, Grid::Corners) => "align_corners",
-            (Filter::Linear, Grid::Origin) => "asymmetric",
+            (Filter::Nearest | Filter::Linear, Grid::Centers) => "half_pixel",
+            (Filter::Nearest | Filter::Linear, Grid::Corners) => "align_corners",
+            (Filter::Nearest | Filter::Linear, Grid::Origin) => "asymmetric",
             _ => bail!(Unsupported, "resizing with the filter {filter:?}"),
         };
-        let sizes = self.list(&[self.size(x, 0), self.size(x, 1), sizes[0], sizes[1]]);
-        let inputs = [self.cast(x, DType::F32), Tensor::ABSENT, Tensor::ABSENT, sizes];
-        Ok(self.op_with(
-            "Resize",
-            &inputs,
-            attributes![mode = "linear", coordinate_transformation_mode = mode],
-        ))
-    }
-
-    /// The old pixel for each new one. ONNX's `Resize` rounds its places otherwise, and so would
-    /// pick other pixels.
-    fn nearest(&self, old: Tensor, new: Tensor, grid: Grid) -> Result<Tensor> {
-        let float = |size| self.cast(size, DType::F32);
-        let [last, new_last] = [old, new].map(|size| self.compute("Sub", size, self.int(1)));
-        let [from, to] = match grid {
-            Grid::Corners => [last, self.compute("Max", new_last, self.int(1))],
-            _ => [old, new],
+        let less_one = |size| self.compute("Sub", size, self.int(1));
+        // The step between places is the ratio of these.
+        let lengths = [2, 3].map(|axis| match (grid, self.size(x, axis), sizes[axis - 2]) {
+            (Grid::Corners, old, new) => {
+                [less_one(old), self.compute("Max", less_one(new), self.int(1))]
+            }
+            (_, old, new) => [old, new],
+        });
+        let is_exact = |lengths: &[Tensor; 2]| match lengths.map(|it| self.fixed(it)) {
+            [Some(a @ 1..), Some(b @ 1..)] => a >> a.trailing_zeros() == b >> b.trailing_zeros(),
+            _ => false,
         };
-        let half = if grid == Grid::Centers { 0.5 } else { 0.0 };
-        let places = self.with_number("Add", float(self.range(self.int(0), new)), half);
-        let places = self.op("Mul", &[places, self.op("Div", &[float(from), float(to)])]);
-        let rounding = if grid == Grid::Corners { UnaryOp::Round } else { UnaryOp::Floor };
-        Ok(self.op("Min", &[self.cast(self.unary(rounding, places)?, DType::I64), last]))
+        let floats = self.cast(x, DType::F32);
+        if filter == Filter::Linear && lengths.iter().all(is_exact) {
+            let sizes = self.list(&[self.size(x, 0), self.size(x, 1), sizes[0], sizes[1]]);
+            let attributes = attributes![mode = "linear", coordinate_transformation_mode = mode];
+            return Ok(self.op_with(
+                "Resize",
+                &[floats, Tensor::ABSENT, Tensor::ABSENT, sizes],
+                attributes,
+            ));
+        }
+        let start = if filter == Filter::Linear { floats } else { x };
+        [3, 2].into_iter().try_fold(start, |y, axis| {
+            let centred =
+                |op, it| if grid == Grid::Centers { self.with_number(op, it, 0.5) } else { it };
+            let places = self.cast(self.range(self.int(0), sizes[axis - 2]), DType::F32);
+            let step = self.op("Div", &lengths[axis - 2].map(|it| self.cast(it, DType::F32)));
+            let places = self.op("Mul", &[centred("Add", places), step]);
+            let pixels = |places| {
+                let places = self.op("Max", &[self.cast(places, DType::I64), self.int(0)]);
+                self.take(y, self.op("Min", &[places, less_one(self.size(x, axis))]), axis)
+            };
+            if filter == Filter::Nearest {
+                let rounding = if grid == Grid::Corners { UnaryOp::Round } else { UnaryOp::Floor };
+                return Ok(pixels(self.unary(rounding, places)?));
+            }
+            let places = centred("Sub", places);
+            let [below, above] = ["Floor", "Ceil"].map(|op| self.op(op, &[places]));
+            let shares = self.along(self.op("Sub", &[places, below]), y, axis as isize - 4)?;
+            let rise = self.map("Sub", &[pixels(above), pixels(below)]);
+            let mixed = self.map("Add", &[self.map("Mul", &[rise, shares]), pixels(below)]);
+            self.describe_but(mixed, y, [axis]);
+            Ok(mixed)
+        })
     }
 
     fn upsample(&self, x: Tensor, scales: &[usize]) -> Tensor {
