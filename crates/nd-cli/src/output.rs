@@ -62,13 +62,15 @@ pub enum Target {
     Png,
     /// A graph, drawn for Graphviz.
     Dot,
+    Onnx,
 }
 
 fn parse_target(text: &str) -> Result<Target> {
     match &*text.trim_start_matches('.').to_lowercase() {
         "png" => Ok(Target::Png),
         "dot" => Ok(Target::Dot),
-        _ => text.parse().map(Target::Arrays).or_else(|error| bail!("{error}, dot")),
+        "onnx" => Ok(Target::Onnx),
+        _ => text.parse().map(Target::Arrays).or_else(|error| bail!("{error}, dot, onnx")),
     }
 }
 
@@ -78,7 +80,7 @@ fn target_help() -> String {
         |it: &Format| matches!(it, Configuration | Events | Hdf5 | JavaObject | WordJson);
     let written = Format::ALL.iter().filter(|it| !is_read_only(it));
     let names: Vec<_> = written.filter(|it| !it.is_picture()).map(|format| format.name()).collect();
-    format!("Write this format, whatever the extension: {}, png, dot", names.join(", "))
+    format!("Write this format, whatever the extension: {}, png, dot, onnx", names.join(", "))
 }
 
 pub enum Content {
@@ -103,13 +105,15 @@ impl Output {
             None if input::is_standard(&self.path) => bail!("name the output's format with --to"),
             None if extension.eq_ignore_ascii_case("png") => Target::Png,
             None if extension.eq_ignore_ascii_case("dot") => Target::Dot,
+            None if extension.eq_ignore_ascii_case("onnx") => Target::Onnx,
             None => Format::from_extension(&self.path).map(Target::Arrays).or_else(|error| {
-                bail!("{}: {error}, .png, .dot (--to names a format)", self.path.display())
+                bail!("{}: {error}, .png, .dot, .onnx (--to names a format)", self.path.display())
             })?,
         };
         let is_stored =
             self.codec.is_some() || self.order.is_some() || self.era != Releases::Current;
         ensure!(target != Target::Png || !is_stored, "png takes no --codec, --order or --era");
+        ensure!(target != Target::Onnx || !is_stored, "onnx takes no --codec, --order or --era");
         ensure!(target == Target::Png || self.channels.is_none(), "--channels is for png");
         let is_csv = target == Target::Arrays(Format::Csv);
         ensure!(is_csv || self.output_separator.is_none(), "--output-separator is for csv");
@@ -134,7 +138,7 @@ impl Output {
         match target {
             Target::Arrays(Format::Binary) if self.to.is_none() => None,
             Target::Arrays(format) => Some(format),
-            Target::Png | Target::Dot => None,
+            Target::Png | Target::Dot | Target::Onnx => None,
         }
     }
 
@@ -167,6 +171,7 @@ impl Output {
             }
             (Target::Png, _) => bail!("png holds one array, not {}; use --entry", arrays.len()),
             (Target::Dot, _) => bail!("dot draws a TensorFlow graph, not arrays"),
+            (Target::Onnx, _) => bail!("onnx holds a model, not arrays; `convert` writes it"),
             _ => Ok(Content::Arrays(arrays, BTreeMap::new())),
         }
     }

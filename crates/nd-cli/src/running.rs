@@ -15,7 +15,7 @@ use crate::input::{self, Input};
 use crate::reading::Reading;
 use crate::{overwrite, progress, terminal};
 
-const FLAGS: FrontEnd = FrontEnd {
+pub const FLAGS: FrontEnd = FrontEnd {
     input: "--input",
     mask: "--mask",
     fetch: "--fetch",
@@ -32,6 +32,7 @@ const FLAGS: FrontEnd = FrontEnd {
     task: "--task",
     resume: "--resume",
     replace: "--overwrite",
+    shape: "--input-shape",
 };
 
 #[derive(clap::Args)]
@@ -189,7 +190,7 @@ pub fn plain_source(paths: &[&Path], reading: &Reading) -> Result<DataSource> {
     Ok(reading.apply_to_source(others.iter().fold(source, DataSource::and)))
 }
 
-fn normalizer(path: &Path, reading: &Reading) -> Result<Normalizer> {
+pub fn normalizer(path: &Path, reading: &Reading) -> Result<Normalizer> {
     let text = path.to_str().filter(|_| !path.exists()).unwrap_or_default();
     let range =
         text.split_once("..").and_then(|(low, high)| low.parse().ok().zip(high.parse().ok()));

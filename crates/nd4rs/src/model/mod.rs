@@ -68,6 +68,8 @@ pub use self::file::{AnyFile, ModelFormat};
 pub use self::fit::{Ending, Existing, FitOptions, Fitted, Progress};
 #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
 use self::graph::{AnyGraph, Programs};
+#[cfg(feature = "onnx")]
+pub use self::onnx::OnnxOptions;
 pub use self::options::Options;
 pub use self::runner::{AnyRunner, FrontEnd, Predictions};
 pub use self::summary::Summary;

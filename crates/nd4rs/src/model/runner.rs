@@ -58,6 +58,7 @@ pub struct FrontEnd {
     pub task: &'static str,
     pub resume: &'static str,
     pub replace: &'static str,
+    pub shape: &'static str,
 }
 
 const RUST: FrontEnd = FrontEnd {
@@ -77,6 +78,7 @@ const RUST: FrontEnd = FrontEnd {
     task: ".task()",
     resume: "Existing::Resume",
     replace: "Existing::Replace",
+    shape: "OnnxOptions::shape",
 };
 
 impl AnyModel {
