@@ -17,7 +17,7 @@ use serde_json::Value;
 use crate::input::{self, Input, Loaded, Selection};
 use crate::output::{Content, Output, Target};
 use crate::reading::Reading;
-use crate::{graph, overwrite};
+use crate::{graph, onnx, overwrite};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +25,8 @@ pub struct Args {
     input: PathBuf,
     #[command(flatten)]
     selection: Selection,
-    /// Keep only the part of a TensorFlow graph that gives this tensor. Repeat it for several
+    /// Keep only the part of a TensorFlow graph, or of a model for ONNX, that gives this tensor or
+    /// layer. Repeat it for several
     #[arg(long, value_name = "NODE")]
     fetch: Vec<String>,
     /// Whether csv and tsv keep the input's header [default: yes]
@@ -36,6 +37,8 @@ pub struct Args {
     output: Output,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    onnx: onnx::Export,
 }
 
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
@@ -47,6 +50,10 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
         "{}: has the parameters; write to another file",
         args.output.path.display()
     );
+    args.onnx.check(target, &args.output.path)?;
+    if target == Target::Onnx {
+        reading = reading.for_model();
+    }
     let input = Input::open(&args.input, &reading)?;
     let (source, (content, format)) = (input.format(), args.load(input, target)?);
     if overwrite::is_same_file(&args.input, &args.output.path) {
@@ -201,7 +208,7 @@ impl Args {
         self.output.content(target, arrays)
     }
 
-    /// The output, if it is a graph or a table of events rather than arrays.
+    /// The output, if it is a graph, an ONNX model or a table of events rather than arrays.
     fn whole_file(
         &self,
         input: &mut Input,
@@ -209,6 +216,14 @@ impl Args {
         is_untouched: bool,
     ) -> Result<Option<Vec<u8>>> {
         let (source, format) = (input.format(), self.output.format(target));
+        if target == Target::Onnx {
+            ensure!(
+                self.selection.is_all(),
+                "onnx takes no --entry or --slice; --fetch chooses a part"
+            );
+            ensure!(self.output.dtype.is_none_or(|it| it == DType::F32), "onnx is written in f32");
+            return self.onnx.convert(input, &self.fetch, &self.reading).map(Some);
+        }
         let is_graph = match format {
             Some(Format::TensorFlow | Format::FlatGraph) => true,
             // `.fb` stands for both of ND4J's FlatBuffers.

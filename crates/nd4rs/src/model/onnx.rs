@@ -1,1 +1,148 @@
 //! Writing a model as ONNX.
+
+mod scaling;
+
+use std::path::Path;
+
+use nd_core::{bail, error};
+use nd_onnx::Port;
+
+use super::job::Job;
+use super::{AnyModel, AnyRunner, Loaded};
+use crate::{ErrorKind, Result};
+
+/// The inputs that an ONNX model gets besides the usual ones, and their shapes.
+///
+/// ```
+/// # if !cfg!(feature = "dl4j") { return Ok(()) }
+/// use nd4rs::model::{AnyModel, OnnxOptions};
+///
+/// # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/models/letters"))?;
+/// let model = AnyModel::load("lstm.zip")?;
+/// let stepping = model.runner().to_onnx(&OnnxOptions::new().state(true))?;
+/// assert_ne!(stepping, model.to_onnx()?);
+/// # Ok::<(), nd4rs::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct OnnxOptions {
+    masked: Vec<String>,
+    has_state: bool,
+    shapes: Vec<(String, Vec<Option<usize>>)>,
+}
+
+impl OnnxOptions {
+    /// No masks, no state, and the shapes that the model declares.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds the input `{input}_mask` after this input of a DL4J model. For a sequence it is
+    /// `[batch, time]`, with 0 where there is only padding.
+    pub fn mask(mut self, input: impl Into<String>) -> Self {
+        self.masked.push(input.into());
+        self
+    }
+
+    /// Adds the state of a DL4J model's recurrent layers: the inputs `{layer}_h` and, for an LSTM,
+    /// `{layer}_c`, and the outputs of those names with `_next`. A sequence starts from zeros.
+    pub fn state(self, has_state: bool) -> Self {
+        Self { has_state, ..self }
+    }
+
+    /// Gives an input or a mask this shape, in which `None` is an open size.
+    pub fn shape(mut self, input: impl Into<String>, sizes: impl Into<Vec<Option<usize>>>) -> Self {
+        self.shapes.push((input.into(), sizes.into()));
+        self
+    }
+}
+
+impl AnyModel {
+    /// The bytes of an ONNX file. [`AnyRunner::to_onnx`] has the settings and the errors.
+    pub fn to_onnx(&self) -> Result<Vec<u8>> {
+        self.runner().to_onnx(&OnnxOptions::new())
+    }
+
+    /// Writes [that file](Self::to_onnx), whole or not at all.
+    pub fn save_onnx(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.runner().save_onnx(path, &OnnxOptions::new())
+    }
+}
+
+impl AnyRunner<'_> {
+    /// The bytes of an ONNX file that computes in `f32` what [`run`](Self::run) would. It heeds
+    /// [`fetch`](Self::fetch), [`normalize`](Self::normalize) and [`normalizer`](Self::normalizer).
+    /// Needs the `onnx` feature.
+    ///
+    /// # Errors
+    /// One error lists the layers that have no ONNX form. Also if an input's rank is unknown, the
+    /// model has a normalizer and `normalize` was not called, or the file would reach 2 GiB.
+    pub fn to_onnx(self, options: &OnnxOptions) -> Result<Vec<u8>> {
+        let (model, front_end) = (self.model, self.front_end);
+        if !(self.inputs.is_empty() && self.masks.is_empty()) {
+            bail!(Value, "an export takes no {} or {}", front_end.input, front_end.mask);
+        }
+        let mut job = Job::new(self)?;
+        job.choose_normalizer(false)?;
+        let exported = job.export(options).map_err(|error| match error.kind() {
+            ErrorKind::Shape => error!(Shape, "{error}; {} sets an input's shape", front_end.shape),
+            _ => error,
+        });
+        exported.map_err(|error| super::within(error, &model.name))
+    }
+
+    /// Writes [that file](Self::to_onnx), whole or not at all.
+    pub fn save_onnx(self, path: impl AsRef<Path>, options: &OnnxOptions) -> Result<()> {
+        let bytes = self.to_onnx(options)?;
+        nd_io::write_file(path, |file| Ok(file.write_all(&bytes)?))
+    }
+}
+
+impl Job<'_> {
+    fn export(&self, options: &OnnxOptions) -> Result<Vec<u8>> {
+        let OnnxOptions { masked, has_state, shapes } = options;
+        let ports = |names: &[String]| Vec::from_iter(names.iter().map(Port::new));
+        match &self.settings.model.loaded {
+            #[cfg(feature = "dl4j")]
+            Loaded::Dl4j(model) => {
+                let (fetched, has_state) = (&self.settings.fetched[..], *has_state);
+                let it = model.portable(nd_dl4j::Request { fetched, masked, has_state, shapes })?;
+                let (mut inputs, mut outputs) = (ports(&it.inputs), ports(&it.outputs));
+                self.add_scalings(&it.graph, &it.places, &mut inputs, &mut outputs)?;
+                nd_onnx::export(&it.graph, &inputs, &outputs)
+            }
+            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            Loaded::Graph(programs) => {
+                if *has_state || !masked.is_empty() {
+                    bail!(Value, "only a DL4J model takes masks or a state as further inputs");
+                } else if self.outputs.is_empty() {
+                    bail!(
+                        NotFound,
+                        "it has no output; name one with {}",
+                        self.settings.front_end.fetch
+                    );
+                } else if let Some((name, _)) =
+                    shapes.iter().find(|it| !self.inputs.contains(&it.0))
+                {
+                    bail!(NotFound, "the model's inputs are {:?}, not {name:?}", self.inputs);
+                }
+                let program = programs.to(crate::Device::CPU).get(&self.inputs, &self.outputs)?;
+                let shape =
+                    |name: &String| shapes.iter().rfind(|it| it.0 == *name).map(|it| it.1.clone());
+                let given = Vec::from_iter(self.inputs.iter().map(shape));
+                let reshaped =
+                    (!shapes.is_empty()).then(|| nd_onnx::with_shapes(program.graph(), &given));
+                let reshaped = reshaped.transpose()?;
+                let graph = reshaped.as_ref().unwrap_or(program.graph());
+                let (mut inputs, mut outputs) = (ports(&self.inputs), ports(&self.outputs));
+                inputs.iter_mut().for_each(|input| input.is_optional = true);
+                // As in a run, a normalizer counts only the inputs that are needed.
+                let readers = nd_onnx::Readers::of_outputs(graph);
+                let needed = (0..inputs.len()).filter(|&it| readers.count(graph.inputs[it]) > 0);
+                let places = Vec::from_iter(needed.map(|place| (place, None)));
+                self.add_scalings(graph, &places, &mut inputs, &mut outputs)?;
+                nd_onnx::export(graph, &inputs, &outputs)
+            }
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The part of `nd4rs convert` that writes ONNX.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use nd4rs::model::{AnyFile, OnnxOptions};
+
+use crate::input::Input;
+use crate::output::Target;
+use crate::reading::Reading;
+use crate::{overwrite, progress, running};
+
+#[derive(clap::Args, Default, PartialEq)]
+#[command(next_help_heading = "ONNX")]
+pub struct Export {
+    /// The ONNX model takes raw inputs: build the model's normalizer in
+    #[arg(long)]
+    normalize: bool,
+    /// The ONNX model takes inputs that are normalized already: leave the normalizer out
+    #[arg(long, conflicts_with_all = ["normalize", "normalizer"])]
+    no_normalize: bool,
+    /// Build in a normalizer that was saved apart; or scale pixels to a range like 0..1, or as vgg16 does
+    #[arg(long, value_name = "FILE", allow_hyphen_values = true)]
+    normalizer: Option<PathBuf>,
+    /// Add an input INPUT_mask for the mask of this input of a DL4J model. Repeat it for several
+    #[arg(long = "mask", value_name = "INPUT")]
+    masks: Vec<String>,
+    /// Add inputs and outputs for the state of a DL4J model's recurrent layers
+    #[arg(long)]
+    state: bool,
+    /// Give an input this shape, like input=batch,3,224,224. A word is a size that stays open
+    #[arg(long = "input-shape", value_name = "INPUT=SIZES", value_parser = parse_shape)]
+    shapes: Vec<(String, Vec<Option<usize>>)>,
+}
+
+fn parse_shape(text: &str) -> Result<(String, Vec<Option<usize>>)> {
+    let (name, sizes) = text.rsplit_once('=').context("expected the like of input=batch,784")?;
+    let size = |text: &str| match text.trim() {
+        text if text == "?" || text.starts_with(char::is_alphabetic) => Ok(None),
+        text => text.parse().map(Some).with_context(|| format!("{text:?} is no size")),
+    };
+    Ok((name.into(), sizes.split_terminator(',').map(size).collect::<Result<_>>()?))
+}
+
+impl Export {
+    pub fn check(&self, target: Target, output: &Path) -> Result<()> {
+        ensure!(
+            target == Target::Onnx || *self == Self::default(),
+            "--normalize, --no-normalize, --normalizer, --mask, --state and --input-shape are for onnx"
+        );
+        let is_input = self.normalizer.iter().any(|it| overwrite::is_same_file(it, output));
+        ensure!(!is_input, "{}: is the normalizer; write to another file", output.display());
+        Ok(())
+    }
+
+    pub fn convert(
+        &self,
+        input: &mut Input,
+        fetch: &[String],
+        reading: &Reading,
+    ) -> Result<Vec<u8>> {
+        let model = input.with(AnyFile::model)?;
+        let mut runner = model.runner().front_end(&running::FLAGS).fetch(fetch);
+        if self.normalize || self.no_normalize {
+            runner = runner.normalize(self.normalize);
+        }
+        if let Some(path) = &self.normalizer {
+            runner = runner.normalizer(running::normalizer(path, reading)?);
+        }
+        let options =
+            self.masks.iter().fold(OnnxOptions::new().state(self.state), OnnxOptions::mask);
+        let options =
+            self.shapes.iter().fold(options, |it, (name, sizes)| it.shape(name, sizes.clone()));
+        Ok(progress::during(&format!("converting {}", input.name), None, |_| {
+            runner.to_onnx(&options)
+        })?)
+    }
+}
