@@ -71,6 +71,7 @@ impl Model {
         // Each input has lengths of its own, unless a layer needs them to be the same.
         let (Lowered { mut graph, end }, mut facts) =
             lower(0).or_else(|_| lower(1)).or_else(|_| lower(usize::MAX)).map_err(of_shapes)?;
+        check_some_batch_fits(&graph, &facts)?;
         let mut outputs =
             if request.fetched.is_empty() { &config.outputs } else { request.fetched }.to_vec();
         // Lowering without a state has shown which arrays it has.
@@ -133,6 +134,22 @@ impl Model {
         }
         Ok(facts)
     }
+}
+
+/// Layers only assume that open sizes fit, so a row of the wrong length shows no earlier than here.
+fn check_some_batch_fits(graph: &Graph, inputs: &[Fact]) -> Result<()> {
+    let fits = |batch: usize| {
+        let size = |dim: &Dim| if *dim == Dim::symbol(0) { Some(batch) } else { dim.fixed() };
+        let shapes = inputs.iter().map(|it| it.shape.iter().flatten().map(size).collect());
+        // With other open sizes there are too many to try.
+        let shapes: Option<Vec<Vec<_>>> = shapes.collect();
+        shapes.is_none_or(|shapes| graph.bind(shapes.iter().map(Vec::as_slice)).is_some())
+    };
+    if !(1..=4096).any(fits) {
+        let shapes = Vec::from_iter(inputs.iter().map(|it| it.info().to_string()));
+        bail!(Shape, "its layers do not take {}", shapes.join(" and "));
+    }
+    Ok(())
 }
 
 /// A mask has an element for each step of a sequence, each pixel of an image, or else each example.

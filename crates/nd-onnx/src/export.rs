@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use nd_core::{DType, Result, bail, error};
-use nd_ir::ops::{Leaf, Op};
-use nd_ir::{Builder, Dim, Fact, Graph, TensorInfo};
+use nd_core::{DType, Result, error};
+use nd_ir::{Dim, Fact, Graph};
 use nd_ops::NdArray;
 
 use crate::emit::{Tensor, exported};
@@ -39,40 +38,6 @@ pub struct Scaling {
     pub spread: NdArray,
     /// The input, of `[batch, steps]`, that multiplies a scaled input of `[batch, columns, steps]`.
     pub mask: Option<usize>,
-}
-
-/// The same graph, with these shapes for those of its inputs that have one.
-///
-/// # Errors
-/// If a shape contradicts the graph, or the graph computes with the sizes that it has.
-pub fn with_shapes(graph: &Graph, shapes: &[Option<Vec<Option<usize>>>]) -> Result<Graph> {
-    let builder = Builder::default();
-    // The values keep their numbers, since the same nodes are added in the same order.
-    for node in &graph.nodes {
-        builder.name(&node.name);
-        let Some(place) = graph.inputs.iter().position(|input| node.results.contains(input)) else {
-            if let Op::Leaf(Leaf::Sizes(_)) = node.op {
-                bail!(Unsupported, "the shapes of its inputs cannot be changed");
-            }
-            builder.add_unshaped(node.op.clone(), &node.inputs);
-            continue;
-        };
-        let mut info = graph.fact(graph.inputs[place]).info();
-        if let Some(Some(given)) = shapes.get(place) {
-            let agrees =
-                |(own, size): (&Option<usize>, &Option<usize>)| own.is_none() || own == size;
-            let fits = |own: &Vec<_>| own.len() == given.len() && own.iter().zip(given).all(agrees);
-            let narrowed = TensorInfo::new(info.dtype, Some(given.clone()));
-            if !info.shape.as_ref().is_none_or(fits) {
-                bail!(Value, "the input {:?} is {info}, not {narrowed}", node.name);
-            }
-            info = narrowed;
-        }
-        builder.input(Fact::declared(&info));
-    }
-    let mut reshaped = builder.finish(graph.outputs.clone());
-    reshaped.inputs = graph.inputs.clone();
-    Ok(reshaped)
 }
 
 /// The bytes of an ONNX file that computes the `graph`, with a port for each of its inputs and

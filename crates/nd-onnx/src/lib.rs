@@ -18,6 +18,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `export` | The model's inputs and outputs, and the one error |
+//! | `shapes` | Gives the inputs of a graph the shapes that a user states |
 //! | `translate` | The ONNX form of each op, by family |
 //! | `emit` | Adds ONNX nodes and subgraphs, and puts off transposes until they cancel |
 //! | `encode` | Drops what nothing reads, gives names, and fills in the messages of [`proto`] |
@@ -35,10 +36,12 @@ mod encode;
 mod export;
 #[doc(hidden)]
 pub mod proto;
+mod shapes;
 mod translate;
 
 #[doc(hidden)]
 pub use {
-    export::{Port, Scaling, export, with_shapes},
+    export::{Port, Scaling, export},
     nd_ir::{Graph, Readers},
+    shapes::with_shapes,
 };

@@ -49,7 +49,7 @@ impl Translator<'_> {
             }
             Assembly::Gather => {
                 let [x, indices, axis] = take(inputs)?;
-                self.check_filled(x)?;
+                self.check_filled(node.inputs[0])?;
                 self.op_with(
                     "Gather",
                     &[x, long(indices)],
@@ -113,12 +113,12 @@ impl Translator<'_> {
         let twice = |less: i64| self.sum([size, size, self.int(-less)]);
         // A place and its mirror image add up to `sum`.
         let (period, sum) = match mode {
-            PadMode::Reflect => (self.compute("Max", twice(2), self.int(1)), twice(2)),
+            PadMode::Reflect => (twice(2), twice(2)),
             PadMode::Symmetric => (twice(0), twice(1)),
             _ => (size, twice(1)),
         };
         let places = self.range(self.compute("Sub", self.int(0), before), self.sum([size, after]));
-        let places = self.op("Mod", &[places, period]);
+        let places = self.op("Mod", &[places, self.compute("Max", period, self.int(1))]);
         self.take(x, self.op("Min", &[places, self.op("Sub", &[sum, places])]), axis)
     }
 }

@@ -110,6 +110,7 @@ impl Translator<'_> {
             Binary::Sub => plain("Sub"),
             Binary::Mul => plain("Mul"),
             Binary::Div => plain("Div"),
+            Binary::Pow if dtype.is_integer() => self.integer_power(self.widened(a)?, b),
             Binary::Pow => plain("Pow"),
             Binary::Minimum => plain("Min"),
             Binary::Maximum => plain("Max"),
@@ -138,6 +139,21 @@ impl Translator<'_> {
             Binary::Greater => plain("Greater"),
             Binary::GreaterEqual => plain("GreaterOrEqual"),
         }
+    }
+
+    /// By squaring, since ONNX Runtime's `Pow` goes through floats, and so does not wrap.
+    fn integer_power(&self, x: Tensor, exponent: Tensor) -> Result<Tensor> {
+        let exponent =
+            self.fixed(exponent).filter(|&it| it >= 0 && self.rank(exponent).ok() == Some(0));
+        let Some(exponent) = exponent else {
+            bail!(Unsupported, "a power of integers that only a run tells")
+        };
+        let times = |a, b| self.map("Mul", &[a, b]);
+        let ones = self.with_number("Add", self.map("Sub", &[x, x]), 1.0);
+        Ok((0..i64::BITS - exponent.leading_zeros()).rfold(ones, |power, bit| {
+            let square = times(power, power);
+            if exponent >> bit & 1 == 1 { times(square, x) } else { square }
+        }))
     }
 
     /// A vector, shaped to broadcast along one axis of `x`.
