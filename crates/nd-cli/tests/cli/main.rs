@@ -13,6 +13,7 @@ mod listing;
 mod losses;
 mod manual;
 mod models;
+mod onnx;
 mod pictures;
 mod printing;
 mod streams;
