@@ -1,7 +1,9 @@
 //! The graph of a network for all batch sizes and lengths, for those who export it.
 
 use nd_core::{DType, Error, ErrorKind, MAX_RANK, Result, bail, error};
+use nd_ir::ops::{channel_axis, first_spatial_axis};
 use nd_ir::{Dim, Fact, Graph};
+use nd_ops::cnn::Channels;
 
 use crate::lower::{End, Lowered, Signature};
 use crate::{Declared, Model};
@@ -101,6 +103,9 @@ impl Model {
             request.shapes.iter().rfind(|it| it.0 == names[place]).map(|it| it.1.clone())
         };
         let (network, mut facts) = (&*self.schedules.network, Vec::new());
+        // Where an input's own readers do not tell its axis of time, a later layer may.
+        let mut layouts = self.config().nodes.iter().map(|node| node.layer.channels);
+        let sequences = layouts.find(|&it| it == Channels::Last).unwrap_or_default();
         for (declared, &(place, mask)) in network.inputs.iter().zip(places) {
             let sizes =
                 declared.example.as_ref().map(|it| it.iter().map(|size| size.map(|it| it.usual)));
@@ -122,7 +127,7 @@ impl Model {
             let dtype = if declared.is_indices { DType::I64 } else { network.dtype };
             facts.push(Fact::new(Some(dtype), Some(shape.clone())));
             let Some(mask) = mask else { continue };
-            let usual = mask_shape(declared, &shape);
+            let usual = mask_shape(declared, &shape, sequences);
             let own = |(axis, size): (usize, Option<usize>)| {
                 size.map(Dim::from).or(usual.get(axis).cloned())
             };
@@ -153,12 +158,13 @@ fn check_some_batch_fits(graph: &Graph, inputs: &[Fact]) -> Result<()> {
 }
 
 /// A mask has an element for each step of a sequence, each pixel of an image, or else each example.
-fn mask_shape(declared: &Declared, input: &[Dim]) -> Vec<Dim> {
+fn mask_shape(declared: &Declared, input: &[Dim], sequences: Channels) -> Vec<Dim> {
     let (mut shape, rank) = (input.to_vec(), input.len());
-    match declared.time_axis(rank).or((rank == 3).then_some(2)) {
+    let usual_time = first_spatial_axis(sequences);
+    match declared.time_axis(rank).or((rank == 3).then_some(usual_time)) {
         Some(time) => shape = vec![input[0].clone(), input[time].clone()],
         None if rank < 3 => shape = vec![input[0].clone(), 1.into()],
-        None => shape[nd_ir::ops::channel_axis(declared.channels, rank)] = 1.into(),
+        None => shape[channel_axis(declared.channels, rank)] = 1.into(),
     }
     shape
 }

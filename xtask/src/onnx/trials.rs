@@ -14,7 +14,9 @@ use nd4rs::{DType, ErrorKind, NdArray};
 use super::find::Found;
 
 /// How a trial changes the sample's batch size, and its other open sizes.
-const CHANGES: [[fn(usize) -> usize; 2]; 5] = [
+type Change = [fn(usize) -> usize; 2];
+
+const CHANGES: [Change; 5] = [
     [|batch| batch, |size| size],
     [|batch| batch + 2, |size| size],
     [|_| 1, |size| size + 3],
@@ -46,6 +48,8 @@ pub struct Case<'a> {
 
 /// The values of an input, and their mask.
 type Given = (NdArray, Option<NdArray>);
+
+type Named = Vec<(String, NdArray)>;
 
 pub fn cases(found: &Found) -> Vec<Case<'_>> {
     let (name, fetched, model) = (found.name.clone(), found.fetched.clone(), &found.model);
@@ -200,7 +204,7 @@ impl Case<'_> {
         &self,
         samples: &[Given],
         inputs: &[ValueInfo],
-        change: [fn(usize) -> usize; 2],
+        change: Change,
     ) -> Result<Vec<Given>> {
         let mut sizes = HashMap::new();
         let mut resize = |name: &str, x: &NdArray| {
@@ -227,7 +231,7 @@ impl Case<'_> {
     }
 
     /// The state that the run starts from, by name, and its results.
-    fn run(&self, given: &[Given]) -> Result<(Vec<(String, NdArray)>, Vec<NdArray>)> {
+    fn run(&self, given: &[Given]) -> Result<(Named, Vec<NdArray>)> {
         let Some(model) = self.found.model.as_dl4j().filter(|_| self.has_state) else {
             let mut runner = self.runner();
             for (name, (values, mask)) in self.found.model.input_names().iter().zip(given) {
