@@ -198,7 +198,7 @@ impl Op {
         }
     }
 
-    pub(crate) fn is_setting(&self, index: usize, count: usize) -> bool {
+    pub fn is_setting(&self, index: usize, count: usize) -> bool {
         self.rules().is_setting(index, count)
     }
 
