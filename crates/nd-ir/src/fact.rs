@@ -113,6 +113,11 @@ impl Fact {
         matches!(self.contents, Contents::List(_))
     }
 
+    /// What the items of a list have in common, if their rank is known.
+    pub fn item_shape(&self) -> Option<&[Dim]> {
+        if let Contents::List(list) = &self.contents { list.item.as_deref() } else { None }
+    }
+
     /// An array's contents too.
     pub fn of(array: &NdArray) -> Self {
         Self { contents: Contents::Array(array.clone()), ..Self::like(array) }
