@@ -114,6 +114,7 @@ impl Encoder {
             Attribute::Float(value) => (it.r#type, it.f) = (1, Some(value as f32)),
             Attribute::Int(value) => (it.r#type, it.i) = (2, Some(value)),
             Attribute::Text(text) => (it.r#type, it.s) = (3, Some(text.into())),
+            Attribute::OwnedText(text) => (it.r#type, it.s) = (3, Some(text)),
             Attribute::Graph(graph) => {
                 (it.r#type, it.g) = (5, Some(self.subgraph(format!("{node}/{key}"), &graph)))
             }

@@ -111,7 +111,7 @@ fn a_shape_that_is_given_reaches_the_sizes_that_follow_from_it() -> Result<()> {
     let graph = b.finish(vec![rows]);
 
     let narrowed = nd_onnx::with_shapes(&graph, &[Some(vec![None, Some(3), Some(4)])])?;
-    assert_eq!(narrowed.fact(rows).info().to_string(), "f32 [?, 12]");
+    assert_eq!(narrowed.fact(narrowed.outputs[0]).info().to_string(), "f32 [?, 12]");
     let error = nd_onnx::with_shapes(&graph, &[Some(vec![None, Some(3), Some(5)])]).unwrap_err();
     assert!(error.to_string().ends_with("is f32 [?, ?, 4], not f32 [?, 3, 5]"), "{error}");
     Ok(())

@@ -30,7 +30,7 @@ pub fn models(root: &Path, filter: &str, visit: Visit) -> Result<()> {
     for file in files::below(root)?.into_iter().map(|file| root.join(file)) {
         let name = file.strip_prefix(files::root()).unwrap_or(&file).display().to_string();
         let beside = |name: &str| fs::read(file.with_file_name(name)).ok();
-        look_into(&name, &fs::read(&file)?, &beside, filter, visit)?;
+        look_into(&name, &fs::read(&file)?, &beside, Vec::new(), filter, visit)?;
     }
     Ok(())
 }
@@ -43,6 +43,7 @@ fn look_into(
     name: &str,
     bytes: &[u8],
     beside: Neighbours,
+    mut fetched: Vec<String>,
     filter: &str,
     visit: Visit,
 ) -> Result<()> {
@@ -52,7 +53,9 @@ fn look_into(
         let inputs = model.input_names().iter().enumerate();
         let samples = inputs.map(|(index, input)| sample(&model, index, input, bytes, beside));
         let (name, samples) = (name.into(), samples.collect());
-        let mut found = Found { name, model, samples, fetched: Vec::new() };
+        let variables = model.as_samediff().into_iter().flat_map(|it| it.variables());
+        fetched.extend(variables.filter_map(|it| it.0.strip_prefix("expected/").map(String::from)));
+        let mut found = Found { name, model, samples, fetched };
         take_random_case(&mut found, beside);
         return visit(found);
     }
@@ -61,11 +64,17 @@ fn look_into(
     if names.iter().any(|name| name == "configuration.json") {
         return Ok(());
     }
+    // The zips of TensorFlow's cases list the results that were recorded.
+    let manifest = archive.bytes("manifest.json").ok();
+    let manifest: serde_json::Value =
+        manifest.and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default();
     for inner in names {
         let Ok(content) = archive.bytes(&inner) else { continue };
         let folder = &inner[..inner.rfind('/').map_or(0, |slash| slash + 1)];
         let beside = |name: &str| entry(bytes, &format!("{folder}{name}"));
-        look_into(&format!("{name}/{inner}"), &content, &beside, filter, visit)?;
+        let outputs = manifest[folder.trim_end_matches('/')]["outputs"].as_object();
+        let fetched = outputs.into_iter().flat_map(|it| it.keys().cloned()).collect();
+        look_into(&format!("{name}/{inner}"), &content, &beside, fetched, filter, visit)?;
     }
     Ok(())
 }

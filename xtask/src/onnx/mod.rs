@@ -4,7 +4,7 @@
 mod find;
 mod trials;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -26,6 +26,8 @@ const REFUSALS: &[&str] = &[
     "an array that is always empty",
     "computing with u64",
     "that rounds toward zero",
+    "an op that is not exported",
+    "a branch that nd4rs cannot run",
 ];
 
 #[derive(clap::Args)]
@@ -51,13 +53,20 @@ pub fn run(args: &Args) -> Result<()> {
     let (mut counts, mut faults, mut number) = (BTreeMap::new(), 0, 0);
     for root in fixtures.chain(args.corpus.clone()) {
         find::models(&root, &args.filter, &mut |found| {
-            for case in trials::cases(&found) {
+            let mut cases = VecDeque::from(trials::cases(&found));
+            while let Some(case) = cases.pop_front() {
                 number += 1;
                 let outcome = case.write(&folder.join(format!("{number:05}")))?;
+                // One output that fails must not hide the others.
+                let parts = case.parts();
+                if matches!(outcome, Outcome::Refused(_) | Outcome::DoesNotRun(_)) && !parts.is_empty() {
+                    cases.extend(parts);
+                    continue;
+                }
                 let kind = match &outcome {
                     Outcome::Exported => "exported as they are".into(),
                     Outcome::ExportedWithShapes => "exported once a shape is given".into(),
-                    Outcome::DoesNotRun => {
+                    Outcome::DoesNotRun(_) => {
                         "left out, since we ran them on none of the inputs tried".into()
                     }
                     Outcome::Refused(error) => {

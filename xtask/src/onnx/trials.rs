@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use nd_onnx::proto::{self, ValueInfo};
 use nd4rs::dl4j::{Input, State};
 use nd4rs::model::{AnyRunner, OnnxOptions, TensorInfo};
@@ -32,7 +32,8 @@ pub enum Outcome {
     Exported,
     ExportedWithShapes,
     Refused(String),
-    DoesNotRun,
+    /// With the error of the first inputs that were tried.
+    DoesNotRun(String),
 }
 
 /// One way to export a model.
@@ -56,12 +57,8 @@ pub fn cases(found: &Found) -> Vec<Case<'_>> {
     let plain =
         Case { name, found, fetched, is_masked: false, has_state: false, normalizes: false };
     let named = |what: &str| Case { name: format!("{} ({what})", found.name), ..plain.clone() };
-    if model.output_names().len() > MOST_OUTPUTS
-        && model.as_dl4j().is_none()
-        && found.fetched.is_empty()
-    {
-        let part = |name: &String| Case { fetched: vec![name.clone()], ..named(name) };
-        return model.output_names().iter().map(part).collect();
+    if plain.outputs().len() > MOST_OUTPUTS && model.as_dl4j().is_none() {
+        return plain.parts();
     }
     // The corpus's SameDiff networks end in a loss, after their predictions.
     if model.as_samediff().is_some() && model.output_names() == ["loss"] {
@@ -81,9 +78,26 @@ pub fn cases(found: &Found) -> Vec<Case<'_>> {
 }
 
 impl Case<'_> {
+    fn outputs(&self) -> &[String] {
+        if self.fetched.is_empty() { self.found.model.output_names() } else { &self.fetched }
+    }
+
+    /// A case for each output of a graph that has several.
+    pub fn parts(&self) -> Vec<Self> {
+        let part = |output: &String| {
+            let name = format!("{} ({output})", self.name);
+            Self { name, fetched: vec![output.clone()], ..self.clone() }
+        };
+        let has_parts = self.outputs().len() > 1 && self.found.model.as_dl4j().is_none();
+        self.outputs().iter().filter(|_| has_parts).map(part).collect()
+    }
+
     /// Fills a new `folder` with the model and its trials.
     pub fn write(&self, folder: &Path) -> Result<Outcome> {
-        let Some(samples) = self.samples() else { return Ok(Outcome::DoesNotRun) };
+        let samples = match self.samples() {
+            Ok(samples) => samples,
+            Err(error) => return Ok(Outcome::DoesNotRun(error.to_string())),
+        };
         // A user gives no more of the shapes than the export asks for.
         let mut attempts = (0..4).map(|strictness| (strictness, self.export(&samples, strictness)));
         let is_final = |it: &(usize, nd4rs::Result<_>)| {
@@ -163,15 +177,22 @@ impl Case<'_> {
     }
 
     /// Inputs on which the model runs: those that were saved, or else random ones.
-    fn samples(&self) -> Option<Vec<Given>> {
+    fn samples(&self) -> Result<Vec<Given>> {
         // The last is for a graph of digits that does not say what it takes.
-        let mut attempts = [7, 1, 9, 28, 32, 28 * 28].into_iter().filter_map(|open| {
+        let attempts = [7, 1, 9, 28, 32, 28 * 28].into_iter().filter_map(|open| {
             let inputs = self.found.model.inputs().into_iter().enumerate();
             inputs
                 .map(|(index, (_, info))| self.sample(index, info, open))
                 .collect::<Option<Vec<_>>>()
         });
-        attempts.find(|given| self.run(given).is_ok())
+        let mut first_error = None;
+        for given in attempts {
+            match self.run(&given) {
+                Ok(_) => return Ok(given),
+                Err(error) => _ = first_error.get_or_insert(error),
+            }
+        }
+        Err(first_error.unwrap_or_else(|| anyhow!("no input of its dtype and size can be made")))
     }
 
     /// A random one has this size where it is `open`.

@@ -71,6 +71,7 @@ attribute_kinds!(
     Int(i64),
     Float(f64),
     Text(&'static str),
+    OwnedText(String),
     Ints(Vec<i64>),
     Floats(Vec<f64>),
     Texts(Vec<&'static str>),

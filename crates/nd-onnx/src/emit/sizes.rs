@@ -77,8 +77,17 @@ impl Emitter {
         match sizes.iter().map(|&size| self.fixed(size)).collect::<Option<Vec<_>>>() {
             Some(items) => self.ints(&items),
             None if sizes.len() == 1 => sizes[0],
-            None => self.op_with("Concat", sizes, attributes![axis = 0]),
+            None => self.join(sizes, 0),
         }
+    }
+
+    pub fn join(&self, parts: &[Tensor], axis: i64) -> Tensor {
+        self.op_with("Concat", parts, attributes![axis = axis])
+    }
+
+    /// All but the first along the first axis.
+    pub fn tail(&self, x: Tensor) -> Tensor {
+        self.op("Slice", &[x, self.int(1), self.int(i64::MAX)])
     }
 
     /// A tensor of one element, without its axes.

@@ -8,11 +8,15 @@ mod assembly;
 mod axial;
 mod convolution;
 mod elementwise;
+mod flow;
 mod functions;
 mod layers;
+mod list;
+mod list_ops;
 mod pooling;
 mod recurrent;
 mod refusals;
+mod routines;
 mod settings;
 mod slicing;
 mod spatial;
@@ -26,6 +30,7 @@ use nd_core::{DType, Error, Result, bail, error};
 use nd_ir::ops::{Control, Leaf, Op};
 use nd_ir::{Dim, Graph, Node, Value};
 
+use self::list::List;
 use self::refusals::Refusals;
 use crate::emit::{Emitter, Subgraph, Tensor, exported};
 
@@ -37,6 +42,8 @@ pub(crate) struct Translator<'a> {
     emitter: Emitter,
     /// The values that the open graph can read.
     tensors: RefCell<HashMap<Value, Tensor>>,
+    /// A value that is a list has a tensor which no node makes, and which is its key here.
+    lists: RefCell<HashMap<Tensor, List>>,
     refusals: RefCell<Refusals>,
 }
 
@@ -50,8 +57,8 @@ impl Deref for Translator<'_> {
 
 impl<'a> Translator<'a> {
     pub fn new(graph: &'a Graph) -> Self {
-        let (tensors, refusals) = Default::default();
-        Self { graph, emitter: Emitter::new(), tensors, refusals }
+        let (tensors, lists, refusals) = Default::default();
+        Self { graph, emitter: Emitter::new(), tensors, lists, refusals }
     }
 
     pub fn finish(self) -> (Emitter, Refusals) {
@@ -99,10 +106,16 @@ impl<'a> Translator<'a> {
         dtypes: &[DType],
         fill: impl FnOnce(&[Tensor]) -> Result<Vec<Tensor>>,
     ) -> Result<Subgraph> {
+        self.forgetting(|| self.subgraph(dtypes, fill))
+    }
+
+    /// Forgets the values that `work` binds. Constants stay, so that a weight is written once.
+    fn forgetting<R>(&self, work: impl FnOnce() -> R) -> R {
         let outer = self.tensors.borrow().clone();
-        let graph = self.subgraph(dtypes, fill);
-        self.tensors.replace(outer);
-        graph
+        let result = work();
+        let inner = self.tensors.replace(outer).into_iter();
+        self.tensors.borrow_mut().extend(inner.filter(|it| self.graph.constant_of(it.0).is_some()));
+        result
     }
 
     fn dtype_of(&self, value: Value) -> DType {
@@ -164,6 +177,12 @@ impl<'a> Translator<'a> {
             Op::Slicing(op) => self.slicing(op, node, x)?,
             Op::Assembly(op) => self.assembly(op, node, x)?,
             Op::Recurrent(op) => return self.recurrent(op, node, x),
+            Op::Flow(op) => return self.flow(op, node, x),
+            Op::TensorList(op) => return self.list_op(*op, node, x),
+            Op::Routine(routine) => match &routine.standard {
+                Some(op) => return self.routine(op, node, x),
+                None => bail!(Unsupported, "an op that is not exported"),
+            },
             // ONNX has no op that stops a run.
             Op::Control(
                 Control::CheckTrue

@@ -184,7 +184,7 @@ impl Translator<'_> {
         Ok(self.slice(whole, &Vec::from_iter(crops.iter().enumerate().map(span))))
     }
 
-    fn sizes(&self, x: Tensor) -> Result<Vec<Tensor>> {
+    pub(super) fn sizes(&self, x: Tensor) -> Result<Vec<Tensor>> {
         Ok((0..self.rank(x)?).map(|axis| self.size(x, axis)).collect())
     }
 }
