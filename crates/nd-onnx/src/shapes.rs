@@ -67,7 +67,8 @@ impl Copier<'_> {
     }
 
     fn node(&self, new: &mut Graph, copies: &Copies, node: &Node) -> Result<Vec<Value>> {
-        let (mut op, inputs) = (node.op.clone(), Vec::from_iter(node.inputs.iter().map(|it| copies[it])));
+        let (mut op, inputs) =
+            (node.op.clone(), Vec::from_iter(node.inputs.iter().map(|it| copies[it])));
         match &mut op {
             Op::Leaf(Leaf::Sizes(sizes)) => {
                 sizes.iter_mut().for_each(|size| *size = substituted(size, &self.symbols))

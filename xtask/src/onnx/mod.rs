@@ -2,6 +2,7 @@
 //! ONNX Runtime run it.
 
 mod find;
+mod samples;
 mod trials;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -59,13 +60,18 @@ pub fn run(args: &Args) -> Result<()> {
                 let outcome = case.write(&folder.join(format!("{number:05}")))?;
                 // One output that fails must not hide the others.
                 let parts = case.parts();
-                if matches!(outcome, Outcome::Refused(_) | Outcome::DoesNotRun(_)) && !parts.is_empty() {
+                if matches!(outcome, Outcome::Refused(_) | Outcome::DoesNotRun(_))
+                    && !parts.is_empty()
+                {
                     cases.extend(parts);
                     continue;
                 }
                 let kind = match &outcome {
                     Outcome::Exported => "exported as they are".into(),
                     Outcome::ExportedWithShapes => "exported once a shape is given".into(),
+                    Outcome::DoesNotRun(error) if error.contains("cannot go step by step") => {
+                        "left out with a state, since they read a sequence from both ends".into()
+                    }
                     Outcome::DoesNotRun(_) => {
                         "left out, since we ran them on none of the inputs tried".into()
                     }

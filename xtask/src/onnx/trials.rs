@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use nd_onnx::proto::{self, ValueInfo};
 use nd4rs::dl4j::{Input, State};
-use nd4rs::model::{AnyRunner, OnnxOptions, TensorInfo};
-use nd4rs::random::Rng;
+use nd4rs::model::{AnyRunner, OnnxOptions};
 use nd4rs::{DType, ErrorKind, NdArray};
 
 use super::find::Found;
+use super::samples::{self, Given};
 
 /// How a trial changes the sample's batch size, and its other open sizes.
 type Change = [fn(usize) -> usize; 2];
@@ -46,9 +46,6 @@ pub struct Case<'a> {
     has_state: bool,
     normalizes: bool,
 }
-
-/// The values of an input, and their mask.
-type Given = (NdArray, Option<NdArray>);
 
 type Named = Vec<(String, NdArray)>;
 
@@ -178,46 +175,7 @@ impl Case<'_> {
 
     /// Inputs on which the model runs: those that were saved, or else random ones.
     fn samples(&self) -> Result<Vec<Given>> {
-        // The last is for a graph of digits that does not say what it takes.
-        let attempts = [7, 1, 9, 28, 32, 28 * 28].into_iter().filter_map(|open| {
-            let inputs = self.found.model.inputs().into_iter().enumerate();
-            inputs
-                .map(|(index, (_, info))| self.sample(index, info, open))
-                .collect::<Option<Vec<_>>>()
-        });
-        let mut first_error = None;
-        for given in attempts {
-            match self.run(&given) {
-                Ok(_) => return Ok(given),
-                Err(error) => _ = first_error.get_or_insert(error),
-            }
-        }
-        Err(first_error.unwrap_or_else(|| anyhow!("no input of its dtype and size can be made")))
-    }
-
-    /// A random one has this size where it is `open`.
-    fn sample(&self, index: usize, info: TensorInfo, open: usize) -> Option<Given> {
-        let ([values, mask], dtype) =
-            (self.found.samples[index].clone(), info.dtype.unwrap_or(DType::F32));
-        let mut rng = Rng::new(index as u64);
-        let values = values.or_else(|| {
-            let declared = info.shape.unwrap_or(vec![None; 2]).into_iter().enumerate();
-            let size = |(axis, size): (usize, Option<usize>)| {
-                size.unwrap_or(if axis == 0 { 2 } else { open })
-            };
-            let (shape, high) =
-                (Vec::from_iter(declared.map(size)), if dtype.is_float() { 1.0 } else { 2.0 });
-            let is_small = shape.iter().product::<usize>() < 1 << 19;
-            is_small.then(|| rng.uniform(shape, 0.0, high, DType::F32).ok())?
-        })?;
-        // Both sides get the numbers that the exported model can take.
-        let values = values.cast(if dtype == DType::F64 { DType::F32 } else { dtype }).ok()?;
-        let mask = mask.or_else(|| {
-            let time = self.found.model.as_dl4j()?.declared()[index].time_axis(values.rank())?;
-            let shape = [values.shape()[0], values.shape()[time]];
-            rng.uniform(shape, 0.0, 1.0, DType::F32).ok()?.less(0.7).ok()
-        });
-        Some((values, mask.filter(|_| self.is_masked).and_then(|it| it.cast(DType::F32).ok())))
+        samples::find(self.found, self.is_masked, &|given| self.run(given).map(drop))
     }
 
     /// The samples, repeated or cut to other sizes along the axes that the export leaves open.

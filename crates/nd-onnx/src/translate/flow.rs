@@ -33,7 +33,8 @@ impl Translator<'_> {
         let (&condition, given) = inputs.split_last().ok_or_else(miscounted)?;
         let values = Vec::from_iter(node.results.clone());
         let [otherwise, then] = nested.regions.each_ref().map(|region| {
-            let is_failure = |&&it: &&Value| matches!(self.graph.node(it).op, Op::Flow(Flow::Fail(..)));
+            let is_failure =
+                |&&it: &&Value| matches!(self.graph.node(it).op, Op::Flow(Flow::Fail(..)));
             if let Some(&check) = region.checks.iter().find(is_failure) {
                 self.rule(self.graph.node(check), &[])?;
             }
@@ -49,22 +50,28 @@ impl Translator<'_> {
     /// ONNX's loop is given the first condition, and its body computes the next.
     fn repeat(&self, nested: &Nested, node: &Node, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
         let ([condition, body], count) = (&nested.regions, node.results.len());
-        let collected = Vec::from_iter((0..count).filter_map(|it| self.collected(nested, node, it)));
-        let carried = Vec::from_iter((0..count).filter(|&it| collected.iter().all(|list| list.state != it)));
+        let collected =
+            Vec::from_iter((0..count).filter_map(|it| self.collected(nested, node, it)));
+        let carried =
+            Vec::from_iter((0..count).filter(|&it| collected.iter().all(|list| list.state != it)));
         let values = Vec::from_iter(carried.iter().map(|&it| nested.arguments[it]));
         let with = |state: &[Tensor]| {
             let mut all = inputs.to_vec();
             carried.iter().zip(state).for_each(|(&place, &x)| all[place] = x);
             all
         };
-        let holds = |given: &[Tensor]| first(&self.call(nested, given, &condition.results)).map(|it| self.truth(it));
+        let holds = |given: &[Tensor]| {
+            first(&self.call(nested, given, &condition.results)).map(|it| self.truth(it))
+        };
         let start = self.parts(&values, &Vec::from_iter(carried.iter().map(|&it| inputs[it])))?;
-        let dtypes = [DType::I64, DType::Bool].into_iter().chain(start.iter().map(|&it| self.dtype(it)));
+        let dtypes =
+            [DType::I64, DType::Bool].into_iter().chain(start.iter().map(|&it| self.dtype(it)));
         let mut shapes = Vec::new();
         let pass = self.subgraph(&Vec::from_iter(dtypes), |arguments| {
             arguments[..2].iter().for_each(|&it| self.describe(it, Some(Vec::new())));
             let wanted = carried.iter().map(|&it| body.results[it]);
-            let wanted = Vec::from_iter(wanted.chain(collected.iter().flat_map(|it| [it.at, it.item])));
+            let wanted =
+                Vec::from_iter(wanted.chain(collected.iter().flat_map(|it| [it.at, it.item])));
             let results = self.call(nested, &with(&self.wholes(&values, &arguments[2..])), &wanted);
             let (next, stacked) = results.split_at(carried.len());
             let mut outputs = [vec![holds(&with(next))?], self.parts(&values, next)?].concat();
@@ -83,7 +90,8 @@ impl Translator<'_> {
         let mut results = with(&self.wholes(&values, last));
         for (list, &[at, items]) in collected.iter().zip(stacked.as_chunks().0) {
             let rank = self.graph.fact(list.item).shape.as_ref().ok_or_else(unknown_rank)?.len();
-            let filled = self.list_of(inputs[list.state]).ranked(self, rank)?.scattered(self, at, items);
+            let filled =
+                self.list_of(inputs[list.state]).ranked(self, rank)?.scattered(self, at, items);
             results[list.state] = self.key_of(nested.arguments[list.state], filled);
         }
         results.truncate(count);
@@ -99,14 +107,19 @@ impl Translator<'_> {
     fn collected(&self, nested: &Nested, node: &Node, state: usize) -> Option<Collected> {
         let ([condition, body], own) = (&nested.regions, nested.arguments[state]);
         let setter = self.graph.node(body.results[state]);
-        let (Op::TensorList(TensorList::Set { .. }), &[list, at, item]) = (&setter.op, &setter.inputs[..]) else {
+        let (Op::TensorList(TensorList::Set { .. }), &[list, at, item]) =
+            (&setter.op, &setter.inputs[..])
+        else {
             return None;
         };
         let others = body.results.iter().enumerate().filter(|it| it.0 != state).map(|it| *it.1);
-        let (mut read, mut pending) = (HashSet::new(), [&condition.results[..], &[at, item]].concat());
+        let (mut read, mut pending) =
+            (HashSet::new(), [&condition.results[..], &[at, item]].concat());
         pending.extend(others);
         while let Some(value) = pending.pop() {
-            pending.extend(read.insert(value).then(|| &self.graph.node(value).inputs).into_iter().flatten());
+            pending.extend(
+                read.insert(value).then(|| &self.graph.node(value).inputs).into_iter().flatten(),
+            );
         }
         // A loop can only stack items of one shape. A size that is there before the loop stays.
         let is_outer = |size: &Dim| {
@@ -130,7 +143,9 @@ impl Translator<'_> {
     /// Adds the nodes for some `results` of the regions, whose arguments are `given`.
     fn call(&self, nested: &Nested, given: &[Tensor], results: &[Value]) -> Vec<Tensor> {
         self.forgetting(|| {
-            self.tensors.borrow_mut().extend(nested.arguments.iter().copied().zip(given.iter().copied()));
+            self.tensors
+                .borrow_mut()
+                .extend(nested.arguments.iter().copied().zip(given.iter().copied()));
             self.tensors(results)
         })
     }
@@ -173,7 +188,10 @@ impl Translator<'_> {
                 self.describe(own[0], fact.info().shape);
                 return own[0];
             };
-            self.key_of(value, List::new(self, own, fact.item_shape().map(<[Dim]>::len), Filling::Any))
+            self.key_of(
+                value,
+                List::new(self, own, fact.item_shape().map(<[Dim]>::len), Filling::Any),
+            )
         };
         values.iter().map(whole).collect()
     }

@@ -43,7 +43,12 @@ impl List {
     }
 
     /// `zero` has the dtype of the items, and `declared` is their shape and its length.
-    pub fn blank(e: &Emitter, len: Tensor, zero: Tensor, declared: Option<(Tensor, usize)>) -> Self {
+    pub fn blank(
+        e: &Emitter,
+        len: Tensor,
+        zero: Tensor,
+        declared: Option<(Tensor, usize)>,
+    ) -> Self {
         let rank = declared.map_or(0, |it| it.1);
         let items = e.op("Expand", &[zero, e.list(&[vec![len], vec![e.int(0); rank]].concat())]);
         let shapes = e.op("Expand", &[e.int(0), e.list(&[len, e.int(1 + rank)])]);
@@ -66,7 +71,8 @@ impl List {
         let places = e.op("Add", &[e.unsqueeze(starts, &[1]), steps]);
         let places = e.op("Min", &[places, e.compute("Sub", e.size(x, 0), e.int(1))]);
         let each = |row, width| e.op("Expand", &[row, e.list(&[e.size(lengths, 0), e.int(width)])]);
-        let shapes = e.join(&[each(e.int(1), 1), e.unsqueeze(lengths, &[1]), each(rest, rank - 1)], 1);
+        let shapes =
+            e.join(&[each(e.int(1), 1), e.unsqueeze(lengths, &[1]), each(rest, rank - 1)], 1);
         let parts = [e.op("Gather", &[x, places]), shapes, e.join(&[e.ints(&[1, -1]), rest], 0)];
         Self::new(e, parts, Some(rank), Filling::Any)
     }
@@ -95,16 +101,22 @@ impl List {
     pub fn resized(self, e: &Emitter, len: Tensor) -> Self {
         let resize = |x, axes| fitted(e, x, axes, e.join(&[len, e.tail(e.shape_of(x))], 0));
         let parts = [resize(self.items, self.axes()), resize(self.shapes, 2), self.declared];
-        Self::new(e, parts, self.rank, if self.filling == Filling::Blank { self.filling } else { Filling::Any })
+        Self::new(
+            e,
+            parts,
+            self.rank,
+            if self.filling == Filling::Blank { self.filling } else { Filling::Any },
+        )
     }
 
     /// Sets the slices of `x` at these places. The list grows if it must.
     pub fn scattered(self, e: &Emitter, mut at: Tensor, mut x: Tensor) -> Self {
         let (axes, len) = (self.axes(), self.len(e));
         let len = greatest(e, e.op("Add", &[at, e.int(1)]), len);
-        if e.fixed_size(at, 0) != Some(1) {
+        if e.fixed_size(at, 0).is_none_or(|count| count > 1) {
             // The last of the slices for one place must stay, but `ScatterND` has no order.
-            let sorted = e.node("TopK", &[at, e.size(at, 0)], attributes![largest = 0], &[DType::I64; 2]);
+            let sorted =
+                e.node("TopK", &[at, e.size(at, 0)], attributes![largest = 0], &[DType::I64; 2]);
             let next = e.tail(e.join(&[sorted[0], e.int(-1)], 0));
             let is_last = e.op("Not", &[e.op("Equal", &[sorted[0], next])]);
             let kept = e.op("Compress", &[sorted[1], is_last]);
@@ -116,18 +128,25 @@ impl List {
         let shapes = grown(e, self.shapes, 2, e.list(&[len, e.int(axes)]));
         let set = |all, new| e.op("ScatterND", &[all, e.unsqueeze(at, &[1]), new]);
         let rows = Self::unstacked(e, x, axes - 1).shapes;
-        Self::new(e, [set(items, padded), set(shapes, rows), self.declared], self.rank, Filling::Any)
+        Self::new(
+            e,
+            [set(items, padded), set(shapes, rows), self.declared],
+            self.rank,
+            Filling::Any,
+        )
     }
 
     /// The shape of an item that is not set: what is declared and `asked`, or else that of another.
     fn unset_shape(self, e: &Emitter, asked: Option<Tensor>) -> Tensor {
-        let told = asked.map_or(self.declared, |it| e.op("Max", &[self.declared, e.join(&[e.int(1), it], 0)]));
+        let told = asked
+            .map_or(self.declared, |it| e.op("Max", &[self.declared, e.join(&[e.int(1), it], 0)]));
         e.op("Where", &[e.op("Less", &[e.op("ReduceMin", &[told]), e.int(0)]), self.first, told])
     }
 
     /// The items at these places, or all, as one tensor.
     pub fn stacked(self, e: &Emitter, at: Option<Tensor>, asked: Option<Tensor>) -> Tensor {
-        let [items, shapes] = [self.items, self.shapes].map(|x| at.map_or(x, |at| e.op("Gather", &[x, at])));
+        let [items, shapes] =
+            [self.items, self.shapes].map(|x| at.map_or(x, |at| e.op("Gather", &[x, at])));
         if self.filling == Filling::Even {
             return items;
         }

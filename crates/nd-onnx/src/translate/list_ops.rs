@@ -13,7 +13,12 @@ impl Translator<'_> {
         let (result, source) = (node.results.start, first(x)?);
         let vector = |input: usize| {
             let numbers = self.cast(*x.get(input).ok_or_else(miscounted)?, DType::I64);
-            Ok::<_, nd_core::Error>(self.reshape(numbers, &[self.int(-1)]))
+            let is_vector = self.rank(numbers).ok() == Some(1);
+            Ok::<_, nd_core::Error>(if is_vector {
+                numbers
+            } else {
+                self.reshape(numbers, &[self.int(-1)])
+            })
         };
         let one = |input| vector(input).map(|it| self.reshape(it, &[self.int(1)]));
         let slice_rank = |x| self.rank(x)?.checked_sub(1).ok_or_else(miscounted);
@@ -25,10 +30,13 @@ impl Translator<'_> {
         };
         let list = match op {
             TensorList::New { .. } => {
-                let zero = self.widened(self.cast(self.scalar(self.int(0)), self.dtype_of(result)))?;
+                let zero =
+                    self.widened(self.cast(self.scalar(self.int(0)), self.dtype_of(result)))?;
                 List::blank(self, one(0)?, zero, self.item_shape(node, 1)?)
             }
-            TensorList::Unstack => List::unstacked(self, self.widened(source)?, slice_rank(source)?),
+            TensorList::Unstack => {
+                List::unstacked(self, self.widened(source)?, slice_rank(source)?)
+            }
             TensorList::Split => {
                 List::split(self, self.widened(source)?, vector(1)?, slice_rank(source)? + 1)
             }

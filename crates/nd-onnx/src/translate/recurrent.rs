@@ -46,7 +46,12 @@ impl Translator<'_> {
 
     /// The `body` takes the state and a step of each sequence, and gives the next state and its
     /// outputs. The results are the stacked outputs, and then the last state.
-    pub(super) fn scan(&self, body: Subgraph, state: &[Tensor], sequences: &[Tensor]) -> Vec<Tensor> {
+    pub(super) fn scan(
+        &self,
+        body: Subgraph,
+        state: &[Tensor],
+        sequences: &[Tensor],
+    ) -> Vec<Tensor> {
         let dtypes = Vec::from_iter(body.outputs.iter().map(|&it| self.dtype(it)));
         let attributes = attributes![body = body, num_scan_inputs = sequences.len() as i64];
         let mut results = self.node("Scan", &[state, sequences].concat(), attributes, &dtypes);

@@ -11,24 +11,39 @@ use super::{Translator, first, miscounted, take};
 use crate::emit::{Span, Tensor, exported};
 
 impl Translator<'_> {
-    pub(super) fn routine(&self, op: &Standard, node: &Node, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
+    pub(super) fn routine(
+        &self,
+        op: &Standard,
+        node: &Node,
+        inputs: &[Tensor],
+    ) -> Result<Vec<Tensor>> {
         let long = |x| self.cast(x, DType::I64);
         Ok(vec![match *op {
             Standard::Atan2 => self.atan2(take(inputs)?.map(|x| self.cast(x, DType::F32))),
             Standard::Remainder => match self.promoted(inputs)?[..] {
-                [a, b] if self.dtype(a).is_float() => self.op_with("Mod", &[a, b], attributes![fmod = 1]),
+                [a, b] if self.dtype(a).is_float() => {
+                    self.op_with("Mod", &[a, b], attributes![fmod = 1])
+                }
                 // ONNX Runtime's `fmod` goes through floats, which lose the digits of an `i64`.
                 [a, b] => self.map("Sub", &[a, self.map("Mul", &[self.map("Div", &[a, b]), b])]),
                 _ => return Err(miscounted()),
             },
             Standard::Cumulative { is_product: false, is_exclusive, is_reversed } => {
                 let [x, axis] = take(inputs)?;
-                let how = attributes![exclusive = i64::from(is_exclusive), reverse = i64::from(is_reversed)];
+                let how = attributes![
+                    exclusive = i64::from(is_exclusive),
+                    reverse = i64::from(is_reversed)
+                ];
                 self.op_with("CumSum", &[self.widened(x)?, self.scalar(long(axis))], how)
             }
             Standard::Cumulative { is_product: true, is_exclusive, is_reversed } => {
                 let [x, axis] = take(inputs)?;
-                self.running_products(x, self.axis(x, self.one_integer(axis)?)?, is_exclusive, is_reversed)?
+                self.running_products(
+                    x,
+                    self.axis(x, self.one_integer(axis)?)?,
+                    is_exclusive,
+                    is_reversed,
+                )?
             }
             Standard::Einsum(ref equation) => self.einsum(&equation.replace(' ', ""), inputs)?,
             Standard::GatherNd => {
@@ -48,7 +63,10 @@ impl Translator<'_> {
             Standard::NonZero => {
                 // ONNX Runtime takes a scalar for a vector, so there is always one more axis.
                 let x = self.unsqueeze(self.cast(first(inputs)?, DType::Bool), &[0]);
-                self.permute(self.tail(self.node("NonZero", &[x], Vec::new(), &[DType::I64])[0]), &[1, 0])
+                self.permute(
+                    self.tail(self.node("NonZero", &[x], Vec::new(), &[DType::I64])[0]),
+                    &[1, 0],
+                )
             }
             // ONNX's `OneHot` counts a negative index from the end.
             Standard::OneHot { axis } => {
@@ -64,17 +82,26 @@ impl Translator<'_> {
             Standard::ReverseSequence { step_axis, batch_axis } => {
                 let [x, lengths] = take(inputs)?;
                 let axis = self.axis(x, step_axis)?;
-                let steps = self.along(self.range(self.int(0), self.size(x, axis)), x, step_axis)?;
-                let last = self.op("Sub", &[self.along(long(lengths), x, batch_axis)?, self.int(1)]);
+                let steps =
+                    self.along(self.range(self.int(0), self.size(x, axis)), x, step_axis)?;
+                let last =
+                    self.op("Sub", &[self.along(long(lengths), x, batch_axis)?, self.int(1)]);
                 let mirrored = self.op("Sub", &[last, steps]);
-                let places = self.op("Where", &[self.op("Greater", &[steps, last]), steps, mirrored]);
+                let places =
+                    self.op("Where", &[self.op("Greater", &[steps, last]), steps, mirrored]);
                 let places = self.op("Expand", &[places, self.shape_of(x)]);
                 self.op_with("GatherElements", &[x, places], attributes![axis = axis as i64])
             }
             Standard::TopK(_) => {
                 let [x, count] = take(inputs)?;
+                self.check_filled(node.results.start)?;
                 let (x, count) = (self.widened(x)?, self.reshape(long(count), &[self.int(1)]));
-                return Ok(self.node("TopK", &[x, count], Vec::new(), &[self.dtype(x), DType::I64]));
+                return Ok(self.node(
+                    "TopK",
+                    &[x, count],
+                    Vec::new(),
+                    &[self.dtype(x), DType::I64],
+                ));
             }
         }])
     }
@@ -89,17 +116,26 @@ impl Translator<'_> {
     fn atan2(&self, [y, x]: [Tensor; 2]) -> Tensor {
         let both = |op| [y, x].map(|it| self.map(op, &[it]));
         // The reciprocal shows the sign of a zero.
-        let is_negative =
-            |it| self.with_number("Less", self.map("Add", &[it, self.map("Reciprocal", &[it])]), 0.0);
+        let is_negative = |it| {
+            self.with_number("Less", self.map("Add", &[it, self.map("Reciprocal", &[it])]), 0.0)
+        };
         // Two zeros, or two infinities, have no quotient.
-        let (is_diagonal, signs) = (self.map("Equal", &both("Abs")), self.map("Mul", &both("Sign")));
-        let angle = self.map("Atan", &[self.map("Where", &[is_diagonal, signs, self.map("Div", &[y, x])])]);
+        let (is_diagonal, signs) =
+            (self.map("Equal", &both("Abs")), self.map("Mul", &both("Sign")));
+        let angle =
+            self.map("Atan", &[self.map("Where", &[is_diagonal, signs, self.map("Div", &[y, x])])]);
         let turn = self.map("Where", &[is_negative(y), self.number(-PI, y), self.number(PI, y)]);
         self.map("Where", &[is_negative(x), self.map("Add", &[angle, turn]), angle])
     }
 
     /// Our opset has no running product.
-    fn running_products(&self, x: Tensor, axis: usize, is_exclusive: bool, is_reversed: bool) -> Result<Tensor> {
+    fn running_products(
+        &self,
+        x: Tensor,
+        axis: usize,
+        is_exclusive: bool,
+        is_reversed: bool,
+    ) -> Result<Tensor> {
         let rank = self.rank(x)?;
         let back = Span { axis: 0, start: self.int(-1), end: self.int(i64::MIN), step: -1 };
         let turned = |x| if is_reversed { self.slice(x, &[back]) } else { x };
@@ -124,7 +160,8 @@ impl Translator<'_> {
         }
         let most = dotted.iter().map(|it| it.2).max().unwrap_or(0);
         for (x, start, count) in dotted {
-            *x = self.unsqueeze(*x, &Vec::from_iter((start..start + most - count).map(|it| it as i64)));
+            *x = self
+                .unsqueeze(*x, &Vec::from_iter((start..start + most - count).map(|it| it as i64)));
         }
         Ok(self.op_with("Einsum", &operands, attributes![equation = equation.to_owned()]))
     }
@@ -132,12 +169,17 @@ impl Translator<'_> {
     fn gather_batched(&self, x: Tensor, at: Tensor, count: isize, axis: usize) -> Result<Tensor> {
         let (own, sizes) = (self.sizes(x)?, self.sizes(at)?);
         let count = if count < 0 { resolve_axis(count, sizes.len())? } else { count as usize };
-        let (batch, picked) = sizes.split_at_checked(count).filter(|_| count <= axis).ok_or_else(miscounted)?;
-        let (before, after, len) = (&own[..axis], &own[axis + 1..], self.product(picked.iter().copied()));
+        let (batch, picked) =
+            sizes.split_at_checked(count).filter(|_| count <= axis).ok_or_else(miscounted)?;
+        let (before, after, len) =
+            (&own[..axis], &own[axis + 1..], self.product(picked.iter().copied()));
         let mut shape = vec![self.int(1); own.len()];
         shape[..count].copy_from_slice(batch);
         shape[axis] = len;
-        let at = self.op("Expand", &[self.reshape(at, &shape), self.list(&[before, &[len], after].concat())]);
+        let at = self.op(
+            "Expand",
+            &[self.reshape(at, &shape), self.list(&[before, &[len], after].concat())],
+        );
         let taken = self.op_with("GatherElements", &[x, at], attributes![axis = axis as i64]);
         Ok(self.reshape(taken, &[before, picked, after].concat()))
     }
@@ -148,11 +190,16 @@ impl Translator<'_> {
         let depth = depth.ok_or_else(|| error!(Shape, "a list whose length only a run tells"))?;
         let (indexed, rest) = shape.split_at_checked(depth).ok_or_else(miscounted)?;
         let [count, width] = [indexed, rest].map(|sizes| self.product(sizes.iter().copied()));
-        let rows = self.op("GatherND", &[self.reshape(self.range(self.int(0), count), indexed), at]);
+        let rows =
+            self.op("GatherND", &[self.reshape(self.range(self.int(0), count), indexed), at]);
         let rows = self.reshape(rows, &[self.int(-1), self.int(1)]);
         let flat = [self.size(rows, 0), width];
         let zeros = self.op("Expand", &[self.number(0.0, slices), self.list(&[count, width])]);
-        let inputs = [zeros, self.op("Expand", &[rows, self.list(&flat)]), self.reshape(slices, &flat)];
-        Ok(self.reshape(self.op_with("ScatterElements", &inputs, attributes![reduction = "add"]), shape))
+        let inputs =
+            [zeros, self.op("Expand", &[rows, self.list(&flat)]), self.reshape(slices, &flat)];
+        Ok(self.reshape(
+            self.op_with("ScatterElements", &inputs, attributes![reduction = "add"]),
+            shape,
+        ))
     }
 }
