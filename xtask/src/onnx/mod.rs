@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use self::trials::Outcome;
-use crate::{files, tools};
+use crate::{files, tensorflow, tools};
 
 const PACKAGES: &str = "flatbuffers==26.12.11 ml_dtypes==0.7.0 numpy==2.4.6 onnx==1.24.0 \
     onnxruntime==1.32.0 packaging==26.4 protobuf==7.37.1";
@@ -41,6 +41,9 @@ pub struct Args {
     /// Write the exported models and their inputs to this new folder, and keep them
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
+    /// Also check recurrent models and list ops that the real TensorFlow builds
+    #[arg(long)]
+    tensorflow: bool,
     /// Tell what becomes of each model
     #[arg(long)]
     verbose: bool,
@@ -52,7 +55,11 @@ pub fn run(args: &Args) -> Result<()> {
     let folder = args.keep.as_deref().unwrap_or(temporary.path());
     let fixtures = FIXTURES.iter().map(|name| files::root().join("fixtures").join(name));
     let (mut counts, mut faults, mut number) = (BTreeMap::new(), 0, 0);
-    for root in fixtures.chain(args.corpus.clone()) {
+    let built = tempfile::tempdir()?;
+    if args.tensorflow {
+        tools::run(tensorflow::program("onnx_graphs")?.arg(built.path().join("built.zip")))?;
+    }
+    for root in fixtures.chain([built.path().into()]).chain(args.corpus.clone()) {
         find::models(&root, &args.filter, &mut |found| {
             let mut cases = VecDeque::from(trials::cases(&found));
             while let Some(case) = cases.pop_front() {

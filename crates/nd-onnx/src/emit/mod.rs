@@ -172,7 +172,7 @@ impl Emitter {
     }
 
     /// A tensor that a node can read: a transpose is done now, and so is a broadcast.
-    fn materialized(&self, x: Tensor) -> Tensor {
+    pub fn materialized(&self, x: Tensor) -> Tensor {
         match self.source(x) {
             Source::Permuted(stored, order) => {
                 self.op_with("Transpose", &[stored], attributes![perm = &order[..]])

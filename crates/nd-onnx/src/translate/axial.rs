@@ -77,6 +77,12 @@ impl Translator<'_> {
             Reduction::Mean if self.fixed(count) == Some(0) => {
                 self.with_number("Mul", plain("ReduceSum", x), f64::NAN)
             }
+            // ONNX Runtime gives 0 for the mean of nothing, and this factor makes that NaN.
+            Reduction::Mean if self.fixed(count).is_none() => {
+                let factor = self.op("Div", &[self.cast(count, DType::F32); 2]);
+                self.describe(factor, Some(Vec::new()));
+                self.map("Mul", &[plain("ReduceMean", x), factor])
+            }
             Reduction::Mean => plain("ReduceMean", x),
             Reduction::Min => plain("ReduceMin", x),
             Reduction::Max => plain("ReduceMax", x),

@@ -66,6 +66,10 @@ impl Translator<'_> {
         let start = self.parts(&values, &Vec::from_iter(carried.iter().map(|&it| inputs[it])))?;
         let dtypes =
             [DType::I64, DType::Bool].into_iter().chain(start.iter().map(|&it| self.dtype(it)));
+        // A transpose that is still put off would be done in each pass.
+        for &x in inputs {
+            self.materialized(self.lists.borrow().get(&x).map_or(x, |list| list.items));
+        }
         let mut shapes = Vec::new();
         let pass = self.subgraph(&Vec::from_iter(dtypes), |arguments| {
             arguments[..2].iter().for_each(|&it| self.describe(it, Some(Vec::new())));
