@@ -13,6 +13,7 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 from tensorflow.python.keras.layers.legacy_rnn.rnn_cell_impl import LSTMCell
 
@@ -27,44 +28,46 @@ STEPS[np.arange(5) >= LENGTHS[:, None]] = 0
 Case = tuple[str, Any, list[Any], list[Any]]
 
 
-def count(x: Any) -> Any:
+def count(x: tf.Tensor) -> tf.Tensor:
     return tf.shape(x)[0]
 
 
-def array(size: Any, **settings: Any) -> Any:
+def array(size: tf.Tensor, **settings: object) -> tf.TensorArray:
     return tf.TensorArray(tf.float32, size, clear_after_read=False, **settings)
 
 
-def ragged(size: Any) -> Any:
+def ragged(size: tf.Tensor) -> tf.TensorArray:
     return array(size, infer_shape=False)
 
 
-def growing() -> Any:
+def growing() -> tf.TensorArray:
     return array(0, dynamic_size=True, element_shape=[3])
 
 
-def loop(passes: Any, state: Any, body: Callable[[Any, Any], Any]) -> Any:
+def loop(
+    passes: tf.Tensor, state: tf.TensorArray, body: Callable[[Any, Any], Any]
+) -> tf.TensorArray:
     return tf.while_loop(lambda i, _: i < passes, lambda i, a: (i + 1, body(i, a)), (0, state))[1]
 
 
-def filtered(x: Any) -> Any:
-    def body(i: Any, kept: Any) -> Any:
+def filtered(x: tf.Tensor) -> tf.Tensor:
+    def body(i: tf.Tensor, kept: tf.TensorArray) -> tf.TensorArray:
         return tf.cond(x[i, 0] > 0, lambda: kept.write(kept.size(), x[i]), lambda: kept)
 
     return loop(count(x), growing(), body).stack()
 
 
-def split(x: Any) -> Any:
+def split(x: tf.Tensor) -> object:
     parts = ragged(3).split(x, tf.stack([1, 0, count(x) - 1]))
     return parts.read(2), parts.read(1), parts.write(0, x).concat()
 
 
-def unset(x: Any) -> Any:
+def unset(x: tf.Tensor) -> object:
     one, declared = array(3).write(1, x), array(3, element_shape=[2])
     return one.read(0), one.gather([2, 1, 1]), one.concat(), declared.read(count(x) % 3)
 
 
-def pushed(x: Any) -> Any:
+def pushed(x: tf.Tensor) -> object:
     kind = {"element_dtype": tf.float32}
     rows = raw.EmptyTensorList(element_shape=-1, max_num_elements=-1, **kind)
     rows = loop(count(x), rows, lambda i, a: raw.TensorListPushBack(input_handle=a, tensor=x[i]))
@@ -73,25 +76,27 @@ def pushed(x: Any) -> Any:
     return last, [raw.TensorListStack(input_handle=it, element_shape=[3], **kind) for it in lists]
 
 
-def running(x: Any) -> Any:
+def running(x: tf.Tensor) -> object:
     ops, flags = (tf.cumsum, tf.math.cumprod), (False, True)
     return [op(x, axis, a, b) for op in ops for axis in (0, -1) for a in flags for b in flags]
 
 
-def summed(x: Any) -> Any:
+def summed(x: tf.Tensor) -> object:
     batched = tf.einsum("...ij,...jK->...iK", tf.stack([x, x]), tf.transpose(x))
     pairs = tf.einsum("...j,...j->...", x[:, None], x)
     return batched, pairs, tf.einsum("ii->i", x @ tf.transpose(x))
 
 
-def placed(x: Any) -> Any:
+def placed(x: tf.Tensor) -> object:
     sums = [tf.scatter_nd(tf.where(x > it) * 0, x[x > it], [2, 2]) for it in (0, 9)]
     return sums, tf.where(x[0, 0] > 0), tf.gather_nd(x, tf.where(x > 9))
 
 
 # Each takes `ROWS`, for which `count(x) - 4` is no pass at all.
 LISTS: dict[str, Callable[[Any], Any]] = {
-    "gaps": lambda x: loop(count(x), array(2 * count(x)), lambda i, a: a.write(2 * i, x[i])).stack(),
+    "gaps": lambda x: loop(
+        count(x), array(2 * count(x)), lambda i, a: a.write(2 * i, x[i])
+    ).stack(),
     "no-pass": lambda x: loop(
         count(x) - 4, array(2).write(1, x), lambda _, a: a.write(0, -x)
     ).stack(),
@@ -121,10 +126,14 @@ ROUTINES: dict[str, tuple[Callable[[Any], Any], Any]] = {
 }
 
 
-def built(name: str, function: Callable[..., Any], *inputs: Any, open_axes: int = 1) -> Case:
+def built(
+    name: str, function: Callable[..., Any], *inputs: NDArray[Any], open_axes: int = 1
+) -> Case:
     with tf.Graph().as_default() as graph, v1.Session() as session:
         fed = [
-            v1.placeholder(x.dtype, ([None] * open_axes + [*x.shape[open_axes:]])[: x.ndim], f"x{i}")
+            v1.placeholder(
+                x.dtype, ([None] * open_axes + [*x.shape[open_axes:]])[: x.ndim], f"x{i}"
+            )
             for i, x in enumerate(inputs)
         ]
         outputs = [tf.identity(y, "y") for y in tf.nest.flatten(function(*fed))]
@@ -136,7 +145,7 @@ def built(name: str, function: Callable[..., Any], *inputs: Any, open_axes: int 
     return name, frozen, outputs, list(inputs)
 
 
-def dynamic_rnn(x: Any, lengths: Any = None) -> Any:
+def dynamic_rnn(x: tf.Tensor, lengths: tf.Tensor | None = None) -> object:
     return v1.nn.dynamic_rnn(LSTMCell(16), x, lengths, dtype=tf.float32)
 
 

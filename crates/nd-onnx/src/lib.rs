@@ -19,7 +19,7 @@
 //! |---|---|
 //! | `export` | The model's inputs and outputs, and the one error |
 //! | `shapes` | Gives the inputs of a graph the shapes that a user states |
-//! | `translate` | The ONNX form of each op, by family |
+//! | `translate` | The ONNX form of each op, by family, and of a list of arrays |
 //! | `emit` | Adds ONNX nodes and subgraphs, and puts off transposes until they cancel |
 //! | `encode` | Drops what nothing reads, gives names, and fills in the messages of [`proto`] |
 #![forbid(unsafe_code)]
