@@ -18,7 +18,7 @@ const PACKAGES: &str = "flatbuffers==26.12.11 ml_dtypes==0.7.0 numpy==2.4.6 onnx
     onnxruntime==1.32.0 packaging==26.4 protobuf==7.37.1";
 
 /// Every file below these that is a model is checked, and so is every such entry of a zip.
-const FIXTURES: &[&str] = &["autoencoder", "jobs", "models", "samediff", "tensorflow"];
+const FIXTURES: &[&str] = &["autoencoder", "jobs", "keras", "models", "samediff", "tensorflow"];
 
 /// The reasons for which a model may be refused. Any other fails the check.
 const REFUSALS: &[&str] = &[

@@ -111,7 +111,7 @@ impl Job<'_> {
                 self.add_scalings(&it.graph, &it.places, &mut inputs, &mut outputs)?;
                 nd_onnx::export(&it.graph, &inputs, &outputs)
             }
-            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(programs) => {
                 if *has_state || !masked.is_empty() {
                     bail!(Value, "only a DL4J model takes masks or a state as further inputs");

@@ -87,7 +87,7 @@ impl Job<'_> {
         match &self.settings.model.loaded {
             #[cfg(feature = "dl4j")]
             Loaded::Dl4j(model) => Form::of_dl4j(&model.declared()[index]),
-            #[cfg(any(feature = "samediff", feature = "tensorflow"))]
+            #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(_) => Form::of_tensor(Some(&shape.to_vec()), self.usual_layout()),
         }
     }
