@@ -107,8 +107,12 @@ fn sample(
     };
     let values = of_dl4j("input").or_else(|| of_dl4j("features"));
     let values = values.or_else(|| array(beside(&format!("{input}:0"))?));
+    let of_keras = || {
+        let all = Reader::new(Cursor::new(beside("inputs.npz")?)).all().ok()?;
+        all.into_iter().nth(index).map(|it| it.1.into())
+    };
     [
-        values.or_else(of_samediff).or_else(recorded),
+        values.or_else(of_keras).or_else(of_samediff).or_else(recorded),
         of_dl4j("mask").or_else(|| of_dl4j("features_mask")),
     ]
 }

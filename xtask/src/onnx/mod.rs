@@ -28,6 +28,7 @@ const REFUSALS: &[&str] = &[
     "computing with u64",
     "that rounds toward zero",
     "an op that is not exported",
+    "an LSTM that limits its cell",
     "a branch that nd4rs cannot run",
 ];
 

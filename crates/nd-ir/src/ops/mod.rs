@@ -45,7 +45,7 @@ pub(crate) use self::normalization::batch_norm_scale;
 pub use self::pooling::Pooling;
 pub use self::product::Product;
 pub use self::recurrent::{Body, Lstm, Recurrent};
-pub use self::routine::{Results, Routine, Standard};
+pub use self::routine::{FullLstm, Results, Routine, Standard};
 pub use self::settings::{integers, one_integer, sizes};
 pub use self::slicing::{Masks, Slicing};
 pub use self::spatial::Spatial;

@@ -1,7 +1,7 @@
 //! Loops over a sequence.
 
 use nd_core::{DType, Result, bail, error};
-use nd_ir::ops::{Body, Lstm, Op, Recurrent, View};
+use nd_ir::ops::{Body, FullLstm, Lstm, Op, Recurrent, View};
 use nd_ir::{Node, Value};
 use nd_ops::NdArray;
 use nd_ops::nn::Activation;
@@ -64,8 +64,9 @@ impl Translator<'_> {
             .split_at_checked(if lstm.has_peepholes { 9 } else { 6 })
             .ok_or_else(miscounted)?;
         let ([x, hidden, memory], cell) = (take(&own[..3])?, self.cell(lstm, &own[3..])?);
+        let functions = [&lstm.gate_activation, &lstm.cell_activation, &lstm.cell_activation];
         // ONNX's op knows only the lengths of sequences, but a mask may have gaps.
-        let Some(activations) = activations(lstm).filter(|_| mask.is_empty()) else {
+        let Some(activations) = activations(functions).filter(|_| mask.is_empty()) else {
             return self.lstm_steps(lstm, cell, [x, hidden, memory], mask);
         };
         let one_way = |array: NdArray| array.expand_dims(0).map(|it| self.constant(it));
@@ -84,6 +85,64 @@ impl Translator<'_> {
         let results =
             self.node("LSTM", &inputs, attributes, &[DType::F32; 3]).into_iter().zip([1, 0, 0]);
         Ok(results.map(|(y, direction)| self.op("Squeeze", &[y, self.int(direction)])).collect())
+    }
+
+    /// Weights with a column for each sum, as ONNX's rows, with their blocks in this `order`.
+    fn rows(&self, weights: Tensor, order: &[usize]) -> Result<Tensor> {
+        let rows = if self.rank(weights)? == 2 { self.permute(weights, &[1, 0]) } else { weights };
+        let blocks = self.node("Split", &[rows], Vec::new(), &vec![DType::F32; order.len()]);
+        let blocks = Vec::from_iter(order.iter().map(|&block| blocks[block]));
+        Ok(self.unsqueeze(self.op_with("Concat", &blocks, attributes![axis = 0]), &[0]))
+    }
+
+    /// The weights of the input and of the state, and the bias beside zeros for ONNX's second one.
+    fn layer(&self, weights: &[Tensor], order: &[usize]) -> Result<([Tensor; 3], Attributes)> {
+        let [of_x, of_state, bias] = take(weights)?.map(|it| self.rows(it, order));
+        let (bias, units) = (bias?, self.fixed_size(weights[1], 0));
+        let units =
+            units.ok_or_else(|| error!(Shape, "a number of units that only a run tells"))?;
+        let zeros = self.constant(NdArray::zeros([1, units * order.len()], DType::F32)?);
+        let bias = self.op_with("Concat", &[bias, zeros], attributes![axis = 1]);
+        Ok(([of_x?, of_state?, bias], attributes![hidden_size = units as i64]))
+    }
+
+    pub(super) fn gru(&self, inputs: &[Tensor]) -> Result<Tensor> {
+        let [x, last, weights @ ..]: [_; 5] = take(inputs)?;
+        let (weights, size) = self.layer(&weights, &[1, 0, 2])?;
+        let inputs = [&[x][..], &weights, &[Tensor::ABSENT, self.unsqueeze(last, &[0])]].concat();
+        let steps =
+            self.op_with("GRU", &inputs, [size, attributes![linear_before_reset = 1]].concat());
+        Ok(self.op("Squeeze", &[steps, self.int(1)]))
+    }
+
+    pub(super) fn full_lstm(&self, lstm: &FullLstm, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
+        // ONNX's `clip` is for the sums of the gates.
+        let Some(functions) =
+            activations(lstm.activations.each_ref()).filter(|_| lstm.limit <= 0.0)
+        else {
+            bail!(Unsupported, "an LSTM that limits its cell");
+        };
+        let count = if lstm.has_peepholes { 9 } else { 6 };
+        let (own, lengths) = inputs.split_at_checked(count).ok_or_else(miscounted)?;
+        let (weights, size) = self.layer(&own[3..6], &[0, 3, 1, 2])?;
+        let told = lengths.first().map_or(Tensor::ABSENT, |&it| self.cast(it, DType::I32));
+        let start = [own[1], own[2]].map(|it| self.unsqueeze(it, &[0]));
+        let mut inputs = [&own[..1], &weights, &[told], &start].concat();
+        if let [input, forget, output] = own[6..] {
+            inputs.push(self.unsqueeze(
+                self.op_with("Concat", &[input, output, forget], attributes![axis = 0]),
+                &[0],
+            ));
+        }
+        let results = self.node("LSTM", &inputs, [functions, size].concat(), &[DType::F32; 3]);
+        let squeezed = |(y, direction)| self.op("Squeeze", &[y, self.int(direction)]);
+        let mut results = Vec::from_iter(results.into_iter().zip([1, 0, 0]).map(squeezed));
+        // ONNX Runtime gives zeros for the state of an empty sequence.
+        for (&lengths, at) in lengths.iter().flat_map(|it| [(it, 1), (it, 2)]) {
+            let has_run = self.unsqueeze(self.cast(lengths, DType::Bool), &[1]);
+            results[at] = self.op("Where", &[has_run, results[at], own[at]]);
+        }
+        Ok(results)
     }
 
     fn is_zeros(&self, value: Value) -> bool {
@@ -147,14 +206,15 @@ impl Translator<'_> {
 }
 
 /// The attributes that name an LSTM's functions, if ONNX has them.
-fn activations(lstm: &Lstm) -> Option<Attributes> {
+fn activations(functions: [&Activation; 3]) -> Option<Attributes> {
     let (mut names, mut alphas, mut betas) = (Vec::new(), Vec::new(), Vec::new());
-    for function in [&lstm.gate_activation, &lstm.cell_activation, &lstm.cell_activation] {
+    for function in functions {
         let (name, alpha, beta) = match *function {
             Activation::Sigmoid => ("Sigmoid", None, None),
             Activation::Tanh => ("Tanh", None, None),
             Activation::Relu => ("Relu", None, None),
             Activation::Softsign => ("Softsign", None, None),
+            Activation::Softplus => ("Softplus", None, None),
             Activation::HardSigmoid => ("HardSigmoid", Some(0.2), Some(0.5)),
             Activation::Identity => ("Affine", Some(1.0), Some(0.0)),
             Activation::LeakyRelu(slope) => ("LeakyRelu", Some(slope), None),

@@ -60,6 +60,19 @@ impl Translator<'_> {
                 self.check_filled(node.inputs[0])?;
                 self.scatter_nd(long(at), self.widened(slices)?, &self.items(node, 2)?)?
             }
+            Standard::Gru => self.gru(inputs)?,
+            Standard::Lstm(ref lstm) => return self.full_lstm(lstm, inputs),
+            Standard::NonMaxSuppression => {
+                let [boxes, scores, most, overlap, least] = take(inputs)?;
+                let one = |x| self.reshape(x, &[self.int(1)]);
+                let [overlap, least] = [overlap, least].map(|it| one(self.cast(it, DType::F32)));
+                let [boxes, scores] =
+                    [self.unsqueeze(boxes, &[0]), self.unsqueeze(scores, &[0, 1])];
+                let inputs = [boxes, scores, one(long(most)), overlap, least];
+                // Each row has the example, the class and the box.
+                let rows = self.node("NonMaxSuppression", &inputs, Vec::new(), &[DType::I64])[0];
+                self.op_with("Gather", &[rows, self.scalar(self.int(2))], attributes![axis = 1])
+            }
             Standard::NonZero => {
                 // ONNX Runtime takes a scalar for a vector, so there is always one more axis.
                 let x = self.unsqueeze(self.cast(first(inputs)?, DType::Bool), &[0]);

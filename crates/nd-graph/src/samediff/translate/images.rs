@@ -2,7 +2,7 @@
 
 use nd_core::{Result, bail};
 use nd_ir::Value;
-use nd_ir::ops::{Routine, Spatial, sizes};
+use nd_ir::ops::{Routine, Spatial, Standard, sizes};
 use nd_ops::cnn::Channels;
 use nd_ops::image::ColorSpace::{self, Hsv, Rgb, Yiq, Yuv};
 use nd_ops::image::{self, Filter, Grid, Resize};
@@ -134,9 +134,5 @@ fn suppression(call: &Call<'_>) -> Result<Value> {
         limit(3, 0.5),
         limit(4, f64::NEG_INFINITY),
     ];
-    let routine =
-        Routine::new("n4,n,=k,_,_ -> ?:i64 @ nn", |[boxes, scores, most, overlap, least]| {
-            image::non_max_suppression(boxes, scores, most.item()?, overlap.item()?, least.item()?)
-        });
-    call.add(routine, &inputs)
+    call.add(Standard::NonMaxSuppression.routine()?, &inputs)
 }

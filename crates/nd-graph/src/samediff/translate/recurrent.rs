@@ -1,24 +1,15 @@
 //! Recurrent layers and cells.
 
-use nd_core::{DType, Result, bail, error};
+use nd_core::{Result, bail, error};
 use nd_ir::Value;
-use nd_ir::ops::{self, Assembly, Binary, Recurrent, Routine, Slicing, Standard, View};
+use nd_ir::ops::{self, Assembly, Binary, FullLstm, Recurrent, Slicing, Standard, View};
 use nd_ops::nn::Activation;
-use nd_ops::rnn::Gate::{self, Candidate, Forget, Input, Output};
-use nd_ops::rnn::{self, LstmState, Mask, ResetGate};
-use nd_ops::{NdArray, base};
 
 use super::{Call, Table};
 use crate::common::cells;
 
 pub(super) const RULES: Table = &[
-    ("gru", |call| {
-        call.run("tbi,bu,ig,ug,g -> tbu @ tbig,tbug", |[x, hidden, of_x, of_hidden, bias]| {
-            Ok(rnn::Gru::new(of_x, of_hidden, Some(bias), ResetGate::After)?
-                .apply(x, Some(hidden), None)?
-                .0)
-        })
-    }),
+    ("gru", |call| call.add(Standard::Gru.routine()?, call.inputs)),
     ("gruCell", |call| call.giving(cells::gru(call, call.take()?)?)),
     ("lstmBlock", |call| match call.is_set(1) {
         true => bail!(Unsupported, "its steps must come first"),
@@ -27,8 +18,6 @@ pub(super) const RULES: Table = &[
     ("lstmBlockCell", |call| call.giving(cell(call)?.step(call, call.take()?)?)),
     ("lstmLayer", lstm_layer),
 ];
-
-const GATES: [Gate; 4] = [Input, Forget, Candidate, Output];
 
 fn cell(call: &Call<'_>) -> Result<cells::Lstm> {
     let (forget_bias, limit) = (call.float(0)?, call.float(1)?);
@@ -128,7 +117,7 @@ fn one_way(
         && inputs[3..].iter().all(|&it| call.constant_of(it).is_some())
     {
         let lstm = ops::Lstm {
-            order: GATES,
+            order: FullLstm::GATES,
             gate_activation: gates,
             cell_activation: inner,
             has_peepholes,
@@ -136,24 +125,8 @@ fn one_way(
         call.add_all(Recurrent::Lstm(lstm), &inputs)
     } else {
         inputs.extend(lengths);
-        let routine =
-            Routine::of_all("tbi,bu,bu,ig,ug,g,.. -> tbu,bu,bu @ tbig,tbug", move |all| {
-                let lstm = rnn::Lstm::new(&all[3], &all[4], Some(&all[5]), GATES)?;
-                let lstm = lstm.activations(gates.clone(), inner.clone(), outer.clone());
-                let lstm =
-                    if has_peepholes { lstm.peepholes(&all[6], &all[7], &all[8])? } else { lstm };
-                let lstm = if limit > 0.0 { lstm.cell_limit(limit) } else { lstm };
-                let mask = |lengths: &NdArray| {
-                    base::sequence_mask(&lengths.cast(DType::I64)?, all[0].shape()[0])
-                };
-                let mask =
-                    lengths.and(all.last()).map(mask).transpose()?.map(|mask| mask.transpose());
-                let start = LstmState::new(all[1].clone(), all[2].clone());
-                let (steps, end) =
-                    lstm.apply(&all[0], Some(&start), mask.as_ref().map(Mask::Skip))?;
-                Ok(vec![steps, end.hidden, end.cell])
-            });
-        call.add_all(routine, &inputs)
+        let lstm = FullLstm { activations: [gates, inner, outer], limit, has_peepholes };
+        call.add_all(Standard::Lstm(lstm).routine()?, &inputs)
     };
     results?.try_into().map_err(|_| error!(Format, "it has other results than an LSTM"))
 }

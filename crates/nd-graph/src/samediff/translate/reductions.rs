@@ -28,8 +28,10 @@ impl<'a, 'b> Over<'a, 'b> {
         [x, mut axes]: [Value; 2],
         keeps_axes: bool,
     ) -> Result<Self> {
-        let listed = call.constant_of(axes).as_ref().map(integers).transpose()?;
-        if matches!(listed.as_deref(), Some([] | [ALL_AXES])) {
+        // An empty list may have any dtype.
+        let is_all =
+            |list: NdArray| list.is_empty() || integers(&list).is_ok_and(|it| it == [ALL_AXES]);
+        if call.constant_of(axes).is_some_and(is_all) {
             let [start, step] = [0, 1].map(|number| call.integers(&[number]));
             axes = call.add(Assembly::Range, &[start, call.shape(call.shape(x)?)?, step])?;
         }

@@ -99,6 +99,15 @@ pub(super) fn rule(kind: &str) -> Option<fn(Call<'_>) -> Result<Value>> {
                 None => ir.add(Pooling::MaxWithLists { padding, channels }, &inputs),
             }
         },
+        // Each version takes one more limit as an input.
+        "NonMaxSuppression" | "NonMaxSuppressionV2" | "NonMaxSuppressionV3" => |call| {
+            let limits = [call.settings.number("iou_threshold", 0.5)?, f64::NEG_INFINITY];
+            let limits = limits.into_iter().skip(call.inputs.len().saturating_sub(3));
+            let limits = Vec::from_iter(limits.map(|limit| call.constant(NdArray::scalar(limit))));
+            call.as_index(
+                call.add(Standard::NonMaxSuppression.routine()?, &[call.inputs, &limits].concat())?,
+            )
+        },
         "Range" => range,
         "SegmentMax" => |call| segments::sorted(&call, Segment::Max, call.take()?),
         "SegmentMean" => |call| segments::sorted(&call, Segment::Mean, call.take()?),

@@ -26,7 +26,6 @@ pub(super) fn rule(kind: &str) -> Option<RoutineRule> {
         "Dilation2D" => dilation,
         "HSVToRGB" => |_| on("+3 -> +3", |[x]| image::convert(x, Hsv, Rgb, -1)),
         "MaxPoolWithArgmax" => pool_with_indices,
-        "NonMaxSuppression" | "NonMaxSuppressionV2" | "NonMaxSuppressionV3" => suppression,
         "NonMaxSuppressionV4" | "NonMaxSuppressionV5" => suppression,
         "RGBToHSV" => |_| on("+3 -> +3", |[x]| image::convert(x, Rgb, Hsv, -1)),
         "ResizeArea" => |it| it.flag("align_corners").map(resampling::area),
@@ -88,21 +87,18 @@ fn pool_with_indices(settings: Settings<'_>) -> Result<Routine> {
     }))
 }
 
-/// Each version adds inputs: the limits of the overlap and of the score, and the softness.
+/// These versions may pad their results, and the last has the softness as a sixth input.
 fn suppression(settings: Settings<'_>) -> Result<Routine> {
-    let (usual, pads) =
-        (settings.number("iou_threshold", 0.5)?, settings.flag("pad_to_max_output_size")?);
+    let pads = settings.flag("pad_to_max_output_size")?;
     let count = if pads { "k" } else { "?" };
     let (results, picks) = match settings.0.kind() {
         "NonMaxSuppressionV5" => (format!(",{count}:1,:i32"), &[0, 1, 2][..]),
-        "NonMaxSuppressionV4" => (",:i32".into(), &[0, 2][..]),
-        _ => (String::new(), &[0][..]),
+        _ => (",:i32".into(), &[0, 2][..]),
     };
-    Ok(Routine::of_all(&format!("n4,n,=k,.. -> {count}:i32{results} @ nn"), move |all| {
-        let number = |index, usual| all.get(index).map_or(Ok(usual), NdArray::item::<f64>);
+    Ok(Routine::of_all(&format!("n4,n,=k,,,.. -> {count}:i32{results} @ nn"), move |all| {
         let (boxes, scores, most) = (&all[0], &all[1], sizes(&all[2])?[0]);
-        let (overlap, least) = (number(3, usual)?, number(4, f64::NEG_INFINITY)?);
-        let (kept, scores) = match number(5, 0.0)? {
+        let (overlap, least) = (all[3].item()?, all[4].item()?);
+        let (kept, scores) = match all.get(5).map_or(Ok(0.0), NdArray::item::<f64>)? {
             0.0 => {
                 let kept = image::non_max_suppression(boxes, scores, most, overlap, least)?;
                 (kept.clone(), scores.take(&kept, 0)?)

@@ -10,7 +10,7 @@ use nd_core::{DType, MAX_RANK, Result, bail};
 use nd_ops::NdArray;
 
 use self::signature::{Signature, Sizes};
-pub use self::standard::Standard;
+pub use self::standard::{FullLstm, Standard};
 use super::{Cost, Rules, take};
 use crate::fact::{Facts, unknown};
 use crate::{Dim, Fact, bulk};

@@ -2,7 +2,9 @@
 
 use nd_core::internal::resolve_axis;
 use nd_core::{DType, Ellipsis, MAX_RANK, NewAxis, Result, bail, error, s};
-use nd_ops::{NdArray, Scatter, base, einsum};
+use nd_ops::nn::Activation;
+use nd_ops::rnn::{self, Gate, LstmState, Mask, ResetGate};
+use nd_ops::{NdArray, Scatter, base, einsum, image};
 
 use super::Routine;
 use crate::Dim;
@@ -16,7 +18,11 @@ pub enum Standard {
     /// a, b. The remainder has the sign of a.
     Remainder,
     /// x, axis. With `is_exclusive`, an element does not count for its own place.
-    Cumulative { is_product: bool, is_exclusive: bool, is_reversed: bool },
+    Cumulative {
+        is_product: bool,
+        is_exclusive: bool,
+        is_reversed: bool,
+    },
     /// The operands. The equation names the result's axes.
     Einsum(String),
     /// x, and indices whose last axis has one for each of the first axes of x.
@@ -25,14 +31,58 @@ pub enum Standard {
     GatherBatched(isize),
     /// Indices as for `GatherNd`, the slices to add there, and the shape of an array of zeros.
     ScatterNd,
+    /// Sequence, first output, the weights of each, bias. The blocks are reset, update and candidate, and the
+    /// reset comes after the product.
+    Gru,
+    Lstm(FullLstm),
+    /// Boxes, scores, the most to keep, the limits of the overlap and of the score. It gives `i64` indices.
+    NonMaxSuppression,
     /// x. The result has the `i64` position of each element that is not 0, as a row.
     NonZero,
     /// Indices, depth, the value at an index, the value elsewhere.
-    OneHot { axis: isize },
+    OneHot {
+        axis: isize,
+    },
     /// x, lengths.
-    ReverseSequence { step_axis: isize, batch_axis: isize },
+    ReverseSequence {
+        step_axis: isize,
+        batch_axis: isize,
+    },
     /// x, k. The greatest along the last axis, in order, and their indices in this dtype.
     TopK(DType),
+}
+
+/// An LSTM with more settings than [`Recurrent::Lstm`](crate::ops::Recurrent), and weights that may be
+/// computed. It has the same inputs and results, but the length of each sequence in place of a mask.
+#[derive(Clone, Debug)]
+pub struct FullLstm {
+    /// Of the gates, the candidate and the output.
+    pub activations: [Activation; 3],
+    /// Of the cell, if it is above 0.
+    pub limit: f64,
+    pub has_peepholes: bool,
+}
+
+impl FullLstm {
+    /// Of the blocks in the weights.
+    pub const GATES: [Gate; 4] = [Gate::Input, Gate::Forget, Gate::Candidate, Gate::Output];
+
+    fn eval(&self, all: &[NdArray]) -> Result<Vec<NdArray>> {
+        let [gates, candidate, output] = self.activations.clone();
+        let lstm = rnn::Lstm::new(&all[3], &all[4], Some(&all[5]), Self::GATES)?;
+        let lstm = lstm.activations(gates, candidate, output);
+        let (lstm, lengths) = match &all[6..] {
+            [a, b, c, rest @ ..] if self.has_peepholes => (lstm.peepholes(a, b, c)?, rest.first()),
+            rest => (lstm, rest.first()),
+        };
+        let lstm = if self.limit > 0.0 { lstm.cell_limit(self.limit) } else { lstm };
+        let mask =
+            |lengths: &NdArray| base::sequence_mask(&lengths.cast(DType::I64)?, all[0].shape()[0]);
+        let mask = lengths.map(mask).transpose()?.map(|mask| mask.transpose());
+        let start = LstmState::new(all[1].clone(), all[2].clone());
+        let (steps, end) = lstm.apply(&all[0], Some(&start), mask.as_ref().map(Mask::Skip))?;
+        Ok(vec![steps, end.hidden, end.cell])
+    }
 }
 
 impl Standard {
@@ -64,6 +114,32 @@ impl Standard {
             Self::ScatterNd => Routine::new("+d,_,=~ -> ~:1", |[at, slices, shape]| {
                 scatter_nd(at, slices, &sizes(shape)?)
             }),
+            Self::Gru => Routine::new(
+                "tbi,bu,ig,ug,g -> tbu @ tbig,tbug",
+                |[x, last, of_x, of_last, bias]| {
+                    Ok(rnn::Gru::new(of_x, of_last, Some(bias), ResetGate::After)?
+                        .apply(x, Some(last), None)?
+                        .0)
+                },
+            ),
+            Self::Lstm(ref lstm) => {
+                let lstm = lstm.clone();
+                Routine::of_all("tbi,bu,bu,ig,ug,g,.. -> tbu,bu,bu @ tbig,tbug", move |all| {
+                    lstm.eval(all)
+                })
+            }
+            Self::NonMaxSuppression => Routine::new(
+                "n4,n,=k,_,_ -> ?:i64 @ nn",
+                |[boxes, scores, most, overlap, least]| {
+                    image::non_max_suppression(
+                        boxes,
+                        scores,
+                        most.item()?,
+                        overlap.item()?,
+                        least.item()?,
+                    )
+                },
+            ),
             Self::NonZero => Routine::new("_ -> ??:i64", |[x]| x.cast(DType::Bool)?.argwhere()),
             Self::OneHot { axis } => Routine::new("+,=d,, -> _:2", move |[at, depth, on, off]| {
                 let places = NdArray::arange(0, one_integer(depth)?, 1, DType::I64)?;
