@@ -11,6 +11,8 @@ use crate::tools::{self, Release};
 
 /// The files of `fixtures/` that no program writes.
 const HANDWRITTEN: [&str; 2] = ["README.md", ".gitattributes"];
+/// TensorFlow names and orders its functions anew in each run.
+const UNREPEATABLE: &str = "tensorflow/loops.zip";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,7 +45,8 @@ pub fn run(args: &Args) -> Result<()> {
 
     let stale = differences(fresh, &committed)?;
     if args.check {
-        let list: Vec<_> = stale.iter().map(|file| file.display().to_string()).collect();
+        let mut list: Vec<_> = stale.iter().map(|file| file.display().to_string()).collect();
+        list.retain(|file| Path::new(file) != Path::new(UNREPEATABLE));
         ensure!(list.is_empty(), "`cargo xtask fixtures` would change:\n{}", list.join("\n"));
         println!("fixtures are up to date");
         return Ok(());

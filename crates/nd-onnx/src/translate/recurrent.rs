@@ -125,7 +125,12 @@ impl Translator<'_> {
         let count = if lstm.has_peepholes { 9 } else { 6 };
         let (own, lengths) = inputs.split_at_checked(count).ok_or_else(miscounted)?;
         let (weights, size) = self.layer(&own[3..6], &[0, 3, 1, 2])?;
-        let told = lengths.first().map_or(Tensor::ABSENT, |&it| self.cast(it, DType::I32));
+        let within = |&it| {
+            let bounded = self.op("Min", &[self.cast(it, DType::I64), self.size(own[0], 0)]);
+            self.op("Max", &[bounded, self.int(0)])
+        };
+        let lengths = lengths.first().map(within);
+        let told = lengths.map_or(Tensor::ABSENT, |it| self.cast(it, DType::I32));
         let start = [own[1], own[2]].map(|it| self.unsqueeze(it, &[0]));
         let mut inputs = [&own[..1], &weights, &[told], &start].concat();
         if let [input, forget, output] = own[6..] {
