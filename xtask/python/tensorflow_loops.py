@@ -105,6 +105,60 @@ def flow() -> Iterator[Case]:
     yield "calls", tf.function(lambda x: inner(x)[0] + inner(inner(x)[2])[0]), [values(2, 4)]
 
 
+def checks() -> Iterator[Case]:
+    """These pass for a `y` above 0. The tests also feed them one below."""
+
+    def asserted(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        with tf.control_dependencies([tf.debugging.assert_positive(y)]):
+            return x + 1
+
+    def in_branch(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        return tf.cond(x[0] > 0, lambda: asserted(x, y), lambda: -x)
+
+    def in_loop(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        return tf.while_loop(lambda x: x[0] < 3, lambda x: [asserted(x, y)], [x])[0]
+
+    def before_branch(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        is_positive = x[0] > 0
+        with tf.control_dependencies([tf.debugging.assert_positive(y)]):
+            return tf.cond(is_positive, lambda: x + 1, lambda: -x)
+
+    def aside(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+        with tf.control_dependencies([in_branch(x, y)]):
+            return x + 1
+
+    def frozen(build: Callable[..., Any], x: tf.Tensor, y: tf.Tensor) -> object:
+        function = tf.function(build, autograph=False).get_concrete_function(
+            *[tf.TensorSpec([1])] * 2
+        )
+        graph = convert_variables_to_constants_v2(function).graph.as_graph_def()
+        return tf.graph_util.import_graph_def(graph, {"x": x, "y": y}, ["Identity:0"], name="f")
+
+    ones = [np.ones(1, np.float32)] * 2
+    for build in (in_branch, in_loop, before_branch, aside):
+        yield f"assert-{build.__name__}-switches", first_version(build), ones
+        yield f"assert-{build.__name__}-functions", build, ones
+        yield f"assert-{build.__name__}-frozen", partial(frozen, build), ones
+    yield "untaken-assert", partial(frozen, in_branch), [-ones[0]] * 2
+
+    def in_one_scope(x: tf.Tensor, y: tf.Tensor) -> object:
+        p, q = x[0] > 0, y[0] > 0
+        with tf.name_scope("block") as scope:
+            return [tf.cond(it, lambda: x + 1, lambda: x - 1, scope) for it in (p, q)]
+
+    yield "conds-in-one-scope", first_version(in_one_scope), [ones[0], -ones[0]]
+
+    def nested(depth: int, x: tf.Tensor) -> tf.Tensor:
+        """Each loop hands a value on, which its lowering has to find out."""
+
+        def body(i: tf.Tensor, x: tf.Tensor, same: tf.Tensor) -> object:
+            return i + 1, nested(depth - 1, x) + same, same
+
+        return tf.while_loop(lambda i, *_: i < 1, body, (0, x, x))[1] if depth else x
+
+    yield "deeply-nested", partial(nested, 20), ones[:1]
+
+
 def routines() -> Iterator[Case]:
     x, image, ids = values(3, 4), values(1, 4, 5, 3) / 2 + 0.5, np.array([0, 0, 2], np.int32)
     square = values(2, 3, 3) + 3 * np.eye(3, dtype=np.float32)
@@ -147,5 +201,5 @@ def routines() -> Iterator[Case]:
 
 
 def cases() -> Iterator[Case]:
-    for family in (recurrent, flow, routines):
+    for family in (recurrent, flow, checks, routines):
         yield from family()

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use nd_core::{ErrorKind, Order, Result, bail};
 use nd_ops::NdArray;
 
+use crate::nesting::Loops;
 use crate::ops::{Leaf, Op, View};
 use crate::{Budget, Dim, Fact, Readers, Symbols};
 
@@ -60,6 +61,7 @@ pub struct Graph {
     /// Sizes that the lowering took not to be negative.
     pub(crate) conditions: BTreeSet<Dim>,
     folding: Folding,
+    pub(crate) loops: Loops,
     /// For folding and packing. It holds every constant.
     pub(crate) budget: Budget,
 }

@@ -1,5 +1,8 @@
 //! Adding loops and branches to a graph.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use nd_core::{ErrorKind, Result, bail};
 
 use crate::ops::{Flow, Nested, Region};
@@ -8,6 +11,15 @@ use crate::{Fact, Graph, Value};
 /// Adds the nodes of a loop's or a branch's first or second region, which read these arguments, and
 /// gives its results. It may be called more than once, and only its last nodes stay.
 pub type Lower<'a> = &'a mut dyn FnMut(&mut Graph, usize, &[Value]) -> Result<Vec<Value>>;
+
+/// The loops that are being added. An inner one starts from the facts on which it settled before, or
+/// each round of the loop around it would take all its own rounds again.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Loops {
+    /// Their names, from the outermost in.
+    path: Vec<Arc<str>>,
+    settled: HashMap<Vec<Arc<str>>, Vec<Option<Fact>>>,
+}
 
 impl Graph {
     /// Adds a loop, and gives its last state. The regions are its condition and its body. Their
@@ -18,11 +30,41 @@ impl Graph {
         others: &[Value],
         lower: Lower<'_>,
     ) -> Result<Vec<Value>> {
+        self.loops.path.push(self.naming.clone());
+        let last = self.add_loop(state, others, lower);
+        self.loops.path.pop();
+        if self.loops.path.is_empty() {
+            self.loops.settled.clear();
+        }
+        last
+    }
+
+    fn add_loop(
+        &mut self,
+        state: &[Value],
+        others: &[Value],
+        lower: Lower<'_>,
+    ) -> Result<Vec<Value>> {
         let (mark, name) = (self.mark(), self.naming.clone());
         // What holds for a state in every pass, or `None` if the body only hands it on. Weights come
         // that way, and must stay constants to be packed.
         let mut facts: Vec<_> = state.iter().map(|&it| Some(self.fact(it).varying())).collect();
         let mut is_varying = vec![false; state.len()];
+        // Any start is safe, since each round tests it. But another loop may have had the same name.
+        let is_alike = |(own, settled): (&Option<Fact>, &Option<Fact>)| {
+            own.iter().zip(settled).all(|(a, b)| a.dtype == b.dtype && a.is_list() == b.is_list())
+        };
+        if let Some(settled) = self.loops.settled.get(&self.loops.path)
+            && settled.len() == facts.len()
+            && facts.iter().zip(settled).all(is_alike)
+        {
+            for (fact, settled) in facts.iter_mut().zip(settled) {
+                match (&mut *fact, settled) {
+                    (Some(fact), Some(settled)) => _ = fact.widen(settled)?,
+                    _ => *fact = None,
+                }
+            }
+        }
         loop {
             let (mut inputs, mut arguments) = (Vec::new(), Vec::new());
             let mut given = state.to_vec();
@@ -66,6 +108,7 @@ impl Graph {
                 self.naming = name.clone();
                 continue;
             }
+            self.loops.settled.insert(self.loops.path.clone(), facts.clone());
             let condition = self.region(0, &given, lower)?;
             if !matches!(condition.results[..], [it] if !self.fact(it).is_list()) {
                 bail!(Format, "its condition does not give one array");
@@ -108,7 +151,7 @@ impl Graph {
                 Err(error) if !has_failed && error.kind() != ErrorKind::Limit => {
                     has_failed = true;
                     self.rewind(mark);
-                    self.naming = name.clone();
+                    self.naming = format!("its branch for {}", index == 1).into();
                     let fail = Flow::Fail(error.kind(), error.to_string());
                     return Ok(Region {
                         results: vec![],

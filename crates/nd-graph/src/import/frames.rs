@@ -19,6 +19,7 @@ pub(super) struct Frame {
     pub inputs: Vec<Wire>,
     /// What only has to run before it.
     pub controls: Vec<Wire>,
+    pub holds_checks: bool,
     /// What stands for each input inside it, but for that condition.
     pub parameters: Vec<Wire>,
     /// Of each of its two parts.
@@ -56,6 +57,29 @@ pub(super) fn variable(source: &dyn Import, wire: Wire) -> Option<[Wire; 2]> {
         [first, next] | [next, first] if is_next(next) => Some([first, next]),
         _ => None,
     }
+}
+
+/// What a few identities have made this tensor from.
+fn origin(source: &dyn Import, wire: Wire) -> Wire {
+    let before =
+        |&wire: &Wire| source.inputs(wire).ok().filter(|_| source.is_identity(wire))?.pop();
+    std::iter::successors(Some(wire), before).take(8).last().unwrap_or(wire)
+}
+
+/// The tensors of a frame that its `results` need, and then its checks. Tells whether there are any.
+fn interior(
+    scope: &Scope<'_>,
+    results: &[Wire],
+    inputs_of: &dyn Fn(Wire) -> Result<Vec<Wire>>,
+    is_outside: &dyn Fn(Wire) -> bool,
+) -> Result<(Order, bool)> {
+    let order = Order::of(results, inputs_of, is_outside)?;
+    let checks = scope.checks(&Vec::from_iter(order.wires.iter().copied()), is_outside)?;
+    if checks.is_empty() || !scope.lowering.feeds_checks {
+        return Ok((order, !checks.is_empty()));
+    }
+    scope.lowering.has_fed_checks.set(true);
+    Ok((Order::of(&[results, &checks].concat(), inputs_of, is_outside)?, true))
 }
 
 /// The tensor and the condition of a switch.
@@ -123,13 +147,22 @@ impl Frames {
             source.inputs(wire).ok().filter(|_| is_merge && variable(source, wire).is_none());
         let [a, b] = inputs?.try_into().ok()?;
         let side = |wire| self.switches.get(&wire).map(|switch| self.sides[switch]);
-        match [side(a), side(b)] {
-            [Some(a), Some(b)] if a.depth == b.depth && a.is_true == b.is_true => None,
-            [Some(own), other] if other.is_none_or(|other| other.depth <= own.depth) => {
-                Some((own, if own.is_true { [b, a] } else { [a, b] }))
+        let depth = |side: Option<Side>| side.map_or(0, |side| side.depth + 1);
+        let [inner, other] = if depth(side(a)) >= depth(side(b)) { [a, b] } else { [b, a] };
+        let own = side(inner)?;
+        let fits = match side(other) {
+            Some(other) if other.depth == own.depth => {
+                other.is_true != own.is_true
+                    && origin(source, other.condition) == origin(source, own.condition)
             }
-            [_, own] => own.map(|own| (own, if own.is_true { [a, b] } else { [b, a] })),
-        }
+            // SameDiff puts no switch before a constant.
+            other => depth(other) == own.depth,
+        };
+        fits.then_some((own, if own.is_true { [other, inner] } else { [inner, other] }))
+    }
+
+    pub(super) fn is_end(&self, source: &dyn Import, wire: Wire) -> bool {
+        exited(source, wire).is_some() || self.merged(source, wire).is_some()
     }
 
     /// What the ends of one frame have in common.
@@ -140,7 +173,8 @@ impl Frames {
         // Other merges on the same condition may depend on each other, but not those of one `tf.cond`.
         let scope = source.name(wire).rsplit_once('/').map(|it| it.0);
         let shared = scope.and_then(|scope| source.find(&format!("{scope}/pred_id")).ok());
-        self.merged(source, wire)?;
+        let condition = origin(source, self.merged(source, wire)?.0.condition);
+        let shared = shared.filter(|&shared| origin(source, shared) == condition);
         Some(shared.map_or((wire, "merge".into()), |shared| (shared, "cond".into())))
     }
 
@@ -164,7 +198,8 @@ impl Frames {
             |wire| variable(source, wire).map_or_else(|| scope.inputs(wire), |it| Ok(vec![it[1]]));
         let is_outside =
             |wire| scope.fed.contains(&wire) || source.primitive(wire) == Some(Primitive::Enter);
-        let order = Order::of(&[&left[..], &[condition]].concat(), inputs_of, is_outside)?;
+        let (order, holds_checks) =
+            interior(scope, &[&left[..], &[condition]].concat(), &inputs_of, &is_outside)?;
         let variables = order.wires.iter().filter_map(|&it| Some((it, variable(source, it)?)));
         let (merges, (firsts, nexts)): (Vec<_>, (Vec<_>, Vec<_>)) =
             variables.map(|(merge, [first, next])| (merge, (first, next))).unzip();
@@ -188,6 +223,7 @@ impl Frames {
                 .ok_or_else(|| error!(Format, "what leaves the loop is no variable"))?,
             inputs: entries.iter().map(outer).collect::<Result<_>>()?,
             controls: entries.iter().flat_map(|&entry| source.controls(entry)).collect(),
+            holds_checks,
             parameters: [merges, others].concat(),
             results: [vec![condition], nexts],
         })
@@ -204,7 +240,13 @@ impl Frames {
             }
             None => true,
         };
-        let order = Order::of(pairs.as_flattened(), |wire| scope.inputs(wire), is_outside)?;
+        let (order, holds_checks) =
+            interior(scope, pairs.as_flattened(), &|it| scope.inputs(it), &is_outside)?;
+        let switches =
+            pairs.as_flattened().iter().chain(&order.given).filter_map(|it| self.switches.get(it));
+        let switches = switches.filter(|switch| self.sides[switch].depth == side.depth);
+        let controls = switches
+            .flat_map(|&it| source.controls(it).into_iter().chain([self.sides[&it].condition]));
         let outer = |&wire: &Wire| match self.sides.get(&wire) {
             Some(own) if own.depth == side.depth => switched(source, wire).map_or(wire, |it| it[0]),
             _ => wire,
@@ -212,7 +254,8 @@ impl Frames {
         Ok(Frame {
             nesting: Nesting::Branch,
             inputs: [side.condition].into_iter().chain(order.given.iter().map(outer)).collect(),
-            controls: Vec::new(),
+            controls: controls.collect(),
+            holds_checks,
             parameters: order.given.into_iter().collect(),
             results: [0, 1].map(|part| pairs.iter().map(|pair| pair[part]).collect()),
             outputs: merges.iter().copied().zip(0..).collect(),

@@ -14,9 +14,14 @@ const MOST_DEPTH: usize = 32;
 const LEAST_VISITS: usize = if cfg!(fuzzing) { 1 << 10 } else { 1 << 20 };
 
 pub(super) struct Lowering<'a> {
-    root: &'a dyn Import,
+    pub root: &'a dyn Import,
     pub has_checks: bool,
+    /// Whether a loop or a branch takes in what only its checks read, and whether one has.
+    pub feeds_checks: bool,
+    pub has_fed_checks: Cell<bool>,
     functions: RefCell<HashMap<String, Rc<Function>>>,
+    /// Whether a function holds a check.
+    pub checking: RefCell<HashMap<String, bool>>,
     depth: Cell<usize>,
     visits_left: Cell<usize>,
 }
@@ -24,7 +29,16 @@ pub(super) struct Lowering<'a> {
 impl<'a> Lowering<'a> {
     pub(super) fn new(root: &'a dyn Import, has_checks: bool) -> Self {
         let visits_left = Cell::new(LEAST_VISITS + root.bytes());
-        Self { root, has_checks, functions: RefCell::default(), depth: Cell::new(0), visits_left }
+        Self {
+            root,
+            has_checks,
+            feeds_checks: true,
+            has_fed_checks: Cell::new(false),
+            functions: RefCell::default(),
+            checking: RefCell::default(),
+            depth: Cell::new(0),
+            visits_left,
+        }
     }
 
     pub(super) fn function(&self, name: &str) -> Result<Rc<Function>> {

@@ -1,5 +1,6 @@
 //! Lowering just the part of a file's graph that lies between some inputs and some outputs.
 
+mod checks;
 mod frames;
 mod inference;
 mod lowering;
@@ -9,7 +10,7 @@ mod step;
 
 use std::collections::HashMap;
 
-use nd_core::{Result, bail};
+use nd_core::{ErrorKind, Result, bail};
 use nd_ir::{Budget, Fact, Folding, Graph as Ir, Program, TensorInfo, Value};
 use nd_ops::NdArray;
 
@@ -100,6 +101,9 @@ pub(crate) trait Import {
         false
     }
 
+    /// Whether the node just gives its one input back.
+    fn is_identity(&self, wire: Wire) -> bool;
+
     fn primitive(&self, wire: Wire) -> Option<Primitive>;
 
     /// The names of the functions that the node calls. A branch's first input is its condition.
@@ -144,6 +148,20 @@ pub(crate) fn lower(
     outputs: &[&str],
     will_run: bool,
 ) -> Result<(Ir, Values)> {
+    let mut lowering = Lowering::new(source, will_run);
+    match lower_with(&lowering, inputs, outputs) {
+        // What only a check inside a loop or a branch reads may be an op that we lack, or not be fed.
+        Err(error) if lowering.has_fed_checks.get() && error.kind() != ErrorKind::Limit => {
+            lowering = Lowering::new(source, will_run);
+            lowering.feeds_checks = false;
+            lower_with(&lowering, inputs, outputs)
+        }
+        outcome => outcome,
+    }
+}
+
+fn lower_with(lowering: &Lowering<'_>, inputs: &[&str], outputs: &[&str]) -> Result<(Ir, Values)> {
+    let (source, will_run) = (lowering.root, lowering.has_checks);
     let folding = if will_run { Folding::WithinBudget } else { Folding::Always };
     let mut ir = Ir::new(folding, Budget::total(source.bytes() as f64));
     let mut values = HashMap::new();
@@ -155,8 +173,7 @@ pub(crate) fn lower(
         }
     }
     let wanted = outputs.iter().map(|name| source.find(name)).collect::<Result<Vec<_>>>()?;
-    let lowering = Lowering::new(source, will_run);
-    let scope = Scope::new(source, &lowering, values.keys().copied().collect(), &wanted);
+    let scope = Scope::new(source, lowering, values.keys().copied().collect(), &wanted);
     ir.outputs = scope.lower(&mut values, &wanted, &mut ir, true)?;
     Ok((ir, values))
 }

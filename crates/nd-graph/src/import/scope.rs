@@ -5,7 +5,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use nd_core::{ErrorKind, Result, bail, error};
+use nd_core::{Result, bail, error};
 use nd_ir::{Graph as Ir, Value};
 
 use super::frames::{Frame, Frames, variable};
@@ -53,7 +53,7 @@ impl<'a> Scope<'a> {
     pub(super) fn frame(&self, wire: Wire) -> Result<Option<Rc<Frame>>> {
         let is_end =
             matches!(self.source.primitive(wire), Some(Primitive::Exit | Primitive::Merge));
-        if !is_end || variable(self.source, wire).is_some() {
+        if !is_end || !self.frames()?.is_end(self.source, wire) {
             return Ok(None);
         } else if self.source.output(wire) > 0 {
             bail!(Unsupported, "only its first output is supported");
@@ -69,7 +69,7 @@ impl<'a> Scope<'a> {
     pub(super) fn inputs(&self, wire: Wire) -> Result<Vec<Wire>> {
         let inputs = || match (self.frame(wire)?, self.source.primitive(wire)) {
             (Some(frame), _) => Ok(frame.inputs.clone()),
-            (_, Some(Primitive::Merge)) => Ok(Vec::new()),
+            _ if variable(self.source, wire).is_some() => Ok(Vec::new()),
             (_, Some(Primitive::Switch))
                 if self.frames()?.branch_switch(self.source, wire).is_none() =>
             {
@@ -95,7 +95,7 @@ impl<'a> Scope<'a> {
         looks_ahead: bool,
     ) -> Result<Vec<Value>> {
         let order = self.order(wanted, |wire| values.contains_key(&wire))?;
-        let checks = self.checks(wanted, values);
+        let checks = self.checks(wanted, &|wire| values.contains_key(&wire))?;
         let mut lacking = Unsupported::new();
         if looks_ahead {
             self.find_unsupported(&order, &mut lacking, &mut HashSet::new())?;
@@ -109,45 +109,19 @@ impl<'a> Scope<'a> {
         }
         order.steps.iter().try_for_each(|it| self.step(it.0, &it.1, &order, values, ir))?;
 
-        // A check that needs an op that we lack, or an input that is not fed, is left out.
-        let is_check: HashSet<_> = checks.iter().collect();
-        let is_switch = |wire| self.source.primitive(wire) == Some(Primitive::Switch);
-        let inputs_of = |wire| {
-            // So is one in a branch that is not being lowered. To read itself leaves a tensor out.
-            let inputs = self.inputs(wire).ok().filter(|it| !is_switch(wire) || it.len() == 1);
-            Ok(inputs.unwrap_or(vec![wire]))
-        };
-        let order = Order::of(&checks, inputs_of, |wire| values.contains_key(&wire))?;
-        for (wire, inputs) in &order.steps {
-            if inputs.iter().all(|input| values.contains_key(input)) {
-                match self.step(*wire, inputs, &order, values, ir) {
-                    Ok(()) => ir.checks.extend(is_check.contains(wire).then(|| values[wire])),
-                    Err(it) if is_check.contains(wire) || it.kind() == ErrorKind::Limit => {
-                        return Err(it);
-                    }
-                    Err(_) => {}
-                }
-            }
-        }
+        self.lower_checks(&checks, values, ir)?;
         Ok(wanted.iter().map(|wire| values[wire]).collect())
     }
 
-    /// The nodes that check a value and must run before the `wanted` tensors.
-    fn checks(&self, wanted: &[Wire], given: &Values) -> Vec<Wire> {
-        let (mut checks, mut seen) = (Vec::new(), HashSet::new());
-        let mut stack = if self.lowering.has_checks { wanted.to_vec() } else { Vec::new() };
-        while let Some(wire) = stack.pop() {
-            // Behind a switch, a check may be in a branch that is not taken.
-            let is_hidden = self.source.primitive(wire) == Some(Primitive::Switch);
-            if given.contains_key(&wire) || is_hidden || !seen.insert(wire) {
-                continue;
+    /// For a tensor that ends no frame.
+    fn unsupported(&self, wire: Wire) -> Option<String> {
+        match self.source.primitive(wire) {
+            Some(Primitive::Merge) if variable(self.source, wire).is_none() => {
+                Some("a Merge of other inputs than the two sides of one condition".into())
             }
-            checks.extend(self.source.is_check(wire).then_some(wire));
-            stack.extend(self.inputs(wire).unwrap_or_default());
-            stack.extend(self.source.controls(wire));
-            stack.extend(self.frame(wire).ok().flatten().iter().flat_map(|it| &it.controls));
+            Some(Primitive::Exit) => Some("an Exit that follows no Switch".into()),
+            _ => self.source.unsupported(wire),
         }
-        checks
     }
 
     /// A branch is not looked into, since it may never be taken.
@@ -181,7 +155,7 @@ impl<'a> Scope<'a> {
                         enter(&self.of_function(&function), &function.parameters, &wanted, seen)?;
                     }
                 }
-            } else if let Some(op) = self.source.unsupported(wire) {
+            } else if let Some(op) = self.unsupported(wire) {
                 found.entry(op).or_insert_with(|| self.source.name(wire).into());
             }
         }

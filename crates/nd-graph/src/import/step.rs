@@ -1,7 +1,6 @@
 //! Lowering one node: an op, a primitive of control flow, or a whole loop, branch or call.
 
-use nd_core::{Result, UnaryOp, bail, error};
-use nd_ir::ops::{Control, Elementwise};
+use nd_core::{Result, bail, error};
 use nd_ir::{Graph as Ir, Value};
 
 use super::order::Order;
@@ -78,13 +77,12 @@ impl Scope<'_> {
             },
             (Some(Primitive::Merge), _) => bail!(Value, "it has a value only inside its loop"),
             // A tensor within a branch is fetched, so the run must take that branch.
-            (Some(Primitive::Switch), &[x, mut condition]) if source.output(wire) < 2 => {
-                if source.output(wire) == 0 {
-                    condition = ir.add(Elementwise::Unary(UnaryOp::Not), &[condition])?;
-                }
-                let check = ir.add(Control::CheckTrue, &[condition]);
-                ir.checks.push(check.map_err(|_| error!(Value, "its branch is not taken"))?);
-                x
+            (Some(Primitive::Switch), &[x, condition]) => {
+                let lower = &mut |_: &mut Ir, part, x: &[Value]| match part == source.output(wire) {
+                    true => Ok(x.into()),
+                    false => bail!(Value, "a tensor of the other branch is fetched"),
+                };
+                ir.add_if(condition, &[x], lower)?[0]
             }
             (_, &[x]) => x,
             _ => bail!(Format, "it cannot have {} inputs and this output", inputs.len()),

@@ -120,11 +120,12 @@ impl Graph {
         Ok(&self.operations[self.position(name)?])
     }
 
-    /// The names of the placeholders.
+    /// The names of the placeholders, but for those that freezing leaves behind in a loop.
     pub fn inputs(&self) -> Vec<&str> {
         let is_input =
             |operation: &&Operation| matches!(operation.kind(), "Placeholder" | "PlaceholderV2");
-        self.operations.iter().filter(is_input).map(Operation::name).collect()
+        let names = self.operations.iter().filter(is_input).map(Operation::name);
+        names.filter(|name| !name.contains("unused_control_flow_input")).collect()
     }
 
     /// The names of the operations that compute something which no other reads. The file does not

@@ -203,3 +203,22 @@ fn the_outputs_of_a_graph_with_loops_can_all_be_fetched() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn an_assertion_in_or_before_a_loop_or_a_branch_stops_the_run() -> Result<()> {
+    let mut cases = crate::golden::manifest(&mut Cases::named("loops.zip"));
+    cases.retain(|case| case.0.starts_with("assert-"));
+    assert_eq!(cases.len(), 12);
+    for (name, inputs, outputs) in cases {
+        let program = case(&name).prepare(inputs, outputs.keys())?;
+        let outcome = program.run([array![1f32], array![-1f32]]).map_err(|it| it.to_string());
+        assert!(
+            outcome.as_ref().is_err_and(|it| it.ends_with("the assertion failed")),
+            "{name}: {outcome:?}"
+        );
+    }
+    // Without what the assertion reads, the rest still runs.
+    let results = case("assert-in_loop-switches").run([("x", array![1f32])], ["while/Exit"])?;
+    assert_eq!(results, [array![3f32]]);
+    Ok(())
+}

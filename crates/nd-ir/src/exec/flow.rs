@@ -32,8 +32,14 @@ impl Held {
 pub(super) struct Frame {
     pub slots: Vec<Option<NdArray>>,
     pub lists: BTreeMap<usize, List>,
-    /// How often the bodies of loops have run, in this frame and all around it.
-    pub passes: usize,
+    pub spent: Spent,
+}
+
+/// What the loops of a run have taken so far, in this frame and all around it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Spent {
+    passes: usize,
+    work: f64,
 }
 
 impl Frame {
@@ -76,22 +82,22 @@ impl Step {
         let mut operands: Vec<_> = self.operands.iter().map(|read| frame.read(read)).collect();
         let taken = self.operands.iter().zip(&operands).filter(|(read, _)| read.is_last_read());
         taken.for_each(|(_, held)| guard.budget.hold_elements(-held.bulk()));
-        let (symbols, budget, passes) = (guard.symbols, guard.budget, &mut frame.passes);
+        let (symbols, budget, spent) = (guard.symbols, guard.budget, &mut frame.spent);
         let results = match (&self.op, &self.work) {
             (Op::TensorList(op), _) => list::eval(*op, operands, budget, self.device)?,
             (Op::Flow(Flow::Fail(kind, text)), _) => return Err(Error::new(*kind, text.clone())),
             (Op::Flow(Flow::If(_)), Work::Nested(regions)) => {
                 let chosen = &regions[usize::from(holds(operands.pop())?)];
-                chosen.run_region(operands, symbols, budget, passes)?
+                chosen.run_region(operands, symbols, budget, spent)?
             }
             (Op::Flow(Flow::While(_)), Work::Nested(regions)) => {
                 let [condition, body] = &**regions;
                 let others = operands[body.outputs.len()..].to_vec();
-                while holds(condition.run_region(operands.clone(), symbols, budget, passes)?.pop())?
+                while holds(condition.run_region(operands.clone(), symbols, budget, spent)?.pop())?
                 {
-                    *passes += 1;
-                    budget.check_passes(*passes)?;
-                    operands = body.run_region(operands, symbols, budget, passes)?;
+                    spent.passes += 1;
+                    budget.check_loops(spent.passes, spent.work)?;
+                    operands = body.run_region(operands, symbols, budget, spent)?;
                     operands.extend(others.iter().cloned());
                 }
                 operands
@@ -113,15 +119,17 @@ impl Schedule {
         inputs: Vec<Held>,
         symbols: &Symbols,
         mut budget: Budget,
-        passes: &mut usize,
+        spent: &mut Spent,
     ) -> Result<Vec<Held>> {
         let slots = vec![None; self.slot_count];
-        let mut frame = Frame { slots, lists: BTreeMap::new(), passes: *passes };
+        let mut frame = Frame { slots, lists: BTreeMap::new(), spent: *spent };
         inputs.into_iter().enumerate().for_each(|(slot, it)| frame.write(slot, it, &mut budget));
         let mut guard = Guard::new(budget, symbols, &[]);
         guard.distrust();
-        self.run_steps(&mut frame, &mut Some(guard), symbols, budget, Vec::new())?;
-        *passes = frame.passes;
+        let mut guard = Some(guard);
+        self.run_steps(&mut frame, &mut guard, symbols, budget, Vec::new())?;
+        *spent = frame.spent;
+        spent.work += guard.map_or(0.0, |guard| guard.work);
         Ok(self.outputs.iter().map(|output| frame.read(output)).collect())
     }
 }

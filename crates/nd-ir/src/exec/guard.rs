@@ -17,13 +17,15 @@ pub(super) struct Guard<'a> {
     pub was_all_foretold: bool,
     /// Of the present step's result.
     pub shape: Option<Shape>,
+    /// Of the steps so far.
+    pub work: f64,
 }
 
 impl<'a> Guard<'a> {
     pub(super) fn new(mut budget: Budget, symbols: &'a Symbols, inputs: &[NdArray]) -> Self {
         inputs.iter().for_each(|input| budget.hold(input.shape()));
         let is_as_foretold = inputs.iter().all(|input| !input.is_empty());
-        Self { budget, symbols, is_as_foretold, was_all_foretold: true, shape: None }
+        Self { budget, symbols, is_as_foretold, was_all_foretold: true, shape: None, work: 0.0 }
     }
 
     /// From here on, each shape is worked out from the operands.
@@ -39,7 +41,8 @@ impl<'a> Guard<'a> {
             self.was_all_foretold = false;
             self.shape = step.shape_for(operands, self.symbols);
         }
-        self.budget.check(&step.op, operands, self.shape.as_deref())
+        self.work += self.budget.check(&step.op, operands, self.shape.as_deref())?;
+        Ok(())
     }
 
     /// Counts what a step that has run freed and made.

@@ -6,7 +6,7 @@
 use nd_core::{Result, bail};
 use nd_ops::NdArray;
 
-use crate::ops::Op;
+use crate::ops::{Cost, Op};
 
 // A fuzzer can tell what gets past the bounds only if all that is within them is quick.
 const LEAST_TOTAL: f64 = if cfg!(fuzzing) { 1 << 14 } else { 1 << 28 } as f64;
@@ -15,6 +15,8 @@ const LEAST_FOR_EACH_EXAMPLE: f64 = if cfg!(fuzzing) { 1 << 12 } else { 1 << 26 
 const MOST_GROWTH: f64 = if cfg!(fuzzing) { 2.0 } else { 1024.0 };
 /// The multiplications or comparisons of one op, for each element that is allowed.
 const MOST_WORK: f64 = if cfg!(fuzzing) { 16.0 } else { 4096.0 };
+/// Writing an element takes about as long as so many multiplications of a matrix product.
+const WORK_OF_A_WRITE: f64 = 32.0;
 /// How often the loops of a run may pass through their bodies, all together.
 const LEAST_PASSES: usize = if cfg!(fuzzing) { 64 } else { 1_000_000 };
 /// Where each result is bounded, how many of the largest may be held at once.
@@ -54,6 +56,13 @@ pub(crate) fn bulk(shape: &[usize]) -> f64 {
     shape.iter().map(|&size| size.max(1) as f64).product()
 }
 
+/// What an op takes, and the elements of its result.
+fn cost(op: &Op, inputs: &[NdArray], result: Option<&[usize]>) -> (Cost, f64) {
+    // A routine knows its work even if only the run can tell its result.
+    let result = result.or(matches!(op, Op::Routine(_)).then_some(&[]));
+    result.map(|result| (op.cost(inputs, result), bulk(result))).unwrap_or_default()
+}
+
 impl Default for Budget {
     fn default() -> Self {
         Self::UNLIMITED
@@ -83,12 +92,17 @@ impl Budget {
         Self { elements: self.elements.max(count as f64), passes: self.passes.max(count), ..self }
     }
 
-    pub(crate) fn check_passes(&self, passes: usize) -> Result<()> {
-        if passes > self.passes {
-            let (most, advice) = (self.passes, "to go on, pass a larger count to allow_elements");
-            bail!(Limit, "the loop may be endless: the run has made {most} passes; {advice}");
-        }
-        Ok(())
+    /// Refuses to go on after so many `passes` through the bodies of loops, and so much `work` in them.
+    pub(crate) fn check_loops(&self, passes: usize, work: f64) -> Result<()> {
+        let spent = match passes > self.passes {
+            true => format!("made {} passes", self.passes),
+            false if work > MOST_WORK * self.elements => {
+                format!("taken {work:.3e} operations in loops")
+            }
+            false => return Ok(()),
+        };
+        let advice = "to go on, pass a larger count to allow_elements";
+        bail!(Limit, "the loop may be endless: the run has {spent}; {advice}")
     }
 
     /// For a run on this `share` of the examples.
@@ -128,29 +142,28 @@ impl Budget {
         self.held_demand(bulk(shape)).check()
     }
 
-    /// Refuses an op that needs too much to make a `result` of this shape. With no shape the inputs
-    /// do not fit, which the op can say better.
+    /// Refuses an op that needs too much to make a `result` of this shape, or else gives its work. With
+    /// no shape the inputs do not fit, which the op can say better.
     pub(crate) fn check(
         &self,
         op: &Op,
         inputs: &[NdArray],
         result: Option<&[usize]>,
-    ) -> Result<()> {
-        self.demands(op, inputs, result).iter().try_for_each(Demand::check)
+    ) -> Result<f64> {
+        let (cost, len) = cost(op, inputs, result);
+        self.demands(cost, len, inputs).iter().try_for_each(Demand::check)?;
+        Ok(cost.work + cost.products + if cost.is_view { 0.0 } else { WORK_OF_A_WRITE * len })
     }
 
     /// The least count of allowed elements with which [`check`](Self::check) passes, or 0 if it
     /// passes now.
     pub(crate) fn allowance(&self, op: &Op, inputs: &[NdArray], result: Option<&[usize]>) -> f64 {
-        let unmet = self.demands(op, inputs, result).into_iter().filter(|it| it.amount > it.most);
+        let (cost, len) = cost(op, inputs, result);
+        let unmet = self.demands(cost, len, inputs).into_iter().filter(|it| it.amount > it.most);
         unmet.map(|demand| (demand.amount / demand.rate).ceil()).fold(0.0, f64::max)
     }
 
-    fn demands(&self, op: &Op, inputs: &[NdArray], result: Option<&[usize]>) -> [Demand; 4] {
-        // A routine knows its work even if only the run can tell its result.
-        let result = result.or(matches!(op, Op::Routine(_)).then_some(&[]));
-        let cost = result.map(|result| op.cost(inputs, result)).unwrap_or_default();
-        let len = result.map_or(0.0, bulk);
+    fn demands(&self, cost: Cost, len: f64, inputs: &[NdArray]) -> [Demand; 4] {
         let elements =
             |amount, most| Demand { amount, most, rate: 1.0, words: ["need", "elements"] };
         let work = |amount| Demand {

@@ -1,9 +1,8 @@
 //! A list of arrays during a run.
 
-use std::sync::Arc;
-
 use nd_core::{DType, Result, bail, error};
 use nd_ops::{Device, NdArray};
+use rpds::Vector;
 
 use super::flow::Held;
 use super::run::place;
@@ -13,10 +12,10 @@ use crate::{Budget, bulk};
 /// A place in a list takes as much memory as so many elements, even when it is empty.
 const PLACE_BULK: f64 = 32.0;
 
-/// Its last reader changes it in place, so a loop takes the same time for each item that it sets.
+/// A changed list shares most of its memory with the old one, so setting an item never copies them all.
 #[derive(Clone)]
 pub(super) struct List {
-    items: Arc<Vec<Option<NdArray>>>,
+    items: Vector<Option<NdArray>>,
     dtype: DType,
     /// With -1 for an open size. `None` if the rank is open.
     item_shape: Option<Vec<isize>>,
@@ -40,7 +39,7 @@ pub(super) fn eval(
         }
     }
     let mut list = list.unwrap_or_else(|| List {
-        items: Arc::default(),
+        items: Vector::new(),
         dtype: arrays.first().map_or(DType::F32, NdArray::dtype),
         item_shape: None,
         grows: false,
@@ -106,9 +105,12 @@ impl List {
 
     fn resize(&mut self, len: usize, budget: Budget) -> Result<()> {
         budget.check_more(&[len, PLACE_BULK as usize])?;
-        let items = Arc::make_mut(&mut self.items);
-        self.elements -= items.iter().skip(len).flatten().map(|it| bulk(it.shape())).sum::<f64>();
-        items.resize(len, None);
+        while self.items.len() > len {
+            self.elements -=
+                self.items.last().into_iter().flatten().map(|it| bulk(it.shape())).sum::<f64>();
+            self.items.drop_last_mut();
+        }
+        self.items.extend(std::iter::repeat_n(None, len - self.items.len()));
         Ok(())
     }
 
@@ -131,7 +133,7 @@ impl List {
         }
         self.elements -= self.item(at)?.as_ref().map_or(0.0, |old| bulk(old.shape()));
         self.elements += bulk(item.shape());
-        Arc::make_mut(&mut self.items)[at as usize] = Some(item);
+        self.items.set_mut(at as usize, Some(item));
         Ok(())
     }
 
@@ -171,7 +173,7 @@ impl List {
         let mut shapes = self.items.iter().flatten().map(NdArray::shape);
         let are_alike = shapes.next().is_some_and(|first| shapes.all(|shape| shape == first));
         let alike = self.items.iter().flatten().take(are_alike.into()).cloned().map(Some).collect();
-        let blank = Self { items: Arc::new(alike), item_shape: self.item_shape.clone(), ..*self };
+        let blank = Self { items: alike, item_shape: self.item_shape.clone(), ..*self };
         let or_zeros =
             |it: &Option<_>| it.clone().map_or_else(|| blank.zeros(&NdArray::scalar(-1), to), Ok);
         let mut items = self.items.iter().map(or_zeros).collect::<Result<Vec<_>>>()?;

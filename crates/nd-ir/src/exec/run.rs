@@ -7,7 +7,7 @@ use nd_ops::rnn::{LstmState, Mask};
 use nd_ops::{Device, NdArray};
 
 use super::bands;
-use super::flow::Frame;
+use super::flow::{Frame, Spent};
 use super::guard::Guard;
 use super::schedule::{Read, Step, Work};
 use crate::fact::stand_in;
@@ -45,7 +45,7 @@ impl Schedule {
         let mut slots = Vec::with_capacity(self.slot_count);
         slots.extend(inputs.drain(..).map(Some));
         slots.resize(self.slot_count, None);
-        let mut frame = Frame { slots, lists: BTreeMap::new(), passes: 0 };
+        let mut frame = Frame { slots, lists: BTreeMap::new(), spent: Spent::default() };
         let mut outputs = self.run_steps(&mut frame, &mut guard, symbols, budget, inputs)?;
         if guard.is_some_and(|guard| guard.was_all_foretold) {
             self.cleared.get_or_init(|| (symbols.clone(), budget));

@@ -92,6 +92,10 @@ impl Import for Graph {
         self.numbered.get(&Id { output: output.try_into().ok()?, ..self.variable(of).id }).map(wire)
     }
 
+    fn is_identity(&self, wire: Wire) -> bool {
+        self.maker(self.variable(wire)).is_some_and(|node| node.op_name == "identity")
+    }
+
     fn primitive(&self, wire: Wire) -> Option<Primitive> {
         let code = self.maker(self.variable(wire))?.code;
         Some(match (code.family, code.number) {

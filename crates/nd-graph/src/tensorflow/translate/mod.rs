@@ -178,7 +178,10 @@ impl Import for Graph {
     }
 
     fn controls(&self, wire: Wire) -> Vec<Wire> {
+        // Those of an assertion's guard lie in its branches.
         let inputs = self.operations()[wire.node].inputs().iter();
+        let is_merge = self.operations()[wire.node].kind() == "Merge";
+        let inputs = inputs.take(if is_merge && self.is_check(wire) { 0 } else { usize::MAX });
         let nodes = inputs.filter_map(|input| self.position(input.strip_prefix('^')?).ok());
         nodes.map(|node| Wire { node, output: 0 }).collect()
     }
@@ -200,6 +203,10 @@ impl Import for Graph {
     fn is_check(&self, wire: Wire) -> bool {
         matches!(self.operations()[wire.node].kind(), "Assert" | "CheckNumerics" | "EnsureShape")
             || self.guarded_condition(wire).is_some()
+    }
+
+    fn is_identity(&self, wire: Wire) -> bool {
+        self.operations()[wire.node].kind() == "Identity"
     }
 
     fn primitive(&self, wire: Wire) -> Option<Primitive> {
