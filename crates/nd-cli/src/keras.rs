@@ -3,11 +3,16 @@
 use std::io::Write;
 
 use anyhow::Result;
-use nd4rs::keras::{LayerInfo, Model};
+use nd4rs::keras::{LayerInfo, Model, TensorInfo};
 use nd4rs::model::Summary;
 use serde_json::{Value, json};
 
 use crate::{graph, layers, terminal};
+
+/// The key of an input or an output may hide the layer's plain name.
+fn result<'a>(model: &'a Model, layer: &LayerInfo) -> Option<&'a TensorInfo> {
+    model.tensor(&format!("{}:0", layer.name))
+}
 
 pub fn print(out: &mut impl Write, summary: &Summary, model: &Model) -> Result<()> {
     let version = model.version().map(|it| format!(" {it}")).unwrap_or_default();
@@ -22,7 +27,7 @@ pub fn print(out: &mut impl Write, summary: &Summary, model: &Model) -> Result<(
         [
             Some(layer.name.clone()),
             Some(layer.class.clone()),
-            model.tensor(&layer.name).and_then(layers::shape),
+            result(model, layer).and_then(layers::shape),
             layer.activation.clone(),
             (total > 0).then(|| layer.parameter_count().to_string()),
             // In a sequence each layer reads the one above it.
@@ -39,7 +44,7 @@ pub fn as_json(summary: &Summary, model: &Model) -> Value {
         json!({
             "name": layer.name,
             "class": layer.class,
-            "shape": model.tensor(&layer.name).map(|it| &it.shape),
+            "shape": result(model, layer).map(|it| &it.shape),
             "activation": layer.activation,
             "parameters": layer.parameter_count(),
             "from": layer.inputs,

@@ -41,9 +41,9 @@ pub struct Reading {
     /// The shape of raw numbers, like 100,784. One size may be -1 [default: a vector]
     #[arg(long, value_name = "SIZES", requires = "raw", allow_hyphen_values = true, value_parser = parse_shape)]
     shape: Option<Shape>,
-    /// The release of DL4J that saved a model, such as beta7 or M1.1, if the file does not show it
-    #[arg(long, value_name = "RELEASE")]
-    saved_by: Option<Release>,
+    /// The release that saved a model, if the file does not show it: DL4J's beta7 or M1.1, or Keras's 3.16
+    #[arg(long, value_name = "RELEASE", value_parser = parse_release)]
+    saved_by: Option<SavedBy>,
     /// The weights of a DL4J configuration or a Keras architecture, which make it a model
     #[arg(long, visible_alias = "weights", value_name = "FILE", value_parser = parse_file)]
     pub params: Option<PathBuf>,
@@ -100,6 +100,19 @@ enum DecimalMark {
     Point,
     #[value(alias = ",")]
     Comma,
+}
+
+#[derive(Clone)]
+enum SavedBy {
+    Dl4j(Release),
+    Keras(String),
+}
+
+fn parse_release(text: &str) -> nd4rs::Result<SavedBy> {
+    match ["1.1", "1.2", "2.", "3."].iter().any(|start| text.starts_with(start)) {
+        true => Ok(SavedBy::Keras(text.into())),
+        false => text.parse().map(SavedBy::Dl4j),
+    }
 }
 
 fn parse_file(text: &str) -> anyhow::Result<PathBuf> {
@@ -164,9 +177,13 @@ impl Reading {
     }
 
     pub fn options(&self) -> Options {
-        let loader = self.saved_by.into_iter().fold(Loader::new(), Loader::saved_by);
+        let (options, loader) = match &self.saved_by {
+            Some(SavedBy::Dl4j(release)) => (Options::new(), Loader::new().saved_by(*release)),
+            Some(SavedBy::Keras(version)) => (Options::new().keras_version(version), Loader::new()),
+            None => (Options::new(), Loader::new()),
+        };
         let loader = self.network.iter().fold(loader, Loader::network);
-        let options = Options::new().loader(loader).limits(self.limits());
+        let options = options.loader(loader).limits(self.limits());
         let options = self.params.iter().fold(options, Options::weights);
         self.from.into_iter().fold(options, Options::format)
     }
@@ -207,6 +224,9 @@ pub fn hint(error: &anyhow::Error) -> Option<&'static str> {
     match error.kind() {
         _ if message.ends_with("saved_by") => {
             Some("the flag is --saved-by RELEASE, as in --saved-by beta7")
+        }
+        _ if message.ends_with("option keras_version") => {
+            Some("the flag is --saved-by RELEASE, as in --saved-by 3.16")
         }
         _ if message.ends_with("option parameters") => Some("the flag is --params FILE"),
         _ if message.ends_with("option weights") => Some("the flag is --weights FILE"),

@@ -18,7 +18,7 @@ const CONFIG: &str = "config.json";
 const METADATA: &str = "metadata.json";
 const WEIGHTS: &str = "model.weights.h5";
 
-/// The architectures of Keras 3 state no version. All its releases but 3.16 pass masks on.
+/// The architectures of Keras 3 state no version. This stands in where all releases agree.
 const USUAL_KERAS_3: &str = "3.15";
 
 /// Loads models with options.
@@ -33,6 +33,7 @@ const USUAL_KERAS_3: &str = "3.15";
 #[must_use]
 pub struct Loader {
     weights: Option<PathBuf>,
+    keras_version: Option<String>,
     limits: Limits,
 }
 
@@ -69,6 +70,12 @@ impl Loader {
         Self { weights: Some(path.into()), ..self }
     }
 
+    /// The version of Keras that saved the model, such as `3.16`. A JSON architecture of Keras 3
+    /// states none, and needs this if the releases give different results for it.
+    pub fn keras_version(self, version: impl Into<String>) -> Self {
+        Self { keras_version: Some(version.into()), ..self }
+    }
+
     /// Replaces the default limits. `header_bytes` bounds the architecture.
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
@@ -94,6 +101,19 @@ impl Loader {
         self.check_architecture(architecture.len() as u64)?;
         let json = json::parse(&architecture)?;
         version = version.or(json["keras_version"].as_str().map(String::from));
+        if let Some(given) = &self.keras_version {
+            let likely = Release::parse(version.as_deref().unwrap_or(likely_version(&json)))?;
+            let wanted = Release::parse(given)?;
+            match &version {
+                Some(own) if likely.version != wanted.version => {
+                    bail!(Value, "it was saved by Keras {own}, not by {given}")
+                }
+                None if likely.major() != wanted.major() => {
+                    bail!(Value, "it was saved by Keras {}, not by {given}", likely.major())
+                }
+                _ => _ = version.get_or_insert_with(|| given.clone()),
+            }
+        }
         let in_weights =
             |error: Error| self.weights.iter().fold(error, |it, path| it.within(path.display()));
         if let Some(path) = &self.weights {
@@ -116,7 +136,7 @@ impl Loader {
             );
         }
         if let Some(store) = &mut store {
-            store.assign(&mut root, &mut release).map_err(in_weights)?;
+            store.assign(&mut root, &mut release, self.weights.is_some()).map_err(in_weights)?;
         }
         let sizes = [architecture.len(), bytes];
         let has_weights = store.is_some() || !weights::has_any(&root, release);

@@ -11,14 +11,15 @@ use nd_ir::{Program, TensorInfo};
 use nd_ops::NdArray;
 
 use crate::Loader;
-use crate::config::{Layer, Source, Wiring};
-use crate::lower::{Blueprint, Lowered, tensor_name};
+use crate::config::{Layer, Source, name_in};
+use crate::lower::{Blueprint, Lowered};
 use crate::release::Release;
 
 /// A model with its weights. Clones and threads share it.
 ///
 /// A *tensor* has the name of its layer. Further results are `lstm:1` and `lstm:2`, further calls
 /// of a shared layer are `dense@1` and `dense@2`, and a layer of a nested model is `base/conv`.
+/// Inputs and outputs that are in a dict have their keys as names.
 #[derive(Clone)]
 #[doc(alias("KerasModel", "KerasSequentialModel", "KerasModelImport"))]
 pub struct Model(Arc<Shared>);
@@ -26,8 +27,8 @@ pub struct Model(Arc<Shared>);
 struct Shared {
     blueprint: Blueprint,
     version: Option<String>,
-    inputs: Vec<String>,
-    outputs: Vec<String>,
+    /// It is of some release of Keras 3, and nothing tells which.
+    is_release_open: bool,
     layers: Vec<LayerInfo>,
     tensors: HashMap<String, TensorInfo>,
     fault: Option<String>,
@@ -84,24 +85,23 @@ impl Model {
     ) -> Result<Self> {
         let wiring = root.wiring.as_ref().ok_or_else(|| error!(Format, "it is no model"))?;
         let name = |source: &Source| name_in(&root, wiring, source);
-        let sources = wiring.inputs.iter().map(|&node| Source { node, result: 0 });
-        let inputs = Vec::from_iter(sources.map(|source| name(&source)));
-        let outputs = Vec::from_iter(wiring.outputs.iter().map(name));
         let mut layers = Vec::from_iter(root.inner.iter().map(info));
         for node in &wiring.nodes {
             layers[node.layer].inputs.extend(node.sources.iter().map(name));
         }
-        let notices = notices(&root, release, version.is_some());
+        let (notices, is_release_open) =
+            (notices(&root), version.is_none() && release.major() == 3);
 
         let declared = |&node: &usize| root.inner[wiring.nodes[node].layer].clone();
         let declared = Vec::from_iter(wiring.inputs.iter().map(declared));
         let blueprint = Blueprint::new(root, release, has_weights, sizes);
-        let fed = declared.iter().map(|it| Ok((it.name.clone(), blueprint.declared(it)?)));
+        let fed = declared.iter().zip(&blueprint.ends.inputs);
+        let fed = fed.map(|(layer, name)| Ok((name.clone(), blueprint.declared(layer)?)));
         let lowered = blueprint.lower(&fed.collect::<Result<Vec<_>>>()?)?;
-        let fault = lowered.values(&outputs).err().map(|error| error.to_string());
+        let fault = lowered.values(&blueprint.ends.outputs).err().map(|error| error.to_string());
         let tensors = lowered.infos();
         Ok(Self(
-            Shared { blueprint, version, inputs, outputs, layers, tensors, fault, notices }.into(),
+            Shared { blueprint, version, is_release_open, layers, tensors, fault, notices }.into(),
         ))
     }
 
@@ -110,19 +110,19 @@ impl Model {
         &self.0.blueprint.root.class
     }
 
-    /// The version of Keras that saved it, if the file says.
+    /// The version of Keras that saved it, if the file or [the loader](Loader::keras_version) says.
     pub fn version(&self) -> Option<&str> {
         self.0.version.as_deref()
     }
 
     /// The names of its inputs, in Keras's order.
     pub fn inputs(&self) -> Vec<&str> {
-        self.0.inputs.iter().map(String::as_str).collect()
+        self.0.blueprint.ends.inputs.iter().map(String::as_str).collect()
     }
 
     /// The names of its outputs, in Keras's order.
     pub fn outputs(&self) -> Vec<&str> {
-        self.0.outputs.iter().map(String::as_str).collect()
+        self.0.blueprint.ends.outputs.iter().map(String::as_str).collect()
     }
 
     /// Its layers, in the file's order. A nested model is one of them.
@@ -137,7 +137,13 @@ impl Model {
 
     /// The dtype and shape of a tensor. `None` if there is no such tensor, or it cannot be computed.
     pub fn tensor(&self, name: &str) -> Option<&TensorInfo> {
-        self.0.tensors.get(name)
+        self.0.tensors.get(self.0.blueprint.ends.tensor(name))
+    }
+
+    /// Whether a `Rescaling` or a `Normalization` comes before all other weights.
+    #[doc(hidden)]
+    pub fn scales_its_input(&self) -> bool {
+        first_to_compute(&self.0.blueprint.root).is_some_and(is_scaling)
     }
 
     /// What keeps its layers from giving the outputs, such as a `Lambda`.
@@ -155,7 +161,8 @@ impl Model {
     ///
     /// # Errors
     /// If a name is unknown, an input or the weights are missing, or a layer does not fit its input
-    /// or its weights. All unsupported layers that it needs are listed in one error.
+    /// or its weights. All unsupported layers that it needs are listed in one error. Also if the
+    /// result depends on a [version](Loader::keras_version) that is not known.
     #[doc(alias = "predict")]
     pub fn prepare(
         &self,
@@ -164,7 +171,7 @@ impl Model {
     ) -> Result<Program> {
         let known = |name: &str| match self.tensor(name) {
             Some(info) => Ok((name.to_owned(), info.clone())),
-            None => bail!(NotFound, "{name:?} cannot be fed; the inputs are {:?}", self.0.inputs),
+            None => bail!(NotFound, "{name:?} cannot be fed; the inputs are {:?}", self.inputs()),
         };
         let fed = fed.into_iter().map(|it| known(it.as_ref())).collect::<Result<Vec<_>>>()?;
         let fetched = Vec::from_iter(fetched.into_iter().map(|it| it.as_ref().to_owned()));
@@ -172,11 +179,19 @@ impl Model {
         if !blueprint.has_weights && !fetched.is_empty() {
             bail!(
                 NotFound,
-                "this is only an architecture; name its other file with the option weights"
+                "this is only an architecture; give the file of its weights with the option weights"
             );
         }
         let lowered: Lowered = blueprint.lower(&fed)?;
         let outputs = lowered.values(&fetched)?;
+        let is_open = self.0.is_release_open && !fetched.is_empty();
+        if is_open && !blueprint.all_releases_agree(&lowered, &fed, &fetched)? {
+            bail!(
+                Value,
+                "its result depends on which release of Keras 3 saved it, and its files do not \
+                 tell; say so with the option keras_version"
+            );
+        }
         let mut graph = lowered.builder.finish(outputs);
         // An architecture alone has further inputs in the place of its weights.
         graph.inputs.truncate(fed.len());
@@ -187,14 +202,21 @@ impl Model {
 impl fmt::Debug for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Model");
-        fields.field("inputs", &self.0.inputs).field("outputs", &self.0.outputs);
+        fields.field("inputs", &self.inputs()).field("outputs", &self.outputs());
         fields.field("layers", &self.0.layers.len()).finish_non_exhaustive()
     }
 }
 
-fn name_in(model: &Layer, wiring: &Wiring, source: &Source) -> String {
-    let node = &wiring.nodes[source.node];
-    tensor_name(&model.inner[node.layer].name, node.call, source.result)
+/// The first layer within `model` that scales its input or has weights.
+fn first_to_compute(model: &Layer) -> Option<&Layer> {
+    match is_scaling(model) || !model.weights.is_empty() {
+        true => Some(model),
+        false => model.inner.iter().find_map(first_to_compute),
+    }
+}
+
+fn is_scaling(layer: &Layer) -> bool {
+    matches!(&*layer.kind, "Rescaling" | "Normalization")
 }
 
 fn info(layer: &Layer) -> LayerInfo {
@@ -212,8 +234,7 @@ fn info(layer: &Layer) -> LayerInfo {
     }
 }
 
-fn notices(root: &Layer, release: Release, has_version: bool) -> Vec<String> {
-    let has_masks = root.any(&|it| it.kind == "Masking" || it.is_set("mask_zero", false));
+fn notices(root: &Layer) -> Vec<String> {
     let has_halves = root.any(&|it| it.settings["dtype"].to_string().contains("float16"));
     let notices = [
         (
@@ -221,10 +242,6 @@ fn notices(root: &Layer, release: Release, has_version: bool) -> Vec<String> {
             "its stateful layers start each run from zeros",
         ),
         (has_halves, "its layers of 16-bit floats compute in f32"),
-        (
-            has_masks && !has_version && release.major() == 3,
-            "it states no version, so its masks follow the rules of Keras 3.15",
-        ),
     ];
     notices.into_iter().filter(|it| it.0).map(|it| it.1.into()).collect()
 }

@@ -23,6 +23,11 @@ impl Release {
         Ok(Self { version, is_tf_keras, is_theano: false })
     }
 
+    /// One release for each set of rules that Keras 3 has had.
+    pub fn each_of_keras_3(self) -> [Self; 6] {
+        [0, 4, 6, 8, 10, 16].map(|minor| Self { version: (3, minor), ..self })
+    }
+
     pub fn major(self) -> u32 {
         self.version.0
     }

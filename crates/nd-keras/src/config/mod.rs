@@ -2,6 +2,7 @@
 
 pub(crate) mod json;
 mod keras1;
+mod names;
 mod op_layer;
 mod order;
 mod sequential;
@@ -12,6 +13,7 @@ use nd_ops::NdArray;
 use serde_json::Value as Json;
 
 use self::json::take;
+pub(crate) use self::names::{Ends, name_in, tensor_name};
 pub(crate) use self::wiring::{Node, Source, Wiring, source_index};
 use crate::release::Release;
 
@@ -58,7 +60,11 @@ impl Layer {
             bail!(Format, "the name of a layer is longer than {LONGEST_NAME} bytes");
         }
         let package = json["module"].as_str().and_then(|module| module.split('.').next());
-        let is_built_in = matches!(package, None | Some("keras" | "tf_keras" | "tensorflow"));
+        let is_built_in = match package {
+            Some(package) => matches!(package, "keras" | "tf_keras" | "tensorflow"),
+            // A class of the user's main script has no module, and may be named like any other.
+            None => !json["registered_name"].is_string(),
+        };
         let (kind, axes) = match class.as_bytes() {
             _ if !is_built_in && !matches!(class, "Functional" | "Sequential") => ("", 0),
             [.., axes @ b'1'..=b'3', b'D'] => (&class[..class.len() - 2], axes - b'0'),
@@ -82,7 +88,9 @@ impl Layer {
         let is_operator = match kind {
             "TFOpLambda" | "SlicingOpLambda" | "TensorFlowOpLayer" => true,
             "" | "InputLayer" | "Functional" | "Sequential" => false,
-            _ if let Some(module) = json["module"].as_str() => module.contains(".ops."),
+            _ if let Some(module) = json["module"].as_str() => {
+                module.contains(".ops.") || module.starts_with("keras.src.activations")
+            }
             _ => release.major() == 3 && axes == 0 && settings.get("trainable").is_none(),
         };
         let mut layer = Self {

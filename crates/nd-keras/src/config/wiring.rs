@@ -21,6 +21,8 @@ pub(crate) struct Wiring {
     /// The nodes of the input layers.
     pub inputs: Vec<usize>,
     pub outputs: Vec<Source>,
+    /// The keys of the inputs and of the outputs, where those are a dict.
+    pub keys: [Option<Vec<String>>; 2],
 }
 
 /// One call of a layer. A shared layer has several.
@@ -64,6 +66,12 @@ fn reference(json: &Json) -> Option<Reference> {
 
 fn references(json: &Json) -> Vec<Reference> {
     reference(json).map_or_else(|| children(json).flat_map(references).collect(), |it| vec![it])
+}
+
+/// Those of a dict that has one tensor for each.
+fn keys(json: &Json) -> Option<Vec<String>> {
+    let key = |(key, it): (&String, _)| (references(it).len() == 1).then(|| key.clone());
+    json.as_object()?.iter().map(key).collect()
 }
 
 /// Puts a [`SOURCE`] in the place of each tensor. Before Keras 3, each tensor of the first argument
@@ -119,8 +127,8 @@ pub(super) fn parse(model: &mut Layer, release: Release) -> Result<()> {
         }
         model.inner.push(layer);
     }
-    let [inputs, outputs] =
-        ["input_layers", "output_layers"].map(|key| references(&take(&mut model.settings, key)));
+    let ends = ["input_layers", "output_layers"].map(|key| take(&mut model.settings, key));
+    let ([inputs, outputs], keys) = (ends.each_ref().map(references), ends.each_ref().map(keys));
 
     // A nested model may count its own definition as its call 0. Before Keras 3 that shows in the
     // numbers, since every real call is read. Keras 3 does so only among the outputs.
@@ -148,6 +156,6 @@ pub(super) fn parse(model: &mut Layer, release: Release) -> Result<()> {
     let inputs = Vec::from_iter(resolve_all(&inputs, false)?.iter().map(|input| input.node));
     let outputs = resolve_all(&outputs, true)?;
     let order = in_order(&nodes, &outputs, model.inner.len())?;
-    model.wiring = Some(Wiring { nodes, order, inputs, outputs });
+    model.wiring = Some(Wiring { nodes, order, inputs, outputs, keys });
     Ok(())
 }

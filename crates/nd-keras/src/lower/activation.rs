@@ -74,9 +74,12 @@ fn parse(json: &Json, release: Release) -> Result<Function> {
         .is_some_and(|it| it.starts_with("keras.") || it.starts_with("tensorflow."));
     let function = match json["class_name"].as_str() {
         None => json.as_str().and_then(|name| named(name, release)),
-        Some("function") => {
-            json["config"].as_str().filter(|_| is_keras).and_then(|it| named(it, release))
-        }
+        Some("function") if is_keras => json["config"].as_str().and_then(|it| named(it, release)),
+        Some("function") => bail!(
+            Unsupported,
+            "the activation {} is the user's own function, whose code is not in the file",
+            excerpt(&json["config"])
+        ),
         Some("ReLU" | "LeakyReLU" | "ELU" | "ThresholdedReLU" | "Softmax") => {
             Some(Function::Layer(Layer::parse(json.clone(), release)?.into()))
         }

@@ -69,7 +69,7 @@ impl<'a> Call<'a> {
         name: &'a str,
         sources: &'a [Tensor],
     ) -> Self {
-        let (release, float) = (lowered.blueprint.release, lowered.blueprint.float);
+        let (release, float) = (lowered.release, lowered.blueprint.float);
         let (read_keys, read_arguments, taken_weights) = Default::default();
         Self {
             lowered,
@@ -94,6 +94,10 @@ impl<'a> Call<'a> {
                 vec![Tensor { value: rule(self, self.floats(x.value)?)?, ..x }]
             }
             Rule::Drops(rule) => vec![rule(self, self.floats(self.input()?.value)?)?.into()],
+            Rule::Picks(rule) => {
+                let x = self.input()?.value;
+                vec![self.cast_like(rule(self, self.floats(x)?)?, x)?.into()]
+            }
             Rule::Own(rule) => rule(self)?,
         };
         self.check_all_read().map(|()| results)
@@ -102,7 +106,11 @@ impl<'a> Call<'a> {
     fn passed(&self) -> Result<Tensor> {
         check_not_training(self.node, self.release)?;
         let x = self.input()?;
-        Ok(Tensor { mask: x.mask.filter(|_| !self.layer.kind.starts_with("Random")), ..x })
+        Ok(match self.layer.kind.strip_prefix("Random") {
+            None => x,
+            Some("Brightness" | "Contrast") if self.release.is_since(3, 6) => x.value.into(),
+            Some(_) => self.floats(x.value)?.into(),
+        })
     }
 
     pub fn check_all_read(&self) -> Result<()> {

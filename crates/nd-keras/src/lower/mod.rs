@@ -7,6 +7,7 @@ mod activation;
 mod blueprint;
 mod call;
 mod faults;
+mod fingerprint;
 mod layers;
 mod settings;
 mod table;
@@ -24,7 +25,8 @@ use self::call::Call;
 use self::faults::Faults;
 pub(crate) use self::table::has_unsupported;
 use self::tensor::Tensor;
-use crate::config::{Layer, Node, Source, Wiring, json, source_index};
+use crate::config::{Layer, Node, Source, Wiring, json, source_index, tensor_name};
+use crate::release::Release;
 
 /// The work that a value of the graph counts as.
 const WORK_OF_VALUE: usize = 16;
@@ -35,6 +37,7 @@ type Outcome<T> = std::result::Result<T, Faults>;
 pub(crate) struct Lowered<'a> {
     pub builder: Builder,
     blueprint: &'a Blueprint,
+    release: Release,
     fed: HashMap<String, Value>,
     tensors: RefCell<HashMap<String, Outcome<Value>>>,
     /// By the address of their layer and their place in it, so that a shared layer has them once.
@@ -44,17 +47,12 @@ pub(crate) struct Lowered<'a> {
     work: Cell<usize>,
 }
 
-pub(crate) fn tensor_name(layer: &str, call: usize, result: usize) -> String {
-    let part = |mark, number| if number > 0 { format!("{mark}{number}") } else { String::new() };
-    format!("{layer}{}{}", part('@', call), part(':', result))
-}
-
 impl Lowered<'_> {
     /// The values of these tensors, or one error with all that keeps them from being computed.
     pub fn values(&self, names: &[String]) -> Result<Vec<Value>> {
         let (tensors, mut values, mut faults) =
             (self.tensors.borrow(), Vec::new(), Faults::default());
-        for name in names {
+        for name in names.iter().map(|it| self.blueprint.ends.tensor(it)) {
             // A layer that failed does not tell how many results it has.
             let layer = name.rsplit_once(':').and_then(|(layer, _)| tensors.get(layer));
             match tensors.get(name).or(layer.filter(|outcome| outcome.is_err())) {
@@ -119,6 +117,7 @@ impl Lowered<'_> {
             results[index] = match given.get(&index) {
                 Some(&outcome) => Ok(vec![outcome.clone()]),
                 None if layer.kind == "InputLayer" => {
+                    let name = self.blueprint.ends.input(&name);
                     Err(error!(Value, "the input {name:?} is needed, but not fed").into())
                 }
                 None => self.layer(layer, node, &name, &sources)?,
@@ -153,7 +152,7 @@ impl Lowered<'_> {
         self.spend(layer.size)?;
         let mut faults = Faults::default();
         sources.iter().filter_map(|it| it.as_ref().err()).for_each(|own| faults.extend(own));
-        if let Err(error) = table::check(layer, self.blueprint.release) {
+        if let Err(error) = table::check(layer, self.release) {
             faults.extend(&error.within(&title).into());
         }
         if !faults.is_empty() {
@@ -175,15 +174,15 @@ impl Lowered<'_> {
         node: &Node,
         sources: &[Outcome<Tensor>],
     ) -> Result<Vec<Outcome<Tensor>>> {
-        call::check_not_training(node, self.blueprint.release)?;
+        call::check_not_training(node, self.release)?;
         let given = node.arguments.first().unwrap_or(&node.keywords["inputs"]);
         let names = wiring.inputs.iter().map(|&it| &model.inner[wiring.nodes[it].layer].name);
-        let by_name: Option<Vec<_>> = names.map(|name| given.get(name)).collect();
+        let keys = wiring.keys[0].as_ref().map_or_else(|| names.collect(), Vec::from_iter);
+        let by_key: Option<Vec<_>> = keys.iter().map(|key| given.get(key)).collect();
         let source = |json: &Json| sources.get(source_index(json)?);
-        let (given, masks) = (
-            by_name.unwrap_or_else(|| call::flatten(given)),
-            call::flatten(&node.keywords["mask"]),
-        );
+        let given =
+            Vec::from_iter(by_key.unwrap_or(vec![given]).into_iter().flat_map(call::flatten));
+        let masks = call::flatten(&node.keywords["mask"]);
         let input = |(index, json): (usize, &&Json)| {
             let mask = masks.get(index).and_then(|mask| source(mask)).cloned().transpose();
             let masked = |x: Tensor| Ok(Tensor { mask: mask?.map(|it| it.value).or(x.mask), ..x });

@@ -17,6 +17,8 @@ pub(super) enum Rule {
     Keeps(fn(&Call, Value) -> Result<Value>),
     /// The same, but the mask ends here.
     Drops(fn(&Call, Value) -> Result<Value>),
+    /// As `Drops`, but it only picks among the cells, so integers stay what they are.
+    Picks(fn(&Call, Value) -> Result<Value>),
     Own(fn(&Call) -> Result<Vec<Tensor>>),
 }
 
@@ -42,17 +44,19 @@ pub(super) fn rule(layer: &Layer) -> Result<Rule> {
         ("ConvTranspose", 1..) => Drops(convolution::transposed),
         ("DepthwiseConv" | "SeparableConv", 1..) => Drops(convolution::depthwise),
         ("LocallyConnected", 1..) => Drops(convolution::local),
-        ("MaxPooling" | "AveragePooling", 1..) => Drops(pooling::window),
+        ("MaxPooling", 1..) => Picks(pooling::window),
+        ("AveragePooling", 1..) => Drops(pooling::window),
         ("GlobalMaxPooling" | "GlobalAveragePooling", 1..) => Own(pooling::global),
 
-        ("Flatten", 0) => Drops(reshaping::flatten),
-        ("Reshape", 0) => Drops(reshaping::reshape),
-        ("Permute", 0) => Drops(reshaping::permute),
-        ("RepeatVector", 0) => Drops(reshaping::repeat),
-        ("ZeroPadding", 1..) => Drops(reshaping::pad),
-        ("Cropping", 1..) => Drops(reshaping::crop),
-        ("UpSampling", 1..) => Drops(reshaping::upsample),
-        ("Resizing", 0) => Drops(reshaping::resize),
+        ("Flatten", 0) => Picks(reshaping::flatten),
+        ("Reshape", 0) => Picks(reshaping::reshape),
+        ("Permute", 0) => Picks(reshaping::permute),
+        ("RepeatVector", 0) => Picks(reshaping::repeat),
+        ("ZeroPadding", 1..) => Picks(reshaping::pad),
+        ("Cropping", 1..) => Picks(reshaping::crop),
+        ("UpSampling", 1..) => Own(reshaping::upsample),
+        ("Resizing", 0) => Own(reshaping::resize),
+        ("CenterCrop", 0) => Drops(reshaping::center_crop),
 
         ("BatchNormalization" | "BatchNormalizationV1", 0) => Keeps(normalization::batch),
         ("LayerNormalization", 0) => Keeps(normalization::layer),
@@ -73,6 +77,7 @@ pub(super) fn rule(layer: &Layer) -> Result<Rule> {
         ("TimeDistributed", 0) => Own(recurrent::time_distributed),
 
         ("Lambda" | "Merge", _) => bail!(Unsupported, "it holds Python code, which is never run"),
+        ("", _) => bail!(Unsupported, "it is the user's own class, whose code is not in the file"),
         _ => bail!(Unsupported, "this class is not supported"),
     })
 }

@@ -34,6 +34,11 @@ impl Call<'_> {
         self.cast(x, self.float)
     }
 
+    /// `y` in the dtype of `x`, unless that is one of floats.
+    pub fn cast_like(&self, y: Value, x: Value) -> Result<Value> {
+        if self.dtype(x).is_float() { Ok(y) } else { self.cast(y, self.dtype(x)) }
+    }
+
     pub fn mask(&self, json: Option<&Json>) -> Result<Option<Value>> {
         let json = json.filter(|it| !it.is_null());
         json.map(|it| self.cast(self.operand(it, DType::Bool)?, DType::Bool)).transpose()

@@ -14,6 +14,7 @@ pub(super) fn assign(
     root: &str,
     model: &mut Layer,
     release: Release,
+    is_apart: bool,
 ) -> Result<()> {
     let (mut groups, mut seen) = (Vec::new(), HashSet::new());
     for name in store.strings(root, "layer_names").unwrap_or_default() {
@@ -28,9 +29,11 @@ pub(super) fn assign(
         groups.extend((!arrays.is_empty()).then_some((name, arrays)));
     }
 
-    // Weights that were saved apart may come from layers of other names. They then go by order.
+    // Weights that were saved apart go by order, whatever their names. Names that are in order tell
+    // the same, and also which layers of unknown classes have weights.
     let places = HashMap::<_, _>::from_iter(model.inner.iter().map(|it| &it.name).zip(0..));
     let named: Option<Vec<usize>> = groups.iter().map(|it| places.get(&it.0).copied()).collect();
+    let named = named.filter(|places| !is_apart || places.is_sorted());
     let has_weights = |&it: &usize| has_any(&model.inner[it], release);
     let places = named.unwrap_or_else(|| (0..model.inner.len()).filter(has_weights).collect());
     if places.len() != groups.len() {

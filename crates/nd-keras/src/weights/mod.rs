@@ -68,7 +68,12 @@ impl Store {
     }
 
     /// Fills in the weights of a model. The file tells whether they are Theano's.
-    pub fn assign(&mut self, model: &mut Layer, release: &mut Release) -> Result<()> {
+    pub fn assign(
+        &mut self,
+        model: &mut Layer,
+        release: &mut Release,
+        is_apart: bool,
+    ) -> Result<()> {
         let has_list = |root: &&str| self.strings(root, "layer_names").is_some();
         let Some(root) = ["model_weights", ""].into_iter().find(has_list) else {
             return by_class::assign(self, model, *release);
@@ -80,7 +85,7 @@ impl Store {
             Some(backend) => backend == "theano",
             None => version.unwrap_or(*release).major() == 1 && !is_numbered,
         };
-        by_layer::assign(self, root, model, *release)?;
+        by_layer::assign(self, root, model, *release, is_apart)?;
         if release.major() == 1 {
             keras1::upgrade(model);
         }

@@ -3,6 +3,7 @@
 mod damaged;
 mod golden;
 mod parts;
+mod written;
 
 use std::io::Cursor;
 

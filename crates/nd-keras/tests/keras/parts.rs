@@ -40,7 +40,7 @@ fn one_error_lists_all_that_cannot_run() {
     assert_eq!(error.kind(), ErrorKind::Unsupported);
     let expected = [
         r#"layer "plus_one" (Lambda): it holds Python code, which is never run"#,
-        r#"layer "block/twice" (Twice): this class is not supported"#,
+        r#"layer "block/twice" (Twice): it is the user's own class, whose code is not in the file"#,
         r#"layer "odd" (Activation): the activation "squareplus" is not supported"#,
         r#"layer "gated" (MultiHeadAttention): its setting "use_gate" = true is not supported"#,
         r#"layer "noisy" (Dropout): it is called with training=True, and only inference is supported"#,
@@ -86,6 +86,22 @@ fn weights_of_other_names_go_by_order() {
         "{other}"
     );
     assert!(refusal(&fs::read(path).unwrap()).starts_with("it has no architecture"));
+}
+
+#[test]
+fn weights_apart_go_by_order_even_if_their_names_are_known() {
+    let (case, folder) = ("2.15.0-tensorflow/sequential", tempfile::tempdir().unwrap());
+    let path = folder.path().join("weights.h5");
+    fs::write(&path, bytes(&format!("{case}/weights.h5"))).unwrap();
+    let json = String::from_utf8(bytes(&format!("{case}/model.json"))).unwrap();
+    let swapped = Vec::from_iter(
+        json.split("\"dense\"").map(|part| part.replace("\"sequential\"", "\"dense\"")),
+    );
+    let model =
+        Loader::new().weights(&path).read(swapped.join("\"sequential\"").as_bytes()).unwrap();
+    let [inputs, expected] = ["inputs", "outputs"].map(|it| arrays(&format!("{case}/{it}.npz")));
+    let results = model.prepare(model.inputs(), ["sequential"]).unwrap().run(inputs).unwrap();
+    assert_close(&results[0], &expected[0], case);
 }
 
 #[test]

@@ -85,9 +85,11 @@ impl AnyFile {
         let first = self.notices.len();
         #[cfg(feature = "keras")]
         if self.format.is_none() && self.content_is_hdf5() {
+            // A damaged file may well have had a model.
+            self.read(super::keras::has_config)?;
             let error = error!(
                 Format,
-                "this HDF5 file has no model; if it has weights of Keras, open their architecture with the option weights"
+                "this HDF5 file has no model; if it holds weights of Keras, open their JSON architecture and give this file with the option weights"
             );
             return Err(within(error, &self.name));
         }

@@ -138,13 +138,22 @@ impl<'a> Job<'a> {
         };
         *normalizer =
             chosen.map_err(|it| it.within(model.name.as_deref().unwrap_or("the model")))?;
-        if are_pictures && normalizes.is_none() && normalizer.is_none() {
+        if are_pictures && normalizes.is_none() && normalizer.is_none() && !self.scales_its_input()
+        {
             self.note(&format!(
                 "the model has no normalizer, so it gets pixels from 0 to 255; if it was trained on \
                  0 to 1, add {unit_pixels}"
             ));
         }
         Ok(())
+    }
+
+    fn scales_its_input(&self) -> bool {
+        #[cfg(feature = "keras")]
+        if let Some(model) = self.settings.model.as_keras() {
+            return model.scales_its_input();
+        }
+        false
     }
 
     pub fn is_tensorflow(&self) -> bool {

@@ -25,11 +25,13 @@ pub(super) fn may_be_model(head: &[u8]) -> bool {
         || head.starts_with(b"\x89HDF") && (has(b"model_config") || has(b"model_weights"))
 }
 
+pub(super) fn has_config(reader: Reader) -> Result<bool> {
+    Ok(reader.hdf5()?.attribute_names("")?.any(|it| it == "model_config"))
+}
+
 impl AnyFile {
     /// What is wrong with a file is for its reader to say.
     pub(super) fn is_keras(&mut self, head: &[u8]) -> bool {
-        let has_config =
-            |reader: Reader| Ok(reader.hdf5()?.attribute_names("")?.any(|it| it == "model_config"));
         match self.options.format.or(Format::detect(head).ok()) {
             _ if matches!(self.data, Data::Stream(_)) => false,
             Some(Format::Json) => nd_keras::is_architecture(head),
@@ -50,6 +52,8 @@ impl AnyFile {
     pub(super) fn load_keras(&mut self) -> Result<Loaded> {
         let loader = nd_keras::Loader::new().limits(self.limits());
         let loader = self.options.weights.iter().fold(loader, nd_keras::Loader::weights);
+        let loader =
+            self.options.keras_version.iter().fold(loader, nd_keras::Loader::keras_version);
         let model = loader.read(self.stream()?)?;
         self.notices.extend_from_slice(model.notices());
         Ok(AnyGraph::Keras(model).into())

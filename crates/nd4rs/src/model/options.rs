@@ -10,6 +10,16 @@ use nd_io::{Format, Limits};
 use super::file::{AnyFile, Data};
 use crate::{Error, Result};
 
+/// A file that marks the folder of a model, and what to do with such a folder.
+const FOLDERS: [(&str, &str); 2] = [
+    ("saved_model.pb", "this is a SavedModel; freeze its graph, or have Keras save it as one file"),
+    (
+        "model.weights.h5",
+        "this is an unzipped Keras model; open its config.json, and give its model.weights.h5 with \
+         the option weights",
+    ),
+];
+
 /// Opens files with options.
 ///
 /// ```
@@ -27,6 +37,8 @@ pub struct Options {
     pub(super) format: Option<Format>,
     pub(super) limits: Option<Limits>,
     pub(super) weights: Option<PathBuf>,
+    #[cfg(feature = "keras")]
+    pub(super) keras_version: Option<String>,
     #[cfg(feature = "dl4j")]
     pub(super) loader: nd_dl4j::Loader,
 }
@@ -56,6 +68,12 @@ impl Options {
         self
     }
 
+    /// The [version of Keras](nd_keras::Loader::keras_version) that saved a model, such as `3.16`.
+    #[cfg(feature = "keras")]
+    pub fn keras_version(self, version: impl Into<String>) -> Self {
+        Self { keras_version: Some(version.into()), ..self }
+    }
+
     /// Loads a DL4J model with this loader.
     #[cfg(feature = "dl4j")]
     pub fn loader(self, loader: nd_dl4j::Loader) -> Self {
@@ -68,6 +86,9 @@ impl Options {
     /// If it is unreadable. Damage shows only when its content is asked for.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<AnyFile> {
         let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
+        if let Some((_, advice)) = FOLDERS.iter().find(|it| path.join(it.0).is_file()) {
+            nd_core::bail!(Unsupported, "{name}: {advice}");
+        }
         let file = File::open(path).map_err(|error| Error::from(error).within(&name))?;
         if !file.metadata()?.is_file() {
             return self.open_stream(&name, file);

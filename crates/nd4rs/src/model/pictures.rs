@@ -8,6 +8,7 @@ use super::form::{Form, Image};
 use super::job::Job;
 use crate::Result;
 use crate::cnn::Channels;
+use crate::data::Normalizer;
 
 impl Job<'_> {
     /// Fills in what the caller has left open, and tells of what that assumes.
@@ -42,6 +43,11 @@ impl Job<'_> {
         }
         demands.layout.get_or_insert(image.layout);
         let channels = *demands.picture_channels.get_or_insert(image.channels.unwrap_or(3));
+        // VGG16's means are blue first, and Keras's `preprocess_input` turns its pictures to match.
+        let is_vgg16 = self.settings.normalizer == Some(Normalizer::vgg16());
+        if self.is_keras() && is_vgg16 && self.settings.normalizes != Some(false) {
+            demands.is_red_first.get_or_insert(false);
+        }
         // The decoders of TensorFlow and Keras give red first, and their models were trained on that.
         let is_red_first = self.is_tensorflow() || self.is_keras();
         if is_red_first && channels > 1 && demands.is_red_first.is_none() {

@@ -1,13 +1,13 @@
 //! The layers that move, add or drop cells.
 
-use nd_core::{Result, bail};
-use nd_ir::ops::Spatial;
+use nd_core::{Result, UnaryOp, bail};
+use nd_ir::ops::{Spatial, first_spatial_axis};
 use nd_ir::{Dim, Value};
 use nd_ops::cnn::Channels;
 use nd_ops::image::{Filter, Grid};
 
-use crate::lower::Call;
 use crate::lower::settings::misfit;
+use crate::lower::{Call, Tensor};
 
 pub(in crate::lower) fn flatten(b: &Call, mut x: Value) -> Result<Value> {
     if b.channels()? == Channels::First && b.rank(x) > 2 {
@@ -75,21 +75,35 @@ pub(in crate::lower) fn crop(b: &Call, x: Value) -> Result<Value> {
     })
 }
 
-pub(in crate::lower) fn upsample(b: &Call, x: Value) -> Result<Value> {
+pub(in crate::lower) fn center_crop(b: &Call, x: Value) -> Result<Value> {
+    let shape = b.shape_of(x, 4..=4)?;
+    let first = first_spatial_axis(b.channels()?);
+    ["height", "width"].into_iter().zip(first..).try_fold(x, |x, (key, axis)| {
+        let size = b.count(key)?;
+        if !b.assume_at_least(&shape[axis], size) {
+            bail!(Unsupported, "enlarging a {key} of {:?} to {size} is not supported", shape[axis]);
+        }
+        b.narrow(x, axis, (&shape[axis] - size).div_floor(2), size.into())
+    })
+}
+
+pub(in crate::lower) fn upsample(b: &Call) -> Result<Vec<Tensor>> {
+    let x = b.input()?.value;
     let (scales, (channels, space)) = (b.window("size")?, b.spatial(x)?);
     if b.get::<String>("interpolation")?.is_none_or(|it| it == "nearest") {
-        return b.add(Spatial::Upsample { scales, channels }, &[x]);
+        let y = b.add(Spatial::Upsample { scales, channels }, &[b.floats(x)?])?;
+        return Ok(vec![b.cast_like(y, x)?.into()]);
     }
     resized(b, x, &Vec::from_iter(space.iter().zip(scales).map(|(&at, it)| &b.shape(x)[at] * it)))
 }
 
-pub(in crate::lower) fn resize(b: &Call, x: Value) -> Result<Value> {
+pub(in crate::lower) fn resize(b: &Call) -> Result<Vec<Tensor>> {
     // These matter only with `pad_to_aspect_ratio`.
     _ = ["fill_mode", "fill_value"].map(|key| b.json(key));
-    resized(b, x, &[b.count("height")?.into(), b.count("width")?.into()])
+    resized(b, b.input()?.value, &[b.count("height")?.into(), b.count("width")?.into()])
 }
 
-fn resized(b: &Call, x: Value, sizes: &[Dim]) -> Result<Value> {
+fn resized(b: &Call, x: Value, sizes: &[Dim]) -> Result<Vec<Tensor>> {
     let filter = match &*b.need::<String>("interpolation")? {
         "nearest" => Filter::Nearest,
         "bilinear" if !b.release.is_theano && sizes.len() == 2 => Filter::Linear,
@@ -97,7 +111,15 @@ fn resized(b: &Call, x: Value, sizes: &[Dim]) -> Result<Value> {
     };
     let grid = if b.release.is_tf_keras { Grid::Centers } else { Grid::Origin };
     let channels = if b.channels()? == Channels::First { 1 } else { -1 };
-    let y =
-        b.add(Spatial::Resize { filter, grid }, &[b.move_axis(x, channels, -1)?, b.list(sizes)])?;
-    b.floats(b.move_axis(y, -1, channels)?)
+    let pixels = b.move_axis(b.floats(x)?, channels, -1)?;
+    let y = b.add(Spatial::Resize { filter, grid }, &[pixels, b.list(sizes)])?;
+    let mut y = b.floats(b.move_axis(y, -1, channels)?)?;
+    // Keras 3 goes back to integers. It cut their fractions off before it took to rounding.
+    if b.release.major() == 3 && !b.dtype(x).is_float() {
+        if filter == Filter::Linear && b.release.is_since(3, 6) {
+            y = b.unary(UnaryOp::RoundTiesEven, y)?;
+        }
+        y = b.cast_like(y, x)?;
+    }
+    Ok(vec![y.into()])
 }

@@ -11,7 +11,7 @@ use nd_ops::nn::Activation;
 use super::{first, needed, operands};
 use crate::lower::Call;
 use crate::lower::activation::{self, native};
-use crate::lower::settings::parse;
+use crate::lower::settings::{misfit, parse};
 
 pub(super) fn unary(b: &Call, op: UnaryOp, x: Value) -> Result<Value> {
     match op {
@@ -29,6 +29,13 @@ pub(super) fn binary(b: &Call, op: Binary) -> Result<Value> {
         _ => b.dtype(both[0]),
     };
     b.combine(op, b.cast(both[0], dtype)?, b.cast(both[1], dtype)?)
+}
+
+pub(super) fn bias_add(b: &Call, _: Value) -> Result<Value> {
+    match b.argument(2, &["data_format"]).filter(|it| **it != "NHWC") {
+        Some(format) => Err(misfit("data_format", format)),
+        None => binary(b, Binary::Add),
+    }
 }
 
 /// The axes that the second argument names, or all, and whether they stay.
@@ -92,6 +99,13 @@ pub(super) fn rectifier(name: &str) -> fn(&Call, Value) -> Result<Value> {
         "gelu" => |b, x| gelu(b, b.floats(x)?),
         _ => |b, x| activation::relu(b, b.floats(x)?),
     }
+}
+
+pub(super) fn celu(b: &Call, x: Value) -> Result<Value> {
+    let (x, alpha) = (b.floats(x)?, b.real("alpha", 1.0)?);
+    let below = b.with_number(Binary::Div, b.with_number(Binary::Minimum, x, 0.0)?, alpha)?;
+    let below = b.with_number(Binary::Mul, b.unary(UnaryOp::ExpM1, below)?, alpha)?;
+    b.binary(Binary::Add, native(b, Activation::Relu, x)?, below)
 }
 
 fn gelu(b: &Call, x: Value) -> Result<Value> {

@@ -32,7 +32,8 @@ fn operator(layer: &Layer, release: Release) -> Result<Operator> {
     let name = crate::config::snake_case(full.rsplit('.').next().unwrap_or(full));
     let binary = Operator::Binary;
     Ok(match name.trim_start_matches("reduce_").trim_end_matches("_v2") {
-        "add" | "bias_add" => binary(Binary::Add),
+        "add" => binary(Binary::Add),
+        "bias_add" => One(arithmetic::bias_add),
         "subtract" | "sub" => binary(Binary::Sub),
         "multiply" | "mul" => binary(Binary::Mul),
         "divide" | "true_divide" | "truediv" | "real_div" => binary(Binary::Div),
@@ -83,6 +84,7 @@ fn operator(layer: &Layer, release: Release) -> Result<Operator> {
         "log_softmax" => One(|b, x| arithmetic::softmax(b, x, true)),
         "normalize" | "l2_normalize" => One(arithmetic::normalize),
         "leaky_relu" | "elu" | "gelu" | "re_lu" => return Ok(One(arithmetic::rectifier(&name))),
+        "celu" => One(arithmetic::celu),
         "clip" | "clip_by_value" => One(arithmetic::clip),
         "round" => One(arithmetic::round),
         "matmul" | "mat_mul" => One(arithmetic::matmul),
