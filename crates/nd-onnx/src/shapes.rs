@@ -89,7 +89,19 @@ impl Copier<'_> {
             }
             _ => {}
         }
-        new.add_all(op, &inputs).map(Vec::from_iter)
+        let results = new.add_all(op, &inputs)?;
+        // Shapes that say more hide a rank only if the op cannot take them.
+        let is_lost = self.old.fact(node.results.start).shape.is_some()
+            && new.fact(results.start).shape.is_none();
+        let shapes: Option<Vec<_>> = inputs.iter().map(|&it| new.fact(it).shape.as_ref()).collect();
+        if let Some(shapes) = shapes.filter(|_| is_lost) {
+            bail!(
+                Value,
+                "{}: the given shapes lead to {shapes:?}, which it cannot take",
+                node.name
+            );
+        }
+        Ok(results.collect())
     }
 
     fn regions(

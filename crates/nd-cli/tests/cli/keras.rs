@@ -81,6 +81,59 @@ fn pictures_come_red_first_with_their_channels_last() {
     folder.ok("convert red.npy red.png");
     folder.ok("run mean.keras --input red.png --output mean.npy");
     assert_eq!(NdArray::load(folder.path("mean.npy")).unwrap(), array![[200f32, 100.0, 0.0]]);
+
+    for (colors, pixel) in [("", [0f32, 100.0, 200.0]), (" --colors rgb", [200.0, 100.0, 0.0])] {
+        folder.ok(&format!("run mean.keras -i red.png -o mean.npy --normalizer vgg16{colors}"));
+        let expected = array![[pixel[0] - 103.939, pixel[1] - 116.779, pixel[2] - 123.68]];
+        let mean = NdArray::load(folder.path("mean.npy")).unwrap();
+        assert!(largest_difference(&mean, &expected) < 1e-4, "{mean}");
+    }
+}
+
+/// A `Sequential` of Keras 3 with one layer on pictures of any size.
+fn of_pictures(dtype: &str, class: &str, config: &str) -> String {
+    format!(
+        r#"{{"class_name": "Sequential", "config": [
+        {{"class_name": "InputLayer", "config": {{"name": "x", "batch_shape": [null, null, null, 3], "dtype": "{dtype}"}}}},
+        {{"module": "keras.layers", "class_name": "{class}", "config": {config}}}]}}"#
+    )
+}
+
+#[test]
+fn only_a_model_that_does_not_scale_its_pixels_gets_advice() {
+    let folder = folder(&[]);
+    folder.save("red.npy", array![200u8, 100, 0].broadcast_to([5, 5, 3]).unwrap());
+    folder.ok("convert red.npy red.png");
+    for (class, is_advised) in [("Rescaling", false), ("ReLU", true)] {
+        let config = if is_advised { "{}" } else { r#"{"scale": 0.5}"# };
+        folder.write("m.json", &of_pictures("float32", class, config));
+        let told = folder.pipe(b"", "run m.json -i red.png -o y.npy");
+        assert_eq!((told.code, told.to_string().contains("0..1")), (0, is_advised), "{told}");
+    }
+}
+
+#[test]
+fn what_would_go_wrong_is_refused() {
+    let folder = folder(&[("examples/flowers/model.h5", "whole.h5")]);
+    let resizing = r#"{"height": 2, "width": 2, "interpolation": "bilinear"}"#;
+    folder.write("u8.json", &of_pictures("uint8", "Resizing", resizing));
+    folder.write("pool.json", &of_pictures("float32", "Reshape", r#"{"target_shape": [12]}"#));
+    fs::write(folder.path("cut.h5"), &folder.bytes("whole.h5")[..3000]).unwrap();
+    fs::create_dir(folder.path("saved")).unwrap();
+    folder.write("saved/saved_model.pb", "");
+    folder.ok("convert u8.json a.onnx --saved-by 3.16");
+    folder.ok("convert pool.json a.onnx --input-shape x=1,2,2,3");
+    for (line, reason) in [
+        ("convert u8.json a.onnx", "--saved-by 3.16"),
+        ("convert u8.json a.onnx --saved-by 3.16 --normalizer 0..1", "\"x\" is of u8"),
+        ("convert pool.json a.onnx --input-shape x=1,7,7,3", "which it cannot take"),
+        ("run flowers.keras -i flowers.csv --saved-by 3.3", "saved by Keras 3.16.0"),
+        ("run cut.h5 -i flowers.csv", "is cut short"),
+        ("run saved -i flowers.csv", "this is a SavedModel"),
+    ] {
+        let message = folder.fails(line);
+        assert!(message.contains(reason), "{line}: {message}");
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 //! Every normalizer shifts and scales. So reverting a 0 and a 1 tells all that it does, with each of
 //! its conventions.
 
-use nd_core::error;
+use nd_core::{bail, error};
 use nd_onnx::{Graph, Port, Scaling};
 
 use crate::cnn::Channels;
@@ -39,6 +39,15 @@ impl Job<'_> {
             // Indices that a normalizer leaves alone must stay integers.
             let is_changed =
                 scaling.origin.any(..)?.item()? || scaling.spread.not_equal(1)?.any(..)?.item()?;
+            let dtype = graph.fact(graph.inputs[place]).dtype.filter(|it| !it.is_float());
+            let is_dl4j = self.settings.model.format == ModelFormat::Dl4j;
+            if let Some(dtype) = dtype.filter(|_| is_changed && !is_dl4j) {
+                let name = &inputs[place].name;
+                bail!(
+                    Value,
+                    "the input {name:?} is of {dtype}, which cannot hold normalized values"
+                );
+            }
             inputs[place].scaling = (is_changed || scaling.mask.is_some()).then_some(scaling);
             earlier.push(probe);
         }
