@@ -16,7 +16,8 @@ class Items:
         if d.op == "TensorListGather":
             # TensorFlow does not check the indices of empty items.
             self.shape = [size or 1 for size in self.shape]
-        self.count = min(d.size(), 5)
+        # TensorFlow's Python fails on a split into no parts.
+        self.count = max(min(d.size(), 5), int(d.op == "TensorArraySplitV3"))
         # What the list is told of its items.
         self.told = d.pick([self.shape, self.shape, [None, *self.shape[1:]], None])
 

@@ -27,18 +27,18 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let root = files::root().join("target/differential");
-    if root.exists() {
-        fs::remove_dir_all(&root)?;
-    }
     let peers = ["tensorflow", "samediff"];
     let single = args.ops.iter().filter(|op| !peers.contains(&op.as_str()));
     let (methods, ops): (Vec<_>, Vec<_>) = single.partition(|op| op.contains('.'));
     let runs = [(tensorflow::run as fn(&_, &_, &[&String]) -> _, ops), (samediff::run, methods)];
     for (peer, (run, ops)) in peers.into_iter().zip(runs) {
         if args.ops.is_empty() || !ops.is_empty() || args.ops.iter().any(|op| op == peer) {
-            fs::create_dir_all(root.join(peer))?;
-            run(root.join(peer).as_path(), args, &ops)?;
+            let folder = files::root().join("target/differential").join(peer);
+            if folder.exists() {
+                fs::remove_dir_all(&folder)?;
+            }
+            fs::create_dir_all(&folder)?;
+            run(folder.as_path(), args, &ops)?;
         }
     }
     Ok(())
