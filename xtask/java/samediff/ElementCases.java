@@ -63,7 +63,8 @@ final class ElementCases {
         Cases.add("base", "where", d -> {
             long[] shape = d.wide(1, 3);
             SDVariable is = d.of(BOOL, shape);
-            return d.chance() ? d.call(is) : d.call(d.reals(shape), d.reals(shape), is);
+            // An empty result of M2.1 lacks its second axis, so one element is always true.
+            return d.chance() ? d.call(d.sd.math.or(is, d.sd.math.isMax(d.distinct(shape)))) : d.call(d.reals(shape), d.reals(shape), is);
         });
         Cases.add("base", "merge switchOp", ElementCases::flow);
     }

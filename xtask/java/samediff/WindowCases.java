@@ -12,6 +12,7 @@ import org.nd4j.linalg.api.ops.impl.layers.convolution.config.LocalResponseNorma
 import org.nd4j.linalg.api.ops.impl.layers.convolution.config.PaddingMode;
 import org.nd4j.linalg.api.ops.impl.layers.convolution.config.Pooling2DConfig;
 import org.nd4j.linalg.api.ops.impl.layers.convolution.config.Pooling3DConfig;
+import org.nd4j.linalg.factory.Nd4j;
 
 /** Convolutions, pooling and images. Inputs have 2 channels, and results 3. */
 final class WindowCases {
@@ -137,7 +138,9 @@ final class WindowCases {
         });
         Cases.add("image", "nonMaxSuppression", d -> {
             d.real = DataType.FLOAT;
-            return d.call(d.between(d.real, 0, 2, 6, 4), d.distinct(6), d.integer(1, 2), d.number(0, 1), -9.0);
+            // M2.1 pads a short result with zeros. With boxes in three places apart, it is never short.
+            SDVariable places = d.sd.constant(Nd4j.createFromArray(0f, 0f, 4f, 4f, 8f, 8f).reshape(6, 1));
+            return d.call(d.between(d.real, 0, 2, 6, 4).add(places), d.distinct(6), d.integer(1, 3), d.number(0, 1) + 0.001, -9.0);
         });
     }
 

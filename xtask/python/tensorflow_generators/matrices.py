@@ -29,6 +29,8 @@ def square(d: Draw) -> Outputs:
 
 def solve(d: Draw) -> Outputs:
     dtype, batch, rows = d.dtype(), d.shape(0, 2), side(d)
+    # For least squares without equations TensorFlow leaves its result as it was in memory.
+    rows = max(rows, int(d.op == "MatrixSolveLs"))
     batches = [d.part_of(batch) if d.op == "MatrixTriangularSolve" else batch for _ in range(2)]
     a = regular(d, dtype, batches[0], rows, side(d) if d.op == "MatrixSolveLs" else rows)
     b = d.values(dtype, [*batches[1], rows, side(d)])
