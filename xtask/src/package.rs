@@ -21,10 +21,12 @@ pub fn run() -> Result<()> {
     let outside = tempfile::tempdir()?;
     let outside = outside.path();
     // The examples look for `../../fixtures`.
-    for file in files::below(&files::root().join("fixtures/autoencoder"))? {
-        let folder = outside.join("fixtures/autoencoder");
-        fs::create_dir_all(&folder)?;
-        fs::copy(files::root().join("fixtures/autoencoder").join(&file), folder.join(file))?;
+    for name in ["fixtures/autoencoder", "fixtures/keras"] {
+        let (from, to) = (files::root().join(name), outside.join(name));
+        fs::create_dir_all(&to)?;
+        for file in files::below(&from)? {
+            fs::copy(from.join(&file), to.join(file))?;
+        }
     }
 
     // Cargo's own verification would build what is built below once more.
