@@ -15,6 +15,7 @@ mod keras;
 mod layers;
 mod listing;
 mod nearest;
+mod normalizing;
 mod onnx;
 mod output;
 mod overwrite;

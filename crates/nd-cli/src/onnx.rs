@@ -1,27 +1,30 @@
 //! The part of `nd4rs convert` that writes ONNX.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use nd4rs::model::{AnyFile, OnnxOptions};
 
 use crate::input::Input;
+use crate::normalizing::Normalizing;
 use crate::output::Target;
 use crate::reading::Reading;
 use crate::{overwrite, progress, running};
 
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "ONNX")]
+#[command(mut_arg("normalize", |it| it.help(
+    "The ONNX model takes raw inputs: build the model's normalizer in"
+)))]
+#[command(mut_arg("no_normalize", |it| it.help(
+    "The ONNX model takes inputs that are normalized already: leave the normalizer out"
+)))]
+#[command(mut_arg("normalizer", |it| it.help(
+    "Build in a normalizer that was saved apart; or scale pixels to a range like 0..1, or as vgg16 does"
+)))]
 pub struct Export {
-    /// The ONNX model takes raw inputs: build the model's normalizer in
-    #[arg(long)]
-    normalize: bool,
-    /// The ONNX model takes inputs that are normalized already: leave the normalizer out
-    #[arg(long, conflicts_with_all = ["normalize", "normalizer"])]
-    no_normalize: bool,
-    /// Build in a normalizer that was saved apart; or scale pixels to a range like 0..1, or as vgg16 does
-    #[arg(long, value_name = "FILE", allow_hyphen_values = true)]
-    normalizer: Option<PathBuf>,
+    #[command(flatten)]
+    normalizing: Normalizing,
     /// Add an input INPUT_mask for the mask of this input of a DL4J model. Repeat it for several
     #[arg(long = "mask", value_name = "INPUT")]
     masks: Vec<String>,
@@ -48,7 +51,8 @@ impl Export {
             target == Target::Onnx || *self == Self::default(),
             "--normalize, --no-normalize, --normalizer, --mask, --state and --input-shape are for onnx"
         );
-        let is_input = self.normalizer.iter().any(|it| overwrite::is_same_file(it, output));
+        let is_input =
+            self.normalizing.file().is_some_and(|it| overwrite::is_same_file(it, output));
         ensure!(!is_input, "{}: is the normalizer; write to another file", output.display());
         Ok(())
     }
@@ -60,13 +64,8 @@ impl Export {
         reading: &Reading,
     ) -> Result<Vec<u8>> {
         let model = input.with(AnyFile::model)?;
-        let mut runner = model.runner().front_end(&running::FLAGS).fetch(fetch);
-        if self.normalize || self.no_normalize {
-            runner = runner.normalize(self.normalize);
-        }
-        if let Some(path) = &self.normalizer {
-            runner = runner.normalizer(running::normalizer(path, reading)?);
-        }
+        let runner = model.runner().front_end(&running::FLAGS).fetch(fetch);
+        let runner = self.normalizing.apply(runner, reading)?;
         let options =
             self.masks.iter().fold(OnnxOptions::new().state(self.state), OnnxOptions::mask);
         let options =

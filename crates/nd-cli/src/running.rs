@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
-use nd4rs::data::{DataSource, Normalizer, load_class_names};
-use nd4rs::io::Reader;
+use nd4rs::data::{DataSource, load_class_names};
 use nd4rs::model::{AnyFile, AnyModel, AnyRunner, FrontEnd};
 use nd4rs::{Device, Precision};
 
 use crate::input::{self, Input};
+use crate::normalizing::Normalizing;
 use crate::reading::Reading;
 use crate::{overwrite, progress, terminal};
 
@@ -47,16 +47,8 @@ pub struct Running {
     /// Take this layer's or node's result instead of the outputs. Repeat it for several
     #[arg(long, value_name = "NAME")]
     fetch: Vec<String>,
-    /// The inputs are raw, as pictures always are: apply the model's normalizer, and revert outputs
-    /// that it scaled
-    #[arg(long)]
-    normalize: bool,
-    /// The inputs are normalized already: leave the model's normalizer out
-    #[arg(long, conflicts_with_all = ["normalize", "normalizer"])]
-    no_normalize: bool,
-    /// Normalize with one that was saved apart; or scale pixels to a range like 0..1, or as vgg16 does
-    #[arg(long, value_name = "FILE", allow_hyphen_values = true)]
-    normalizer: Option<PathBuf>,
+    #[command(flatten)]
+    normalizing: Normalizing,
     /// Resize pictures to this, like 224x224 [default: the model's size]
     #[arg(long, value_name = "HEIGHTxWIDTH", value_parser = parse_size)]
     size: Option<[usize; 2]>,
@@ -116,12 +108,7 @@ impl Running {
     ) -> Result<AnyRunner<'a>> {
         let mut runner = model.runner().front_end(&FLAGS).on_notice(|text| terminal::note(text));
         runner = runner.on_progress(|examples, share| progress::report(bar, examples, share));
-        if self.normalize || self.no_normalize {
-            runner = runner.normalize(self.normalize);
-        }
-        if let Some(path) = &self.normalizer {
-            runner = runner.normalizer(normalizer(path, reading)?);
-        }
+        runner = self.normalizing.apply(runner, reading)?;
         if let Some(names) = &self.class_names {
             runner = match names.to_str().filter(|text| text.contains(',') && !names.exists()) {
                 Some(list) => runner.class_names(list.split(',').map(str::trim)),
@@ -155,7 +142,7 @@ impl Running {
         inputs: impl Iterator<Item = &'a Path>,
     ) -> Result<()> {
         let is_output = |path: &Path| overwrite::is_same_file(path, output);
-        for path in inputs.chain(self.class_names.as_deref()).chain(self.normalizer.as_deref()) {
+        for path in inputs.chain(self.class_names.as_deref()).chain(self.normalizing.file()) {
             let folder = path.canonicalize().ok().filter(|folder| folder.is_dir());
             let is_below =
                 folder.zip(output.canonicalize().ok()).is_some_and(|(a, b)| b.starts_with(a));
@@ -188,15 +175,4 @@ pub fn plain_source(paths: &[&Path], reading: &Reading) -> Result<DataSource> {
         source = DataSource::from_bytes(&name, bytes);
     }
     Ok(reading.apply_to_source(others.iter().fold(source, DataSource::and)))
-}
-
-pub fn normalizer(path: &Path, reading: &Reading) -> Result<Normalizer> {
-    let text = path.to_str().filter(|_| !path.exists()).unwrap_or_default();
-    let range =
-        text.split_once("..").and_then(|(low, high)| low.parse().ok().zip(high.parse().ok()));
-    Ok(match range {
-        Some((low, high)) => Normalizer::image(low, high, 8),
-        None if text.eq_ignore_ascii_case("vgg16") => Normalizer::vgg16(),
-        None => Reader::open(path)?.limits(reading.limits()).normalizer()?.into(),
-    })
 }
