@@ -46,7 +46,7 @@ pub(super) struct Frames {
     switches: HashMap<Wire, Wire>,
     sides: HashMap<Wire, Side>,
     /// The needed exits of each loop, and the needed merges of each branch.
-    ends: HashMap<(Wire, String), Vec<Wire>>,
+    ends: HashMap<(Wire, &'static str), Vec<Wire>>,
 }
 
 /// A loop variable's first value and its next, if the tensor is its merge.
@@ -166,16 +166,16 @@ impl Frames {
     }
 
     /// What the ends of one frame have in common.
-    fn key(&self, source: &dyn Import, wire: Wire) -> Option<(Wire, String)> {
+    fn key(&self, source: &dyn Import, wire: Wire) -> Option<(Wire, &'static str)> {
         if let Some([_, condition]) = exited(source, wire) {
-            return Some((condition, String::new()));
+            return Some((condition, "loop"));
         }
         // Other merges on the same condition may depend on each other, but not those of one `tf.cond`.
         let scope = source.name(wire).rsplit_once('/').map(|it| it.0);
         let shared = scope.and_then(|scope| source.find(&format!("{scope}/pred_id")).ok());
         let condition = origin(source, self.merged(source, wire)?.0.condition);
         let shared = shared.filter(|&shared| origin(source, shared) == condition);
-        Some(shared.map_or((wire, "merge".into()), |shared| (shared, "cond".into())))
+        Some(shared.map_or((wire, "merge"), |shared| (shared, "cond")))
     }
 
     /// The frame that ends in this exit or merge.

@@ -23,25 +23,18 @@ impl Translator<'_> {
                     inputs.split_last().filter(|it| !it.1.is_empty()).ok_or_else(miscounted)?;
                 let parts =
                     Vec::from_iter(parts.iter().map(|&part| self.cast(part, self.dtype(x))));
-                let join = |parts: &[Tensor], axis| {
-                    self.op_with("Concat", parts, attributes![axis = axis])
-                };
                 match (self.one_integer(axis)?, self.shape(x)) {
-                    (axis, None) => join(&parts, axis as i64),
+                    (axis, None) => self.join(&parts, axis as i64),
                     (axis, Some(_)) => {
                         let axis = self.axis(x, axis)?;
-                        self.aligned(&parts, |parts, place| join(parts, place(axis)))
+                        self.aligned(&parts, |parts, place| self.join(parts, place(axis)))
                     }
                 }
             }
             Assembly::Stack { axis } => {
                 let part =
                     |&it: &Tensor| self.unsqueeze(self.cast(it, self.dtype(x)), &[axis as i64]);
-                self.op_with(
-                    "Concat",
-                    &Vec::from_iter(inputs.iter().map(part)),
-                    attributes![axis = axis as i64],
-                )
+                self.join(&Vec::from_iter(inputs.iter().map(part)), axis as i64)
             }
             Assembly::Tile => self.op("Tile", &[x, long(take::<_, 2>(inputs)?[1])]),
             Assembly::Pad(mode) => {

@@ -91,7 +91,7 @@ impl Translator<'_> {
                     let (cells, last) = (self.cells(x, 1 + axis, window)?, (rank + axis) as i64);
                     let cells =
                         Vec::from_iter(cells.into_iter().map(|it| self.unsqueeze(it, &[last])));
-                    x = self.op_with("Concat", &cells, attributes![axis = last]);
+                    x = self.join(&cells, last);
                 }
                 Ok(x)
             }

@@ -91,22 +91,14 @@ impl<'a> Translator<'a> {
     }
 
     /// A subgraph that has an input for each of the `arguments`, and computes the `results` from them.
-    /// For other inputs or outputs, call [`bind`](Self::bind) and [`tensors`](Self::tensors) in
-    /// [`scoped`](Self::scoped).
     fn body(&self, arguments: &[Value], results: &[Value]) -> Result<Subgraph> {
-        self.scoped(&Vec::from_iter(arguments.iter().map(|&it| self.dtype_of(it))), |inputs| {
-            arguments.iter().zip(inputs).for_each(|(&value, &x)| self.bind(value, x));
-            Ok(self.tensors(results))
+        let dtypes = Vec::from_iter(arguments.iter().map(|&it| self.dtype_of(it)));
+        self.forgetting(|| {
+            self.subgraph(&dtypes, |inputs| {
+                arguments.iter().zip(inputs).for_each(|(&value, &x)| self.bind(value, x));
+                Ok(self.tensors(results))
+            })
         })
-    }
-
-    /// As [`Emitter::subgraph`], and forgets the values of the subgraph afterwards.
-    fn scoped(
-        &self,
-        dtypes: &[DType],
-        fill: impl FnOnce(&[Tensor]) -> Result<Vec<Tensor>>,
-    ) -> Result<Subgraph> {
-        self.forgetting(|| self.subgraph(dtypes, fill))
     }
 
     /// Forgets the values that `work` binds. Constants stay, so that a weight is written once.

@@ -30,7 +30,7 @@ impl Translator<'_> {
             Pooling::MaxOfChannels(width) => {
                 let [x] = take(inputs)?;
                 let last = self.axis(x, -1)?;
-                let mut sizes = Vec::from_iter((0..=last).map(|axis| self.size(x, axis)));
+                let mut sizes = self.sizes(x)?;
                 sizes[last] = self.compute("Div", sizes[last], self.int(*width));
                 sizes.push(self.int(*width));
                 self.reduce(Reduction::Max, self.reshape(x, &sizes), &[last + 1], false)

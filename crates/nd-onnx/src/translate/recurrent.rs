@@ -92,7 +92,7 @@ impl Translator<'_> {
         let rows = if self.rank(weights)? == 2 { self.permute(weights, &[1, 0]) } else { weights };
         let blocks = self.node("Split", &[rows], Vec::new(), &vec![DType::F32; order.len()]);
         let blocks = Vec::from_iter(order.iter().map(|&block| blocks[block]));
-        Ok(self.unsqueeze(self.op_with("Concat", &blocks, attributes![axis = 0]), &[0]))
+        Ok(self.unsqueeze(self.join(&blocks, 0), &[0]))
     }
 
     /// The weights of the input and of the state, and the bias beside zeros for ONNX's second one.
@@ -102,7 +102,7 @@ impl Translator<'_> {
         let units =
             units.ok_or_else(|| error!(Shape, "a number of units that only a run tells"))?;
         let zeros = self.constant(NdArray::zeros([1, units * order.len()], DType::F32)?);
-        let bias = self.op_with("Concat", &[bias, zeros], attributes![axis = 1]);
+        let bias = self.join(&[bias, zeros], 1);
         Ok(([of_x?, of_state?, bias], attributes![hidden_size = units as i64]))
     }
 
@@ -134,10 +134,7 @@ impl Translator<'_> {
         let start = [own[1], own[2]].map(|it| self.unsqueeze(it, &[0]));
         let mut inputs = [&own[..1], &weights, &[told], &start].concat();
         if let [input, forget, output] = own[6..] {
-            inputs.push(self.unsqueeze(
-                self.op_with("Concat", &[input, output, forget], attributes![axis = 0]),
-                &[0],
-            ));
+            inputs.push(self.unsqueeze(self.join(&[input, output, forget], 0), &[0]));
         }
         let results = self.node("LSTM", &inputs, [functions, size].concat(), &[DType::F32; 3]);
         let squeezed = |(y, direction)| self.op("Squeeze", &[y, self.int(direction)]);

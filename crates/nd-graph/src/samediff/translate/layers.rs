@@ -2,7 +2,7 @@
 
 use nd_core::{Result, UnaryOp, bail, error};
 use nd_ir::Value;
-use nd_ir::ops::{Axial, Binary, Elementwise, Normalization, Product, Reduction, View};
+use nd_ir::ops::{Axial, Binary, Elementwise, Normalization, Reduction, View};
 use nd_ops::nn::{self, Activation};
 
 use super::{Call, Table};
@@ -58,14 +58,12 @@ fn rank(call: &Call<'_>, x: Value) -> Result<i64> {
 fn matmul(call: &Call<'_>) -> Result<Value> {
     let ([a, b], [of_a, of_b]) = (call.take()?, [0, 1].map(|index| call.is_set(index)));
     let product = match call.is_set(2) {
-        false => call.add(Product::MatMul { transposes: [of_a, of_b] }, &[a, b])?,
-        true => call.add(Product::MatMul { transposes: [!of_b, !of_a] }, &[b, a])?,
+        false => call.matmul(a, b, [of_a, of_b])?,
+        true => call.matmul(b, a, [!of_b, !of_a])?,
     };
     match call.float(0).unwrap_or(1.0) {
         1.0 => Ok(product),
-        alpha => {
-            call.number_like(product, alpha).and_then(|it| call.binary(Binary::Mul, product, it))
-        }
+        alpha => call.with_number(Binary::Mul, product, alpha),
     }
 }
 
@@ -74,7 +72,7 @@ fn linear(call: &Call<'_>) -> Result<Value> {
     if call.node.integers.iter().any(|&integer| integer != 0) {
         bail!(Unsupported, "transposing its inputs is not supported");
     }
-    let product = call.add(Product::MatMul { transposes: [false; 2] }, &[x, weights])?;
+    let product = call.matmul(x, weights, [false; 2])?;
     call.add(Elementwise::BiasAdd { axis: -1 }, &[product, bias])
 }
 
