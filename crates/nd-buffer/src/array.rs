@@ -92,6 +92,12 @@ impl HostArray {
         Ok(Self { buffer: Buffer::for_overwrite(like.len(), dtype)?, layout: like.compacted() })
     }
 
+    /// The opposite of [`new`](Self::new), on the host.
+    #[doc(hidden)]
+    pub fn into_parts(self) -> Result<(Buffer, Layout)> {
+        self.place().check_host().map(|()| (self.buffer, self.layout))
+    }
+
     /// The type of the elements.
     #[inline]
     pub fn dtype(&self) -> DType {

@@ -1,7 +1,9 @@
 //! Buffers and arrays as raw bytes: in memory, mapped, and through streams.
 
+use std::any::Any;
 use std::fs::File;
 use std::io::{self, Read, Write};
+use std::ptr::NonNull;
 use std::slice;
 
 use nd_core::{DType, Order, Result, bail, error};
@@ -91,8 +93,26 @@ impl Buffer {
     pub unsafe fn map_file(file: &File) -> Result<Self> {
         // SAFETY: the caller keeps the file as it is.
         let mapping = unsafe { memmap2::Mmap::map(file) }?;
-        let len = mapping.len();
-        Ok(Self::on_host(Memory::from_mapping(mapping), len, DType::U8))
+        // SAFETY: the bytes stay where they are until the mapping is dropped.
+        Ok(unsafe { Self::from_foreign(NonNull::from(&mapping[..]), mapping) })
+    }
+
+    /// Takes another library's memory as `u8` elements, without a copy. Writing to the buffer copies
+    /// it, so that memory is only ever read.
+    ///
+    /// # Safety
+    /// The `bytes` must be initialised, and stay where they are for as long as `owner` lives.
+    /// Nothing may change them while an op reads them.
+    pub unsafe fn from_foreign(bytes: NonNull<[u8]>, owner: impl Any + Send + Sync) -> Self {
+        Self::on_host(Memory::foreign(bytes.cast(), Box::new(owner)), bytes.len(), DType::U8)
+    }
+
+    /// The first element, for another library to read. It may write there too if the array
+    /// [is exclusive](HostArray::is_exclusive). Up to 8 bytes lie in the buffer itself, and move
+    /// with it.
+    #[doc(hidden)]
+    pub fn as_mut_ptr(&mut self) -> NonNull<u8> {
+        self.memory.as_mut_ptr()
     }
 
     /// The same bytes as elements of another dtype. Copies only if they are misaligned for it.

@@ -39,6 +39,7 @@ pub use bytes::ByteOrder;
 pub use device::DeviceStats;
 pub use elements::Iter;
 pub use memory::pool;
+pub use runtime::parallel::thread_pool::set_threads;
 pub use runtime::simd::SimdLevel;
 
 /// Plumbing for the other nd4rs crates, outside the promise of compatibility.

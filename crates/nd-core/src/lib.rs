@@ -22,6 +22,7 @@ mod dtype;
 mod element;
 mod error;
 mod grid;
+mod interrupt;
 mod layout;
 mod loop_nest;
 mod op;
@@ -53,6 +54,7 @@ pub mod internal {
     pub use crate::axis_window::AxisWindow;
     pub use crate::blas::Triangular;
     pub use crate::dims::Dims;
+    pub use crate::interrupt::{check_interrupt, set_interrupt_hook};
     pub use crate::loop_nest::{Loop, LoopNest};
     pub use crate::op::{
         BinaryOp, CompareOp, Indexing, LstmOp, MOST_INPUTS, MOST_PENDING, ReduceOp, Term,

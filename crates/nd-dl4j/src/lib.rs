@@ -59,4 +59,4 @@ pub use runner::Runner;
 pub use saved::SavedModel;
 pub use slots::Slot;
 pub use state::State;
-pub use train::Trainer;
+pub use train::{GradientSharing, SharedStep, Trainer};

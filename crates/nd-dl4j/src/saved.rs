@@ -118,7 +118,8 @@ impl SavedModel {
 
     /// What loading would give if `draft` were saved with this configuration and these coefficients.
     pub(crate) fn of_draft(draft: &Draft, config: Config, coefficients: NdArray) -> Result<Self> {
-        let (era, customs, mut notices) = (Era::ANY, draft.customs.clone(), Vec::new());
+        let (era, customs, mut notices) =
+            (Era::ANY, draft.customs.clone(), draft.notices().to_vec());
         Ok(Self(Arc::new(Contents {
             parameters: parameters::cut(&config, &coefficients, era, &customs, &mut notices)?,
             config,

@@ -3,6 +3,7 @@
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 
 use nd_core::Result;
+use nd_core::internal::check_interrupt;
 
 /// A stream that must seek is gathered in memory up to here, and then in a temporary file.
 pub(crate) const SPOOL_BYTES: usize = 16 << 20;
@@ -72,6 +73,7 @@ struct Reporting<'a, W> {
 
 impl<W: Write> Write for Reporting<'_, W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        check_interrupt().map_err(io::Error::other)?;
         let count = self.inner.write(&bytes[..bytes.len().min(REPORTED_BYTES)])?;
         (self.report)(count as u64);
         Ok(count)

@@ -52,7 +52,10 @@ pub mod model;
 
 pub use nd_buffer::{
     Buffer, ByteOrder, DeviceStats, HostArray, HostArrayMut, Iter, SimdLevel, codec, pool,
+    set_threads,
 };
+#[doc(hidden)]
+pub use nd_core::internal::set_interrupt_hook;
 pub use nd_core::{
     Axes, Axis, AxisList, DType, Element, Ellipsis, Error, ErrorKind, FromScalar, INFER, Indices,
     IntoShape, KeepDims, Layout, MAX_RANK, NewAxis, Order, Positions, Result, Scalar, Shape,

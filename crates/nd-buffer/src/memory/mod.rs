@@ -56,8 +56,8 @@ enum Owner {
     Adopted(Box<dyn Any + Send + Sync>, usize),
     /// A device's memory, which this processor must not touch. It is held only to be dropped.
     Device(#[allow(dead_code)] Box<dyn Any + Send + Sync>),
-    /// A file, which is read-only. It is held only to be dropped.
-    Mapped(#[allow(dead_code)] memmap2::Mmap),
+    /// A mapped file or another library's array, which is read-only. It is held only to be dropped.
+    Foreign(#[allow(dead_code)] Box<dyn Any + Send + Sync>),
 }
 
 impl Owner {
@@ -65,7 +65,7 @@ impl Owner {
         match self {
             Self::Pooled(block) => block.size(),
             Self::Adopted(_, bytes) => *bytes,
-            Self::Trailing(_) | Self::Device(_) | Self::Mapped(_) => 0,
+            Self::Trailing(_) | Self::Device(_) | Self::Foreign(_) => 0,
         }
     }
 }
@@ -143,10 +143,9 @@ impl Memory {
         Self::owned_by(data.cast(), Owner::Adopted(Box::new(vec), bytes))
     }
 
-    /// Read-only memory that stays where it is while `value` lives.
-    pub(crate) fn from_mapping(value: memmap2::Mmap) -> Self {
-        let data = NonNull::from(&value[..]).cast();
-        Self::owned_by(data, Owner::Mapped(value))
+    /// Read-only memory that stays at `data` while `owner` lives.
+    pub(crate) fn foreign(data: NonNull<u8>, owner: Box<dyn Any + Send + Sync>) -> Self {
+        Self::owned_by(data, Owner::Foreign(owner))
     }
 
     pub(crate) fn on_device(address: NonZeroUsize, owner: Box<dyn Any + Send + Sync>) -> Self {
@@ -194,7 +193,7 @@ impl Memory {
     pub(crate) fn is_exclusive(&self) -> bool {
         self.storage().is_none_or(|storage| {
             storage.references.load(Ordering::Acquire) == 1
-                && !matches!(storage.owner, Owner::Mapped(_))
+                && !matches!(storage.owner, Owner::Foreign(_))
         })
     }
 

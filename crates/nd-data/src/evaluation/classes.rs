@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::Task;
 use super::roc::Roc;
 use super::rows::{Row, first_highest};
@@ -34,7 +36,7 @@ pub struct ClassFigures {
     pub roc_auc: f64,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Tally {
     pub support: u64,
     pub predicted: u64,
@@ -66,7 +68,7 @@ impl Tally {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Counts {
     /// One for each class.
     pub tallies: Vec<Tally>,

@@ -7,7 +7,7 @@ mod report;
 mod roc;
 mod rows;
 
-use nd_core::{Result, bail};
+use nd_core::{Result, bail, error};
 use nd_ops::NdArray;
 
 pub use classes::ClassFigures;
@@ -15,6 +15,9 @@ use classes::Counts;
 pub use regression::ColumnFigures;
 use regression::Moments;
 use rows::Rows;
+
+/// That of [`Evaluation::to_bytes`]. Python's pickles hold those, so a new field needs a new one.
+const VERSION: u8 = 1;
 
 /// What a model's outputs mean, which decides the figures that an [`Evaluation`] gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +41,18 @@ impl Task {
             Self::MultiLabel => "multi-label",
             Self::Regression => "regression",
         }
+    }
+}
+
+const TASKS: [Task; 3] = [Task::Classification, Task::MultiLabel, Task::Regression];
+
+/// From its name, such as `multi-label`.
+impl std::str::FromStr for Task {
+    type Err = nd_core::Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let task = TASKS.into_iter().find(|it| it.name() == name.to_lowercase().replace('_', "-"));
+        task.ok_or_else(|| error!(Value, "the tasks are {:?}, not {name:?}", TASKS.map(Self::name)))
     }
 }
 
@@ -165,6 +180,24 @@ impl Evaluation {
             self.names.clone_from(&other.names);
         }
         Ok(())
+    }
+
+    /// All that it has counted, for another process to [read](Self::from_bytes) and merge.
+    #[doc(hidden)]
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let Self { task, names, width, count, counts, moments } = self;
+        let fields = (VERSION, task.name(), names, width, count, counts, moments);
+        postcard::to_allocvec(&fields).expect("every field has a known length")
+    }
+
+    /// The bytes are trusted to be those of [`to_bytes`](Self::to_bytes).
+    #[doc(hidden)]
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let fields = postcard::from_bytes::<(u8, &str, _, _, _, _, _)>(bytes);
+        let Ok((VERSION, task, names, width, count, counts, moments)) = fields else {
+            bail!(Format, "these bytes are no evaluation that this release can read");
+        };
+        Ok(Self { task: task.parse()?, names, width, count, counts, moments })
     }
 
     fn add_batch(

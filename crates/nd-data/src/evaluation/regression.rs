@@ -1,5 +1,7 @@
 //! The sums behind the figures of a regression.
 
+use serde::{Deserialize, Serialize};
+
 /// The figures of one column of a [`Task::Regression`](super::Task::Regression).
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -24,7 +26,7 @@ pub struct ColumnFigures {
 
 /// Sums of deviations from the running means, which do not cancel as sums of squares do. Each pair
 /// is for the labels and the predictions.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Moments {
     count: u64,
     /// The first values. The means are kept relative to them, so a large offset costs no digits.

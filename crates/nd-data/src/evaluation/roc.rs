@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use std::fmt;
 
 use foldhash::fast::RandomState;
+use serde::{Deserialize, Serialize};
 
 /// How many different scores all the curves of an evaluation keep, at about 40 bytes each.
 const SCORES_IN_ALL: usize = 200_000;
@@ -20,7 +21,7 @@ const MOST_COARSE_SCORES: usize = 7000;
 /// A number of negative examples, and one of positive examples.
 type Examples = [u64; 2];
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Roc {
     /// By the bits of the score.
     examples: HashMap<u64, Examples, RandomState>,

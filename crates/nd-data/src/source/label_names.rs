@@ -13,6 +13,9 @@ use super::plan::Plan;
 impl Plan {
     /// The label names of the first file, if it is a data set that has them.
     pub fn first_label_names(&self) -> Result<Vec<String>> {
+        if self.source.arrays.is_some() {
+            return Ok(self.source.label_names.clone());
+        }
         let file = self.listing.entries[0].file();
         if !matches!(
             file.format(&self.source)?,

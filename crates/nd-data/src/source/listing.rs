@@ -115,6 +115,7 @@ impl Listing {
             Folder { bytes: file.bytes.clone(), ..Folder::new(parent.unwrap_or("".as_ref())) };
         let entry = Entry { folder: folder.into(), name: name.unwrap_or_default().into() };
         let content = match file.format(source).map(Content::of) {
+            _ if source.arrays.is_some() => Content::Arrays,
             // What is left of a damaged picture may look like text.
             Ok(Content::Tables) | Err(_) if is_named_picture(&entry, source) => Content::Pictures,
             // Strings are not read in blocks, and have no labels among them.

@@ -19,9 +19,10 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use nd_core::{DType, IntoShape, Result, Shape};
+use nd_core::{DType, IntoShape, Result, Shape, bail};
 use nd_io::{Format, Limits, delimited};
 use nd_ops::cnn::Channels;
+use nd_ops::data::MultiDataSet;
 
 use self::file::File;
 pub use self::listing::Content;
@@ -54,6 +55,11 @@ pub use self::stream::{Batch, BatchStream};
 #[doc(alias("ImageRecordReader", "CSVRecordReader", "ExistingMiniBatchDataSetIterator"))]
 pub struct DataSource {
     roots: Vec<File>,
+    /// The examples of the first root, if they are in memory.
+    arrays: Option<MultiDataSet>,
+    /// Those that the arrays were saved with.
+    #[doc(hidden)]
+    pub label_names: Vec<String>,
     format: Option<Format>,
     delimited: delimited::Options,
     raw: Option<(DType, Shape)>,
@@ -117,6 +123,13 @@ impl DataSource {
             roots: vec![File { path: name.into(), bytes: Some(bytes.into()) }],
             ..Self::default()
         }
+    }
+
+    /// The examples of a data set that is in memory. They are taken as those of a file of arrays, so
+    /// training shuffles them and cuts them into minibatches. The labels may be strings that name
+    /// classes.
+    pub fn from_arrays(data: impl Into<MultiDataSet>) -> Self {
+        Self { arrays: Some(data.into()), ..Self::from_bytes("the arrays", []) }
     }
 
     /// Goes on with another file or folder of the same kind.
@@ -218,6 +231,13 @@ impl DataSource {
     /// If a path is unreadable or holds no examples, or the classes do not match their count or
     /// their names. A damaged file is an error of the batch that comes to it.
     pub fn batches(&self) -> Result<BatchStream> {
+        if let Some(data) = &self.arrays {
+            if self.roots.len() > 1 {
+                bail!(Value, "files cannot follow arrays that are in memory");
+            } else if data.features.is_empty() || data.example_count()? == 0 {
+                bail!(Value, "the arrays have no examples");
+            }
+        }
         BatchStream::new(self.clone(), listing::Listing::new(self)?)
     }
 }

@@ -8,6 +8,7 @@ use nd_core::{Result, bail};
 use nd_ops::NdArray;
 
 use super::classes::Classes;
+use super::labels::Labels;
 use super::listing::{self, Content, Entry, Listing};
 use super::table::Table;
 use super::{DataSource, apart};
@@ -84,15 +85,12 @@ impl Plan {
                 let singles = self.listing.entries.iter().filter(|_| self.has_single_examples());
                 let files = Vec::from_iter(singles.map(|entry| entry.file().path));
                 let (labels, own) = apart::load(&path, &self.source, &files)?;
-                let (mut words, blame) =
-                    (BTreeSet::new(), |it: nd_core::Error| it.within(path.display()));
                 notices.extend(own);
-                if seeks_words && labels.has_class_words() {
-                    labels.gather(&mut words).map_err(blame)?;
-                    self.sort_classes(words, "labels", notices)?;
-                }
-                self.labelling =
-                    Labelling::Apart(labels.resolve(self.classes.as_ref()).map_err(blame)?);
+                self.take_labels(&labels, &path, seeks_words, notices)?;
+            }
+            (None, true) if let Some(words) = self.words_in_memory() => {
+                let path = self.source.roots[0].path.clone();
+                self.take_labels(&Labels::of_array(words)?, &path, seeks_words, notices)?;
             }
             (None, false) if seeks_words => {
                 if let Some(words) = self.words()? {
@@ -102,6 +100,28 @@ impl Plan {
             (None, true) if self.has_single_examples() => self.find_folders(notices)?,
             (None, _) => {}
         }
+        Ok(())
+    }
+
+    fn words_in_memory(&self) -> Option<NdArray> {
+        let [labels] = &self.source.arrays.as_ref()?.labels[..] else { return None };
+        labels.strings().is_ok().then(|| labels.clone())
+    }
+
+    /// Takes `labels` that have a row for each example. Errors say that they are from `path`.
+    fn take_labels(
+        &mut self,
+        labels: &Labels,
+        path: &Path,
+        seeks_words: bool,
+        notices: &mut Vec<String>,
+    ) -> Result<()> {
+        let (mut words, blame) = (BTreeSet::new(), |it: nd_core::Error| it.within(path.display()));
+        if seeks_words && labels.has_class_words() {
+            labels.gather(&mut words).map_err(blame)?;
+            self.sort_classes(words, "labels", notices)?;
+        }
+        self.labelling = Labelling::Apart(labels.resolve(self.classes.as_ref()).map_err(blame)?);
         Ok(())
     }
 

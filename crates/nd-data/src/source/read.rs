@@ -19,6 +19,12 @@ impl Plan {
     pub fn read(&self, entry: &Entry) -> Result<(MultiDataSet, Vec<String>)> {
         let file = entry.file();
         let (mut data, notices) = match self.listing.content {
+            _ if let Some(mut data) = self.source.arrays.clone() => {
+                if matches!(self.labelling, Labelling::Apart(_)) {
+                    (data.labels, data.labels_masks) = Default::default();
+                }
+                (self.of_arrays(data, &self.label_names)?, Vec::new())
+            }
             Content::Arrays | Content::DataSets => {
                 let (arrays, info) = file.read(&self.source, |reader| reader.all_with_info())?;
                 let sets = arrays::data_sets(arrays, &info, &self.source.demands.entries);
@@ -126,7 +132,8 @@ impl Plan {
     ) -> Result<()> {
         let is_saved = matches!(self.listing.content, Content::Arrays | Content::DataSets);
         match (&self.labelling, &self.source.labels_from) {
-            (Labelling::Apart(all), Some(path)) => {
+            (Labelling::Apart(all), path) => {
+                let path = path.as_ref().unwrap_or(&self.source.roots[0].path);
                 let (end, count) = (start + data.example_count()?, all.shape()[0]);
                 if order.map_or(end, <[_]>::len) > count {
                     bail!(

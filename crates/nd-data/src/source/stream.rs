@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{fmt, mem};
 
 use nd_buffer::internal::{for_each_task, threads_for};
+use nd_core::internal::check_interrupt;
 use nd_core::{Result, bail};
 use nd_ops::NdArray;
 use nd_ops::data::MultiDataSet;
@@ -128,7 +129,7 @@ impl BatchStream {
         if self.has_rows() && self.spill.is_none() {
             let mut spill = Spill::new();
             while let Some(rows) = self.next_read() {
-                let Batch { data, files } = rows?;
+                let Batch { data, files } = check_interrupt().and(rows)?;
                 spill.add(&data).map_err(|error| error.within(files[0].display()))?;
             }
             self.spill = Some(spill);
@@ -272,6 +273,7 @@ impl BatchStream {
     }
 
     fn next_batch(&mut self) -> Result<Option<Batch>> {
+        check_interrupt()?;
         let Some(first) = self.next_read() else {
             return self
                 .examples

@@ -19,7 +19,7 @@ use nd_ops::data::Normalizer;
 
 pub(crate) use self::init::sample;
 pub(crate) use self::roles::{Role, owner, role, updater_of};
-pub(crate) use self::save::dtype_name;
+pub(crate) use self::save::{dtype_name, flat};
 use crate::Model;
 use crate::config::{Config, Node};
 use crate::custom::Customs;

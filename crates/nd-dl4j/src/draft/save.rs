@@ -16,7 +16,7 @@ use crate::saved::{SavedNormalizer, UPDATER_STATE};
 use crate::source::{COEFFICIENTS, CONFIGURATION, NORMALIZER, OBJECTS};
 
 /// Arrays as one vector on the processor, with the elements of each in its order.
-pub(super) fn flat(arrays: &[(&NdArray, Order)], dtype: DType) -> Result<NdArray> {
+pub(crate) fn flat(arrays: &[(&NdArray, Order)], dtype: DType) -> Result<NdArray> {
     let whole = arrays.iter().map(|(array, _)| array.len()).sum::<usize>();
     let (mut vector, mut start) = (NdArray::zeros([whole], dtype)?, 0);
     for &(array, order) in arrays {

@@ -5,8 +5,11 @@ mod constraint;
 mod node;
 pub(crate) mod noise;
 mod one_class;
+mod ranks;
 mod scheduled;
+mod sharing;
 mod stage;
+mod state;
 mod updater;
 
 use std::collections::BTreeMap;
@@ -20,6 +23,7 @@ use nd_ops::{Device, NdArray};
 use self::node::NodeRules;
 use self::one_class::Scores;
 use self::scheduled::Counters;
+pub use self::sharing::{GradientSharing, SharedStep};
 use self::stage::Stages;
 use crate::Draft;
 use crate::config::{Backprop, Class, Config, Node, Settings};
@@ -53,6 +57,8 @@ pub struct Trainer {
     /// Whether the gradient is a mean over the examples, and not their sum.
     is_mean: bool,
     rng: Option<Rng>,
+    /// Its number among the trainers of one model.
+    rank: usize,
     /// By node.
     one_class_scores: BTreeMap<usize, Scores>,
 }
@@ -82,6 +88,7 @@ impl Trainer {
             stages,
             is_mean,
             rng: None,
+            rank: 0,
             one_class_scores: BTreeMap::new(),
         })
     }
@@ -216,7 +223,8 @@ impl Trainer {
 
     fn rng_of_step(&self) -> Rng {
         // An odd factor keeps the steps of one seed apart from those of the next.
-        let step = (self.draft.config.iterations as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let step = self.draft.config.iterations as u64 + ((self.rank as u64) << 40);
+        let step = step.wrapping_mul(0x9e37_79b9_7f4a_7c15);
         Rng::new((self.draft.config.seed.unwrap_or(0) as u64).wrapping_add(step))
             .to(self.stages.device())
     }

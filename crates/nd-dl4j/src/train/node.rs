@@ -92,6 +92,12 @@ impl NodeRules {
             if own.role != Role::Pretraining {
                 update(&own.rules.update(now, scale), &mut it.values, &mut it.moments, &gradient)?;
             }
+        }
+        self.constrain(parameters)
+    }
+
+    pub(super) fn constrain(&self, parameters: &mut Parameters<Trainable>) -> Result<()> {
+        for (own, (_, it)) in self.parameters.iter().zip(&mut parameters.0) {
             for constraint in &own.constraints {
                 it.values = constraint.apply(&it.values)?;
             }

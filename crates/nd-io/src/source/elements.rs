@@ -80,6 +80,7 @@ mod positioned {
     use std::sync::{Mutex, OnceLock, PoisonError};
 
     use nd_buffer::internal::{for_each_task, swap_bytes, threads_for};
+    use nd_core::internal::check_interrupt;
 
     /// Below this, the file's own buffer saves system calls.
     pub(super) const LEAST_BYTES: u64 = 64 << 10;
@@ -101,6 +102,12 @@ mod positioned {
         let tasks: Vec<_> = bytes.chunks_mut(TASK_BYTES).map(Mutex::new).collect();
         let failure = OnceLock::new();
         for_each_task(tasks.len(), threads, |task| {
+            if let Err(error) = check_interrupt() {
+                _ = failure.set(io::Error::other(error));
+            }
+            if failure.get().is_some() {
+                return;
+            }
             let mut bytes = tasks[task].lock().unwrap_or_else(PoisonError::into_inner);
             let offsets = (start + (task * TASK_BYTES) as u64..).step_by(PIECE_BYTES);
             for (piece, offset) in bytes.chunks_mut(PIECE_BYTES).zip(offsets) {

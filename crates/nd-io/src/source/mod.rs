@@ -11,6 +11,7 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom};
 use nd_buffer::Buffer;
 use nd_buffer::codec::Codecs;
 use nd_buffer::internal::fill_from;
+use nd_core::internal::check_interrupt;
 use nd_core::{DType, Result, SliceItem, error};
 use tempfile::SpooledData;
 
@@ -269,7 +270,9 @@ fn bytes_from(bytes: &Buffer, position: u64) -> Result<&[u8]> {
 fn read_uninterrupted(reader: &mut impl Read, into: &mut [u8]) -> io::Result<usize> {
     loop {
         match reader.read(into) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {
+                check_interrupt().map_err(io::Error::other)?;
+            }
             result => return result,
         }
     }
@@ -291,6 +294,10 @@ impl Read for Source<'_> {
                 bytes_from(bytes, *position).map_err(io::Error::other)?.read(into)?
             }
         };
+        // Many reads are of a few bytes, so only one in each 64 KiB asks.
+        if (*position ^ (*position + count as u64)) >> 16 != 0 {
+            check_interrupt().map_err(io::Error::other)?;
+        }
         *position += count as u64;
         if self.state.is_expanding {
             self.expand(count as u64).map_err(io::Error::other)?;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use nd_core::internal::check_interrupt;
 use nd_core::{DType, Error, Result, error, s};
 use nd_ops::rnn::{LstmState, Mask};
 use nd_ops::{Device, NdArray};
@@ -67,6 +68,7 @@ impl Schedule {
         let mut operands = Vec::with_capacity(4);
         let mut steps = self.steps.iter().enumerate();
         while let Some((index, step)) = steps.next() {
+            check_interrupt()?;
             let within = |error: Error| error.within(&step.name);
             // A schedule with such a step is never cleared, so it has a guard.
             if let (Op::Flow(_) | Op::TensorList(_), Some(guard)) = (&step.op, &mut *guard) {

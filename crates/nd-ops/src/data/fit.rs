@@ -1,15 +1,15 @@
 //! Fitting normalizers, a batch at a time.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 
-use nd_core::{DType, NewAxis, Result, bail, error, s};
-use nd_io::normalizer::{Extremes, HostNormalizer, Hybrid, Interval, Moments, Stats, Strategy};
+use nd_core::{DType, Result, error, s};
+use nd_io::normalizer::{HostNormalizer, Hybrid, Interval, Stats, Strategy};
+use nd_io::{Format, Reader, Writer};
 
-use super::examples::{Part, scaled_as};
-use super::normalizer::{LEAST_SPREAD, SIDES, check_range, steps_mask, widened};
+use super::normalizer::SIDES;
+use super::tally::Tally;
 use super::{Examples, Normalizer};
-use crate::{Device, NdArray};
+use crate::NdArray;
 
 /// A normalizer that has yet to be fitted.
 #[derive(Clone, Debug)]
@@ -82,25 +82,84 @@ impl Fit {
 
     /// As [`fit`](Self::fit) for all the batches together, of which it holds one at a time.
     pub fn fit_batches<D: Examples>(
-        mut self,
+        self,
         batches: impl IntoIterator<Item = Result<D>>,
     ) -> Result<Normalizer> {
-        let mut tallies: [BTreeMap<usize, Tally>; 2] = Default::default();
-        let mut counts = [1; 2];
-        let place = |side: usize, index| {
-            move |e: nd_core::Error| e.within(format!("fit: {} {index}", SIDES[side]))
-        };
+        let seen = self.tally(batches)?;
+        self.finish(seen)
+    }
+
+    /// The statistics of one partition of the data, as a few bytes for
+    /// [`fit_summaries`](Self::fit_summaries). The partition may be empty.
+    ///
+    /// # Errors
+    /// If the batches differ in their columns.
+    pub fn summarize<D: Examples>(
+        &self,
+        batches: impl IntoIterator<Item = Result<D>>,
+    ) -> Result<Vec<u8>> {
+        let Seen { tallies, counts: [inputs, outputs], is_multi } = self.tally(batches)?;
+        let mut arrays = vec![NdArray::from(vec![inputs as u64, outputs as u64, is_multi.into()])];
+        for (side, tallies) in tallies.into_iter().enumerate() {
+            for (index, Tally { count, pair, stored_as }) in tallies {
+                let header = [side as f64, index as f64, count, (stored_as == DType::F64).into()];
+                arrays.extend([Vec::from(header).into(), NdArray::stack(pair, 0)?]);
+            }
+        }
+        let (mut bytes, names) = (Vec::new(), (0usize..).map(|it| it.to_string()));
+        Writer::new(&mut bytes, Format::Binary).all(names.zip(arrays))?;
+        Ok(bytes)
+    }
+
+    /// As [`fit`](Self::fit) for all the partitions that a `Fit` with these strategies has
+    /// [summarized](Self::summarize), perhaps on other machines.
+    pub fn fit_summaries(
+        self,
+        summaries: impl IntoIterator<Item = impl AsRef<[u8]>>,
+    ) -> Result<Normalizer> {
+        let (mut seen, damaged) = (Seen::new(false), || error!(Format, "fit: this is no summary"));
+        for summary in summaries {
+            let arrays = Reader::new(summary.as_ref()).format(Format::Binary).all()?;
+            let arrays = Vec::from_iter(arrays.into_iter().map(|(_, it)| NdArray::from(it)));
+            let (first, rest) = arrays.split_first().ok_or_else(damaged)?;
+            let [inputs, outputs, is_multi] = first.to_vec()?.try_into().map_err(|_| damaged())?;
+            seen.counts = [seen.counts[0].max(inputs), seen.counts[1].max(outputs)];
+            seen.is_multi |= is_multi == 1;
+            for [header, pair] in rest.as_chunks().0 {
+                let Ok([side @ 0..2, index, count, is_wide]) = <[_; 4]>::try_from(header.to_vec()?)
+                else {
+                    return Err(damaged());
+                };
+                let stored_as = if is_wide == 1 { DType::F64 } else { DType::F32 };
+                let pair = [pair.slice(s![0])?, pair.slice(s![1])?];
+                let strategy = self.strategy(side, index).ok_or_else(damaged)?;
+                Tally { count: count as f64, pair, stored_as }
+                    .add_to(seen.tallies[side].entry(index), strategy)
+                    .map_err(place(side, index))?;
+            }
+        }
+        self.finish(seen)
+    }
+
+    fn tally<D: Examples>(&self, batches: impl IntoIterator<Item = Result<D>>) -> Result<Seen> {
+        let mut seen = Seen::new(D::IS_MULTI);
         for batch in batches {
             for (side, parts) in batch?.to_parts()?.0.iter().enumerate() {
-                counts[side] = counts[side].max(parts.len());
+                seen.counts[side] = seen.counts[side].max(parts.len());
                 for (index, part) in parts.iter().enumerate() {
-                    if let Some(strategy) = self.strategy(side, index) {
-                        Tally::add(tallies[side].entry(index), strategy, part)
+                    if let Some(strategy) = self.strategy(side, index)
+                        && let Some(own) = Tally::of(part, strategy).map_err(place(side, index))?
+                    {
+                        own.add_to(seen.tallies[side].entry(index), strategy)
                             .map_err(place(side, index))?;
                     }
                 }
             }
         }
+        Ok(seen)
+    }
+
+    fn finish(mut self, Seen { tallies, counts, is_multi }: Seen) -> Result<Normalizer> {
         for side in 0..2 {
             let named: Vec<_> = self.sides[side].strategies.keys().copied().collect();
             for index in (0..counts[side]).chain(named) {
@@ -115,7 +174,7 @@ impl Fit {
                 }
             }
         }
-        Ok(self.into_saved(D::IS_MULTI).into())
+        Ok(self.into_saved(is_multi).into())
     }
 
     fn strategy(&self, side: usize, index: usize) -> Option<Strategy> {
@@ -168,78 +227,20 @@ impl Fit {
     }
 }
 
-/// What has been seen of one array's columns, in `f64`.
-struct Tally {
-    count: f64,
-    /// The mean and the deviation, or the least and the greatest.
-    pair: [NdArray; 2],
-    stored_as: DType,
+fn place(side: usize, index: usize) -> impl Fn(nd_core::Error) -> nd_core::Error {
+    move |error| error.within(format!("fit: {} {index}", SIDES[side]))
 }
 
-impl Tally {
-    fn add(entry: Entry<'_, usize, Self>, strategy: Strategy, part: &Part) -> Result<()> {
-        let x = &part.array;
-        let samples = match (x.rank(), steps_mask(x, part.mask.as_ref())?) {
-            (0 | 1, _) => bail!(Shape, "the shape {:?} has no columns along axis 1", x.shape()),
-            (_, Some(mask)) => x.move_axis(1, -1)?.filter(&mask.cast(DType::Bool)?)?,
-            _ => x.move_axis(1, -1)?,
-        };
-        if samples.is_empty() {
-            return Ok(());
-        }
-        let samples = samples.cast(samples.dtype().computed_as())?;
-        let axes: Vec<_> = (0..samples.rank() - 1).collect();
-        let [a, b] = match strategy {
-            Strategy::Standardize => [samples.mean(&axes)?, samples.std_ddof(0, &axes)?],
-            _ => [samples.min(&axes)?, samples.max(&axes)?],
-        };
-        let (count, a, b) = (
-            (samples.len() / a.len()) as f64,
-            a.to(Device::CPU)?.cast(DType::F64)?,
-            b.to(Device::CPU)?.cast(DType::F64)?,
-        );
-        let tally = match entry {
-            Entry::Occupied(tally) => tally.into_mut(),
-            Entry::Vacant(place) => {
-                place.insert(Self { count, pair: [a, b], stored_as: scaled_as(x) });
-                return Ok(());
-            }
-        };
-        let [known_a, known_b] = &tally.pair;
-        if known_a.len() != a.len() {
-            bail!(Shape, "one batch has {} columns, and another {}", known_a.len(), a.len());
-        }
-        tally.count += count;
-        tally.pair = match strategy {
-            Strategy::Standardize => {
-                // The variance is the sum of three squares, which may not fit where its root does.
-                let (share, half_gap) = (count / tally.count, a / 2.0 - known_a / 2.0);
-                let (old, new) = ((1.0 - share).sqrt(), share.sqrt());
-                let sides = [known_b * old, b * new, &half_gap * (2.0 * old * new)];
-                let step = half_gap * share;
-                [known_a + &step + step, NdArray::stack(sides, 0)?.norm2(0)?]
-            }
-            _ => [known_a.minimum(a)?, known_b.maximum(b)?],
-        };
-        Ok(())
-    }
+/// What has been seen of the inputs and of the outputs.
+struct Seen {
+    tallies: [BTreeMap<usize, Tally>; 2],
+    /// How many arrays there are on each side.
+    counts: [usize; 2],
+    is_multi: bool,
+}
 
-    fn stats(&self, strategy: Strategy) -> Result<Stats> {
-        let stored = |x: &NdArray| x.cast(self.stored_as)?.slice(s![NewAxis]);
-        let [a, b] = &self.pair;
-        Ok(match strategy {
-            Strategy::MinMax(range) if range.low < range.high => {
-                check_range(range)?;
-                let min = stored(a)?;
-                Stats::Extremes(Extremes { max: widened(&min, &stored(b)?)?.0, min: min.0 })
-            }
-            Strategy::MinMax(Interval { low, high }) => {
-                bail!(Value, "the range from {low} to {high} is empty")
-            }
-            _ => {
-                let std = stored(&b.maximum(LEAST_SPREAD)?)?.0;
-                Stats::Moments(Moments { mean: stored(a)?.0, std })
-            }
-        })
+impl Seen {
+    fn new(is_multi: bool) -> Self {
+        Self { tallies: Default::default(), counts: [1; 2], is_multi }
     }
 }

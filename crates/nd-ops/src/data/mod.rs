@@ -21,6 +21,7 @@ mod examples;
 mod fit;
 mod normalizer;
 mod sets;
+mod tally;
 
 pub use batches::{Batches, Rebatched, rebatch};
 pub use examples::Examples;

@@ -9,7 +9,7 @@ use super::job::{Answer, Job};
 use crate::{ErrorKind, NdArray, Result};
 
 impl AnyRunner<'_> {
-    /// Scores the model on its only input, which is a file or a folder that has labels.
+    /// Scores the model on its only input, which is a source that has labels.
     ///
     /// ```
     /// # use nd4rs::prelude::*;

@@ -110,6 +110,26 @@ impl AnyFile {
         Ok(AnyModel { loaded, format, name, notices })
     }
 
+    /// Takes the file into memory, so that its model no longer needs it, and gives the bytes. For a
+    /// DL4J configuration and its parameters, or a network that Java serialized, those are a zip.
+    #[doc(hidden)]
+    pub fn keep_in_memory(&mut self) -> Result<Arc<[u8]>> {
+        self.naming(|file| {
+            if let Data::File(..) = file.data {
+                let mut bytes = Vec::new();
+                file.stream()?.read_to_end(&mut bytes)?;
+                file.data = Data::Bytes(bytes.into());
+                #[cfg(feature = "dl4j")]
+                file.zip.take();
+            }
+            #[cfg(feature = "dl4j")]
+            if file.format == Some(ModelFormat::Dl4j) {
+                return Ok(file.zip()?.bytes().expect("it was opened on bytes"));
+            }
+            Ok(if let Data::Bytes(bytes) = &file.data { bytes.clone() } else { [].into() })
+        })
+    }
+
     /// Its DL4J model, ready to be changed and trained. A configuration alone gets new weights.
     ///
     /// # Errors

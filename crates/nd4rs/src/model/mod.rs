@@ -167,6 +167,30 @@ impl AnyModel {
         named(self.output_names(), infos)
     }
 
+    /// Its weights by name. Those of DL4J are called like `0_W`, and those of Keras by their layer and
+    /// their number in it, like `dense/0`. A TensorFlow graph gives its constants, and a SameDiff
+    /// graph its variables.
+    ///
+    /// # Errors
+    /// If a constant is damaged.
+    pub fn parameters(&self) -> Result<Arrays> {
+        let mut all = Vec::new();
+        #[cfg(feature = "dl4j")]
+        if let Some(model) = self.as_dl4j() {
+            all.extend(model.saved().parameters().map(|(name, it)| (name, it.clone())));
+        }
+        #[cfg(feature = "keras")]
+        for layer in self.as_keras().map_or(&[][..], |model| model.layers()) {
+            let names = (0usize..).map(|it| format!("{}/{it}", layer.name));
+            all.extend(names.zip(layer.weights.iter().cloned()));
+        }
+        #[cfg(feature = "tensorflow")]
+        all.extend(self.as_tensorflow().map_or(Ok(Vec::new()), |graph| graph.constants())?);
+        #[cfg(feature = "samediff")]
+        all.extend(self.as_samediff().into_iter().flat_map(|graph| graph.variables()));
+        Ok(all)
+    }
+
     /// The same model on `device`.
     ///
     /// # Errors

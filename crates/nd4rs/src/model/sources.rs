@@ -61,7 +61,10 @@ impl Job<'_> {
         if let Some(source) = sources.pop_if(|_| is_lone) {
             return self.stream(source, wants_labels, visit);
         } else if wants_labels {
-            bail!(Value, "the examples and their labels must come from one file or folder");
+            bail!(
+                Value,
+                "the examples and their labels must come from one file, folder or data set"
+            );
         }
 
         let (mut given, mut sources) = (Vec::new(), sources.into_iter());

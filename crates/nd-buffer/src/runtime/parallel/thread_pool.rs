@@ -1,8 +1,9 @@
 //! Whether rayon's pool has threads. It has none in a forked child, or if the system refused them.
 
 use std::error::Error;
+use std::num::NonZeroUsize;
 use std::panic;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Once, mpsc};
 use std::time::Duration;
 
@@ -13,11 +14,22 @@ static START: Once = Once::new();
 static WERE_WANTED: AtomicBool = AtomicBool::new(false);
 static ARE_RUNNING: AtomicBool = AtomicBool::new(false);
 static WERE_LOST_IN_FORK: AtomicBool = AtomicBool::new(false);
+static MOST: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+/// Lets each later op use at most so many threads, the caller's included. `None` lifts the limit.
+/// The number changes no result but the rounding of a decomposition.
+///
+/// The threads are rayon's, so there are never more than its pool has: one for each core, unless
+/// `RAYON_NUM_THREADS` says otherwise.
+pub fn set_threads(most: Option<NonZeroUsize>) {
+    MOST.store(most.map_or(usize::MAX, NonZeroUsize::get), Relaxed);
+}
 
 /// How many threads can work, the caller included. The first call starts the global pool.
 pub(super) fn available() -> usize {
     crate::fork::register_handlers();
-    if WERE_LOST_IN_FORK.load(Relaxed) {
+    let most = MOST.load(Relaxed);
+    if most == 1 || WERE_LOST_IN_FORK.load(Relaxed) {
         return 1;
     }
     if !WERE_WANTED.load(Relaxed) {
@@ -30,7 +42,7 @@ pub(super) fn available() -> usize {
             return 1;
         }
     }
-    rayon::current_num_threads()
+    rayon::current_num_threads().min(most)
 }
 
 /// Called in the child. If the parent never wanted threads, the child may start its own.

@@ -15,11 +15,12 @@ pub(super) struct Checkpoints {
     pub last: PathBuf,
     pub interrupted: PathBuf,
     resumes: bool,
+    rank: usize,
 }
 
 impl Checkpoints {
     /// Fails now if they could not be written later, or if that would lose a file.
-    pub fn new(path: &Path, existing: Existing, front_end: &FrontEnd) -> Result<Self> {
+    pub fn new(path: &Path, existing: Existing, rank: usize, front_end: &FrontEnd) -> Result<Self> {
         let [last, interrupted] = ["last.zip", "interrupted.zip"].map(|it| path.with_extension(it));
         let FrontEnd { resume, replace, .. } = front_end;
         for path in [path, &last, &interrupted] {
@@ -34,7 +35,25 @@ impl Checkpoints {
             tempfile::tempfile_in(folder)
         };
         probe().map_err(|error| Error::from(error).within(path.display()))?;
-        Ok(Self { kept: path.into(), last, interrupted, resumes: existing == Existing::Resume })
+        Ok(Self {
+            kept: path.into(),
+            last,
+            interrupted,
+            resumes: existing == Existing::Resume,
+            rank,
+        })
+    }
+
+    /// Of several ranks only the first writes, since all have the same model.
+    pub fn save(&self, draft: &Draft, path: &Path) -> Result<()> {
+        if self.rank == 0 { draft.save(path) } else { Ok(()) }
+    }
+
+    /// Where this rank keeps its own state after so many `epochs`. Two files take turns, so the state
+    /// of the last checkpoint is there until the next one is.
+    pub fn of_rank(&self, epochs: usize) -> PathBuf {
+        let name = format!("{}-{}.npz", self.rank, ["even", "odd"][epochs % 2]);
+        self.kept.with_extension("ranks").join(name)
     }
 
     /// The model to go on from and the best so far, if an earlier run from `start` left them.
@@ -64,7 +83,7 @@ impl Checkpoints {
             };
             bail!(Value, "{}: is from a run with {difference}", path.display())
         };
-        if !self.resumes || !self.kept.exists() {
+        if !self.resumes || self.rank > 0 || !self.kept.exists() {
             return Ok(None);
         }
         let kept = load(&self.kept)?;

@@ -85,8 +85,8 @@ impl Examples {
         if matches!(&self.outputs[..], [only] if fits(columns(only))) { names } else { &[] }
     }
 
-    /// A normalizer that gives each of their features a mean of 0 and a deviation of 1.
-    pub fn standardizer(&mut self, job: &Job) -> Result<Normalizer> {
+    /// Their statistics, for a normalizer that standardizes the features.
+    pub fn summary(&mut self, job: &Job) -> Result<Vec<u8>> {
         let declared = job.settings.model.as_dl4j().map_or(&[][..], |model| model.declared());
         let has_axes = |it: &Declared| it.example.as_ref().is_none_or(|it| it.len() > 1);
         if declared.iter().any(|it| it.channels == Channels::Last && has_axes(it)) {
@@ -99,9 +99,9 @@ impl Examples {
         let is_multi = job.inputs.len() > 1 || self.outputs.len() > 1;
         let minibatches = self.minibatches(job, None, &place)?;
         if is_multi {
-            return fit.fit_batches(minibatches);
+            return fit.summarize(minibatches);
         }
-        fit.fit_batches(minibatches.map(|data| {
+        fit.summarize(minibatches.map(|data| {
             let mut data = data?;
             let mut single = DataSet::new(data.features.remove(0), None);
             single.features_mask = data.features_masks.remove(0);

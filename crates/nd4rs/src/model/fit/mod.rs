@@ -4,12 +4,13 @@ mod checkpoints;
 mod examples;
 mod labels;
 mod options;
+mod replicas;
 mod session;
 
 use std::mem;
 
 use nd_core::{bail, error};
-use nd_data::Content;
+use nd_data::{Content, DataSource};
 use nd_dl4j::{Draft, Trainer};
 
 use self::checkpoints::Checkpoints;
@@ -20,10 +21,10 @@ use super::AnyRunner;
 use super::feed::Values;
 use super::job::Job;
 use crate::Result;
-use crate::data::Normalizer;
+use crate::data::{MultiDataSet, Normalizer};
 
 impl AnyRunner<'_> {
-    /// Trains a copy of a DL4J model on its only input, which is a file or a folder that has labels.
+    /// Trains a copy of a DL4J model on its only input, which is a source that has labels.
     /// Needs the `dl4j` feature.
     ///
     /// ```
@@ -44,7 +45,26 @@ impl AnyRunner<'_> {
     /// As [`evaluate`](Self::evaluate) and [`Trainer::new`]. Also if the loss turns NaN, or a
     /// checkpoint cannot be written. Those that were written stay.
     #[doc(alias = "EarlyStoppingTrainer")]
-    pub fn fit(mut self, options: FitOptions<'_>) -> Result<Fitted> {
+    pub fn fit(self, mut options: FitOptions<'_>) -> Result<Fitted> {
+        let fitted = options.agree_on_options().and_then(|()| self.train(&mut options));
+        options.finish(fitted)
+    }
+
+    /// The minibatches that [`fit`](Self::fit) would give a `Trainer`, in the order of the source.
+    #[doc(hidden)]
+    pub fn minibatches(mut self) -> Result<Vec<MultiDataSet>> {
+        let (size, mut all) = (self.batch_size.take(), Vec::new());
+        let mut job = Job::new(self)?;
+        let source = only_source(&mut job).and_then(|it| Examples::list(&job, &it))?;
+        job.choose_normalizer(source.is_of(Content::Pictures))?;
+        Examples::settle(&job, source, size)?.each(&job, None, |data, _| {
+            all.push(data);
+            Ok(true)
+        })?;
+        Ok(all)
+    }
+
+    fn train(mut self, options: &mut FitOptions<'_>) -> Result<Fitted> {
         let (model, front_end, size) = (self.model, self.front_end, self.batch_size.take());
         let named = |error| super::within(error, &model.name);
         let Some(saved) = model.as_dl4j().map(|model| model.saved()) else {
@@ -59,17 +79,16 @@ impl AnyRunner<'_> {
         } else if options.patience.is_some() && options.validation.is_none() {
             bail!(Value, "stopping early needs a validation set");
         }
-        let files =
-            options.output.as_ref().map(|(path, it)| Checkpoints::new(path, *it, front_end));
+        let files = options
+            .output
+            .as_ref()
+            .map(|(path, it)| Checkpoints::new(path, *it, options.rank(), front_end));
         let (files, mut draft) = (files.transpose()?, Draft::from_saved(saved).map_err(named)?);
         Trainer::new(draft.clone()).map_err(named)?;
 
         let mut job = Job::new(self)?;
-        let mut feeds = mem::take(&mut job.feeds).into_iter().flatten().flatten();
-        let (Some(Values::Source(source)), None) = (feeds.next(), feeds.next()) else {
-            bail!(Value, "the examples and their labels must come from one file or folder");
-        };
-        let source = Examples::list(&job, &source)?;
+        draft.notices().iter().filter(|it| !model.notices.contains(it)).for_each(|it| job.note(it));
+        let source = only_source(&mut job).and_then(|it| Examples::list(&job, &it))?;
         let own = saved.normalizer().ok().flatten();
         if options.standardizes && own.is_some_and(Normalizer::scales_labels) {
             let advice = format!("so keep it with {}", front_end.normalize);
@@ -81,7 +100,7 @@ impl AnyRunner<'_> {
         job.choose_normalizer(are_pictures)?;
         let mut examples = Examples::settle(&job, source, size)?;
         if options.standardizes {
-            job.settings.normalizer = Some(examples.standardizer(&job)?);
+            job.settings.normalizer = Some(options.standardizer(examples.summary(&job)?)?);
         }
         match &job.settings.normalizer {
             Some(normalizer) if normalizer.statistics().is_none() => {
@@ -107,8 +126,13 @@ impl AnyRunner<'_> {
         let validation = options.validation.as_ref();
         let validation = validation.map(|it| examples.alike(&job, it, size, &names));
         let validation = validation.transpose()?;
+        options.agree_on_start(&draft, &names)?;
         #[cfg(feature = "tensorflow")]
-        let log = options.events.as_ref().map(nd_graph::tensorflow::events::EventWriter::create);
+        let log = options
+            .events
+            .as_ref()
+            .filter(|_| options.rank() == 0)
+            .map(nd_graph::tensorflow::events::EventWriter::create);
         let mut session = Session {
             #[cfg(feature = "tensorflow")]
             log: log.transpose()?,
@@ -118,4 +142,12 @@ impl AnyRunner<'_> {
         };
         session.run(draft, &names, examples, files)
     }
+}
+
+fn only_source(job: &mut Job) -> Result<DataSource> {
+    let mut feeds = mem::take(&mut job.feeds).into_iter().flatten().flatten();
+    let (Some(Values::Source(source)), None) = (feeds.next(), feeds.next()) else {
+        bail!(Value, "the examples and their labels must come from one file, folder or data set");
+    };
+    Ok(*source)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
 use nd_data::DataSource;
-use nd_dl4j::Draft;
+use nd_dl4j::{Draft, GradientSharing};
 
 /// How [`AnyRunner::fit`](crate::model::AnyRunner::fit) trains.
 #[must_use]
@@ -20,6 +20,7 @@ pub struct FitOptions<'a> {
     #[cfg(feature = "tensorflow")]
     pub(super) events: Option<PathBuf>,
     pub(super) interrupt: Option<&'a AtomicBool>,
+    pub(super) sharing: Option<GradientSharing<'a>>,
     pub(super) on_step: Box<dyn FnMut(&Progress) + 'a>,
     pub(super) on_epoch: Box<dyn FnMut(&Progress) + 'a>,
 }
@@ -57,6 +58,8 @@ pub struct Progress {
     pub validation_loss: Option<f64>,
     /// The share of that set which it then gets right, if it has one output of classes.
     pub validation_accuracy: Option<f64>,
+    /// The bytes that this rank has [shared](FitOptions::sharing) in all.
+    pub sent_bytes: u64,
 }
 
 /// Why training ended.
@@ -96,6 +99,7 @@ impl<'a> FitOptions<'a> {
             #[cfg(feature = "tensorflow")]
             events: None,
             interrupt: None,
+            sharing: None,
             on_step: Box::new(|_| ()),
             on_epoch: Box::new(|_| ()),
         }
@@ -143,6 +147,15 @@ impl<'a> FitOptions<'a> {
     /// Stops before the next step once `flag` is set, as by a handler of Ctrl-C.
     pub fn interrupted_by(self, flag: &'a AtomicBool) -> Self {
         Self { interrupt: Some(flag), ..self }
+    }
+
+    /// Trains as one of several ranks. Each has the same model and options, and its own share of the
+    /// examples and of the validation set. The losses and the counts of examples are those of all.
+    ///
+    /// Rank 0 writes the events and the [checkpoints](Self::save_to). With those, each rank keeps its
+    /// updater's state and its residual in a folder `out.ranks`, which the ranks need not share.
+    pub fn sharing(self, sharing: GradientSharing<'a>) -> Self {
+        Self { sharing: Some(sharing), ..self }
     }
 
     /// Calls `report` after each minibatch.

@@ -1,5 +1,6 @@
 //! The loop over the epochs.
 
+use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 
 use nd_core::bail;
@@ -9,20 +10,20 @@ use super::checkpoints::Checkpoints;
 use super::examples::Examples;
 use super::{Ending, FitOptions, Fitted, Progress};
 use crate::Result;
-use crate::data::Task;
+use crate::data::{MultiDataSet, Task};
 use crate::model::job::Job;
 use crate::model::{AnyModel, AnyRunner};
 
 /// A job of training, once its sources are open.
-pub(super) struct Session<'a, 'b> {
+pub(super) struct Session<'a, 'b, 'c> {
     pub job: Job<'a>,
-    pub options: FitOptions<'b>,
+    pub options: &'c mut FitOptions<'b>,
     pub validation: Option<Examples>,
     #[cfg(feature = "tensorflow")]
     pub log: Option<nd_graph::tensorflow::events::EventWriter>,
 }
 
-impl Session<'_, '_> {
+impl Session<'_, '_, '_> {
     pub fn run(
         &mut self,
         start: Draft,
@@ -34,19 +35,24 @@ impl Session<'_, '_> {
         let trainer_of = |draft| Trainer::new(draft)?.to(device);
         let last_epoch = start.config().epochs.saturating_add(self.options.epochs);
         let seed = self.options.seed.unwrap_or(start.config().seed.unwrap_or(0) as u64);
+        let seed = seed.wrapping_add((self.options.rank() as u64) << 32);
         let earlier = files.as_ref().map(|it| it.earlier(&start, names, patience.is_some()));
-        let (mut trainer, mut best, mut path) = match earlier.transpose()?.flatten() {
-            Some([last, best]) => {
+        let (last, kept) = earlier.transpose()?.flatten().map(|[last, kept]| (last, kept)).unzip();
+        let last = self.options.broadcast(&start, last)?;
+        let kept = self.options.broadcast(&start, kept)?;
+        let (mut trainer, mut best, mut path) = match (last.zip(kept), &files) {
+            (Some((last, best)), Some(files)) => {
                 self.job.note(&format!("going on after epoch {}", last.config().epochs));
                 let loss =
                     patience.map(|_| self.validate(&trainer_of(best.clone())?)).transpose()?;
-                (
-                    trainer_of(last)?,
-                    loss.flatten().map(|loss| (loss, best)),
-                    files.as_ref().map(|it| &it.kept),
-                )
+                let mut trainer = trainer_of(last)?;
+                self.options.restore_rank(&mut trainer, files)?.inspect(|it| self.job.note(it));
+                (trainer, loss.flatten().map(|loss| (loss, best)), Some(&files.kept))
             }
-            None => (trainer_of(start)?, None, None),
+            _ => (trainer_of(start)?, None, None),
+        };
+        let save = |trainer: &Trainer, path: Option<&PathBuf>| {
+            files.iter().zip(path).try_for_each(|(files, path)| files.save(trainer.draft(), path))
         };
 
         let ending = loop {
@@ -66,26 +72,31 @@ impl Session<'_, '_> {
                 if progress.examples > 0 {
                     trainer.check_finite()?;
                     (best, path) = (None, files.as_ref().map(|it| &it.interrupted));
-                    path.map(|path| trainer.draft().save(path)).transpose()?;
+                    save(&trainer, path)?;
                 }
                 break Ending::Interrupted;
             }
             trainer.end_epoch()?;
+            files.iter().try_for_each(|files| self.options.save_rank(&trainer, files))?;
             // A fault in the validation set must not lose the epoch, so it waits for the files.
             let validated = self.validate(&trainer);
             let loss = validated.as_ref().ok().copied().flatten().filter(|_| patience.is_some());
             if best.as_ref().is_none_or(|(least, _)| loss.is_some_and(|loss| loss < *least)) {
                 best = loss.map(|loss| (loss, trainer.draft().clone()));
                 path = files.as_ref().map(|it| &it.kept);
-                path.map(|path| trainer.draft().save(path)).transpose()?;
+                save(&trainer, path)?;
             }
             // One from an earlier run is kept up to date, or a later one would go on from it.
             if let Some(files) = files.as_ref().filter(|it| patience.is_some() || it.last.exists())
             {
-                trainer.draft().save(&files.last)?;
+                files.save(trainer.draft(), &files.last)?;
             }
             progress.validation_loss = validated?;
-            progress.validation_accuracy = self.accuracy(trainer.draft());
+            if self.validation.is_some() {
+                let own = self.hits(trainer.draft()).unwrap_or([f64::NAN; 2]);
+                let [hits, all] = self.options.sum(own)?;
+                progress.validation_accuracy = Some(hits / all).filter(|it| it.is_finite());
+            }
             self.report(&progress)?;
         };
         let draft = best.map_or_else(|| trainer.draft().clone(), |(_, best)| best);
@@ -110,12 +121,25 @@ impl Session<'_, '_> {
             loss: 0.0,
             validation_loss: None,
             validation_accuracy: None,
+            sent_bytes: 0,
         };
-        let is_whole = examples.each(&self.job, Some(order), |data, share| {
-            if self.options.interrupt.is_some_and(|flag| flag.load(Relaxed)) {
+        let (is_shared, mut is_stopped) = (self.options.sharing.is_some(), false);
+        // It tells whether to go on. Without a batch, it helps the ranks that still have some.
+        let mut step = |data: Option<MultiDataSet>, share| {
+            is_stopped |= self.options.interrupt.is_some_and(|flag| flag.load(Relaxed));
+            let (count, loss) = match (&mut self.options.sharing, data) {
+                (Some(sharing), data) => {
+                    sharing.is_stopping = is_stopped;
+                    let step = sharing.step(trainer, data)?;
+                    (is_stopped, progress.sent_bytes) = (sharing.is_stopping, sharing.sent_bytes());
+                    (step.examples, step.score)
+                }
+                (None, Some(data)) if !is_stopped => (data.example_count()?, trainer.step(data)?),
+                (None, _) => return Ok(false),
+            };
+            if count == 0 {
                 return Ok(false);
             }
-            let (count, loss) = (data.example_count()?, trainer.step(data)?);
             progress.examples += count;
             progress.loss += (loss - progress.loss) * count as f64 / progress.examples as f64;
             (progress.iterations, progress.share) = (trainer.draft().config().iterations, share);
@@ -124,9 +148,12 @@ impl Session<'_, '_> {
                 log.scalar("step/loss", progress.iterations as i64, loss)?;
             }
             (self.options.on_step)(&progress);
-            Ok(true)
-        })?;
-        Ok((progress, is_whole))
+            Ok::<_, crate::Error>(!is_stopped)
+        };
+        let is_whole =
+            examples.each(&self.job, Some(order), |data, share| step(Some(data), share))?;
+        while is_whole && is_shared && step(None, 1.0)? {}
+        Ok((progress, !is_stopped))
     }
 
     /// The mean loss of the validation set, if there is one.
@@ -138,6 +165,7 @@ impl Session<'_, '_> {
             (sum, all) = (sum + trainer.score(data)? * count as f64, all + count);
             Ok(true)
         })?;
+        let [sum, all] = self.options.sum([sum, all as f64])?;
         if !sum.is_finite() {
             let step = trainer.draft().config().iterations;
             bail!(
@@ -145,18 +173,21 @@ impl Session<'_, '_> {
                 "the validation loss is {sum} after step {step}; look for NaN in its data"
             );
         }
-        Ok(Some(sum / all as f64))
+        Ok(Some(sum / all))
     }
 
-    /// It is only for show, so labels that cannot be scored as classes are no error.
-    fn accuracy(&self, draft: &Draft) -> Option<f64> {
+    /// How many of the validation set it gets right, and of how many. That is only for show, so labels
+    /// that cannot be scored as classes are no error.
+    fn hits(&self, draft: &Draft) -> Option<[f64; 2]> {
         let (examples, settings) = (self.options.validation.clone()?, &self.job.settings);
         let model = AnyModel::from(draft.model().ok()?).to(settings.model.device()).ok()?;
         let runner =
             model.runner().input(examples).normalize(false).allow_elements(settings.allowed);
         let runner = settings.normalizer.iter().cloned().fold(runner, AnyRunner::normalizer);
         let evaluation = runner.class_names(&settings.class_names).evaluate().ok()?;
-        (evaluation.task() == Task::Classification).then(|| evaluation.accuracy())
+        let all = evaluation.count() as f64;
+        (evaluation.task() == Task::Classification)
+            .then(|| [(evaluation.accuracy() * all).round(), all])
     }
 
     fn report(&mut self, progress: &Progress) -> Result<()> {
