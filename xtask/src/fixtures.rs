@@ -10,7 +10,7 @@ use crate::files;
 use crate::tools::{self, Release};
 
 /// The files of `fixtures/` that no program writes.
-const HANDWRITTEN: [&str; 2] = ["README.md", ".gitattributes"];
+const HANDWRITTEN: [&str; 3] = ["README.md", ".gitattributes", "pickles/version-1.pickle"];
 /// TensorFlow names and orders its functions anew in each run.
 const UNREPEATABLE: &str = "tensorflow/loops.zip";
 

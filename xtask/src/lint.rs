@@ -1,14 +1,16 @@
-//! `cargo xtask lint`: ruff and mypy on the Python programs.
+//! `cargo xtask lint`: ruff and mypy on the Python package and the Python programs.
 
 use anyhow::Result;
 
-use crate::{files, tools};
+use crate::{files, python, tools};
 
 pub fn run() -> Result<()> {
-    let checks: [&[&str]; 3] = [&["ruff", "check"], &["ruff", "format", "--check"], &["mypy"]];
-    let folder = files::root().join("xtask/python");
-    for check in checks {
-        tools::run(tools::python()?.current_dir(&folder).arg("-m").args(check).arg("."))?;
+    for (folder, source) in
+        [(python::package(), "python"), (files::root().join("xtask/python"), ".")]
+    {
+        for check in [&["ruff", "check"][..], &["ruff", "format", "--check"], &["mypy", source]] {
+            tools::run(tools::python()?.current_dir(&folder).arg("-m").args(check))?;
+        }
     }
     Ok(())
 }

@@ -18,6 +18,7 @@ mod models;
 mod onnx;
 mod package;
 mod platforms;
+mod python;
 mod sanitize;
 mod structure;
 mod tensorflow;
@@ -37,6 +38,8 @@ enum Step {
     Bench(bench::Args),
     /// Check that each layer, vertex, preprocessor and activation of DL4J runs, or the docs say why not
     Classes,
+    /// Test the Python package on a local Spark cluster and over MPI
+    Cluster(python::Args),
     /// Regenerate fixtures/ by running the real ND4J, DL4J and NumPy
     Fixtures(fixtures::Args),
     /// Check that we read a folder of real files as the real ND4J and NumPy do
@@ -75,6 +78,8 @@ enum Step {
     Package,
     /// Run the tests for another platform, under an emulator
     Platform(platforms::Args),
+    /// Test the Python package
+    Python(python::Args),
     /// Run the tests of the unsafe code under AddressSanitizer
     Sanitize(sanitize::Args),
     /// Check the crate graph against the docs and the back-end seam, and build each feature alone
@@ -86,6 +91,7 @@ fn main() -> anyhow::Result<()> {
         Step::Api(args) => api::run(&args),
         Step::Bench(args) => bench::run(&args),
         Step::Classes => classes::run(),
+        Step::Cluster(args) => python::test_cluster(&args),
         Step::Fixtures(args) => fixtures::run(&args),
         Step::Corpus(args) => corpus::run(&args),
         Step::Coverage => coverage::run(),
@@ -106,6 +112,7 @@ fn main() -> anyhow::Result<()> {
         Step::Onnx(args) => onnx::run(&args),
         Step::Package => package::run(),
         Step::Platform(args) => platforms::run(&args),
+        Step::Python(args) => python::test(&args),
         Step::Sanitize(args) => sanitize::run(&args),
         Step::Structure => structure::run(),
     }

@@ -1,5 +1,6 @@
 //! `cargo xtask package`: packages the crates, and uses them as a stranger would: each library from
-//! its package and from a git URL, and the command through `cargo install`.
+//! its package and from a git URL, and the command through `cargo install`. pip installs
+//! the Python package from the checkout, from a wheel and from a git URL.
 
 use std::fs;
 use std::path::Path;
@@ -10,7 +11,7 @@ use nd_core::DType;
 use nd_ops::{NdArray, array};
 
 use crate::workspace::{self, Crate};
-use crate::{files, tools};
+use crate::{files, python, tools};
 
 /// The README's commands.
 pub const INSTALL: &str = "cargo install --locked --path crates/nd-cli";
@@ -46,7 +47,8 @@ pub fn run() -> Result<()> {
     run_examples(&outside.join("packages"), &libraries, &format!("{version:?}"), &patch)?;
     run_examples(&outside.join("git"), &libraries, &format!("{{ git = {url:?} }}"), "")?;
     run_readme(&outside.join("readme"))?;
-    install(outside)
+    install(outside)?;
+    install_for_python(outside, &url)
 }
 
 /// Commits the working tree to a new repository. The checkout may be shallow, or have changes.
@@ -112,6 +114,42 @@ fn install(root: &Path) -> Result<()> {
     let press_tab = "COMP_WORDS=(nd4rs con); COMP_CWORD=1; _nd4rs nd4rs con nd4rs; echo $COMPREPLY";
     let completed = tools::output(Command::new("bash").arg("-c").arg(script + press_tab))?;
     ensure!(completed.trim() == "convert", "bash completed `nd4rs con` to {completed:?}");
+    Ok(())
+}
+
+fn install_for_python(outside: &Path, url: &str) -> Result<()> {
+    let (venv, wheels) = (outside.join("venv"), outside.join("wheels"));
+    tools::run(Command::new("python3.11").args(["-m", "venv"]).arg(&venv))?;
+    let program = |name: &str| {
+        let mut command = Command::new(venv.join("bin").join(name));
+        command.current_dir(outside);
+        command
+    };
+    let pip = |verb: &str| {
+        let mut pip = program("pip");
+        pip.args([verb, "--quiet", "--disable-pip-version-check"]);
+        pip.envs(cargo_in(outside).get_envs().filter_map(|(name, value)| Some((name, value?))));
+        pip.env("MATURIN_PEP517_ARGS", "--profile=dev");
+        pip
+    };
+    tools::run(
+        pip("wheel").arg("--no-deps").arg("--wheel-dir").arg(&wheels).arg(python::package()),
+    )?;
+    let wheel = wheels.join(files::below(&wheels)?.first().context("pip made no wheel")?);
+    let url = format!("git+{url}#subdirectory=crates/nd-python");
+    let page = fs::read_to_string(files::root().join("README.md"))?;
+    let example = page.split("```").find_map(|block| block.strip_prefix("python\n"));
+    let example = example.context("the README has no Python")?;
+    let fixtures = format!("{}/fixtures/", files::root().display());
+    for source in [python::package().as_os_str(), wheel.as_os_str(), url.as_ref()] {
+        println!("installing {}", source.display());
+        tools::run(pip("install").arg(source))?;
+        tools::output(program("python").arg("-c").arg(example.replace("fixtures/", &fixtures)))?;
+        let told =
+            tools::output(program("nd4rs").arg("info").arg(format!("{fixtures}jobs/digits.zip")))?;
+        ensure!(told.contains("MultiLayerNetwork"), "the wheel's command printed {told}");
+        tools::run(pip("uninstall").args(["--yes", "nd4rs"]))?;
+    }
     Ok(())
 }
 

@@ -70,5 +70,7 @@ fn documented_graph() -> Result<Graph> {
         let names = cells.get(3).context("the table of crates lacks a column")?.split(", ");
         Ok((cells[1].to_owned(), names.filter(|name| !name.is_empty()).map(full_name).collect()))
     };
-    page.lines().filter(|line| line.starts_with("| `nd")).map(row).collect()
+    // The Python package is no published crate.
+    let is_row = |line: &&str| line.starts_with("| `nd") && !line.starts_with("| `nd-python`");
+    page.lines().filter(is_row).map(row).collect()
 }

@@ -177,15 +177,20 @@ pub fn python_program(name: &str) -> Result<Command> {
 /// As [`python_program`], in an environment with PyTorch. That is conda-forge's build, since
 /// PyPI's brings gigabytes of CUDA; it needs `micromamba`.
 pub fn pytorch_program(name: &str) -> Result<Command> {
-    const PACKAGES: [&str; 2] = ["pytorch-cpu=2.14.1", "numpy=2"];
-    let folder = install("pytorch", PACKAGES.concat().as_bytes(), |folder| {
-        let mut create = Command::new("micromamba");
-        create.args(["create", "--yes", "--channel", "conda-forge", "--prefix"]);
-        output(create.arg(folder.join("env")).args(PACKAGES)).map(drop)
-    })?;
-    let mut command = Command::new(folder.join("env/bin/python"));
+    let environment = conda("pytorch", &["pytorch-cpu=2.14.1", "numpy=2"])?;
+    let mut command = Command::new(environment.join("bin/python"));
     command.arg(files::root().join(format!("xtask/python/{name}.py")));
     Ok(command)
+}
+
+/// An environment with these packages of conda-forge. It needs `micromamba`.
+pub fn conda(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let folder = install(name, packages.concat().as_bytes(), |folder| {
+        let mut create = Command::new("micromamba");
+        create.args(["create", "--yes", "--channel", "conda-forge", "--prefix"]);
+        output(create.arg(folder.join("env")).args(packages)).map(drop)
+    })?;
+    Ok(folder.join("env"))
 }
 
 /// The jars of `release`, which Maven keeps in its local repository.

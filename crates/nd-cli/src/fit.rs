@@ -3,7 +3,6 @@
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -92,7 +91,7 @@ pub struct Args {
     reading: Reading,
 }
 
-pub fn run(args: &Args, out: &mut impl Write) -> Result<ExitCode> {
+pub fn run(args: &Args, out: &mut impl Write) -> Result<u8> {
     let (device, precision) = args.running.placement()?;
     ensure!(precision == Precision::F32, "training takes no --precision");
     args.check_files()?;
@@ -132,7 +131,7 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<ExitCode> {
         ),
         None => format!("{ending}nothing was saved"),
     });
-    Ok(ExitCode::from(if fitted.ending == Ending::Interrupted { INTERRUPTED } else { 0 }))
+    Ok(if fitted.ending == Ending::Interrupted { INTERRUPTED } else { 0 })
 }
 
 fn line_of(at: &Progress) -> String {

@@ -123,6 +123,7 @@ fn order(array: &ArrayInfo) -> &'static str {
     if array.order == Order::F { "f" } else { "c" }
 }
 
+/// What `info --json` prints.
 pub fn as_json(summary: &Summary) -> Result<Value> {
     let mut json = match &summary.info {
         Some(info) => entries_as_json(info),

@@ -5,6 +5,7 @@ mod chart;
 mod contestant;
 mod footprint;
 mod lineup;
+mod python;
 mod report;
 mod training;
 
@@ -40,6 +41,13 @@ pub struct Args {
     /// Measure the build, a small program and the start of the command
     #[arg(long, exclusive = true)]
     footprint: bool,
+    /// Measure what a call from Python adds, and the memory that loading takes there
+    #[arg(long, exclusive = true)]
+    python: bool,
+    /// Time Spark on one executor and on two, and what distributed training costs. The filter is
+    /// score, share or average
+    #[arg(long, conflicts_with_all = ["json", "avx2", "sweep", "graphs", "networks", "census", "chart"])]
+    cluster: bool,
     /// Time the frozen graphs beside TensorFlow, instead of the other rows
     #[arg(long, conflicts_with_all = ["avx2", "sweep", "chart"])]
     graphs: bool,
@@ -70,6 +78,12 @@ struct Row<'a> {
 pub fn run(args: &Args) -> Result<()> {
     if args.footprint {
         return footprint::run();
+    }
+    if args.python {
+        return python::run();
+    }
+    if args.cluster {
+        return python::run_cluster(args.filter.as_deref());
     }
     if args.census {
         return census::run(args);
