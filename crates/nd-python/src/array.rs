@@ -1,5 +1,6 @@
 //! NumPy's arrays as ours and ours as NumPy's, without a copy where the layout allows.
 
+use std::ffi::c_int;
 use std::ptr::{self, NonNull};
 
 use nd4rs::{Buffer, DType, HostArray, Layout, NdArray, Order};
@@ -128,18 +129,22 @@ impl<'py> IntoPyObject<'py> for Array {
         if array.dtype() != DType::Utf8 {
             array.view_mut().map_err(exception)?;
         }
-        view(py, array)
+        lend(py, array, NPY_ARRAY_WRITEABLE)
     }
 }
 
-/// The array in its own memory, which NumPy may write only if nothing else can see it.
+/// A read-only array in the same memory.
 pub fn view(py: Python<'_>, array: HostArray) -> PyResult<Bound<'_, PyAny>> {
+    lend(py, array, 0)
+}
+
+/// The `flags` may allow writing only if nothing else can see the memory.
+fn lend(py: Python<'_>, array: HostArray, flags: c_int) -> PyResult<Bound<'_, PyAny>> {
     let dtype = descriptor(py, array.dtype())?;
     if let Ok(strings) = array.strings() {
         let flat = py.import("numpy")?.call_method1("array", (Vec::from_iter(strings), dtype))?;
         return flat.call_method1("reshape", (array.shape(),));
     }
-    let flags = if array.is_exclusive() { NPY_ARRAY_WRITEABLE } else { 0 };
     let size = array.dtype().size();
     let (buffer, layout) = array.into_parts().map_err(exception)?;
     let mut shape = Vec::from_iter(layout.shape().iter().map(|&len| len as isize));

@@ -22,7 +22,7 @@ thread_local! {
 
 /// The call into the library that this thread is in.
 struct Call {
-    next_poll: Instant,
+    next_poll: Option<Instant>,
     /// What a signal's handler or a callback has raised.
     raised: Option<PyErr>,
     /// Set by the first exception, for work that can wind down by itself.
@@ -39,8 +39,12 @@ pub fn call<T: Send>(
     py: Python<'_>,
     work: impl FnOnce() -> nd4rs::Result<T> + Send,
 ) -> PyResult<T> {
-    let own =
-        Call { next_poll: Instant::now() + POLL, raised: None, winds_down: None, stops: false };
+    let own = Call {
+        next_poll: Some(Instant::now() + POLL),
+        raised: None,
+        winds_down: None,
+        stops: false,
+    };
     // A callback may call the library again.
     let outer = CALL.replace(Some(own));
     let result = py.detach(|| catch_unwind(AssertUnwindSafe(work)));
@@ -56,6 +60,16 @@ pub fn call<T: Send>(
 /// From now on, the first exception only sets `flag`. A second one still stops the call at once.
 pub fn wind_down_by(flag: &Arc<AtomicBool>) {
     with_call(|call| _ = call.winds_down.get_or_insert_with(|| flag.clone()));
+}
+
+/// Leaves signals for after this call. Their handlers might ask for a lock that it holds.
+pub fn defer_signals() {
+    with_call(|call| call.next_poll = None);
+}
+
+/// Whether this call is going to raise an exception.
+pub fn has_raised() -> bool {
+    with_call(|call| call.raised.is_some()) == Some(true)
 }
 
 /// Runs Python from within a [`call`], which raises any exception when it ends.
@@ -75,7 +89,11 @@ pub fn callback<T>(run: impl FnOnce(Python<'_>) -> PyResult<T>) -> Option<T> {
 pub fn should_stop() -> bool {
     let is_due = |call: &mut Call| {
         let now = Instant::now();
-        (now >= call.next_poll).then(|| call.next_poll = now + POLL).is_some()
+        call.next_poll
+            .as_mut()
+            .filter(|next| now >= **next)
+            .map(|next| *next = now + POLL)
+            .is_some()
     };
     if with_call(is_due) == Some(true) {
         callback(|py| py.check_signals());

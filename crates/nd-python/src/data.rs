@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::array::{Array, named};
-use crate::call::{call, notice};
+use crate::call::{call, defer_signals, notice};
 use crate::files::{File, write};
 use crate::keywords::{Keywords, Reading};
 
@@ -41,6 +41,7 @@ impl From<MultiDataSet> for Examples {
 
 /// It is taken only without the GIL, since its holder may need that.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    defer_signals();
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -140,8 +141,9 @@ impl Batches {
     fn next(&self, py: Python<'_>) -> PyResult<Option<Examples>> {
         call(py, || {
             let mut stream = lock(&self.0);
-            let batch = stream.next().transpose();
-            stream.take_notices().iter().for_each(notice);
+            let (batch, notices) = (stream.next().transpose(), stream.take_notices());
+            drop(stream);
+            notices.iter().for_each(notice);
             Ok(batch?.map(|batch| batch.data.into()))
         })
     }

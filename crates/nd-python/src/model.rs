@@ -187,6 +187,13 @@ impl Model {
         Ok(own.map_err(exception)?.cloned().map(Normalizer))
     }
 
+    /// That of a DL4J model's first output, such as `MCXENT`.
+    fn loss(&self) -> Option<&str> {
+        let config = self.model.as_dl4j()?.config();
+        let layer = &config.node(config.outputs.first()?)?.layer;
+        layer.inner().unwrap_or(layer).training.loss.as_deref()
+    }
+
     fn class_names(&self, count: usize) -> Option<&[String]> {
         self.model.as_dl4j()?.saved().class_names(count)
     }
@@ -245,7 +252,7 @@ impl Model {
         Ok(call(py, || runner.input(source.0).minibatches())?.into_iter().map(Into::into).collect())
     }
 
-    /// It hands the trained model to `keep`, even if it then raises an exception.
+    /// It hands the model to `keep` after each epoch and at the end, even if it then raises an exception.
     #[pyo3(signature = (source, keep, **options))]
     fn fit(
         &self,

@@ -8,12 +8,12 @@ use nd4rs::dl4j::config::Activation;
 use nd4rs::dl4j::{self, GradientSharing};
 use nd4rs::model::{Ending, Existing, FitOptions, Fitted, Progress};
 use nd4rs::{DType, Error, ErrorKind};
-use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::array::Array;
-use crate::call::{call, callback, notice, wind_down_by};
+use crate::call::{call, callback, exception, has_raised, notice, wind_down_by};
 use crate::data::{Examples, Source, lock};
 use crate::keywords::Keywords;
 use crate::model::Model;
@@ -70,12 +70,16 @@ pub fn fit(
     keywords.finish()?;
 
     let report = |listener: &Option<Py<PyAny>>, at: &Progress| {
-        let Some(listener) = listener else { return };
+        let Some(listener) = listener.as_ref().filter(|_| !has_raised()) else { return };
         let Progress { epoch, last_epoch, iterations, examples, loss, sent_bytes, .. } = *at;
         let (of_validation, accuracy) = (at.validation_loss, at.validation_accuracy);
         let fields =
             (epoch, last_epoch, iterations, examples, loss, of_validation, accuracy, sent_bytes);
         callback(|py| listener.call1(py, fields).map(drop));
+    };
+    let hand_over = |draft: &dl4j::Draft| {
+        let trained = Model::of_draft(draft, Some(model));
+        callback(|py| keep.call1(py, (trained.map_err(exception)?,)).map(drop));
     };
     let ending = call(py, || {
         let flag = Arc::default();
@@ -84,7 +88,7 @@ pub fn fit(
             wind_down_by(&flag);
             report(&on_step, at);
         });
-        options = options.on_epoch(|at| report(&on_epoch, at));
+        options = options.on_model(hand_over).on_epoch(|at| report(&on_epoch, at));
         options = if standardizes { options.standardize() } else { options };
         options = seed.into_iter().fold(options, FitOptions::seed);
         options = patience.into_iter().fold(options, FitOptions::patience);
@@ -96,13 +100,12 @@ pub fn fit(
                 options.sharing(ranks.sharing().threshold(*threshold).sparsity(*least..=*most));
         }
         let Fitted { draft, ending, .. } = runner.fit(options)?;
-        let trained = Model::of_draft(&draft, Some(model))?;
-        callback(|py| keep.call1(py, (trained,)).map(drop));
+        hand_over(&draft);
         Ok(ending)
     })?;
     // An exception on this rank would have been raised by now.
     match ending {
-        Ending::Interrupted => Err(PyKeyboardInterrupt::new_err("another rank has stopped")),
+        Ending::Interrupted => Err(PyRuntimeError::new_err("another rank has raised an exception")),
         _ => Ok(()),
     }
 }

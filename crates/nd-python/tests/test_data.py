@@ -103,7 +103,7 @@ def test_codecs():
         codec.compress(x).decompress(100)
 
 
-@pytest.mark.filterwarnings("ignore:skipped the header")
+@pytest.mark.filterwarnings("ignore:skipped")
 def test_word_vectors_answer_as_dl4j(tmp_path):
     folder = FIXTURES / "words/M2.1"
     expected = json.loads((folder / "expected.json").read_text())

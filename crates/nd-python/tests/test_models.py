@@ -212,3 +212,24 @@ def test_errors_name_their_cause_and_leave_the_model(kind, text, call):
     with pytest.raises(kind, match=text):
         call(model, flowers()[0])
     same(vector(model), before)
+
+
+def test_a_mask_holds_for_labels_that_are_names():
+    (x, species), mask = flowers(), np.arange(45)[:, None] < 10
+    assert Model.load(JOBS / "flowers.zip").evaluate(DataSet(x, species, None, mask)).count == 10
+
+
+def test_callbacks_see_each_epochs_model_and_their_failure_loses_nothing():
+    def log(progress):
+        if progress.examples == 45:
+            seen.append(vector(model))
+        if len(seen) >= 3:
+            raise OSError("the disk is full")
+
+    (x, species), seen = flowers(), []
+    model, once = (Model.load(JOBS / "flowers.zip") for _ in range(2))
+    once.fit({"input": x}, {"0": species})
+    with pytest.raises(OSError, match="full"):
+        model.fit(x, species, epochs=5, on_step=log, on_epoch=log)
+    same(seen[1], vector(once))
+    assert (vector(model) != vector(once)).any()

@@ -80,6 +80,19 @@ except KeyboardInterrupt:
     assert run(script) == "True"
 
 
+def test_a_signals_handler_may_use_the_trainer():
+    script = """
+trainer, saved = nd4rs.Trainer(model), []
+signal.signal(signal.SIGALRM, lambda *_: saved.append(trainer.model()))
+signal.setitimer(signal.ITIMER_REAL, 0.01, 0.5)
+while not saved:
+    trainer.step(np.tile(x, (400, 1)), np.eye(10)[[0] * 400])
+signal.alarm(0)
+print("saved")
+"""
+    assert run(script) == "saved"
+
+
 def test_a_forked_child_computes_the_same():
     script = """
 import multiprocessing

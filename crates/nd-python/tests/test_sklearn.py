@@ -41,3 +41,16 @@ def test_a_regression_is_in_the_units_of_its_labels():
     x, prices = nd4rs.load(folder / "houses.bin"), nd4rs.load(folder / "prices.bin")
     regressor = Regressor(Model.load(folder / "prices.zip"), epochs=0, normalize=True)
     assert regressor.fit(x, prices).predict(x) == pytest.approx(prices, rel=1e-5)
+
+
+def test_what_would_be_misread_is_matched_or_refused():
+    (x, species), model = flowers(), Model.load(JOBS / "flowers.zip")
+    numerals = model.edited(class_names=["1", "2", "3"])
+    numbers = np.array([FLOWERS.index(it) + 1.0 for it in species])
+    for own, labels in ((model, np.char.title(species)), (numerals, numbers)):
+        accuracy = Classifier(own, epochs=0).fit(x, labels).score(x, labels)
+        assert accuracy == EXPECTED["flowers"]["accuracy"]
+    with pytest.raises(ValueError, match="poppy"):
+        Classifier(model, epochs=0).fit(x, np.char.add(species, "s"))
+    with pytest.raises(ValueError, match="classifier"):
+        Regressor(model).fit(x, x[:, :3])

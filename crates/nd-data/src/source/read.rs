@@ -146,7 +146,11 @@ impl Plan {
                     Some(order) => all.take(&order[start..end], 0)?,
                     None => all.slice(s![start..end])?,
                 };
-                (data.labels, data.labels_masks) = (vec![own], vec![None]);
+                // Only arrays in memory have a mask for such labels, and they keep their order.
+                let mask =
+                    self.source.arrays.as_ref().and_then(|it| it.labels_masks.first()?.as_ref());
+                let mask = mask.map(|mask| mask.slice(s![start..end])).transpose()?;
+                (data.labels, data.labels_masks) = (vec![own], vec![mask]);
             }
             (Labelling::Own, _) if is_saved => return Ok(()),
             _ => {}

@@ -82,6 +82,8 @@ class MultiDataSet:
     def __post_init__(self) -> None:
         if any(isinstance(side, np.ndarray) for side in vars(self).values()):
             raise TypeError("a MultiDataSet takes lists of arrays; for single ones use DataSet")
+        if not self.features:
+            raise ValueError("a MultiDataSet needs features")
         self.features, self.labels = [*map(plain, self.features)], [*map(plain, self.labels)]
         self.features_masks = _one_for_each(self.features_masks, self.features)
         self.labels_masks = _one_for_each(self.labels_masks, self.labels)
@@ -143,7 +145,6 @@ class DataSource:
 
 
 Values = ArrayLike | Path | DataSource
-Labelled = Values | AnySet
 
 
 def examples_of(x: ArrayLike | AnySet, y: ArrayLike | None) -> "_native.Examples":
@@ -158,7 +159,8 @@ def files_of(values: object) -> _native.Source | None:
     """The source that a path or a `DataSource` stands for."""
     if isinstance(values, str | os.PathLike):
         values = DataSource(values)
-    return values._source() if isinstance(values, DataSource) else None
+    source = values._source() if isinstance(values, DataSource) else values
+    return source if isinstance(source, _native.Source) else None
 
 
 def source_of(x: Any, y: ArrayLike | None) -> _native.Source:

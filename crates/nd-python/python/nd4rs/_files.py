@@ -30,7 +30,10 @@ def write(file: Output, save: Callable[[Path | None], bytes]) -> None:
     if isinstance(file, str | os.PathLike):
         save(file)
     elif hasattr(file, "write"):
-        file.write(save(None))
+        content: bytes | memoryview = save(None)
+        # An unbuffered file may take only a part.
+        while (count := file.write(content)) is not None and count < len(content):
+            content = memoryview(content)[count:]
     else:
         raise TypeError(f"expected a path or a binary file first, not {type(file).__name__}")
 

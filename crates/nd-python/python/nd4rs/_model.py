@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._arrays import Array
-from ._data import AnySet, Labelled, Values, files_of, source_of
+from ._data import AnySet, MultiDataSet, Values, files_of, source_of
 from ._evaluation import Evaluation
 from ._files import Input, Output, opened, write
 from ._normalizer import Normalizer
@@ -22,11 +22,14 @@ from .options import FitOptions, LoadOptions, Names, RunOptions, Task, Tuning
 T = TypeVar("T")
 Inputs = Values | AnySet | Mapping[str, Values]
 Masks = Values | Mapping[str, Values] | None
-Validation = Labelled | tuple[ArrayLike, ArrayLike] | None
+Labelled = Values | AnySet | Mapping[str, ArrayLike]
+Labels = ArrayLike | Mapping[str, ArrayLike] | None
+Validation = Labelled | tuple[Labelled, Labels] | None
 
-# The format that each extension promises. Only that of a DL4J model is ever written anew.
-_EXTENSIONS = {".fb": "samediff", ".h5": "keras", ".keras": "keras", ".pb": "tensorflow"}
-_EXTENSIONS |= dict.fromkeys([".npy", ".npz", ".safetensors"], "arrays") | {".zip": "dl4j"}
+# The format that each extension promises, with the start of such a file where that tells more.
+_EXTENSIONS = {".fb": ("samediff", b""), ".pb": ("tensorflow", b""), ".zip": ("dl4j", b"")}
+_EXTENSIONS |= {".h5": ("keras", b"\x89HDF"), ".keras": ("keras", b"PK")}
+_EXTENSIONS |= dict.fromkeys([".json", ".npy", ".npz", ".safetensors"], ("none", b""))
 
 
 class TensorInfo(NamedTuple):
@@ -86,7 +89,9 @@ def native_options(options: Any) -> Any:
 def _only(results: list[tuple[str, T]], call: str) -> T:
     if len(results) != 1:
         names = [name for name, _ in results]
-        raise ValueError(f"the results are {names}; choose one with fetch=, or use {call}_all")
+        raise ValueError(
+            f"the results are {names}; choose one with fetch=, or use Model.{call}_all"
+        )
     return results[0][1]
 
 
@@ -174,7 +179,7 @@ class Model:
     def evaluate(
         self,
         x: Labelled,
-        y: ArrayLike | None = None,
+        y: Labels = None,
         *,
         task: Task | None = None,
         **options: Unpack[RunOptions],
@@ -188,27 +193,27 @@ class Model:
     def evaluate_all(
         self,
         x: Labelled,
-        y: ArrayLike | None = None,
+        y: Labels = None,
         *,
         task: Task | None = None,
         **options: Unpack[RunOptions],
     ) -> dict[str, Evaluation]:
         """As `evaluate`, for each of its outputs."""
-        found = self._native.evaluate(source_of(x, y), task=task, **native_options(options))
+        found = self._native.evaluate(self._source(x, y), task=task, **native_options(options))
         return {name: Evaluation._of(native) for name, native in found}
 
     def fit(
         self,
         x: Labelled,
-        y: ArrayLike | None = None,
+        y: Labels = None,
         *,
         validation: Validation = None,
         **options: Unpack[FitOptions],
     ) -> list[Progress]:
         """Trains this DL4J model on what `evaluate` takes, and returns how each epoch went.
 
-        The examples are shuffled, and come 32 at a time. A saved data set is one minibatch. After
-        Ctrl-C or an exception in a callback the model has what it had learnt until then.
+        The examples are shuffled, and come 32 at a time. A saved data set is one minibatch. The
+        model is updated after each epoch, and when Ctrl-C or a callback's exception stops it.
         """
         return self._fit(x, y, validation, dict(options))
 
@@ -234,12 +239,15 @@ class Model:
     def save(self, file: Output) -> None:
         """Writes it in its own format, or as `to_onnx` does if the extension is ".onnx"."""
         extension = pathlib.Path(file).suffix.lower() if isinstance(file, str | os.PathLike) else ""
+        kind, start = _EXTENSIONS.get(extension, (self.format, b""))
         if extension == ".onnx":
             self.to_onnx(file)
-        elif _EXTENSIONS.get(extension, self.format) != self.format:
-            raise ValueError(f"a {self.format} model cannot be saved as {extension}")
         elif self._weights is not None:
             raise NotImplementedError("this Keras model came in two files; copy those instead")
+        elif kind != self.format or (start and not self._native.save(None).startswith(start)):
+            raise ValueError(
+                f"this {self.format} model keeps its own form, which is not {extension}"
+            )
         else:
             write(file, self._native.save)
 
@@ -293,6 +301,18 @@ class Model:
     def _replace(self, trained: _native.Model) -> None:
         self._native, self._options = trained, {}
 
+    def _source(self, x: Any, y: Any) -> _native.Source:
+        def in_order(given: Any, names: Mapping[str, object]) -> list[Array]:
+            if not isinstance(given, Mapping):
+                return [] if given is None else [given]
+            if given.keys() != names.keys():
+                raise ValueError(f"expected arrays for {list(names)}, not for {list(given)}")
+            return [given[name] for name in names]
+
+        if isinstance(x, Mapping) or isinstance(y, Mapping):
+            x, y = MultiDataSet(in_order(x, self.inputs), in_order(y, self.outputs)), None
+        return source_of(x, y)
+
     def _ends(self, of_outputs: bool) -> dict[str, TensorInfo]:
         return {
             name: TensorInfo(dtype, None if shape is None else tuple(shape))
@@ -326,10 +346,10 @@ class Model:
                 on_epoch(history[-1])
 
         if validation is not None:
-            pair = validation if isinstance(validation, tuple) else (validation, None)
-            options["validation"] = source_of(*pair)
+            pair = validation if isinstance(validation, tuple | list) else (validation, None)
+            options["validation"] = self._source(*pair)
         options["on_step"] = on_step and (lambda *fields: on_step(Progress(*fields)))
         is_tuned = any(value is not None for value in tuning.values())
         start = self._native.edited(**tuning) if is_tuned else self._native
-        start.fit(source_of(x, y), self._replace, on_epoch=end_epoch, **native_options(options))
+        start.fit(self._source(x, y), self._replace, on_epoch=end_epoch, **native_options(options))
         return history

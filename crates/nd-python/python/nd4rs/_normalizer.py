@@ -22,8 +22,15 @@ def summarize(recipe: "_native.Recipe", data: Any) -> bytes:
     is_listed = isinstance(data, list | tuple) and any(isinstance(it, AnySet) for it in data[:1])
     batches = iter(data if is_listed or isinstance(data, Iterator | DataSource) else [data])
     first = list(islice(batches, 1))
-    examples = (examples_of(batch, None) for batch in chain(first, batches))
-    return _native.summarize(recipe, examples, any(isinstance(it, MultiDataSet) for it in first))
+    is_multi = any(isinstance(batch, MultiDataSet) for batch in first)
+
+    def examples() -> "Iterator[_native.Examples]":
+        for batch in chain(first, batches):
+            if isinstance(batch, MultiDataSet) != is_multi:
+                raise TypeError("the batches mix DataSets with MultiDataSets")
+            yield examples_of(batch, None)
+
+    return _native.summarize(recipe, examples(), is_multi)
 
 
 class Normalizer:

@@ -8,12 +8,10 @@ from typing import Any, TypeVar, Unpack, cast
 
 import numpy as np
 from mpi4py import MPI
-from numpy.typing import ArrayLike
 
 from . import _native
 from ._arrays import Array
-from ._data import Labelled
-from ._model import Model, Progress, Validation
+from ._model import Labelled, Labels, Model, Progress, Validation
 from .options import FitOptions
 
 __all__ = ["fit", "share"]
@@ -23,6 +21,8 @@ Items = TypeVar("Items", bound=Sequence[Any] | Array)
 
 def share(items: Items, comm: MPI.Intracomm = MPI.COMM_WORLD) -> Items:
     """This rank's part of an array or a list: with four ranks, every fourth item."""
+    if isinstance(items, str):
+        raise TypeError("share takes an array or a list of files, not one path")
     return cast(Items, items[comm.rank :: comm.size])
 
 
@@ -44,7 +44,7 @@ class _AllGather:
 def fit(
     model: Model,
     x: Labelled,
-    y: ArrayLike | None = None,
+    y: Labels = None,
     *,
     validation: Validation = None,
     threshold: float | None = 1e-4,
@@ -52,21 +52,27 @@ def fit(
     comm: MPI.Intracomm = MPI.COMM_WORLD,
     **options: Unpack[FitOptions],
 ) -> list[Progress]:
-    """As `Model.fit`, for all ranks together. Each passes its own `share` of the examples.
+    """As `Model.fit`, for all ranks together. Each passes its own `share` of the examples,
+    which must not be empty.
 
     All start from the model of rank 0, and end with the same bits. The `threshold` adapts until
     the share of the parameters that a step sends is within `sparsity`. With `None`, the updates
     are sent whole. If one rank raises an exception, all do.
     """
-    gather = _AllGather(comm)
-    saved = comm.bcast(model.__getstate__() if comm.rank == 0 else None)
+    gather, first = _AllGather(comm), None
     try:
+        try:
+            first = model.__getstate__() if comm.rank == 0 else None
+        finally:
+            first = comm.bcast(first)
+        if first is None:
+            raise RuntimeError("rank 0 has no model")
         # The ranks may have different GPUs.
         device, precision = model._native.placement()
         model.__setstate__(
-            (saved[0], saved[1] | {"device": device, "precision": precision}, saved[2])
+            (first[0], first[1] | {"device": device, "precision": precision}, first[2])
         )
-        sharing = (comm.rank, gather), threshold, sparsity
+        sharing = (comm.rank, gather), threshold, tuple(sparsity)
         return model._fit(x, y, validation, {**options, "sharing": sharing})
     except Exception as error:
         if not gather.was_called:

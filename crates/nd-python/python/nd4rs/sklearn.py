@@ -19,6 +19,10 @@ from .options import Names
 __all__ = ["Classifier", "Regressor"]
 
 
+def _name(label: Any) -> str:
+    return str(int(label) if isinstance(label, np.floating) else label)
+
+
 class _Estimator(BaseEstimator):
     """It trains a copy of a DL4J `model`, or else new dense layers with ReLUs by Adam.
 
@@ -111,21 +115,27 @@ class _Estimator(BaseEstimator):
 class Classifier(ClassifierMixin, _Estimator):
     __doc__ = f"""A classifier whose network gives probabilities.
 
-    The labels are matched to a given model's classes by its `class_names`, or else by number, or
-    else in sorted order. {_Estimator.__doc__}"""
+    The labels are matched to a given model's classes by its `class_names`, or else by number. Other
+    labels become its classes, in sorted order. {_Estimator.__doc__}"""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Trains on examples and their classes."""
         x, labels = self._validated(X, y)
         check_classification_targets(labels)
         self.classes_, numbers = np.unique(labels, return_inverse=True)
-        names, width = [str(label) for label in self.classes_], self._width()
+        names, width = [_name(label) for label in self.classes_], self._width()
         count, own = max(width or len(names), 2), self.model.class_names if self.model else None
-        is_numbered = width and self.classes_.dtype.kind in "iuf"
-        if own and set(names) <= set(own):
-            columns, names = np.array([own.index(name) for name in names]), own
+        known = [name.casefold() for name in own or ()]
+        is_numbered = (
+            width and self.classes_.dtype.kind in "iuf" and not any(map(str.isdigit, known))
+        )
+        if own and (set(names) <= set(own) or {name.casefold() for name in names} <= set(known)):
+            found = [own.index(it) if it in own else known.index(it.casefold()) for it in names]
+            columns, names = np.array(found), own
         elif is_numbered and np.isin(self.classes_, range(count)).all():
             columns, names = self.classes_.astype(int), own or [str(it) for it in range(count)]
+        elif own and self.epochs == 0:
+            raise ValueError(f"the labels are {names}, but the model's classes are {own}")
         elif len(names) < 2:
             raise ValueError("a classifier needs more than one class")
         else:
@@ -139,6 +149,8 @@ class Classifier(ClassifierMixin, _Estimator):
     def predict_proba(self, X: ArrayLike) -> Array:
         """The probability of each of `classes_`."""
         scores = self._scores(X)
+        if ((scores < 0) | (scores > 1)).any():
+            raise ValueError("the model's outputs are no probabilities")
         # Scores that have all underflowed would give NaN.
         scores = np.maximum(scores, np.finfo(scores.dtype).tiny)
         return np.asarray(scores / scores.sum(axis=1, keepdims=True))
@@ -160,6 +172,9 @@ class Regressor(RegressorMixin, _Estimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Trains on examples and their targets."""
         x, targets = self._validated(X, y, multi_output=True, y_numeric=True)
+        loss = self.model._native.loss() if self.model else None
+        if loss and loss.endswith(("XENT", "NegativeLogLikelihood", "Hinge")):
+            raise ValueError(f"the model's loss is {loss}, so it is a classifier")
         self._is_vector = targets.ndim == 1
         targets = targets.reshape(len(x), -1).astype(np.float64)
         self._train(x, targets, self._width() in (None, targets.shape[1]))

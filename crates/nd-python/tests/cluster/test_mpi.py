@@ -119,6 +119,7 @@ def test_what_stops_one_rank_stops_all(tmp_path):
             lambda: fit(model, *train, epochs=1 + rank),
             lambda: fit(model, *train, **[{}, {"typo": 1}][rank]),
             lambda: fit(model, *[train, ("absent.bin",)][rank]),
+            lambda: fit(model, *train, on_epoch=stop),
             lambda: fit(model, *train, epochs=10**6, on_step=stop),
         ):
             try:
@@ -131,7 +132,8 @@ def test_what_stops_one_rank_stops_all(tmp_path):
         ["NaN", "options differ", "typo", "absent.bin"], first, second, strict=False
     ):
         assert cause in own and cause in theirs
-    assert "another rank" in first[-1] and second[-1] == "KeyboardInterrupt()"
+    assert all("another rank" in it for it in first[-2:])
+    assert second[-2:] == ["KeyboardInterrupt()"] * 2
 
 
 def test_the_docs_run(tmp_path):

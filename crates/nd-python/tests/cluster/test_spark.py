@@ -12,6 +12,7 @@ import psutil
 import pyarrow as pa
 import pytest
 from pyspark.ml.feature import VectorAssembler
+from pyspark.ml.functions import array_to_vector
 from pyspark.sql import functions as sql
 from support import (
     EXPECTED,
@@ -329,3 +330,44 @@ def test_a_model_is_prepared_once_for_each_worker_and_keeps_to_its_core(spark, t
     loads = log.read_text().splitlines()
     # There were 16 tasks.
     assert len(loads) == len(set(loads)) <= 4
+
+
+def test_classes_keep_their_meaning_however_they_are_written(spark, tmp_path):
+    model, (x, species) = Model.load(JOBS / "flowers.zip"), flowers()
+    frame, expected = frame_of(spark, features=x, labels=species), model.evaluate(x, species)
+    nd4rs.spark.write(frame.where("labels != 'poppy'"), tmp_path / "a", class_names=FLOWERS[::-1])
+    nd4rs.spark.write(frame.where("labels = 'poppy'"), tmp_path / "a", mode="append")
+    nd4rs.spark.write(nd4rs.spark.read(tmp_path / "a"), tmp_path / "b", class_names=FLOWERS)
+    assert DataSet.load(next((tmp_path / "b").iterdir())).label_names == FLOWERS
+    both = nd4rs.spark.read(tmp_path / "a", tmp_path / "b")
+    same(nd4rs.spark.evaluate(model, both).confusion, 2 * expected.confusion)
+
+    with pytest.raises(Exception, match="cannot join"):
+        nd4rs.spark.write(frame, tmp_path / "a", class_names=FLOWERS, mode="append")
+    with pytest.raises(ValueError, match="4 classes"):
+        nd4rs.spark.write(frame, tmp_path / "c", classes=4)
+    DataSet(x, np.zeros((45, 3), "f4")).save(tmp_path / "b/unnamed.bin")
+    with pytest.raises(Exception, match="label names are None"):
+        nd4rs.spark.read(tmp_path / "b").count()
+
+
+def test_several_inputs_have_named_classes_too(spark):
+    graph, case = dl4j_case("models/M2.1.zip", "merge-rows.zip")
+    inputs = {f"features_{index}": case[f"input_{index}"] for index in range(len(graph.inputs))}
+    names = np.array([*"zyxwvuts"[: case["output_0"].shape[1]]])
+    frame = frame_of(spark, 5, **inputs, best=names[case["output_0"].argmax(1)])
+    assert nd4rs.spark.evaluate(graph, frame, labels="best", class_names=list(names)).accuracy == 1
+
+
+def test_nulls_give_nulls_and_no_column_is_lost(spark):
+    model, rows = Model.load(JOBS / "flowers.zip"), [(1.0, 2.0), (None, 2.0), (3.0, 4.0)]
+    frame = spark.createDataFrame(rows, "a double, Prediction double").coalesce(1)
+    cells = sql.array(*["a"] * 4)
+    vectors = sql.when(sql.col("a").isNotNull(), array_to_vector(cells))
+    for features in (cells, vectors):
+        scored = nd4rs.spark.predict(model, frame, features=features, column="scores").collect()
+        assert [row.scores is None for row in scored] == [False, True, False]
+    with pytest.raises(ValueError, match="already"):
+        nd4rs.spark.predict(model, frame, features=cells)
+    with pytest.raises(ValueError, match=r"functions\.array"):
+        nd4rs.spark.predict(model, frame, features=["a"] * 4, column="scores")

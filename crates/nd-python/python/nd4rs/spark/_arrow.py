@@ -43,18 +43,23 @@ def to_column(array: Array, kind: pa.DataType) -> pa.Array:
     return pa.array(values, kind)
 
 
-def _shapes(column: pa.Array) -> Array:
-    """A row for each example: whether it is there, and then its sizes."""
-    sizes, rows = [column.is_valid().to_numpy(zero_copy_only=False)], np.arange(len(column))
+def _shapes(name: str, column: pa.Array) -> Array:
+    """A row for each example: whether it is there without a null in it, and then its sizes."""
+    sizes, rows = [np.array(column.is_valid())], np.arange(len(column))
     while _is_list(column.type):
         lengths = pc.list_value_length(column).fill_null(0).to_numpy()
         sizes.append(np.zeros(len(sizes[0]), np.int64))
         sizes[-1][rows] = lengths
         if (sizes[-1][rows] != lengths).any():
-            raise ValueError("the lists within one row differ in length")
-        if (column := column.flatten()).null_count:
-            raise ValueError("a list has a null in it")
-        rows = rows.repeat(lengths) if _is_list(column.type) else rows
+            raise ValueError(f"the lists within one row of {name} differ in length")
+        column = column.flatten()
+        if _is_list(column.type) or column.null_count:
+            rows = rows.repeat(lengths)
+        if column.null_count:
+            # A mask that is null as a whole hides nothing.
+            if "_mask" in name:
+                raise ValueError(f"a row has a null within its {name}")
+            sizes[0][rows[np.array(column.is_null())]] = False
     return np.column_stack(sizes)
 
 
@@ -68,20 +73,18 @@ def _values(column: pa.Array, shape: Sequence[int]) -> Array:
     return values.reshape(shape if len(shape) > 1 else (math.prod(shape), 1))
 
 
-def runs(columns: Sequence[pa.Array]) -> Iterator[tuple[int, list[Array | None]]]:
+def runs(
+    names: Sequence[str], columns: Sequence[pa.Array]
+) -> Iterator[tuple[int, dict[str, Array | None]]]:
     """Cuts rows where a shape changes. It gives each run's length and arrays, or None for nulls."""
-    shapes = [_shapes(column) for column in columns]
+    shapes = [_shapes(name, column) for name, column in zip(names, columns, strict=True)]
     changes = np.flatnonzero(np.diff(np.hstack(shapes), axis=0).any(axis=1)) + 1
-    for start, end in pairwise([0, *changes.tolist(), len(columns[0])]):
-        if start < end:
-            firsts = (shape[start].tolist() for shape in shapes)
-            yield (
-                end - start,
-                [
-                    _values(column[start:end], [end - start, *sizes]) if is_there else None
-                    for column, (is_there, *sizes) in zip(columns, firsts, strict=True)
-                ],
-            )
+    for start, end in pairwise([0, *changes.tolist(), len(columns[0])] if len(columns[0]) else []):
+        arrays = {}
+        for name, column, shape in zip(names, columns, shapes, strict=True):
+            is_there, *sizes = shape[start].tolist()
+            arrays[name] = _values(column[start:end], [end - start, *sizes]) if is_there else None
+        yield end - start, arrays
 
 
 def rebatched(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[pa.RecordBatch]:

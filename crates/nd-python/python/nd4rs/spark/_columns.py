@@ -1,15 +1,15 @@
 """Which columns of a DataFrame are the features, the labels and their masks."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count, takewhile
+from typing import TypeAlias
 
 import pyarrow as pa
 from pyspark.ml.functions import vector_to_array
 from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
-from pyspark.sql.types import StringType, StructType
 
 from .._arrays import Array
 from .._data import AnySet, DataSet, MultiDataSet
@@ -17,7 +17,7 @@ from .._errors import NotFoundError
 from .._model import Model
 from ._arrow import runs
 
-Columns = str | Column | Sequence[str | Column] | None
+Columns: TypeAlias = str | Column | Sequence[str | Column] | None
 """A column, or one for each input or output of a model."""
 
 ROLE = re.compile(r"(features|labels)(_mask)?(_\d+)?")
@@ -51,7 +51,9 @@ def roles(frame: DataFrame, **sides: Columns) -> dict[str, Column]:
                 selected[mask_of(role)] = frame[mask_of(column)]
             column = frame[column] if isinstance(column, str) else column
             is_vector = isinstance(frame.select(column).schema[0].dataType, VectorUDT)
-            selected[role] = vector_to_array(column) if is_vector else column
+            selected[role] = (
+                sql.when(column.isNotNull(), vector_to_array(column)) if is_vector else column
+            )
     return selected
 
 
@@ -65,7 +67,7 @@ def data_set(arrays: Mapping[str, Array | None]) -> AnySet:
     features, labels = (_usual(side, arrays) for side in ("features", "labels"))
     present = {name: array for name, array in arrays.items() if array is not None}
     if missing := [name for name in features + labels if name not in present]:
-        raise ValueError(f"a row has null for its {missing[0]}")
+        raise ValueError(f"a row has a null in its {missing[0]}")
     masks = [[arrays.get(mask_of(name)) for name in side] for side in (features, labels)]
     examples = [present[it] for it in features], [present[it] for it in labels], masks[0], masks[1]
     return DataSet._of(examples) if features == ["features"] else MultiDataSet(*examples)
@@ -73,8 +75,8 @@ def data_set(arrays: Mapping[str, Array | None]) -> AnySet:
 
 def data_sets(batch: pa.RecordBatch) -> Iterator[AnySet]:
     """One for each run of rows that have the same shapes."""
-    for _, arrays in runs(batch.columns):
-        yield data_set(dict(zip(batch.schema.names, arrays, strict=True)))
+    for _, arrays in runs(batch.schema.names, batch.columns):
+        yield data_set(arrays)
 
 
 def first_example(frame: DataFrame) -> AnySet:
@@ -87,20 +89,15 @@ def first_example(frame: DataFrame) -> AnySet:
 def merged(batch: pa.RecordBatch) -> AnySet:
     """All rows as one data set, in which shorter sequences are padded."""
     first, *others = parts = list(data_sets(batch))
-    return type(first).merge(parts) if others else first  # type: ignore[arg-type]
+    try:
+        return type(first).merge(parts) if others else first  # type: ignore[arg-type]
+    except ValueError as error:
+        raise ValueError(f"{error}; only sequences of [features, steps] are padded") from None
 
 
-def label_names(schema: StructType) -> list[str] | None:
-    """Those that the data sets were saved with."""
-    metadata = schema["labels"].metadata if "labels" in schema.names else None
-    return (metadata or {}).get("label_names")
-
-
-def class_names(frame: DataFrame, model: Model | None, given: Sequence[str] | None) -> list[str]:
-    """The order of the classes, which all partitions must agree on. It is empty without names."""
-    names = given or (model and model.class_names) or label_names(frame.schema)
-    if not names and "labels" in frame.columns and frame.schema["labels"].dataType == StringType():
-        found = frame.select("labels").where(sql.col("labels").isNotNull()).distinct().collect()
-        # As DL4J sorts them.
-        names = sorted((row[0] for row in found), key=lambda name: name.encode("utf-16-be"))
-    return list(names or ())
+def check_inputs(model: Model, names: Iterable[str]) -> None:
+    if (given := len(_usual("features", list(names)))) > len(model.inputs):
+        raise ValueError(
+            f"each of {given} columns stands for an input, but the model has {list(model.inputs)}; "
+            "to join columns into one, pass pyspark.sql.functions.array of them"
+        )

@@ -1,35 +1,47 @@
 """Reading and writing folders of data sets."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as sql
-from pyspark.sql.types import StringType
+from pyspark.sql.types import StructType
 
 from .._errors import notify
 from ..options import Path
-from . import _columns
+from . import _columns, _labels
 from ._columns import Columns
 from ._folder import Folder, absolute
 from ._session import registered, session
 
-Data = DataFrame | Path
+Data: TypeAlias = DataFrame | Path
 """A DataFrame, or a folder of data sets."""
 
 
 def read(
-    path: Path, *, spark: SparkSession | None = None, partitions: int | None = None
+    path: Path,
+    *others: Path,
+    schema: StructType | str | None = None,
+    partitions: int | None = None,
+    spark: SparkSession | None = None,
 ) -> DataFrame:
-    """The examples in a folder of `DataSet`s or `MultiDataSet`s, which may be a URI like s3://.
+    """The examples in folders of `DataSet`s or `MultiDataSet`s, which may be URIs like s3://.
 
     The columns are features, labels and their masks, with a number for each of several inputs.
+    The labels of the `others` are put in the first folder's order of classes.
     """
     # From within Spark, this error would come wrapped in one of its own.
     Folder(absolute(path)).some_files()
     spark = registered(spark) if spark else session()
-    partitions = partitions or spark.sparkContext.defaultParallelism
-    return spark.read.format("nd4j").option("partitions", partitions).load(absolute(path))
+    reader = spark.read.format("nd4j")
+    reader = reader.option("partitions", partitions or spark.sparkContext.defaultParallelism)
+    frame = (reader.schema(schema) if schema else reader).load(absolute(path))
+    names = _labels.label_names(frame.schema)
+    for other in others:
+        more = read(other, schema=schema, partitions=partitions, spark=spark)
+        if bool(_labels.label_names(more.schema)) != bool(names):
+            raise ValueError(f"only one of {path} and {other} names its labels")
+        frame = frame.unionByName(_labels.one_hot(more, None, names))
+    return frame
 
 
 def frame_of(data: Data) -> DataFrame:
@@ -50,28 +62,24 @@ def write(
     """Saves a minibatch in each file, as dl4j-spark exports them. A job that fails leaves no file.
 
     Labels that are strings become one-hot rows, in sorted order or that of `class_names`. Numbers
-    do if there are `classes`.
+    do if there are `classes`. What is appended takes the order that the folder has.
     """
     if mode not in ("error", "append", "overwrite"):
         raise ValueError(f'mode is "error", "append" or "overwrite", not {mode!r}')
-    if mode == "error" and Folder(absolute(path)).files():
+    folder = Folder(absolute(path))
+    existing = folder.files()
+    if existing and mode == "error":
         raise FileExistsError(f'{path}: is not empty; add mode="append" or mode="overwrite"')
+    if existing and mode == "append":
+        class_names = class_names or folder.load(existing[0].path)[1]
     has_labels = labels is not None or any(it in frame.columns for it in ("labels", "labels_0"))
     chosen = _columns.by_role(frame, features=features, labels=labels if has_labels else [])
-    if features is None and labels is None and (left := set(frame.columns) - set(chosen.columns)):
-        notify(f"a data set has no place for the columns {sorted(left)}")
-    if "labels" in chosen.columns:
-        chosen = _one_hot(chosen, classes, _columns.class_names(chosen, None, class_names))
+    left = (
+        set(frame.columns) - set(chosen.columns) - {features if isinstance(features, str) else ""}
+    )
+    if left and labels is None:
+        notify(f"the columns {sorted(left)} are not written; labels= chooses the labels")
+    chosen = _labels.one_hot(chosen, classes, class_names)
     registered(frame.sparkSession)
     writer = chosen.write.format("nd4j").option("batch_size", batch_size)
     writer.mode("overwrite" if mode == "overwrite" else "append").save(absolute(path))
-
-
-def _one_hot(frame: DataFrame, classes: int | None, names: list[str]) -> DataFrame:
-    label, kind = sql.col("labels"), frame.schema["labels"].dataType
-    if kind == StringType() or classes or (names and kind.typeName() != "array"):
-        every = sql.lit(names if kind == StringType() else list(range(classes or len(names))))
-        row = sql.transform(every, lambda it: (it == label).cast("float"))
-        stray = sql.format_string("the label %s is none of the classes", label.cast("string"))
-        label = sql.when(sql.array_contains(every, label), row).otherwise(sql.raise_error(stray))
-    return frame.withColumn("labels", label).withMetadata("labels", {"label_names": names or None})

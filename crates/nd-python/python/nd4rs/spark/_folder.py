@@ -73,6 +73,8 @@ class Folder:
     def load_alike(self, path: str, label_names: list[str] | None) -> dict[str, Array]:
         """As `load`. Labels under other names than these would pass for the wrong classes."""
         arrays, own = self.load(path)
-        if own and label_names and own != label_names:
-            raise ValueError(f"{path}: its labels are {own}, but the first file's {label_names}")
+        if (own or None) != (label_names or None):
+            raise ValueError(
+                f"{path}: its label names are {own}, but the first file's {label_names}"
+            )
         return arrays

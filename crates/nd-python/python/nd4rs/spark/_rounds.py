@@ -14,6 +14,7 @@ from ..options import Path
 from . import _columns
 from ._arrow import rebatched
 from ._folder import Folder, absolute, blaming
+from ._labels import label_names
 from ._session import session
 
 Prepare = Callable[[AnySet], "list[_native.Examples]"]
@@ -34,10 +35,10 @@ class FileRounds:
         self.workers, self.size, self.prepare = workers, workers * frequency, prepare
 
     def __iter__(self) -> Iterator[Any]:
-        folder, label_names, prepare = self.folder, self.label_names, self.prepare
+        folder, names, prepare = self.folder, self.label_names, self.prepare
 
         def load(path: str) -> "list[_native.Examples]":
-            arrays = folder.load_alike(path, label_names)
+            arrays = folder.load_alike(path, names)
             with blaming(path):
                 return prepare(_columns.data_set(arrays))
 
@@ -55,7 +56,7 @@ class FrameRounds:
 
     def __init__(self, frame: DataFrame, batch_size: int, seed: int) -> None:
         self.frame, self.batch_size, self.seed = frame, batch_size, seed
-        self.label_names = _columns.label_names(frame.schema)
+        self.label_names = label_names(frame.schema)
         self.first = _columns.first_example(frame)
         self.context = frame.sparkSession.sparkContext
 

@@ -9,28 +9,20 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
-from pyspark.sql.pandas.functions import arrow_udf
+from pyspark.sql.pandas.functions import ArrowUDFType, arrow_udf
 from pyspark.sql.pandas.types import from_arrow_type
 
 from .. import _native
 from .._arrays import Array
-from .._data import AnySet, DataSet
+from .._data import AnySet
 from .._evaluation import Evaluation
 from .._model import Model
 from .._normalizer import Normalizer, summarize
 from ..options import RunOptions, Task
 from ._arrow import runs, to_column, type_of
-from ._columns import (
-    Columns,
-    by_role,
-    class_names,
-    data_set,
-    data_sets,
-    first_example,
-    label_names,
-    roles,
-)
+from ._columns import Columns, by_role, check_inputs, data_set, data_sets, first_example, roles
 from ._files import Data, frame_of
+from ._labels import class_names, label_names
 from ._workers import Shipment, use_task_cores
 
 
@@ -47,25 +39,27 @@ def predict(
     The mask of a column is that whose name has "_mask" added.
     """
     frame = frame_of(data)
-    if column in frame.columns:
+    if column.lower() in map(str.lower, frame.columns):
         raise ValueError(f"there is a column {column!r} already; choose another by column=")
     inputs = roles(frame, features=features)
+    check_inputs(model, inputs)
     names, shipment = list(inputs), Shipment.of(model, frame.sparkSession.sparkContext)
 
     def results(model: Model, columns: Any) -> Iterator[tuple[int, Array | None]]:
-        for count, arrays in runs(columns):
-            named = dict(zip(names, arrays, strict=True))
+        for count, named in runs(names, columns):
             is_null = any(it is None and "_mask" not in name for name, it in named.items())
             result = None if is_null else model.predict(data_set(named), **options)
             if result is not None and result.shape[:1] != (count,):
                 raise ValueError(f"the model gives the shape {result.shape} for {count} rows")
             yield count, result
 
-    # A file leaves much open, so one row shows the type of the column, and any error at once.
+    # A file leaves much open, so a few rows show the type of the column, and any error at once.
     sample = frame.select([it.alias(name) for name, it in inputs.items()])
-    sample = sample.dropna(subset=[name for name in names if "_mask" not in name]).limit(1)
+    sample = sample.dropna(subset=[name for name in names if "_mask" not in name]).limit(4)
     rows = [] if frame.isStreaming else sample.toArrow().to_batches()
-    first = next((it for batch in rows for _, it in results(model, batch.columns)), None)
+    first = next(
+        (it for batch in rows for _, it in results(model, batch.columns) if it is not None), None
+    )
     dtype, shape = (
         next(iter(model.outputs.values())) if first is None else (first.dtype, first.shape)
     )
@@ -77,7 +71,7 @@ def predict(
             for count, result in results(own, batch.flatten()):
                 yield pa.nulls(count, kind) if result is None else to_column(result, kind)
 
-    scores = arrow_udf(run, from_arrow_type(kind))
+    scores = arrow_udf(run, from_arrow_type(kind).simpleString(), ArrowUDFType.SCALAR_ITER)
     return frame.withColumn(column, scores(sql.struct([it.alias(n) for n, it in inputs.items()])))
 
 
@@ -104,13 +98,13 @@ def evaluate(
 ) -> Evaluation:
     """As `Model.evaluate`. Each partition is scored where it lies, and the counts are merged."""
     frame = by_role(frame_of(data), features=features, labels=labels)
+    check_inputs(model, frame.columns)
     options["class_names"] = class_names(frame, model, options.get("class_names"))
     shipment, names = Shipment.of(model, frame.sparkSession.sparkContext), label_names(frame.schema)
 
     def score(model: Model, data: AnySet) -> Evaluation:
-        if isinstance(data, DataSet):
-            data.label_names = names
-        return model.evaluate(data, task=task, **options)
+        source: Any = _native.Source.of_arrays(data._examples(), names or [])
+        return model.evaluate(source, task=task, **options)
 
     def of_partition(sets: Iterator[AnySet]) -> Evaluation | None:
         own = shipment.prepared().model
@@ -120,8 +114,10 @@ def evaluate(
 
     # What is wrong with the options shows here, and not wrapped in a failure of Spark's.
     model.predict(first_example(frame), **options)
-    merged: Evaluation = reduce(Evaluation.merge, _of_partitions(frame, of_partition))
-    return merged
+    parts: list[Evaluation] = _of_partitions(frame, of_partition)
+    if len(tasks := {part.task for part in parts}) > 1:
+        raise ValueError(f"the partitions' labels suggest the tasks {sorted(tasks)}; set task=")
+    return reduce(Evaluation.merge, parts)
 
 
 def standardize(

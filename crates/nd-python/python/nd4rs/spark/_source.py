@@ -18,8 +18,9 @@ from pyspark.sql.types import StructType
 
 from .._data import DataSet
 from ._arrow import rebatched, to_column, type_of
-from ._columns import ROLE, label_names, mask_of, merged
+from ._columns import ROLE, mask_of, merged
 from ._folder import Folder, blaming
+from ._labels import label_names
 from ._workers import use_task_cores
 
 _PARTITION_BYTES = 64 << 20
@@ -37,18 +38,7 @@ class DataSets(datasource.DataSource):
         return "nd4j"
 
     def schema(self) -> StructType:
-        folder = self._folder()
-        arrays, names = folder.load(folder.some_files()[0].path)
-        kinds = {name: type_of(array.dtype, array.ndim) for name, array in arrays.items()}
-        for name, array in arrays.items():
-            # ND4J gives a batch a mask only if its sequences differ in length.
-            if array.ndim == 3 and "_mask" not in name:
-                kinds.setdefault(mask_of(name), type_of(np.dtype(np.float32), 2))
-        schema = StructType()
-        for name, kind in kinds.items():
-            metadata = {"label_names": names} if names and name == "labels" else None
-            schema.add(name, from_arrow_type(kind), metadata=metadata)
-        return schema
+        return _schema_of(self._folder())
 
     def reader(self, schema: StructType) -> datasource.DataSourceReader:
         return _Reader(self._folder(), schema, _count(self.options, "partitions", 1))
@@ -62,6 +52,28 @@ class DataSets(datasource.DataSource):
         return Folder(self.options["path"])
 
 
+def _schema_of(folder: Folder) -> StructType:
+    """That of its first file."""
+    arrays, names = folder.load(folder.some_files()[0].path)
+    kinds = {name: type_of(array.dtype, array.ndim) for name, array in arrays.items()}
+    for name, array in arrays.items():
+        # ND4J gives a batch a mask only if its sequences differ in length.
+        if array.ndim == 3 and "_mask" not in name:
+            kinds.setdefault(mask_of(name), type_of(np.dtype(np.float32), 2))
+    schema = StructType()
+    for name, kind in kinds.items():
+        metadata = {"label_names": names} if names and name == "labels" else None
+        schema.add(name, from_arrow_type(kind), metadata=metadata)
+    return schema
+
+
+def _saved_form(schema: StructType) -> dict[str, object]:
+    """What the files of one folder must have in common."""
+    kinds = {it.name: it.dataType.simpleString() for it in schema if "_mask" not in it.name}
+    form = {name: kind if "<" in kind else f"array<{kind}>" for name, kind in kinds.items()}
+    return {**form, "label names": label_names(schema) if "labels" in form else None}
+
+
 def _count(options: Mapping[str, str], name: str, default: int) -> int:
     if (count := int(options.get(name, default))) < 1:
         raise ValueError(f"{name} is at least 1, not {count}")
@@ -71,7 +83,7 @@ def _count(options: Mapping[str, str], name: str, default: int) -> int:
 class _Reader(datasource.DataSourceReader):
     def __init__(self, folder: Folder, schema: StructType, fewest: int) -> None:
         self.folder, self.fewest = folder, fewest
-        self.schema, self.label_names = to_arrow_schema(schema), label_names(schema)
+        self.schema, self.label_names = to_arrow_schema(schema), label_names(_schema_of(folder))
 
     def partitions(self) -> Sequence[datasource.InputPartition]:
         files = self.folder.some_files()
@@ -92,7 +104,9 @@ class _Reader(datasource.DataSourceReader):
                         pa.nulls(rows, field.type) if own is None else to_column(own, field.type)
                     )
             if arrays:
-                raise ValueError(f"{path}: has {list(arrays)} too, so give a schema with those")
+                raise ValueError(
+                    f"{path}: has {list(arrays)} too, so read with a schema that has those"
+                )
             yield pa.record_batch(columns, schema=self.schema)
 
 
@@ -115,7 +129,14 @@ class _Writer(datasource.DataSourceArrowWriter):
         # It starts with a letter, so that the files sort by their partitions.
         self.job = f"j{uuid.uuid4().hex[:12]}"
         self.staging = f"{folder.root}/.{self.job}"
-        self.replaced = [file.path for file in folder.files()] if overwrite else []
+        existing = [file.path for file in folder.files()]
+        if existing and not overwrite:
+            new, old = _saved_form(schema), _saved_form(_schema_of(folder))
+            if new != old:
+                raise ValueError(
+                    f"{folder.root}: has data sets of {old}, so {new} cannot join them"
+                )
+        self.replaced = existing if overwrite else []
         for path in self.replaced:
             if not _EXPORTED.fullmatch(path.removeprefix(f"{folder.root}/")):
                 raise FileExistsError(f"{path}: is no exported data set, so it is not overwritten")

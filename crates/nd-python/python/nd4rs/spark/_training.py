@@ -12,7 +12,7 @@ from .._data import AnySet
 from .._model import Model, Progress, native_options
 from .._normalizer import Normalizer
 from ..options import Tuning
-from . import _columns, _scoring
+from . import _columns, _labels, _scoring
 from ._columns import Columns
 from ._files import Data
 from ._rounds import FileRounds, FrameRounds
@@ -79,16 +79,18 @@ def fit(
     In each round, each of the `workers` trains on `averaging_frequency` minibatches. Their
     parameters and updater states are then averaged. By default there is a worker for each core.
 
-    Each file of a folder is one minibatch. The rows of a DataFrame are shuffled by the `seed`, and
-    cached as minibatches of `batch_size`, or else 32. The other options are those of `Model.fit`.
+    Each file of a folder is one minibatch, and they keep their order. The rows of a DataFrame are
+    shuffled by the `seed`, and cached as minibatches of `batch_size`, or else 32. The other options
+    mean what they do for `Model.fit`. To score or save the model on the way, use `on_epoch`.
     """
     if min(it for it in (workers, averaging_frequency, batch_size) if it is not None) < 1:
         raise ValueError("workers, averaging_frequency and batch_size are at least 1")
     rounds: FrameRounds | FileRounds
     if isinstance(data, DataFrame):
         frame = _columns.by_role(data, features=features, labels=labels)
+        _columns.check_inputs(model, frame.columns)
         rounds = FrameRounds(frame, batch_size or 32, seed)
-        names = _columns.class_names(frame, model, class_names)
+        names = _labels.class_names(frame, model, class_names)
     elif features is None and labels is None:
         rounds = FileRounds(data)
         names = list(class_names or model.class_names or rounds.label_names or ())

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use nd_data::DataSource;
 use nd_dl4j::{Draft, GradientSharing};
@@ -22,6 +22,7 @@ pub struct FitOptions<'a> {
     pub(super) interrupt: Option<&'a AtomicBool>,
     pub(super) sharing: Option<GradientSharing<'a>>,
     pub(super) on_step: Box<dyn FnMut(&Progress) + 'a>,
+    pub(super) on_model: Box<dyn FnMut(&Draft) + 'a>,
     pub(super) on_epoch: Box<dyn FnMut(&Progress) + 'a>,
 }
 
@@ -101,6 +102,7 @@ impl<'a> FitOptions<'a> {
             interrupt: None,
             sharing: None,
             on_step: Box::new(|_| ()),
+            on_model: Box::new(|_| ()),
             on_epoch: Box::new(|_| ()),
         }
     }
@@ -149,6 +151,10 @@ impl<'a> FitOptions<'a> {
         Self { interrupt: Some(flag), ..self }
     }
 
+    pub(super) fn is_interrupted(&self) -> bool {
+        self.interrupt.is_some_and(|flag| flag.load(Relaxed))
+    }
+
     /// Trains as one of several ranks. Each has the same model and options, and its own share of the
     /// examples and of the validation set. The losses and the counts of examples are those of all.
     ///
@@ -162,6 +168,11 @@ impl<'a> FitOptions<'a> {
     #[doc(alias = "ScoreIterationListener")]
     pub fn on_step(self, report: impl FnMut(&Progress) + 'a) -> Self {
         Self { on_step: Box::new(report), ..self }
+    }
+
+    /// Calls `visit` with the model after each epoch, before [`on_epoch`](Self::on_epoch)'s report.
+    pub fn on_model(self, visit: impl FnMut(&Draft) + 'a) -> Self {
+        Self { on_model: Box::new(visit), ..self }
     }
 
     /// Calls `report` after each epoch, once it has been scored and saved.

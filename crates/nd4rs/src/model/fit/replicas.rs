@@ -5,8 +5,8 @@ use std::hash::{DefaultHasher, Hasher};
 
 use nd_dl4j::{Draft, GradientSharing, Trainer};
 
-use super::FitOptions;
 use super::checkpoints::Checkpoints;
+use super::{Ending, FitOptions, Fitted};
 use crate::data::Normalizer;
 use crate::{DType, Error, NdArray, Order, Result};
 
@@ -101,12 +101,14 @@ impl FitOptions<'_> {
         }))
     }
 
-    /// Gives all ranks an error if one has any, so that none waits for ever.
-    pub(super) fn finish<T>(&mut self, result: Result<T>) -> Result<T> {
-        match (&mut self.sharing, &result) {
-            (Some(sharing), Err(error)) => sharing.ranks.abandon(error),
-            _ => _ = self.sum([0.0])?,
+    /// Gives all ranks the same ending, so that none goes on to wait for ever.
+    pub(super) fn finish(&mut self, result: Result<Fitted>) -> Result<Fitted> {
+        let is_interrupted = self.is_interrupted();
+        let Some(GradientSharing { ranks, .. }) = &mut self.sharing else { return result };
+        let mut fitted = result.inspect_err(|error| ranks.abandon(error))?;
+        if ranks.sum([is_interrupted.into()])? != [0.0] {
+            fitted.ending = Ending::Interrupted;
         }
-        result
+        Ok(fitted)
     }
 }

@@ -1,7 +1,6 @@
 //! The loop over the epochs.
 
 use std::path::PathBuf;
-use std::sync::atomic::Ordering::Relaxed;
 
 use nd_core::bail;
 use nd_dl4j::{Draft, Trainer};
@@ -71,7 +70,9 @@ impl Session<'_, '_, '_> {
             if !is_whole {
                 if progress.examples > 0 {
                     trainer.check_finite()?;
-                    (best, path) = (None, files.as_ref().map(|it| &it.interrupted));
+                    // The best model gives way only if a file has it.
+                    best = best.filter(|_| files.is_none());
+                    path = files.as_ref().map(|it| &it.interrupted);
                     save(&trainer, path)?;
                 }
                 break Ending::Interrupted;
@@ -97,6 +98,7 @@ impl Session<'_, '_, '_> {
                 let [hits, all] = self.options.sum(own)?;
                 progress.validation_accuracy = Some(hits / all).filter(|it| it.is_finite());
             }
+            (self.options.on_model)(trainer.draft());
             self.report(&progress)?;
         };
         let draft = best.map_or_else(|| trainer.draft().clone(), |(_, best)| best);
@@ -126,7 +128,7 @@ impl Session<'_, '_, '_> {
         let (is_shared, mut is_stopped) = (self.options.sharing.is_some(), false);
         // It tells whether to go on. Without a batch, it helps the ranks that still have some.
         let mut step = |data: Option<MultiDataSet>, share| {
-            is_stopped |= self.options.interrupt.is_some_and(|flag| flag.load(Relaxed));
+            is_stopped |= self.options.is_interrupted();
             let (count, loss) = match (&mut self.options.sharing, data) {
                 (Some(sharing), data) => {
                     sharing.is_stopping = is_stopped;
