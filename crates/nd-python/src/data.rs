@@ -92,7 +92,7 @@ impl Source {
     #[new]
     #[pyo3(signature = (paths, **options))]
     fn new(paths: Vec<PathBuf>, options: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
-        let keywords = Keywords(options);
+        let keywords = Keywords::of(options);
         let Some((first, others)) = paths.split_first() else {
             return Err(PyValueError::new_err("a source needs a file or a folder"));
         };

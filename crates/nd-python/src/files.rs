@@ -50,7 +50,7 @@ impl File {
 }
 
 fn reading(options: Option<&Bound<'_, PyDict>>) -> PyResult<Reading> {
-    let keywords = Keywords(options);
+    let keywords = Keywords::of(options);
     Reading::take(&keywords).and_then(|reading| keywords.finish().map(|()| reading))
 }
 
@@ -123,7 +123,7 @@ pub fn write(
     options: Option<&Bound<'_, PyDict>>,
     fill: impl FnOnce(Writer) -> nd4rs::Result<()> + Send,
 ) -> PyResult<Vec<u8>> {
-    let keywords = Keywords(options);
+    let keywords = Keywords::of(options);
     let (format, codec) = (keywords.parsed("format")?, keywords.take::<String>("codec")?);
     let order = keywords.choice("order", &[("C", Order::C), ("F", Order::F)])?;
     let era = keywords.choice("era", &[("current", Era::Current), ("beta3", Era::Beta3)])?;

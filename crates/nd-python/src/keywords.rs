@@ -1,5 +1,6 @@
 //! Keyword arguments, and those that say how a file is read.
 
+use std::cell::RefCell;
 use std::str::FromStr;
 
 use nd4rs::io::delimited::{self, DecimalMark, Separator};
@@ -22,15 +23,21 @@ pub const SEPARATORS: &[(&str, Separator)] = &[
 ];
 
 /// The keyword arguments of a call. Each is taken once, and `None` stands for its default.
-pub struct Keywords<'a, 'py>(pub Option<&'a Bound<'py, PyDict>>);
+pub struct Keywords<'py>(RefCell<Vec<(Bound<'py, PyAny>, Bound<'py, PyAny>)>>);
 
-impl<'py> Keywords<'_, 'py> {
+impl<'py> Keywords<'py> {
+    pub fn of(all: Option<&Bound<'py, PyDict>>) -> Self {
+        Self(RefCell::new(all.into_iter().flatten().collect()))
+    }
+
     pub fn take<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<Option<T>> {
-        let Some(all) = self.0.filter(|all| !all.is_empty()) else { return Ok(None) };
-        let Some(value) = all.get_item(name)? else { return Ok(None) };
-        all.del_item(name)?;
+        let is_named = |(key, _): &mut (Bound<'py, PyAny>, _)| {
+            key.extract::<&str>().is_ok_and(|it| it == name)
+        };
+        let found = self.0.borrow_mut().extract_if(.., is_named).next();
+        let Some((_, value)) = found else { return Ok(None) };
         value.extract().map_err(|error: T::Error| {
-            let (py, error): (_, PyErr) = (all.py(), error.into());
+            let (py, error): (_, PyErr) = (value.py(), error.into());
             let text = format!("{name}: {}", error.value(py));
             match error.is_instance_of::<PyOverflowError>(py) {
                 true => PyValueError::new_err(text),
@@ -91,7 +98,7 @@ impl<'py> Keywords<'_, 'py> {
 
     /// Fails if one has not been taken.
     pub fn finish(self) -> PyResult<()> {
-        match self.0.and_then(|all| all.iter().next()) {
+        match self.0.into_inner().first() {
             Some((name, _)) => {
                 Err(PyTypeError::new_err(format!("got an unexpected keyword argument {name:?}")))
             }

@@ -107,7 +107,7 @@ impl Model {
         masks: Option<&Bound<'_, PyAny>>,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<AnyRunner<'_>> {
-        let keywords = Keywords(options);
+        let keywords = Keywords::of(options);
         let runner = feeds(inputs)?.into_iter().fold(self.runner(&keywords)?, AnyRunner::input);
         keywords.finish()?;
         Ok(masks.map_or(Ok(Vec::new()), feeds)?.into_iter().fold(runner, AnyRunner::mask))
@@ -125,7 +125,7 @@ impl Model {
         is_new: bool,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
-        let keywords = Keywords(options);
+        let keywords = Keywords::of(options);
         let loader = keywords.parsed("saved_by")?.into_iter().fold(Loader::new(), Loader::saved_by);
         let loader = keywords.take::<String>("network")?.into_iter().fold(loader, Loader::network);
         let mut options = Options::new().loader(loader).limits(keywords.limits()?);
@@ -157,7 +157,7 @@ impl Model {
         sizes: Vec<usize>,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
-        crate::training::mlp(py, &sizes, Keywords(options))
+        crate::training::mlp(py, &sizes, Keywords::of(options))
     }
 
     fn format(&self) -> String {
@@ -231,7 +231,7 @@ impl Model {
         source: Source,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Vec<(String, Evaluation)>> {
-        let keywords = Keywords(options);
+        let keywords = Keywords::of(options);
         let runner =
             keywords.parsed("task")?.into_iter().fold(self.runner(&keywords)?, AnyRunner::task);
         keywords.finish()?;
@@ -246,7 +246,7 @@ impl Model {
         source: Source,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Vec<Examples>> {
-        let keywords = Keywords(options);
+        let keywords = Keywords::of(options);
         let runner = self.runner(&keywords)?;
         keywords.finish()?;
         Ok(call(py, || runner.input(source.0).minibatches())?.into_iter().map(Into::into).collect())
@@ -261,12 +261,12 @@ impl Model {
         keep: Py<PyAny>,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<()> {
-        crate::training::fit(py, self, source, &keep, Keywords(options))
+        crate::training::fit(py, self, source, &keep, Keywords::of(options))
     }
 
     #[pyo3(signature = (**changes))]
     fn edited(&self, py: Python<'_>, changes: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
-        crate::training::edited(py, self, Keywords(changes))
+        crate::training::edited(py, self, Keywords::of(changes))
     }
 
     #[pyo3(signature = (path, **options))]
@@ -276,7 +276,7 @@ impl Model {
         path: Option<PathBuf>,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Vec<u8>> {
-        let keywords = Keywords(options);
+        let keywords = Keywords::of(options);
         let onnx = OnnxOptions::new().state(keywords.flag("state")?);
         let mut onnx = keywords.names("masks")?.into_iter().fold(onnx, OnnxOptions::mask);
         for (input, sizes) in keywords.take::<Bound<'_, PyDict>>("input_shapes")?.iter().flatten() {

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -22,7 +21,7 @@ def plain(values: ArrayLike) -> Array:
     if array.dtype.kind in "OTU":
         return array
     dtype = array.dtype.newbyteorder("=")
-    if dtype != ml_dtypes.bfloat16 and (dtype.kind not in "biuf" or dtype.itemsize > 8):
+    if dtype.name != "bfloat16" and (dtype.kind not in "biuf" or dtype.itemsize > 8):
         raise TypeError(f"ND4J has no arrays of {dtype}")
     is_whole = array.flags.aligned and not any(step % dtype.itemsize for step in array.strides)
     return array.astype(dtype, copy=not is_whole)

@@ -320,8 +320,8 @@ class Model:
         }
 
     def _run(self, run: Any, x: Any, mask: Any, options: Any) -> Any:
-        if type(x) is np.ndarray and mask is None and not options:
-            return run(x, None)
+        if type(x) is np.ndarray and mask is None:
+            return run(x, None, **native_options(options)) if options else run(x, None)
         if x is None:
             raise TypeError("expected the inputs, not None")
         if not isinstance(x, AnySet):

@@ -182,6 +182,11 @@ impl<'a> AnyRunner<'a> {
     /// supported. Also if [`normalize`](Self::normalize) is needed or has no normalizer to apply, a
     /// graph is given a mask, or a batch size is given and batches could change a result.
     pub fn run(self) -> Result<Arrays> {
+        #[cfg(feature = "dl4j")]
+        if let Some((model, input)) = self.as_plain_call() {
+            let names = self.model.output_names().iter().cloned();
+            return Ok(names.zip(model.runner().run([input])?).collect());
+        }
         let (mut job, mut parts) = (Job::new(self)?, Vec::new());
         job.each_batch(false, &mut |_, answer| {
             parts.push(MultiDataSet::new(answer.results, Vec::new()));
@@ -196,6 +201,27 @@ impl<'a> AnyRunner<'a> {
             parts = vec![all];
         }
         Ok(job.outputs.iter().cloned().zip(parts.into_iter().flat_map(|it| it.features)).collect())
+    }
+
+    /// The DL4J model and its only array, if nothing needs to be matched, reshaped or normalized.
+    /// Setting up a job would then take a third as long as a small model does.
+    #[cfg(feature = "dl4j")]
+    fn as_plain_call(&self) -> Option<(&nd_dl4j::Model, &NdArray)> {
+        use super::{feed::Values, form::Form};
+
+        let model = self.model.as_dl4j()?;
+        let ([Feed { name: None, values: Values::Array(input) }], [declared]) =
+            (&self.inputs[..], model.declared())
+        else {
+            return None;
+        };
+        let lacks_normalizer =
+            || self.normalizer.is_none() && matches!(model.normalizer(), Ok(None));
+        let is_plain = self.normalizes.map_or_else(lacks_normalizer, |normalizes| !normalizes)
+            && (self.masks.len(), self.fetched.len(), self.batch_size, self.allowed)
+                == (0, 0, None, 0)
+            && Form::of_dl4j(declared).fitted(input.shape()).is_none();
+        is_plain.then_some((model, input))
     }
 
     /// As [`run`](Self::run), but hands over each batch as it is done, so that memory does not grow
