@@ -15,8 +15,9 @@ import psutil
 
 # The shape of an example, the classes, and the examples of a minibatch.
 NETWORKS = {"lenet": ((1, 28, 28), 10, 64), "resnet18": ((3, 224, 224), 1000, 8)}
-# One executor takes about a minute for so many minibatches.
-SCORED_FILES = {"lenet": 9000, "resnet18": 280}
+# Each job is a network, a number of minibatches that take one executor about a minute, and whether
+# they pass through the JVM as a DataFrame.
+JOBS = [("lenet", 10_000, False), ("resnet18", 320, False), ("resnet18", 200, True)]
 
 
 def network(name: str) -> tuple[nd4rs.Model, nd4rs.DataSet]:
@@ -39,7 +40,11 @@ def start_spark(executors: int) -> None:
     import nd4rs.spark
 
     config = {"spark.scheduler.minRegisteredResourcesRatio": 1, "spark.cores.max": executors}
-    config_text = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "ERROR"}
+    config_text = {
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "ERROR",
+        "spark.driver.memory": "2g",
+    }
     nd4rs.spark.session(f"local-cluster[{executors},1,2048]", {**config, **config_text})
     children = psutil.Process().children(recursive=True)
     found = [it for it in children if "CoarseGrainedExecutorBackend" in " ".join(it.cmdline())]
@@ -52,16 +57,21 @@ def score(executors: int, folder: Path) -> None:
     import nd4rs.spark
 
     start_spark(executors)
-    for name, count in SCORED_FILES.items():
+    for name, count, is_frame in JOBS:
         model, data = network(name)
         # The first job starts the workers, and warms the JVM.
         for files in (count // 10, count):
             path = export(data, folder / f"{name}-{files}", files)
-            scored = nd4rs.spark.predict(model, path).selectExpr("sum(prediction[0])")
-            start, total = time.perf_counter(), scored.collect()[0][0]
+            scored = nd4rs.spark.predict(
+                model, nd4rs.spark.read(path) if is_frame else path, keep=[]
+            )
+            start, total = (
+                time.perf_counter(),
+                scored.selectExpr("sum(prediction[0])").collect()[0][0],
+            )
             taken = time.perf_counter() - start
             assert np.isclose(total, files * model.predict(data)[:, 0].sum(), rtol=1e-4)
-        print(">", name, count * len(data), taken)
+        print(">", f"{name}/{'frame' if is_frame else 'folder'}", count * len(data), taken)
     nd4rs.spark.session().stop()
 
 
@@ -77,9 +87,7 @@ def average(folder: Path) -> None:
         note = lambda _, ends=ends: ends.append(time.perf_counter())  # noqa: E731
         nd4rs.spark.fit(model, path, epochs=4, averaging_frequency=1, on_epoch=note)
         taken = np.diff(ends).min() / 4
-        print(
-            f"Spark, {name}: {state / 1e6:.1f} MB of state; a round of one step {taken:.2f} s"
-        )
+        print(f"Spark, {name}: {state / 1e6:.1f} MB of state; a round of one step {taken:.2f} s")
     nd4rs.spark.session().stop()
 
 

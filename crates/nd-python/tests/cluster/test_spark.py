@@ -119,6 +119,9 @@ def test_dl4js_files_give_dl4js_results(spark):
     scored = nd4rs.spark.predict(model, JOBS / "batches", normalize=False)
     assert scored.columns == ["features", "labels", "prediction"]
     close(column(scored, "prediction"), scores("batches", 10), atol=1e-5)
+    alone = nd4rs.spark.predict(model, JOBS / "batches", keep=[], normalize=False)
+    assert alone.columns == ["prediction"]
+    same(column(alone, "prediction"), column(scored, "prediction"))
     evaluation = nd4rs.spark.evaluate(model, JOBS / "batches", normalize=False)
     assert evaluation.confusion.ravel().tolist() == EXPECTED["batches"]["confusion"]
     with pytest.raises(ValueError, match="normalize=True"):

@@ -5,7 +5,8 @@ be installed on the executors too.
 """
 
 from ._files import read, write
-from ._scoring import evaluate, min_max, predict, standardize
+from ._predicting import predict
+from ._scoring import evaluate, min_max, standardize
 from ._session import session
 from ._source import DataSets
 from ._training import fit

@@ -1,10 +1,12 @@
 """A folder of saved data sets, on any file system that pyarrow reaches."""
 
+import math
 import os
 import pathlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 
 from pyarrow import fs
 
@@ -13,6 +15,8 @@ from .._arrays import Array
 from .._errors import NotFoundError
 from ..options import Path
 
+# As in Spark's own formats.
+_PARTITION_BYTES = 128 << 20
 # No data set has these extensions, so such files are notes beside the data.
 _NOTES = (".crc", ".csv", ".json", ".log", ".md", ".txt")
 
@@ -58,6 +62,14 @@ class Folder:
         if not (files := self.files()):
             raise NotFoundError(f"{self.root}: holds no data sets")
         return files
+
+    @staticmethod
+    def groups(files: list[fs.FileInfo], workers: int) -> list[list[str]]:
+        """The paths of each partition. There are as many for each worker."""
+        each = math.ceil(sum(file.size for file in files) / workers / _PARTITION_BYTES)
+        count = min(workers * max(each, 1), len(files))
+        ends = [len(files) * number // count for number in range(count + 1)]
+        return [[file.path for file in files[start:end]] for start, end in pairwise(ends)]
 
     def load(self, path: str) -> tuple[dict[str, Array], list[str] | None]:
         """A data set's arrays by their roles, and the names of its labels."""

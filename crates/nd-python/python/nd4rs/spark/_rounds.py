@@ -2,84 +2,69 @@
 
 import pickle
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import Window
 from pyspark.sql import functions as sql
 
 from .. import _native
 from .._data import AnySet
-from ..options import Path
 from . import _columns
 from ._arrow import rebatched
-from ._folder import Folder, absolute, blaming
-from ._labels import label_names
-from ._session import session
+from ._examples import Files, Rows
+from ._folder import blaming
 
 Prepare = Callable[[AnySet], "list[_native.Examples]"]
 """On a worker, gives examples the form in which the trainer takes them."""
+Rounds = Callable[[], Iterator[Any]]
+"""Gives the rounds of one epoch. Each is an RDD with a partition for each worker."""
 
 
-class FileRounds:
+@contextmanager
+def of_files(files: Files, workers: int, frequency: int, prepare: Prepare) -> Iterator[Rounds]:
     """Each file is a minibatch, which a worker reads when its round comes."""
+    folder, names, paths = files.folder, files.label_names, [file.path for file in files.files]
 
-    def __init__(self, path: Path) -> None:
-        self.folder = Folder(absolute(path))
-        self.paths = [file.path for file in self.folder.some_files()]
-        arrays, self.label_names = self.folder.load(self.paths[0])
-        self.first = _columns.data_set(arrays)
-        self.context = session().sparkContext
+    def load(path: str) -> "list[_native.Examples]":
+        arrays = folder.load_alike(path, names)
+        with blaming(path):
+            return prepare(_columns.data_set(arrays))
 
-    def start(self, workers: int, frequency: int, prepare: Prepare) -> None:
-        self.workers, self.size, self.prepare = workers, workers * frequency, prepare
+    def rounds() -> Iterator[Any]:
+        for first in range(0, len(paths), workers * frequency):
+            own = paths[first : first + workers * frequency]
+            shares = [own[worker::workers] for worker in range(workers)]
+            yield files.context.parallelize(shares, workers).flatMap(list).flatMap(load)
 
-    def __iter__(self) -> Iterator[Any]:
-        folder, names, prepare = self.folder, self.label_names, self.prepare
-
-        def load(path: str) -> "list[_native.Examples]":
-            arrays = folder.load_alike(path, names)
-            with blaming(path):
-                return prepare(_columns.data_set(arrays))
-
-        for first in range(0, len(self.paths), self.size):
-            paths = self.paths[first : first + self.size]
-            shares = [paths[worker :: self.workers] for worker in range(self.workers)]
-            yield self.context.parallelize(shares, self.workers).flatMap(list).flatMap(load)
-
-    def close(self) -> None:
-        pass
+    yield rounds
 
 
-class FrameRounds:
+@contextmanager
+def of_rows(
+    rows: Rows, workers: int, frequency: int, prepare: Prepare, size: int, seed: int
+) -> Iterator[Rounds]:
     """The rows are shuffled once, and each minibatch is cached with the number of its round."""
 
-    def __init__(self, frame: DataFrame, batch_size: int, seed: int) -> None:
-        self.frame, self.batch_size, self.seed = frame, batch_size, seed
-        self.label_names = label_names(frame.schema)
-        self.first = _columns.first_example(frame)
-        self.context = frame.sparkSession.sparkContext
+    def cut(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for number, batch in enumerate(rebatched(batches, size)):
+            content = pickle.dumps(prepare(_columns.merged(batch)))
+            yield pa.record_batch({"round": [number // frequency], "content": [content]})
 
-    def start(self, workers: int, frequency: int, prepare: Prepare) -> None:
-        size = self.batch_size
+    def rounds() -> Iterator[Any]:
+        for number in range(cached.agg(sql.max("round")).collect()[0][0] + 1):
+            own = cached.where(sql.col("round") == number).rdd
+            yield own.flatMap(lambda row: pickle.loads(row.content))
 
-        def cut(rows: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            for number, batch in enumerate(rebatched(rows, size)):
-                content = pickle.dumps(prepare(_columns.merged(batch)))
-                yield pa.record_batch({"round": [number // frequency], "content": [content]})
-
-        # The order depends only on the rows, so a partition that is computed again is the same.
-        # Equal rows are numbered, or they would all land in one minibatch.
-        frame = self.frame.withColumn("key", sql.xxhash64(sql.lit(self.seed), *self.frame.columns))
-        copy = sql.row_number().over(Window.partitionBy("key").orderBy("key"))
-        frame = frame.withColumn("key", sql.xxhash64("key", copy))
-        frame = frame.repartition(workers, "key").sortWithinPartitions("key").drop("key")
-        self.cached = frame.mapInArrow(cut, "round long, content binary").persist()
-
-    def __iter__(self) -> Iterator[Any]:
-        for number in range(self.cached.agg(sql.max("round")).collect()[0][0] + 1):
-            rows = self.cached.where(sql.col("round") == number).rdd
-            yield rows.flatMap(lambda row: pickle.loads(row.content))
-
-    def close(self) -> None:
-        self.cached.unpersist()
+    # The order depends only on the rows, so a partition that is computed again is the same.
+    # Equal rows are numbered, or they would all land in one minibatch.
+    frame = rows.frame.withColumn("key", sql.xxhash64(sql.lit(seed), *rows.frame.columns))
+    copy = sql.row_number().over(Window.partitionBy("key").orderBy("key"))
+    frame = frame.withColumn("key", sql.xxhash64("key", copy))
+    frame = frame.repartition(workers, "key").sortWithinPartitions("key").drop("key")
+    cached = frame.mapInArrow(cut, "round long, content binary").persist()
+    try:
+        yield rounds
+    finally:
+        cached.unpersist()

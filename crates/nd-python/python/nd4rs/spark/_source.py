@@ -1,12 +1,10 @@
 """Spark's data source for folders of data sets."""
 
 import io
-import math
 import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -23,7 +21,6 @@ from ._folder import Folder, blaming
 from ._labels import label_names
 from ._workers import use_task_cores
 
-_PARTITION_BYTES = 64 << 20
 _EXPORTED = re.compile(r"(dataset|mds)_[^/]*\.bin")
 
 
@@ -38,10 +35,10 @@ class DataSets(datasource.DataSource):
         return "nd4j"
 
     def schema(self) -> StructType:
-        return _schema_of(self._folder())
+        return schema_of(self._folder())
 
     def reader(self, schema: StructType) -> datasource.DataSourceReader:
-        return _Reader(self._folder(), schema, _count(self.options, "partitions", 1))
+        return Reader(self._folder(), schema, _count(self.options, "partitions", 1))
 
     def writer(self, schema: StructType, overwrite: bool) -> datasource.DataSourceArrowWriter:
         return _Writer(self._folder(), schema, _count(self.options, "batch_size", 32), overwrite)
@@ -52,7 +49,7 @@ class DataSets(datasource.DataSource):
         return Folder(self.options["path"])
 
 
-def _schema_of(folder: Folder) -> StructType:
+def schema_of(folder: Folder) -> StructType:
     """That of its first file."""
     arrays, names = folder.load(folder.some_files()[0].path)
     kinds = {name: type_of(array.dtype, array.ndim) for name, array in arrays.items()}
@@ -80,17 +77,14 @@ def _count(options: Mapping[str, str], name: str, default: int) -> int:
     return count
 
 
-class _Reader(datasource.DataSourceReader):
+class Reader(datasource.DataSourceReader):
     def __init__(self, folder: Folder, schema: StructType, fewest: int) -> None:
         self.folder, self.fewest = folder, fewest
-        self.schema, self.label_names = to_arrow_schema(schema), label_names(_schema_of(folder))
+        self.schema, self.label_names = to_arrow_schema(schema), label_names(schema_of(folder))
 
     def partitions(self) -> Sequence[datasource.InputPartition]:
-        files = self.folder.some_files()
-        count = max(self.fewest, math.ceil(sum(file.size for file in files) / _PARTITION_BYTES))
-        ends = np.linspace(0, len(files), min(count, len(files)) + 1).astype(int)
-        paths = [file.path for file in files]
-        return [datasource.InputPartition(paths[start:end]) for start, end in pairwise(ends)]
+        groups = Folder.groups(self.folder.some_files(), self.fewest)
+        return [datasource.InputPartition(paths) for paths in groups]
 
     def read(self, partition: datasource.InputPartition) -> Iterator[pa.RecordBatch]:
         use_task_cores()
@@ -131,7 +125,7 @@ class _Writer(datasource.DataSourceArrowWriter):
         self.staging = f"{folder.root}/.{self.job}"
         existing = [file.path for file in folder.files()]
         if existing and not overwrite:
-            new, old = _saved_form(schema), _saved_form(_schema_of(folder))
+            new, old = _saved_form(schema), _saved_form(schema_of(folder))
             if new != old:
                 raise ValueError(
                     f"{folder.root}: has data sets of {old}, so {new} cannot join them"
