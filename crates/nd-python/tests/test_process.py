@@ -18,6 +18,8 @@ START = f"""
 import os, signal, sys
 import numpy as np
 import nd4rs
+# A shell has the jobs in its background ignore it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 model = nd4rs.Model.load({str(JOBS / "digits.zip")!r})
 x = np.linspace(0, 1, 784, dtype="f4")
 """
@@ -26,7 +28,7 @@ x = np.linspace(0, 1, 784, dtype="f4")
 def run(script, *arguments):
     with python(START + script, *arguments) as process:
         try:
-            return process.communicate(timeout=120)[0].strip()
+            return process.communicate(timeout=60)[0].strip()
         finally:
             process.kill()
 

@@ -93,7 +93,7 @@ fn encoded_replicas_learn_keep_the_same_bits_and_resume() -> Result<()> {
 fn what_is_wrong_on_one_rank_is_an_error_on_both() -> Result<()> {
     let [usual, other] = [false, true].map(|it| network(updater::sgd(0.1), it).unwrap());
     let mut spoilt = digits(0..8)?;
-    spoilt.features = spoilt.features * f64::NAN;
+    spoilt.features *= f64::NAN;
     let cases = [
         (&usual, spoilt, 1, "NaN"),
         (&usual, digits(0..8)?, 2, "the options differ"),
