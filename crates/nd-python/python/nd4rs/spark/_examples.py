@@ -13,7 +13,7 @@ from ..options import Path
 from . import _columns, _labels
 from ._columns import Columns
 from ._files import Data, frame_of
-from ._folder import Folder, absolute
+from ._folder import Folder
 from ._session import session
 from ._workers import use_task_cores
 
@@ -49,7 +49,7 @@ class Files:
     """The data sets in a folder."""
 
     def __init__(self, path: Path) -> None:
-        self.folder = Folder(absolute(path))
+        self.folder = Folder(path)
         self.files = self.folder.some_files()
         self.arrays, self.label_names = self.folder.load(self.files[0].path)
         self.context = session().sparkContext

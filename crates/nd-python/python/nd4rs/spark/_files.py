@@ -30,7 +30,7 @@ def read(
     The labels of the `others` are put in the first folder's order of classes.
     """
     # From within Spark, this error would come wrapped in one of its own.
-    Folder(absolute(path)).some_files()
+    Folder(path).some_files()
     spark = registered(spark) if spark else session()
     reader = spark.read.format("nd4j")
     reader = reader.option("partitions", partitions or spark.sparkContext.defaultParallelism)
@@ -66,7 +66,7 @@ def write(
     """
     if mode not in ("error", "append", "overwrite"):
         raise ValueError(f'mode is "error", "append" or "overwrite", not {mode!r}')
-    folder = Folder(absolute(path))
+    folder = Folder(path)
     existing = folder.files()
     if existing and mode == "error":
         raise FileExistsError(f'{path}: is not empty; add mode="append" or mode="overwrite"')

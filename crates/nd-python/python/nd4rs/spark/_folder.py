@@ -15,6 +15,7 @@ from .._arrays import Array
 from .._errors import NotFoundError
 from ..options import Path
 
+_URI = re.compile(r"\w\w+:/")
 # As in Spark's own formats.
 _PARTITION_BYTES = 128 << 20
 # No data set has these extensions, so such files are notes beside the data.
@@ -24,7 +25,7 @@ _NOTES = (".crc", ".csv", ".json", ".log", ".md", ".txt")
 def absolute(path: Path) -> str:
     """A URI as it is. Executors have another working directory."""
     text = os.fspath(path)
-    return text if re.match(r"\w\w+:/", text) else str(pathlib.Path(text).expanduser().absolute())
+    return text if _URI.match(text) else str(pathlib.Path(text).expanduser().absolute())
 
 
 @contextmanager
@@ -37,9 +38,9 @@ def blaming(path: str) -> Iterator[None]:
 
 
 class Folder:
-    def __init__(self, uri: str) -> None:
-        is_local = not re.match(r"\w\w+:/", uri)
-        found = (fs.LocalFileSystem(), absolute(uri)) if is_local else fs.FileSystem.from_uri(uri)
+    def __init__(self, path: Path) -> None:
+        uri = absolute(path)
+        found = fs.FileSystem.from_uri(uri) if _URI.match(uri) else (fs.LocalFileSystem(), uri)
         self.system, self.root = found[0], found[1].rstrip("/")
 
     def files(self) -> list[fs.FileInfo]:

@@ -20,6 +20,7 @@ from ._arrow import runs, to_column, type_of
 from ._columns import Columns, check_inputs, data_set, roles
 from ._examples import Files
 from ._files import Data, frame_of
+from ._labels import label_names
 from ._source import Reader, schema_of
 from ._workers import Shipment
 
@@ -109,8 +110,9 @@ def _of_files(
     model: Model, files: Files, column: str, keep: Sequence[str] | None, options: RunOptions
 ) -> DataFrame:
     """The worker that reads a file also scores it."""
-    schema = schema_of(files.folder)
-    kept, reader = list(schema.names if keep is None else keep), Reader(files.folder, schema, 1)
+    schema = schema_of(files.arrays, files.label_names)
+    reader = Reader(files.folder, schema, label_names(schema), 1)
+    kept = list(schema.names if keep is None else keep)
     _check_free(column, kept)
     predictor = _Predictor([it for it in schema.names if it.startswith("features")], options)
     first = next(reader.read(InputPartition([files.files[0].path])))

@@ -53,7 +53,7 @@ def of_rows(
             yield pa.record_batch({"round": [number // frequency], "content": [content]})
 
     def rounds() -> Iterator[Any]:
-        for number in range(cached.agg(sql.max("round")).collect()[0][0] + 1):
+        for number in range(count):
             own = cached.where(sql.col("round") == number).rdd
             yield own.flatMap(lambda row: pickle.loads(row.content))
 
@@ -65,6 +65,7 @@ def of_rows(
     frame = frame.repartition(workers, "key").sortWithinPartitions("key").drop("key")
     cached = frame.mapInArrow(cut, "round long, content binary").persist()
     try:
+        count = cached.agg(sql.max("round")).collect()[0][0] + 1
         yield rounds
     finally:
         cached.unpersist()

@@ -14,6 +14,7 @@ from pyspark.sql import datasource
 from pyspark.sql.pandas.types import from_arrow_type, to_arrow_schema
 from pyspark.sql.types import StructType
 
+from .._arrays import Array
 from .._data import DataSet
 from ._arrow import rebatched, to_column, type_of
 from ._columns import ROLE, mask_of, merged
@@ -35,10 +36,12 @@ class DataSets(datasource.DataSource):
         return "nd4j"
 
     def schema(self) -> StructType:
-        return schema_of(self._folder())
+        folder = self._folder()
+        return schema_of(*folder.load(folder.some_files()[0].path))
 
     def reader(self, schema: StructType) -> datasource.DataSourceReader:
-        return Reader(self._folder(), schema, _count(self.options, "partitions", 1))
+        names, fewest = label_names(self.schema()), _count(self.options, "partitions", 1)
+        return Reader(self._folder(), schema, names, fewest)
 
     def writer(self, schema: StructType, overwrite: bool) -> datasource.DataSourceArrowWriter:
         return _Writer(self._folder(), schema, _count(self.options, "batch_size", 32), overwrite)
@@ -49,9 +52,8 @@ class DataSets(datasource.DataSource):
         return Folder(self.options["path"])
 
 
-def schema_of(folder: Folder) -> StructType:
-    """That of its first file."""
-    arrays, names = folder.load(folder.some_files()[0].path)
+def schema_of(arrays: Mapping[str, Array], names: list[str] | None) -> StructType:
+    """That of a folder whose first file has these arrays and label names."""
     kinds = {name: type_of(array.dtype, array.ndim) for name, array in arrays.items()}
     for name, array in arrays.items():
         # ND4J gives a batch a mask only if its sequences differ in length.
@@ -78,9 +80,11 @@ def _count(options: Mapping[str, str], name: str, default: int) -> int:
 
 
 class Reader(datasource.DataSourceReader):
-    def __init__(self, folder: Folder, schema: StructType, fewest: int) -> None:
+    def __init__(
+        self, folder: Folder, schema: StructType, names: list[str] | None, fewest: int
+    ) -> None:
         self.folder, self.fewest = folder, fewest
-        self.schema, self.label_names = to_arrow_schema(schema), label_names(schema_of(folder))
+        self.schema, self.label_names = to_arrow_schema(schema), names
 
     def partitions(self) -> Sequence[datasource.InputPartition]:
         groups = Folder.groups(self.folder.some_files(), self.fewest)
@@ -125,7 +129,7 @@ class _Writer(datasource.DataSourceArrowWriter):
         self.staging = f"{folder.root}/.{self.job}"
         existing = [file.path for file in folder.files()]
         if existing and not overwrite:
-            new, old = _saved_form(schema), _saved_form(schema_of(folder))
+            new, old = _saved_form(schema), _saved_form(schema_of(*folder.load(existing[0])))
             if new != old:
                 raise ValueError(
                     f"{folder.root}: has data sets of {old}, so {new} cannot join them"
