@@ -11,7 +11,7 @@
 #define CALL(name, ...) extern "C" int name(Handle* handle, __VA_ARGS__)
 #define LOCKED std::lock_guard guard(calls)
 
-enum { SUCCESS = 0, NOT_INITIALIZED = 1, INVALID_VALUE = 7, NOT_SUPPORTED = 15 };
+enum { SUCCESS = 0, NOT_INITIALIZED = 1, INVALID_VALUE = 7, ARCH_MISMATCH = 8, NOT_SUPPORTED = 15 };
 enum { F32 = 0, F64 = 1, F16 = 2, BF16 = 14 };
 enum { COMPUTE_32F = 68, COMPUTE_64F = 70, COMPUTE_TF32 = 77, WHOLE_PRECISION_SUMS = 16 };
 using Size = int64_t;
@@ -24,7 +24,16 @@ struct Handle {
 
 extern "C" int cublasCreate_v2(Handle** handle) {
     LOCKED;
-    return has_room() ? (*handle = new Handle, SUCCESS) : NOT_INITIALIZED;
+    require(current, "cuBLAS needs a current context");
+    if (!has_room() || VERSION / 1000 > DRIVER_VERSION / 1000) return NOT_INITIALIZED;
+    return record("start cuBLAS " + std::to_string(VERSION)), *handle = new Handle, SUCCESS;
+}
+
+extern "C" int cublasDestroy_v2(Handle* handle) { return delete handle, SUCCESS; }
+extern "C" int cublasGetProperty(int which, int* value) { return *value = which == 0 ? VERSION / 1000 : VERSION % 1000 / 10, SUCCESS; }
+
+extern "C" const char* cublasGetStatusName(int status) {
+    return status == ARCH_MISMATCH ? "CUBLAS_STATUS_ARCH_MISMATCH" : status == INVALID_VALUE ? "CUBLAS_STATUS_INVALID_VALUE" : "CUBLAS_STATUS_OTHER";
 }
 
 CALL(cublasSetStream_v2, Stream* stream) { return handle->stream = stream, SUCCESS; }
@@ -47,13 +56,13 @@ template <class T> static bool is_vector(const T* first, Size len, Size step) { 
 
 static int queue(Handle* handle, bool is_valid, std::function<void()> work) {
     if (!is_valid) return INVALID_VALUE;
-    return handle->stream->push(work), SUCCESS;
+    return record("launch blas"), handle->stream->push(work), SUCCESS;
 }
 
 // A result on the host is there when the call returns.
 static int run(Handle* handle, bool is_valid, std::function<void()> work) {
     const int status = queue(handle, is_valid, work);
-    return handle->stream->run_until(handle->stream->pushed()), status;
+    return record("wait blas"), handle->stream->run_until(handle->stream->pushed()), status;
 }
 
 #define ROUTINES(T, L, l)                                                                                               \
@@ -143,51 +152,75 @@ static float from_bits(uint32_t bits) {
     return x;
 }
 
-// Multiplies in f32 what `read` makes of the operands' elements, and stores what `write` makes of the results.
-template <class T, class Read, class Write>
-static void gemm_as_floats(Gemm g, float alpha, const T* a, const T* b, float beta, T* c, Read read, Write write) {
-    const auto floats = [&](const T* x, Size rows, Size cols, Size leading, int transposes) {
+// A matrix of any of the three narrower types.
+struct Floats {
+    void* first;
+    int type;
+
+    float get(Size i) const {
+        if (type == F32) return ((float*)first)[i];
+        return type == F16 ? f16_to_f32(((uint16_t*)first)[i]) : from_bits(uint32_t(((uint16_t*)first)[i]) << 16);
+    }
+
+    void set(Size i, float x) const {
+        if (type == F32) ((float*)first)[i] = x;
+        else ((uint16_t*)first)[i] = type == F16 ? f32_to_f16(x) : shortened(x, 7) >> 16;
+    }
+
+    // Column-major, with so many bits of each mantissa.
+    std::vector<float> dense(Size rows, Size cols, Size leading, int transposes, int kept) const {
         std::vector<float> values(rows * cols);
-        for (Size i = 0; i < rows * cols; i++) values[i] = read(x[transposes ? i % rows * leading + i / rows : i / rows * leading + i % rows]);
+        for (Size i = 0; i < rows * cols; i++) {
+            const float x = get(transposes ? i % rows * leading + i / rows : i / rows * leading + i % rows);
+            values[i] = kept < 23 ? from_bits(shortened(x, kept)) : x;
+        }
         return values;
-    };
-    auto sums = floats(c, g.m, g.n, g.ldc, 0);
-    cblas_sgemm(ORDER, CblasNoTrans, CblasNoTrans, g.m, g.n, g.k, alpha, floats(a, g.m, g.k, g.lda, g.ta).data(), g.m,
-                floats(b, g.k, g.n, g.ldb, g.tb).data(), g.k, beta, sums.data(), g.m);
-    for (Size i = 0; i < g.m * g.n; i++) c[i / g.m * g.ldc + i % g.m] = write(sums[i]);
+    }
+};
+
+static void gemm_as_floats(Gemm g, float alpha, Floats a, Floats b, float beta, Floats c, int kept) {
+    auto sums = c.dense(g.m, g.n, g.ldc, 0, 23);
+    cblas_sgemm(ORDER, CblasNoTrans, CblasNoTrans, g.m, g.n, g.k, alpha, a.dense(g.m, g.k, g.lda, g.ta, kept).data(), g.m,
+                b.dense(g.k, g.n, g.ldb, g.tb, kept).data(), g.k, beta, sums.data(), g.m);
+    for (Size i = 0; i < g.m * g.n; i++) c.set(i / g.m * g.ldc + i % g.m, sums[i]);
+}
+
+static Size width(int type) { return type == F64 ? 8 : type == F32 ? 4 : 2; }
+
+// Matrix `i` of a stack, or null if the sizes describe none.
+static char* matrix(const void* first, int type, Size i, Size step, Size rows, Size cols, Size leading, int transposes) {
+    char* own = (char*)first + i * step * width(type);
+    if (transposes) std::swap(rows, cols);
+    return is_matrix(own, rows * width(type), cols, leading * width(type)) ? own : nullptr;
 }
 
 CALL(cublasGemmStridedBatchedEx_64, int ta, int tb, Size m, Size n, Size k, const void* alpha, const void* a, int type,
      Size lda, Size da, const void* b, int b_type, Size ldb, Size db, const void* beta, void* c, int c_type, Size ldc,
      Size dc, Size count, int compute) {
     LOCKED;
-    require(type == b_type && type == c_type && da >= 0 && db >= 0 && dc >= 0, "only one type, and forward stacks, are emulated");
+    require(da >= 0 && db >= 0 && dc >= 0, "only forward stacks are emulated");
     require(handle->math_mode == WHOLE_PRECISION_SUMS, "halves must be summed in f32");
-    const bool is_tf32 = type == F32 && compute == COMPUTE_TF32;
+    const int architecture = current->architecture;
+    if (VERSION >= 13000 ? architecture < 75 : VERSION < 12080 && architecture >= 100) return ARCH_MISMATCH;
+    const bool is_half = type == F16 || type == BF16, is_tf32 = type == F32 && compute == COMPUTE_TF32;
+    if (type != b_type || (type != c_type && !(is_half && c_type == F32))) return NOT_SUPPORTED;
     if (compute != (type == F64 ? COMPUTE_64F : COMPUTE_32F) && !is_tf32) return NOT_SUPPORTED;
-    if (type == BF16 && current->architecture < 80) return NOT_SUPPORTED;
+    if (type == BF16 && architecture < 80) return NOT_SUPPORTED;
 
     const Gemm g = {ta, tb, m, n, k, lda, ldb, ldc};
-    const auto each = [&](auto element, auto factor, auto multiply) {
-        using T = decltype(element);
-        const auto times = *(const decltype(factor)*)alpha, kept = *(const decltype(factor)*)beta;
-        for (Size i = 0; i < count; i++) {
-            const T *x = (const T*)a + i * da, *y = (const T*)b + i * db;
-            T* z = (T*)c + i * dc;
-            const bool is_valid = is_matrix(x, m, k, lda, ta) && is_matrix(y, k, n, ldb, tb) && is_matrix(z, m, n, ldc);
-            if (queue(handle, is_valid, [=] { multiply(times, x, y, kept, z); }) != SUCCESS) return INVALID_VALUE;
-        }
-        return SUCCESS;
-    };
-    const auto direct = [=](auto gemm) {
-        return [=](auto times, auto x, auto y, auto kept, auto z) { gemm(ORDER, op(ta), op(tb), m, n, k, times, x, lda, y, ldb, kept, z, ldc); };
-    };
-    const auto converted = [=](auto read, auto write) {
-        return [=](float times, auto x, auto y, float kept, auto z) { gemm_as_floats(g, times, x, y, kept, z, read, write); };
-    };
-    if (type == F64) return each(0.0, 0.0, direct(cblas_dgemm));
-    if (type == F16) return each(uint16_t(), 0.f, converted(f16_to_f32, f32_to_f16));
-    if (type == BF16) return each(uint16_t(), 0.f, converted([](uint32_t x) { return from_bits(x << 16); }, [](float x) { return shortened(x, 7) >> 16; }));
-    if (is_tf32) return each(0.f, 0.f, converted([](float x) { return from_bits(shortened(x, 10)); }, [](float x) { return x; }));
-    return each(0.f, 0.f, direct(cblas_sgemm));
+    const double times = type == F64 ? *(double*)alpha : *(float*)alpha, old = type == F64 ? *(double*)beta : *(float*)beta;
+    // Before Ampere, cuBLAS takes a request for TF32 as one for f32.
+    const int kept = is_tf32 && architecture >= 80 ? 10 : 23;
+    for (Size i = 0; i < count; i++) {
+        char *x = matrix(a, type, i, da, m, k, lda, ta), *y = matrix(b, type, i, db, k, n, ldb, tb);
+        char* z = matrix(c, c_type, i, dc, m, n, ldc, 0);
+        if (!x || !y || !z) return INVALID_VALUE;
+        handle->stream->push([=] {
+            if (type == F64) cblas_dgemm(ORDER, op(ta), op(tb), m, n, k, times, (double*)x, lda, (double*)y, ldb, old, (double*)z, ldc);
+            else if (!is_half && kept == 23) cblas_sgemm(ORDER, op(ta), op(tb), m, n, k, times, (float*)x, lda, (float*)y, ldb, old, (float*)z, ldc);
+            else gemm_as_floats(g, times, {x, type}, {y, type}, old, {z, c_type}, kept);
+        });
+    }
+    const char* name = is_tf32 ? "tf32" : type == F16 ? "f16" : type == BF16 ? "bf16" : type == F32 ? "f32" : "f64";
+    return record(std::string("launch gemm ") + name), SUCCESS;
 }

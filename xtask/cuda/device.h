@@ -9,8 +9,8 @@
 #define __popcll __builtin_popcountll
 
 extern "C" {
-struct Index { unsigned x; };
-extern Index threadIdx, blockIdx, blockDim;
+struct uint3 { unsigned x; };
+extern uint3 threadIdx, blockIdx, blockDim;
 void __syncthreads();
 unsigned __shfl_sync(unsigned mask, unsigned value, unsigned lane);
 float f16_to_f32(unsigned short bits);

@@ -3,25 +3,37 @@
 #include <dlfcn.h>
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 
 #include "emulator.h"
 
 #define CALL(name, ...) extern "C" int name(__VA_ARGS__)
 #define LOCKED std::lock_guard guard(calls)
-#define IN_CONTEXT LOCKED; require(current, "a call needs a current context")
+#define IN_CONTEXT LOCKED; require(current && current->holders > 0, "a call needs a current context")
 
-enum { SUCCESS = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, INVALID_IMAGE = 200 };
+enum { SUCCESS = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, INVALID_IMAGE = 200, NO_BINARY_FOR_GPU = 209 };
 // Only what is touched takes real memory.
 constexpr size_t MEMORY_BYTES = 32ull << 30, PAGE = 4096, ALIGNMENT = 256;
+constexpr int GPU_COUNT = 2;
 constexpr size_t LARGEST_WITH_JUNK = 64 << 20, LONGEST_QUEUE = 4096, MOST_ARGUMENT_BYTES = 4096;
 
+static int setting(const char* name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
+
+const int DRIVER_VERSION = setting("ND4RS_EMULATED_DRIVER", 13000);
 std::mutex calls;
 thread_local Gpu* current;
-static Gpu gpus[] = {{90}, {75}};
+// They outlive the process's other threads.
+static Gpu* const gpus = new Gpu[GPU_COUNT]{{setting("ND4RS_EMULATED_GPU", 90)}, {75}};
 static std::map<uintptr_t, size_t> pinned;
+
+void record(const std::string& event) {
+    static FILE* const log = getenv("ND4RS_EMULATOR_LOG") ? fopen(getenv("ND4RS_EMULATOR_LOG"), "a") : nullptr;
+    if (log) fprintf(log, "%s\n", event.c_str()), fflush(log);
+}
 
 void require(bool holds, const char* rule) {
     if (holds) return;
@@ -57,16 +69,41 @@ void Stream::run_until(uint64_t count) {
 CALL(cuInit, unsigned) {
     // Kernels find the built-ins and the maths library through this one.
     Dl_info self;
-    require(dladdr(gpus, &self) && dlopen(self.dli_fname, RTLD_NOW | RTLD_GLOBAL), "the emulator must find itself");
+    require(dladdr(&calls, &self) && dlopen(self.dli_fname, RTLD_NOW | RTLD_GLOBAL), "the emulator must find itself");
     return SUCCESS;
 }
 
-CALL(cuLibraryLoadData) { return INVALID_VALUE; }
-CALL(cuDeviceGetCount, int* count) { return *count = std::size(gpus), SUCCESS; }
+CALL(cuDriverGetVersion, int* version) { return *version = DRIVER_VERSION, SUCCESS; }
+CALL(cuDeviceGetCount, int* count) { return *count = GPU_COUNT, SUCCESS; }
 CALL(cuDeviceGet, int* device, int ordinal) { return *device = ordinal, SUCCESS; }
 CALL(cuDeviceTotalMem_v2, size_t* bytes, int) { return *bytes = MEMORY_BYTES, SUCCESS; }
-CALL(cuDevicePrimaryCtxRetain, Gpu** context, int device) { return *context = gpus + device, SUCCESS; }
+
+CALL(cuGetErrorName, int status, const char** name) {
+    *name = status == INVALID_IMAGE ? "CUDA_ERROR_INVALID_IMAGE" : status == INVALID_VALUE ? "CUDA_ERROR_INVALID_VALUE" : nullptr;
+    return *name ? SUCCESS : INVALID_VALUE;
+}
+
+CALL(cuDevicePrimaryCtxRetain, Gpu** context, int device) { LOCKED; return *context = gpus + device, gpus[device].holders++, SUCCESS; }
+
+CALL(cuDevicePrimaryCtxRelease_v2, int device) {
+    LOCKED;
+    require(gpus[device].holders-- > 0, "only a context that is held can be released");
+    return record("release with " + std::to_string(gpus[device].used_bytes) + " bytes"), SUCCESS;
+}
+
+// The contexts below the thread's current one.
+static thread_local struct Below : std::vector<Gpu*> {
+    ~Below() { require(empty(), "a thread must pop each context that it pushes"); }
+} below;
+
+CALL(cuCtxGetCurrent, Gpu** context) { return *context = current, SUCCESS; }
 CALL(cuCtxSetCurrent, Gpu* context) { return current = context, SUCCESS; }
+CALL(cuCtxPushCurrent_v2, Gpu* context) { return below.push_back(current), current = context, SUCCESS; }
+
+CALL(cuCtxPopCurrent_v2, Gpu** context) {
+    require(!below.empty(), "only a context that was pushed can be popped");
+    return *context = current, current = below.back(), below.pop_back(), SUCCESS;
+}
 
 CALL(cuDeviceGetAttribute, int* value, int attribute, int device) {
     enum { MAJOR = 75, MINOR = 76 };
@@ -84,6 +121,7 @@ CALL(cuMemAlloc_v2, uintptr_t* address, size_t bytes) {
     void* start = mmap(nullptr, pages + PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     require(start != MAP_FAILED && mprotect(start, pages, PROT_READ | PROT_WRITE) == 0, "the host must have address space");
     if (bytes <= LARGEST_WITH_JUNK) memset(start, 0xA5, pages);
+    record("allocate");
     *address = uintptr_t(start) + pages - rounded_up(bytes, ALIGNMENT);
     current->blocks[*address] = bytes;
     current->used_bytes += bytes;
@@ -94,6 +132,7 @@ CALL(cuMemFree_v2, uintptr_t address) {
     IN_CONTEXT;
     const auto block = current->blocks.extract(address);
     require(!block.empty(), "only a live block of the current GPU can be freed");
+    record("wait free");
     current->used_bytes -= block.mapped();
     munmap((void*)(address / PAGE * PAGE), rounded_up(block.mapped(), PAGE) + PAGE);
     return SUCCESS;
@@ -109,6 +148,7 @@ static int transfer(void* to, const void* from, size_t bytes, Stream* stream, bo
     IN_CONTEXT;
     require_on_gpu(is_upload ? to : from, bytes);
     require(contains(pinned, uintptr_t(is_upload ? from : to), bytes), "a transfer must use pinned memory");
+    record(is_upload ? "upload" : "download");
     stream->push([=] { memcpy(to, from, bytes); });
     return SUCCESS;
 }
@@ -117,7 +157,26 @@ CALL(cuMemcpyHtoDAsync_v2, void* to, const void* from, size_t bytes, Stream* str
 CALL(cuMemcpyDtoHAsync_v2, void* to, const void* from, size_t bytes, Stream* stream) { return transfer(to, from, bytes, stream, false); }
 
 CALL(cuStreamCreate, Stream** stream, unsigned) { IN_CONTEXT; return *stream = new Stream{current}, SUCCESS; }
-CALL(cuStreamSynchronize, Stream* stream) { IN_CONTEXT; return stream->run_until(stream->pushed()), SUCCESS; }
+CALL(cuStreamDestroy_v2, Stream* stream) { IN_CONTEXT; return delete stream, SUCCESS; }
+
+static std::atomic<bool> is_stalled;
+static std::atomic<int> stalled_threads;
+
+// For tests: while the GPU is stalled, a wait for its work does not return. Gives how many are waiting.
+CALL(emulator_stall, bool stalls) { return is_stalled = stalls, stalled_threads; }
+
+static int wait_for(Stream* stream, uint64_t count) {
+    if (LOCKED; count <= stream->done) return SUCCESS;
+    for (stalled_threads++; is_stalled;) std::this_thread::yield();
+    stalled_threads--;
+    IN_CONTEXT;
+    return stream->run_until(count), SUCCESS;
+}
+
+CALL(cuStreamSynchronize, Stream* stream) {
+    record("wait stream");
+    return wait_for(stream, [=] { IN_CONTEXT; return stream->pushed(); }());
+}
 
 struct Event {
     Gpu* gpu;
@@ -134,9 +193,9 @@ CALL(cuEventRecord, Event* event, Stream* stream) {
 }
 
 CALL(cuEventSynchronize, Event* event) {
-    IN_CONTEXT;
-    if (event->stream) event->stream->run_until(event->count);
-    return SUCCESS;
+    if (!event->stream) return SUCCESS;
+    if (LOCKED; event->count > event->stream->done) record("wait event");
+    return wait_for(event->stream, event->count);
 }
 
 struct Function {
@@ -144,16 +203,20 @@ struct Function {
     void* library;
 };
 
-// A binary is the architecture that it is for, and the path of a shared library.
+// A binary is the version of its compiler, the architecture that it is for, and the path of a shared library.
 CALL(cuModuleLoadData, Function** module, const char* binary) {
     IN_CONTEXT;
     if (!has_room()) return OUT_OF_MEMORY;
-    char* path;
-    if (strtol(binary, &path, 10) != current->architecture) return INVALID_IMAGE;
-    void* library = dlopen(path + 1, RTLD_NOW);
+    int version, architecture, path;
+    if (sscanf(binary, "%d %d %n", &version, &architecture, &path) != 2 || version / 1000 > DRIVER_VERSION / 1000) return INVALID_IMAGE;
+    // Machine code runs on the later GPUs of its own generation.
+    if (architecture / 10 != current->architecture / 10 || architecture > current->architecture) return NO_BINARY_FOR_GPU;
+    void* library = dlopen(binary + path, RTLD_NOW);
     require(library, dlerror());
     return *module = new Function{current, library}, SUCCESS;
 }
+
+CALL(cuModuleUnload, Function* module) { IN_CONTEXT; return delete module, SUCCESS; }
 
 CALL(cuModuleGetFunction, Function** function, Function* module, const char* name) {
     IN_CONTEXT;
@@ -173,9 +236,10 @@ CALL(cuLaunchKernel, Function* function, unsigned blocks, unsigned grid_y, unsig
     require(bytes == *(size_t*)dlsym(function->library, "argument_bytes"), "the arguments must have the kernel's size");
 
     const std::vector<uint64_t> words((uint64_t*)extra[1], (uint64_t*)extra[1] + bytes / 8);
-    for (const Gpu& other : gpus) {
-        for (uint64_t word : words) require(&other == current || !contains(other.blocks, word, 1), "a kernel cannot reach another GPU");
+    for (const Gpu* other = gpus; other < gpus + GPU_COUNT; other++) {
+        for (uint64_t word : words) require(other == current || !contains(other->blocks, word, 1), "a kernel cannot reach another GPU");
     }
+    record(std::string("launch ") + (const char*)dlsym(function->library, "kernel_name"));
     const auto entry = (Entry)dlsym(function->library, "run_thread");
     stream->push([=] { run_grid(entry, words.data(), blocks, threads); });
     return SUCCESS;

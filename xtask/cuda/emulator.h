@@ -7,6 +7,13 @@
 // - Kernels are compiled to trap on undefined behaviour, misaligned loads among it.
 // - Loading a kernel and starting cuBLAS need free memory.
 // - A barrier or shuffle that some thread does not reach ends the process.
+// - A thread must not end with a context that it has pushed.
+//
+// NVRTC and cuBLAS are built once for each VERSION, such as 12090 for 12.9. The driver reads these:
+//
+// - ND4RS_EMULATED_DRIVER: the version of CUDA that it runs, or else 13000.
+// - ND4RS_EMULATED_GPU: the architecture of the first GPU, or else 90. The second has 75.
+// - ND4RS_EMULATOR_LOG: a file that gets a line for each launch, wait, compilation and so on.
 #pragma once
 
 #include <cstddef>
@@ -14,6 +21,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <string>
 #include <vector>
 
 struct Gpu {
@@ -21,6 +29,8 @@ struct Gpu {
     // The size at each address.
     std::map<uintptr_t, size_t> blocks = {};
     size_t used_bytes = 0;
+    // Of its primary context.
+    int holders = 0;
 };
 
 struct Stream {
@@ -37,6 +47,11 @@ struct Stream {
 // Held by every call of the driver and of cuBLAS, and so while any kernel runs.
 extern std::mutex calls;
 extern thread_local Gpu* current;
+
+extern const int DRIVER_VERSION;
+
+// Adds a line to the log, if there is one.
+void record(const std::string& event);
 
 // Ends the process unless the rule holds.
 void require(bool holds, const char* rule);

@@ -1,52 +1,63 @@
 #!/usr/bin/env bash
 # Tests and times nd4rs on this machine's first GPU. It needs Python with PyTorch, and fails if the
-# GPU cannot be used. Arguments pick among the steps `tests`, `sanitizer` and `bench`.
+# GPU cannot be used. Arguments pick among the steps `tests`, `bench` and `sanitizer`.
+# It stops after LIMIT seconds, and what has not ended by then has failed.
 set -uo pipefail
 cd "$(dirname "$0")"
 python=${PYTHON:-python3}
+limit=${LIMIT:-570}
 
-# PyTorch's wheels bring NVRTC and cuBLAS. Names without a version are looked for first, and only a
-# toolkit has those, so the wheels get them here. Otherwise a toolkit's cuBLAS would be paired with
-# the wheel's cuBLASLt, and timed against another release.
-links=$(mktemp -d)
-trap 'rm -r "$links"' EXIT
+# PyTorch's wheels bring NVRTC and cuBLAS, and both sides should be timed on the same ones.
 libraries=$("$python" -c '
 import pathlib, sys
-links = pathlib.Path(sys.argv[1])
-found = [path.resolve() for folder in sys.path for path in pathlib.Path(folder).glob("nvidia/*/lib")]
-for name in ("libnvrtc.so", "libcublas.so"):
-    if files := [file for folder in found for file in folder.glob(name + ".*")]:
-        (links / name).symlink_to(files[0])
-print(":".join(map(str, [links, *found])))' "$links") || exit
-export LD_LIBRARY_PATH="$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
-export ND4RS_TEST_DEVICE=cuda:0 ND4RS_FIXTURES="$PWD/fixtures"
+print(*(f"{path.resolve()}:" for folder in sys.path for path in pathlib.Path(folder).glob("nvidia/*/lib")), sep="")') || exit
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+export LD_LIBRARY_PATH="$libraries${LD_LIBRARY_PATH:-/usr/local/cuda/lib64}" PATH="$PATH:/usr/local/cuda/bin"
+export ND4RS_TEST_DEVICE=cuda:0 ND4RS_FIXTURES="$PWD/fixtures" ND4RS_BENCH_MODELS="$scratch"
+export ND4RS_KERNEL_CACHE="$scratch/kernels" PYTHONDONTWRITEBYTECODE=1
+
+skipped=(--skip emulated) sizes=() sanitizer=(compute-sanitizer --error-exitcode 1 --tool)
+if [[ -v ND4RS_EMULATOR ]]; then
+    # The emulator makes the sanitizer's checks itself, and is far too slow for the real sizes.
+    skipped+=(--skip hardware) sizes=(--peer cpu --small) sanitizer=(env --unset) limit=${LIMIT:-3600}
+fi
+
+in_time() {
+    timeout "$((limit > SECONDS ? limit - SECONDS : 1))" "$@" && return
+    (($? == 124)) && echo "$1 has run out of time"
+    return 1
+}
 
 tests() {
     local failed=0
-    ./gpu --ignored --skip emulated || failed=1
-    ./ops golden:: || failed=1
-    ./models golden:: running:: custom:: || failed=1
-    ./tensorflow golden:: checks:: || failed=1
+    in_time ./gpu --ignored "${skipped[@]}" || failed=1
+    in_time ./ops golden:: || failed=1
+    in_time ./models golden::newest running:: custom:: || failed=1
+    in_time ./tensorflow golden:: checks:: || failed=1
     return $failed
 }
 
+bench() {
+    in_time "$python" bench_gpu.py ./nd-bench-gpu networks "${sizes[@]}"
+}
+
 sanitizer() {
+    in_time "${sanitizer[@]}" memcheck ./gpu --ignored agreement:: layers:: || return
+    # Only the reductions and their like share memory or have barriers.
     local tool
-    for tool in memcheck racecheck synccheck; do
-        PATH="$PATH:/usr/local/cuda/bin" compute-sanitizer --tool "$tool" --error-exitcode 1 ./gpu --ignored agreement || return
+    for tool in racecheck synccheck; do
+        in_time "${sanitizer[@]}" "$tool" ./gpu --ignored agreement:: layers::rows || return
     done
 }
 
-bench() {
-    "$python" bench_gpu.py ./nd-bench-gpu
-}
-
 status=0
-for step in ${*:-tests sanitizer bench}; do
-    echo "== $step"
+for step in ${*:-tests bench sanitizer}; do
+    echo "== ($SECONDS s) $step"
     case $step in
-        tests | sanitizer | bench) "$step" ;;
+        tests | bench | sanitizer) "$step" ;;
         *) false ;;
     esac || { echo "== $step FAILED"; status=1; }
 done
+echo "== ($SECONDS s) done"
 exit $status

@@ -7,8 +7,8 @@
 #include "emulator.h"
 
 extern "C" {
-struct Index { unsigned x; };
-Index threadIdx, blockIdx, blockDim;
+struct uint3 { unsigned x; };
+uint3 threadIdx, blockIdx, blockDim;
 }
 
 constexpr unsigned WARP = 32, MOST_THREADS = 1024;

@@ -25,7 +25,8 @@ class Parameters:
         self.trained: list[Tensor] = []
 
     def __getitem__(self, name: str) -> Tensor:
-        values = torch.from_numpy(np.load(self.files[name]))
+        # Unlike from_numpy, this follows `with torch.device(..)`.
+        values = torch.tensor(np.load(self.files[name]))
         if values.dim() == 4:
             return values.clone(memory_format=torch.channels_last)
         return values.squeeze().clone()

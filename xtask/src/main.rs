@@ -53,7 +53,7 @@ enum Step {
     /// Fuzz the parsers, starting from fixtures/
     Fuzz(fuzz::Args),
     /// Pack the tests and the benchmark for a machine with a GPU
-    GpuBundle,
+    GpuBundle(cuda::bundle::Args),
     /// Check that the real ND4J, NumPy, safetensors and TensorFlow read what we write
     Interop {
         /// Check only the word vectors
@@ -98,7 +98,7 @@ fn main() -> anyhow::Result<()> {
         Step::Cuda(args) => cuda::emulated::run(&args),
         Step::Differential(args) => differential::run(&args),
         Step::Fuzz(args) => fuzz::run(&args),
-        Step::GpuBundle => cuda::bundle::run(),
+        Step::GpuBundle(args) => cuda::bundle::run(&args),
         Step::Interop { drafts: true, corpus, .. } => {
             interop::training::run().and_then(|()| interop::drafts::run(corpus.as_deref()))
         }

@@ -177,10 +177,14 @@ pub fn python_program(name: &str) -> Result<Command> {
 /// As [`python_program`], in an environment with PyTorch. That is conda-forge's build, since
 /// PyPI's brings gigabytes of CUDA; it needs `micromamba`.
 pub fn pytorch_program(name: &str) -> Result<Command> {
-    let environment = conda("pytorch", &["pytorch-cpu=2.14.1", "numpy=2"])?;
-    let mut command = Command::new(environment.join("bin/python"));
+    let mut command = Command::new(pytorch()?);
     command.arg(files::root().join(format!("xtask/python/{name}.py")));
     Ok(command)
+}
+
+/// The interpreter of [`pytorch_program`].
+pub fn pytorch() -> Result<PathBuf> {
+    Ok(conda("pytorch", &["pytorch-cpu=2.14.1", "numpy=2"])?.join("bin/python"))
 }
 
 /// An environment with these packages of conda-forge. It needs `micromamba`.

@@ -68,8 +68,8 @@ pub struct Running {
     /// Where to run: cpu, cuda, or like cuda:1
     #[arg(long, default_value = "cpu")]
     device: String,
-    /// How to multiply by weights: f32, or bf16, which is faster on processors that have it and keeps
-    /// about two digits
+    /// How to multiply by weights: f32, or faster with fewer digits, bf16 on a processor or GPU that
+    /// has it, and tf32 or f16 on a GPU
     #[arg(long, default_value = "f32")]
     precision: String,
 }

@@ -1,69 +1,35 @@
-//! Element-wise kernels, written a step at a time.
+//! Element-wise kernels: some [`Steps`], and the arrays that they read and write.
 
-use std::array;
-use std::fmt::{self, Display, Write};
+use std::{array, fmt};
 
 use nd_buffer::HostArray;
 use nd_buffer::internal::{Input, Operand};
 use nd_core::internal::{Loop, LoopNest, MOST_INPUTS};
-use nd_core::{DType, Order, Result, bail};
+use nd_core::{DType, Result, bail};
 
 use crate::Gpu;
 use crate::launch::{Launch, kernel};
+use crate::steps::{Steps, Value, listed};
 
 /// The widest load that a thread can make.
 const PACK_BYTES: usize = 16;
 /// Longer packs make more code, and no more speed.
 const LONGEST_PACK: usize = 8;
 
-/// A variable of the kernel.
-#[derive(Clone, Copy)]
-pub(crate) struct Value {
-    number: usize,
-    dtype: DType,
-}
-
-impl Display for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "v{}", self.number)
-    }
-}
-
 pub(crate) struct Formula<'a> {
     out: Operand<'a>,
     inputs: Vec<(Operand<'a>, Value)>,
-    /// The bytes of each.
-    numbers: Vec<u64>,
-    steps: String,
-    values: usize,
+    pub(crate) steps: Steps,
 }
 
 impl<'a> Formula<'a> {
     pub(crate) fn writing(out: Operand<'a>) -> Self {
-        Self {
-            out,
-            inputs: Vec::new(),
-            numbers: Vec::new(),
-            steps: String::with_capacity(256),
-            values: 0,
-        }
-    }
-
-    fn value(&mut self, dtype: DType) -> Value {
-        self.values += 1;
-        Value { number: self.values, dtype }
-    }
-
-    fn step(&mut self, dtype: DType, code: fmt::Arguments<'_>) -> Value {
-        let value = self.value(dtype);
-        writeln!(self.steps, "    const {dtype} {value} = {code};")
-            .expect("a string takes any text");
-        value
+        Self { out, inputs: Vec::new(), steps: Steps::new() }
     }
 
     /// An element of an array on the output's GPU, taken as `dtype`, which has its width.
     pub(crate) fn element_as(&mut self, array: Operand<'a>, dtype: DType) -> Value {
-        let value = self.value(dtype);
+        let value = self.steps.value(dtype);
         self.inputs.push((array, value));
         value
     }
@@ -75,46 +41,22 @@ impl<'a> Formula<'a> {
 
     /// An element of `x`, or its value if it is a number on the host.
     pub(crate) fn array(&mut self, x: &'a HostArray) -> Result<Value> {
-        if x.is_number() { self.number(x, x.dtype()) } else { Ok(self.element(x)) }
+        if x.is_number() { self.steps.number(x, x.dtype()) } else { Ok(self.element(x)) }
     }
 
     /// As [`Formula::array`], cast to `dtype`.
     pub(crate) fn input(&mut self, input: Input<'a>, dtype: DType) -> Result<Value> {
         let value = match input {
-            Input::Array(x) if x.is_number() => self.number(&x.cast(dtype)?, dtype)?,
+            Input::Array(x) if x.is_number() => self.steps.number(&x.cast(dtype)?, dtype)?,
             Input::Array(x) => self.element(x),
             Input::Target => self.element(self.out),
         };
-        Ok(self.cast(value, dtype))
-    }
-
-    /// The bytes of a scalar on the host, taken as `dtype`, which has its width. It is an argument,
-    /// so another value needs no other kernel.
-    pub(crate) fn number(&mut self, x: &HostArray, dtype: DType) -> Result<Value> {
-        let (mut word, index) = ([0; 8], self.numbers.len());
-        let element = x.to_buffer(Order::C)?;
-        let bytes = element.as_bytes()?;
-        word[..bytes.len()].copy_from_slice(bytes);
-        self.numbers.push(u64::from_ne_bytes(word));
-        Ok(self.step(dtype, format_args!("bits_as<{dtype}>(numbers[{index}])")))
-    }
-
-    pub(crate) fn cast(&mut self, value: Value, dtype: DType) -> Value {
-        if value.dtype == dtype {
-            value
-        } else {
-            self.step(dtype, format_args!("to<{dtype}>({value})"))
-        }
-    }
-
-    /// A function of `ops.cu`, which gives `dtype`.
-    pub(crate) fn call(&mut self, op: impl Display, arguments: &[Value], dtype: DType) -> Value {
-        self.step(dtype, format_args!("op_{op}({})", listed(arguments.iter())))
+        Ok(self.steps.cast(value, dtype))
     }
 
     /// Writes `result`, cast to the output's dtype.
     pub(crate) fn run(mut self, result: Value) -> Result<()> {
-        let result = self.cast(result, self.out.dtype());
+        let result = self.steps.cast(result, self.out.dtype());
         self.run_as_it_is(result)
     }
 
@@ -138,6 +80,7 @@ impl<'a> Formula<'a> {
         let repeats = packable(operands, nest.loops(), pack);
         let packs = if repeats.is_some() { len / pack } else { 0 };
 
+        let numbers = self.steps.words();
         let values = || self.inputs.iter().map(|input| input.1);
         let inputs = values()
             .zip(1..)
@@ -149,24 +92,16 @@ impl<'a> Formula<'a> {
             .with_type("Inputs", format_args!("List<{}>", listed(inputs)))
             .line(format_args!(
                 "inline Out formula(const u64* numbers{parameters}) {{\n{}    return {result};\n}}",
-                self.steps
+                self.steps.code
             ))
             .with_constant("PACK", pack)
             .bits(operands.iter().map(|x| x.address() as u64))
-            // C++ has no empty arrays.
-            .with_constant("NUMBERS", self.numbers.len() + 1)
-            .bits(self.numbers.iter().copied().chain([0]))
+            .with_constant("NUMBERS", numbers.len())
+            .bits(numbers)
             .sizes([packs, repeats.unwrap_or(0)])
             .walk_of_first(operands.len(), "LOOPS", nest.loops())
             .run(gpu, len - packs * (pack - 1))
     }
-}
-
-fn listed(items: impl Iterator<Item: Display> + Clone) -> impl Display {
-    let separators = || std::iter::once("").chain(std::iter::repeat(", "));
-    fmt::from_fn(move |f| {
-        separators().zip(items.clone()).try_for_each(|(comma, item)| write!(f, "{comma}{item}"))
-    })
 }
 
 /// Whether threads can take aligned packs along the innermost loop. If so, it has a bit for each

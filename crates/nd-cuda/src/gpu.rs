@@ -9,10 +9,9 @@ use nd_buffer::internal::{Accelerator, Encoding, Operand, Place, Target};
 use nd_buffer::{DeviceStats, HostArray, HostArrayMut};
 use nd_core::{DType, IntoShape, Layout, Order, Result, error};
 
-use crate::blas::Cublas;
-use crate::runtime::compile::Kernels;
+use crate::blas::Blas;
 use crate::runtime::context::Context;
-use crate::runtime::libraries::check_nvrtc;
+use crate::runtime::kernels::Kernels;
 use crate::runtime::lock;
 use crate::runtime::pool::Pool;
 use crate::runtime::staging::Staging;
@@ -24,10 +23,9 @@ pub struct Gpu {
     place: OnceLock<Place>,
     pub(crate) context: Context,
     pub(crate) kernels: Kernels,
-    pub(crate) cublas: Cublas,
+    pub(crate) blas: Blas,
     pool: Pool,
-    staging: Mutex<Staging>,
-    /// Apart from the staging, whose lock is held while a transfer waits.
+    staging: Staging,
     transfers: Mutex<DeviceStats>,
 }
 
@@ -35,7 +33,8 @@ impl Gpu {
     /// The GPU with this number, which starts on the first call and stays open.
     ///
     /// # Errors
-    /// If there is no such GPU, or the driver or NVRTC is missing. The message says what to install.
+    /// If there is no such GPU, or no driver, NVRTC and cuBLAS that work with it. The message names
+    /// the versions that were found, and says what to install.
     pub fn open(ordinal: usize) -> Result<&'static Self> {
         static OPEN: Mutex<Vec<&Gpu>> = Mutex::new(Vec::new());
         let mut open = lock(&OPEN);
@@ -50,9 +49,9 @@ impl Gpu {
 
     fn start(ordinal: usize) -> Result<&'static Self> {
         let context = Context::open(ordinal)?;
-        check_nvrtc()?;
-        let (place, kernels, cublas, pool, staging, transfers) = Default::default();
-        let gpu = Self { ordinal, place, context, kernels, cublas, pool, staging, transfers };
+        let (kernels, blas) = (Kernels::open(&context)?, Blas::open(&context)?);
+        let (place, pool, staging, transfers) = Default::default();
+        let gpu = Self { ordinal, place, context, kernels, blas, pool, staging, transfers };
         let gpu: &Self = Box::leak(Box::new(gpu));
         let place = Place::register(gpu)?;
         gpu.place.get_or_init(|| place);
@@ -90,6 +89,11 @@ impl Gpu {
         call().or_else(|_| self.pool.trim(&self.context).and_then(|()| call()))
     }
 
+    /// Whether cuBLAS takes factors of this float here. It has `bf16` only from Ampere on.
+    pub(crate) fn multiplies(&self, dtype: DType) -> bool {
+        dtype != DType::BF16 || self.context.architecture >= 80
+    }
+
     /// A row-major array of unspecified values.
     pub(crate) fn array(&self, shape: impl IntoShape, dtype: DType) -> Result<HostArray> {
         HostArray::for_overwrite_at(self.place(), &Layout::dense(shape, Order::C)?, dtype)
@@ -117,7 +121,7 @@ impl Accelerator for Gpu {
     }
 
     fn upload(&self, bytes: &[u8], target: Target<'_>) -> Result<()> {
-        lock(&self.staging).upload(&self.context, bytes, target.operand().address() as u64)?;
+        self.staging.upload(&self.context, bytes, target.operand().address() as u64)?;
         let mut stats = lock(&self.transfers);
         stats.uploads += 1;
         stats.uploaded_bytes += bytes.len() as u64;
@@ -125,11 +129,7 @@ impl Accelerator for Gpu {
     }
 
     fn download(&self, source: &HostArray, bytes: &mut [u8]) -> Result<()> {
-        lock(&self.staging).download(
-            &self.context,
-            Operand::from(source).address() as u64,
-            bytes,
-        )?;
+        self.staging.download(&self.context, Operand::from(source).address() as u64, bytes)?;
         let mut stats = lock(&self.transfers);
         stats.downloads += 1;
         stats.downloaded_bytes += bytes.len() as u64;

@@ -39,10 +39,10 @@ pub(crate) fn encode(
     let mut formula = Formula::writing((&mask).into());
     let value = formula.element(&*values);
     let pair = [
-        formula.call(UnaryOp::Abs, &[value], dtype),
-        formula.number(&HostArray::scalar(step, dtype)?, dtype)?,
+        formula.steps.call(UnaryOp::Abs, &[value], dtype),
+        formula.steps.number(&HostArray::scalar(step, dtype)?, dtype)?,
     ];
-    let is_sent = formula.call(CompareOp::GreaterEqual, &pair, DType::Bool);
+    let is_sent = formula.steps.call(CompareOp::GreaterEqual, &pair, DType::Bool);
     formula.run(is_sent)?;
 
     let positions = true_positions(&mask)?;

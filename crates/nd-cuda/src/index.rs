@@ -11,6 +11,9 @@ use crate::launch::{Launch, kernel, moved_as};
 use crate::sort::{Sorted, sorted};
 use crate::{Gpu, binary, reduce, scan};
 
+/// A scatter merges 2 to this power of an element's updates at a time.
+const FAN_BITS: usize = 8;
+
 /// The axis, and the indices in a shape of this rank, which broadcasts on the other axes.
 fn with_rank(indexing: Indexing, indices: &HostArray, rank: usize) -> Result<(usize, HostArray)> {
     match indexing {
@@ -82,7 +85,7 @@ pub fn gather(
 }
 
 /// Replaces each picked element of `out` with its update, or with `op` of itself and that, in order.
-/// `updates` is row-major and of `out`'s dtype.
+/// Long runs of floats that go to one element are summed in parts. `updates` is row-major and of `out`'s dtype.
 pub fn scatter(
     op: Option<BinaryOp>,
     indexing: Indexing,
@@ -104,25 +107,46 @@ pub fn scatter(
 
     let (spread, strides) =
         (keys.layout().swap_axes(axis, -1)?.broadcast_to(picked.shape())?, out.layout().strides());
-    let steps = |i: usize| match i == axis {
-        true => [0, 0, 1, 1],
-        false => [strides[i], picked.strides()[i], spread.strides()[i], 0],
+    let (len, mut others) = (picked.shape()[axis], picked.shape().to_vec());
+    others[axis] = 1;
+    let lanes = Layout::dense(others, Order::C)?;
+    let merge = match op {
+        Some(BinaryOp::Sub) => Some(BinaryOp::Add),
+        // The order of a product of floats decides whether it overflows.
+        Some(BinaryOp::Mul) if out.dtype().is_float() => None,
+        op => op.filter(|&op| op != BinaryOp::Div),
     };
-    let nest = LoopNest::logical((0..picked.rank()).map(|i| (picked.shape()[i], steps(i))));
-    let (dtype, update) = match op {
-        Some(op) => (out.dtype(), format!("op_{op}(old, given)")),
-        None => (moved_as(out.dtype()), "given".into()),
-    };
-    Launch::new(kernel!("scatter", "ops"))
-        .with_type("T", dtype)
-        .line(format_args!("inline T update(T old, T given) {{ return {update}; }}"))
+    let levels = if merge.is_some() { len.ilog2() as usize / FAN_BITS } else { 0 };
+    let totals = (levels > 0).then(|| gpu.array([2 * (len >> FAN_BITS), lanes.len()], out.dtype()));
+    let totals = totals.transpose()?;
+    let code = |op: Option<BinaryOp>| op.map_or("b".into(), |op| format!("op_{op}(a, b)"));
+    let launch = Launch::new(kernel!("scatter", "ops"))
+        .with_type("T", if op.is_some() { out.dtype() } else { moved_as(out.dtype()) })
+        .line(format_args!("inline T update(T a, T b) {{ return {}; }}", code(op)))
+        .line(format_args!("inline T merge(T a, T b) {{ return {}; }}", code(merge)))
+        .with_constant("IS_ASSIGNED", op.is_none().into())
+        .with_constant("FAN_BITS", FAN_BITS)
         .array(out)
         .array(updates)
         .array(&keys)
         .optional(sources.as_ref())
-        .steps([picked.shape()[axis] as isize, strides[axis], picked.strides()[axis]])
-        .walk("LOOPS", nest.loops())
-        .run(gpu, picked.len())
+        .optional(totals.as_ref())
+        .steps([len as isize, strides[axis], picked.strides()[axis], lanes.len() as isize]);
+    (1..=levels).map(|level| level * FAN_BITS).chain([0]).try_for_each(|bits| {
+        let nest = LoopNest::logical((0..picked.rank()).map(|i| match i == axis {
+            true => (len >> bits, [0, 0, 1 << bits, 1 << bits, 0]),
+            false => {
+                let steps =
+                    [strides[i], picked.strides()[i], spread.strides()[i], 0, lanes.strides()[i]];
+                (picked.shape()[i], steps)
+            }
+        }));
+        launch
+            .clone()
+            .sizes([bits])
+            .walk("LOOPS", nest.loops())
+            .run(gpu, (len >> bits) * lanes.len())
+    })
 }
 
 /// The row-major `i64` positions of the true elements. Their number is fetched, which waits for

@@ -3,19 +3,13 @@
 //! A source is some shared files, then the definitions that make one instance, and then the kernel's
 //! own file. Its `Args` has a field for each word that is pushed, in the same order.
 
-use std::ffi::c_void;
 use std::fmt::{Display, Write};
-use std::ptr;
 
-use cudarc::driver::sys::{
-    CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT,
-};
 use nd_buffer::internal::Operand;
 use nd_core::internal::Loop;
 use nd_core::{DType, Result, error};
 
 use crate::Gpu;
-use crate::runtime::driver;
 
 pub(crate) const WARP: usize = 32;
 /// The most threads of a block; `group_fold.cu` has it too.
@@ -36,9 +30,12 @@ macro_rules! kernel {
     ($name:literal $(, $shared:literal)*) => {
         &$crate::launch::Kernel {
             name: $name,
-            shared: &[include_str!("kernels/prelude.cu") $(, include_str!(concat!("kernels/", $shared, ".cu")))*],
-            own: include_str!(concat!("kernels/", $name, ".cu")),
+            shared: &[kernel!(@source "prelude") $(, kernel!(@source $shared))*],
+            own: kernel!(@source $name),
         }
+    };
+    (@source $name:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/kernels/", $name, ".cu"))
     };
 }
 pub(crate) use kernel;
@@ -146,32 +143,7 @@ impl Launch {
         let source =
             || [self.kernel.shared, &[&self.definitions, self.kernel.own]].concat().join("\n");
         let function = gpu.kernels.get(gpu, &self.definitions, source)?;
-        let mut size = size_of_val(&*self.words);
-        let mut extra: [*mut c_void; 5] = [
-            ptr::without_provenance_mut(CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT as usize),
-            self.words.as_mut_ptr().cast(),
-            ptr::without_provenance_mut(CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT as usize),
-            (&raw mut size).cast(),
-            ptr::null_mut(),
-        ];
-        let (stream, none) = (gpu.context.enter()?, ptr::null_mut());
-        // SAFETY: the driver copies the words before it returns. The kernel touches only device
-        // memory, which this processor never follows a pointer into.
-        unsafe {
-            driver!(cuLaunchKernel(
-                function,
-                blocks as u32,
-                1,
-                1,
-                threads as u32,
-                1,
-                1,
-                0,
-                stream,
-                none,
-                extra.as_mut_ptr()
-            ))
-        }
+        gpu.context.launch(function, blocks as u32, threads as u32, &mut self.words)
     }
 }
 

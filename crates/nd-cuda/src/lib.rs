@@ -1,5 +1,5 @@
 //! The primitives of nd4rs on NVIDIA GPUs. It builds without a CUDA toolkit: the driver, NVRTC and
-//! cuBLAS are loaded when they are first needed, and each kernel is compiled when it first runs.
+//! cuBLAS are loaded when a GPU is opened, and each kernel is compiled when it first runs.
 //!
 //! An array on a GPU is a [`HostArray`] too, with the same views. Promoting dtypes and allocating
 //! results is the caller's job; `nd-ops` does it for `NdArray`.
@@ -26,26 +26,29 @@ mod gpu;
 mod gradient;
 mod index;
 mod launch;
+mod layers;
 mod map;
 mod matmul;
 mod random;
 mod reduce;
+mod rows;
 mod runtime;
 mod scan;
-mod softmax;
 mod sort;
+mod steps;
 
 pub use gpu::Gpu;
 pub use matmul::matmul_into;
 #[doc(hidden)]
 pub use {
     index::{gather, scatter, true_positions},
+    layers::{LstmCell, Weights, max_pool_gradient, patches, pool, sum_patches},
     map::{binary, compare, fused, select, unary},
     matmul::{matmul, matmul_tf32},
     random::random,
     reduce::reduce,
+    rows::{normalize, softmax},
     runtime::compile::compile,
     scan::scan,
-    softmax::softmax,
     sort::{argsort, search_sorted, sort},
 };

@@ -26,7 +26,7 @@ pub(crate) fn assign(source: &HostArray, out: Operand<'_>) -> Result<()> {
         return copy(source, out);
     }
     let mut formula = Formula::writing(out);
-    let bits = formula.number(&source.cast(out.dtype())?, moved_as(out.dtype()))?;
+    let bits = formula.steps.number(&source.cast(out.dtype())?, moved_as(out.dtype()))?;
     formula.run_as_it_is(bits)
 }
 
@@ -34,7 +34,7 @@ pub(crate) fn assign(source: &HostArray, out: Operand<'_>) -> Result<()> {
 pub fn unary(op: UnaryOp, dtype: DType, x: Input<'_>, out: Target<'_>) -> Result<()> {
     let (mut formula, dtype) = (Formula::writing(out.operand()), dtype.computed_as());
     let x = formula.input(x, dtype)?;
-    let result = formula.call(op, &[x], op.result_dtype(dtype)?);
+    let result = formula.steps.call(op, &[x], op.result_dtype(dtype)?);
     formula.run(result)
 }
 
@@ -48,7 +48,7 @@ pub fn binary(
 ) -> Result<()> {
     let (mut formula, dtype) = (Formula::writing(out.operand()), dtype.computed_as());
     let pair = [formula.input(a, dtype)?, formula.input(Input::Array(b), dtype)?];
-    let result = formula.call(op, &pair, dtype);
+    let result = formula.steps.call(op, &pair, dtype);
     formula.run(result)
 }
 
@@ -62,7 +62,7 @@ pub fn compare(
 ) -> Result<()> {
     let (mut formula, dtype) = (Formula::writing(out.operand()), dtype.computed_as());
     let pair = [formula.input(Input::Array(a), dtype)?, formula.input(Input::Array(b), dtype)?];
-    let result = formula.call(op, &pair, DType::Bool);
+    let result = formula.steps.call(op, &pair, DType::Bool);
     formula.run(result)
 }
 
@@ -80,37 +80,14 @@ pub fn select(
         formula.input(Input::Array(chosen), dtype)?,
         formula.input(otherwise, dtype)?,
     ];
-    let result = formula.call("select", &arguments, dtype);
+    let result = formula.steps.call("select", &arguments, dtype);
     formula.run(result)
 }
 
 /// Writes the value of `terms`. Each step rounds to its own dtype.
 pub fn fused(terms: &[Term], inputs: &[&HostArray], out: Target<'_>) -> Result<()> {
-    const WELL_FORMED: &str = "the terms are in postfix order";
     let mut formula = Formula::writing(out.operand());
     let inputs = inputs.iter().map(|x| formula.array(x)).collect::<Result<Vec<_>>>()?;
-    let mut stack = Vec::new();
-    for &term in terms {
-        let mut pop =
-            |dtype: DType| formula.cast(stack.pop().expect(WELL_FORMED), dtype.computed_as());
-        let (value, dtype) = match term {
-            Term::Input(index) => {
-                stack.push(inputs[index]);
-                continue;
-            }
-            Term::Number(value, dtype) => {
-                (formula.number(&HostArray::scalar(value, dtype)?, dtype)?, dtype)
-            }
-            Term::Unary(op, dtype) => {
-                let x = pop(dtype);
-                (formula.call(op, &[x], dtype.computed_as()), dtype)
-            }
-            Term::Binary(op, dtype) => {
-                let (b, a) = (pop(dtype), pop(dtype));
-                (formula.call(op, &[a, b], dtype.computed_as()), dtype)
-            }
-        };
-        stack.push(formula.cast(value, dtype));
-    }
-    formula.run(stack.pop().expect(WELL_FORMED))
+    let result = formula.steps.terms(terms, &inputs)?;
+    formula.run(result)
 }

@@ -14,8 +14,7 @@ use crate::{Gpu, map};
 /// Halves are summed in `f32`, and integers wrap.
 ///
 /// # Errors
-/// If the shapes do not fit, the arrays are not all on one GPU, `out` is of bools, or cuBLAS is
-/// missing.
+/// If the shapes do not fit, the arrays are not all on one GPU, or `out` is of bools.
 pub fn matmul_into(a: &HostArray, b: &HostArray, mut out: HostArrayMut<'_>) -> Result<()> {
     matmul(a, b, out.target())
 }
@@ -43,7 +42,7 @@ fn multiply(a: &HostArray, b: &HostArray, c: Operand<'_>, allows_tf32: bool) -> 
         return map::assign(&HostArray::of(0), c);
     }
     if c.dtype().is_float() {
-        return Product { alpha: 1.0, beta: 0.0, allows_tf32 }.run(gpu, a, b, c);
+        return Product { allows_tf32, ..Product::PLAIN }.run(gpu, a, b, c);
     }
 
     let (a, b) = (a.cast(c.dtype())?, b.cast(c.dtype())?);

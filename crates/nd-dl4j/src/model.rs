@@ -81,7 +81,7 @@ impl Model {
     /// # Errors
     /// If its memory is full.
     pub fn to(&self, device: Device) -> Result<Self> {
-        self.packed_for(device, self.schedules.weights.precision())
+        self.packed_for(device, self.schedules.precision)
     }
 
     /// The same model, with its weights packed for this `precision`.
@@ -93,7 +93,7 @@ impl Model {
     }
 
     fn packed_for(&self, device: Device, precision: Precision) -> Result<Self> {
-        if (device, precision) == (self.device(), self.schedules.weights.precision()) {
+        if (device, precision) == (self.device(), self.schedules.precision) {
             return Ok(self.clone());
         }
         let schedules = Schedules::new(self.schedules.network.clone(), device, precision)?.into();

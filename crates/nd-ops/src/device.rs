@@ -32,10 +32,12 @@ impl Device {
     /// The processor, where arrays start.
     pub const CPU: Self = Self(Place::HOST);
 
-    /// The NVIDIA GPU with this number, from 0.
+    /// The NVIDIA GPU with this number, from 0. The first call runs a kernel and a product there, so a
+    /// GPU that opens is one that works.
     ///
     /// # Errors
-    /// Without the `cuda` feature, the driver, NVRTC or such a GPU. The message says what is missing.
+    /// Without the `cuda` feature, such a GPU, or a driver, NVRTC and cuBLAS that work with it. The
+    /// message names the versions that were found, and says what to install.
     pub fn cuda(number: usize) -> Result<Self> {
         backend::open_cuda(number).map(Self)
     }
@@ -80,7 +82,7 @@ impl Device {
         })
     }
 
-    /// Frees the memory that is kept here for reuse, which on a GPU is at most a quarter of it.
+    /// Frees the memory that is kept here for reuse, and on a GPU waits for its work.
     ///
     /// # Errors
     /// If the GPU has failed.

@@ -165,7 +165,7 @@ impl Model {
     }
 
     fn placement(&self) -> (String, String) {
-        (self.model.device().to_string(), format!("{:?}", self.precision).to_lowercase())
+        (self.model.device().to_string(), self.precision.to_string())
     }
 
     fn ends<'py>(&self, py: Python<'py>, of_outputs: bool) -> PyResult<Vec<End<'py>>> {

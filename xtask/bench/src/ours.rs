@@ -99,7 +99,7 @@ pub fn prepare(request: &Request) -> Result<Option<Job>> {
 }
 
 /// Of `[examples, classes]` or `[examples, classes, steps]`, by the formula in `rows.tsv`.
-fn labels(shape: &[usize]) -> Result<NdArray> {
+pub fn labels(shape: &[usize]) -> Result<NdArray> {
     let steps = shape.get(2).copied().unwrap_or(1);
     let mut labels = NdArray::zeros([shape[0], shape[1], steps], DType::F32)?;
     for i in 0..shape[0] * steps {

@@ -136,14 +136,20 @@ pub fn for_graphs() -> Result<Vec<Contestant>> {
     ])
 }
 
+/// The folder of the seeded networks, as TensorFlow has frozen them.
+pub fn frozen_networks() -> Result<PathBuf> {
+    let python = files::root().join("xtask/python");
+    let sources = ["bench_architectures.py", "bench_freeze.py"].map(|it| fs::read(python.join(it)));
+    let sources = sources.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
+    tools::install("bench-frozen", &sources, |folder| {
+        tools::output(tensorflow::program("bench_freeze")?.arg(folder)).map(drop)
+    })
+}
+
 /// As [`start`], with ONNX Runtime and OpenVINO as the peers.
 pub fn for_networks() -> Result<Vec<Contestant>> {
     let (python, of_dl4j) = (files::root().join("xtask/python"), networks()?);
-    let sources = ["bench_architectures.py", "bench_freeze.py"].map(|it| fs::read(python.join(it)));
-    let sources = sources.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
-    let frozen = tools::install("bench-frozen", &sources, |folder| {
-        tools::output(tensorflow::program("bench_freeze")?.arg(folder)).map(drop)
-    })?;
+    let frozen = frozen_networks()?;
     let mut ours = nd_bench()?;
     ours.arg("nd4rs").env("ND4RS_BENCH_MODELS", &of_dl4j).env("ND4RS_BENCH_FROZEN", frozen);
     let mut contestants = vec![

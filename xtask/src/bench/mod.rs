@@ -4,7 +4,7 @@ pub mod census;
 mod chart;
 mod contestant;
 mod footprint;
-mod lineup;
+pub mod lineup;
 mod python;
 mod report;
 mod training;

@@ -6,17 +6,27 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
+use super::emulator::Emulator;
 use crate::{files, tools};
 
 /// SameDiff's graphs run the same ops as TensorFlow's, and their tests would not fit.
 const TESTS: [&str; 4] = ["ops", "gpu", "models", "tensorflow"];
+const SCRIPTS: [&str; 4] = ["bench_gpu.py", "bench_networks.py", "bench_training.py", "contest.py"];
 const MOST_BYTES: u64 = 60_000_000;
 
-pub fn run() -> Result<()> {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Then run its script on the emulator, with small sizes and PyTorch on the processor
+    #[arg(long)]
+    emulate: bool,
+}
+
+pub fn run(args: &Args) -> Result<()> {
     let mut arguments = vec!["build", "--release", "--bin", "nd-bench-gpu"];
-    arguments.extend(["--features", "nd-ops/cuda,nd-ops/linalg,nd-bench/cuda"]);
-    arguments
-        .extend(["nd-ops", "nd-dl4j", "nd-graph", "nd-bench"].iter().flat_map(|it| ["-p", it]));
+    arguments.extend(["--features", "nd-ops/cuda,nd-ops/linalg,nd4rs/cuda"]);
+    arguments.extend(
+        ["nd-ops", "nd-dl4j", "nd-graph", "nd4rs", "nd-bench"].iter().flat_map(|it| ["-p", it]),
+    );
     arguments.extend(TESTS.iter().flat_map(|name| ["--test", name]));
     let programs = super::build(&arguments)?;
 
@@ -36,12 +46,19 @@ pub fn run() -> Result<()> {
         }
     }
     fs::copy(root.join("xtask/cuda/run.sh"), bundle.join("run.sh"))?;
-    fs::copy(root.join("xtask/python/bench_gpu.py"), bundle.join("bench_gpu.py"))?;
+    for name in SCRIPTS {
+        fs::copy(root.join("xtask/python").join(name), bundle.join(name))?;
+    }
+    super::write_configurations(&bundle.join("networks"))?;
 
     let sizes =
         files::below(&bundle)?.into_iter().map(|name| Ok(fs::metadata(bundle.join(name))?.len()));
     let bytes = sizes.sum::<Result<u64>>()?;
     ensure!(bytes < MOST_BYTES, "the bundle has {bytes} bytes, and may have {MOST_BYTES}");
     println!("Copy {} ({:.1} MB), and start its run.sh", bundle.display(), bytes as f64 / 1e6);
+    if args.emulate {
+        let mut script = Emulator::build()?.around(Command::new(bundle.join("run.sh")))?;
+        tools::run(script.env("PYTHON", tools::pytorch()?))?;
+    }
     Ok(())
 }

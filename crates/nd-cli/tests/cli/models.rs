@@ -88,8 +88,8 @@ fn bf16_keeps_two_digits_and_no_other_precision_is_taken() {
     let (folder, run) = (with_cases(&[]), "run lenet.zip -i images.bin --normalize -o out.npy");
     folder.ok(&format!("{run} --precision BF16"));
     folder.ok("diff out.npy scores.bin --atol 1e-2");
-    let refusal = folder.run(&format!("{run} --precision f16")).to_string();
-    assert!(refusal.contains("\"f16\" is no precision; use f32 or bf16"), "{refusal}");
+    let refusal = folder.run(&format!("{run} --precision f64")).to_string();
+    assert!(refusal.contains("\"f64\" is no precision; use f32, bf16, tf32 or f16"), "{refusal}");
 }
 
 #[test]

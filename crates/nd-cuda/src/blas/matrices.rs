@@ -1,16 +1,15 @@
 //! Levels 2 and 3, on matrices that are not empty.
 
-use cudarc::cublas::sys::cublasDiagType_t::*;
-use cudarc::cublas::sys::cublasFillMode_t::{self, *};
-use cudarc::cublas::sys::cublasOperation_t::{self, *};
-use cudarc::cublas::sys::cublasSideMode_t::{self, *};
+use std::ffi::c_int;
+
 use nd_buffer::internal::Operand;
 use nd_buffer::{HostArray, HostArrayMut};
 use nd_core::internal::Triangular;
 use nd_core::{DType, Diagonal, Layout, Result, Triangle};
 
 use super::column_major::Stored;
-use super::{Product, call, pointer};
+use super::{Product, call, pointer, scalar};
+use crate::runtime::bindings::*;
 use crate::{Gpu, map};
 
 /// The sizes and steps of the last two axes.
@@ -65,7 +64,7 @@ impl Matrix {
     }
 
     /// Where this triangle is in what cuBLAS sees.
-    fn fill_mode(stored: Stored, triangle: Triangle) -> cublasFillMode_t {
+    fn fill_mode(stored: Stored, triangle: Triangle) -> c_int {
         if (triangle == Triangle::Lower) != stored.is_transposed {
             CUBLAS_FILL_MODE_LOWER
         } else {
@@ -90,13 +89,13 @@ pub(super) fn written(
     map::copy(&copy, out)
 }
 
-pub(super) fn operation(is_transposed: bool) -> cublasOperation_t {
+pub(super) fn operation(is_transposed: bool) -> c_int {
     if is_transposed { CUBLAS_OP_T } else { CUBLAS_OP_N }
 }
 
 /// A product from the left is one from the right for the transposes. Returns that side, and the rows
 /// and columns that cuBLAS sees in the result.
-fn side_and_size(out: Operand<'_>, stored: Stored) -> (cublasSideMode_t, i64, i64) {
+fn side_and_size(out: Operand<'_>, stored: Stored) -> (c_int, i64, i64) {
     let [rows, cols] = last_two(out.layout()).0.map(|size| size as i64);
     if stored.is_transposed {
         (CUBLAS_SIDE_RIGHT, cols, rows)
@@ -134,8 +133,8 @@ pub fn symm(
         );
         let ((side, m, n), fill) =
             (side_and_size(c, stored), Matrix::fill_mode(a.stored, triangle));
-        call! { gpu, dtype, T, cublasSsymm_v2_64 | cublasDsymm_v2_64, side, fill, m, n, &(alpha as T),
-        a.pointer(), a.stored.leading, b.pointer(), b.stored.leading, &(beta as T), pointer(c.address()), stored.leading }
+        call! { gpu, dtype, T, cublasSsymm_v2_64 | cublasDsymm_v2_64, side, fill, m, n, scalar(&(alpha as T)),
+        a.pointer(), a.stored.leading, b.pointer(), b.stored.leading, scalar(&(beta as T)), pointer(c.address()), stored.leading }
     })
 }
 
@@ -157,12 +156,12 @@ pub fn rank_update(
             (Matrix::fill_mode(stored, triangle), operation(a.stored.is_transposed), c.address());
         match b {
             None => {
-                call! { gpu, dtype, T, cublasSsyrk_v2_64 | cublasDsyrk_v2_64, fill, op, n, k, &(alpha as T),
-                a.pointer(), a.stored.leading, &(beta as T), pointer(c), stored.leading }
+                call! { gpu, dtype, T, cublasSsyrk_v2_64 | cublasDsyrk_v2_64, fill, op, n, k, scalar(&(alpha as T)),
+                a.pointer(), a.stored.leading, scalar(&(beta as T)), pointer(c), stored.leading }
             }
             Some(b) => {
-                call! { gpu, dtype, T, cublasSsyr2k_v2_64 | cublasDsyr2k_v2_64, fill, op, n, k, &(alpha as T),
-                a.pointer(), a.stored.leading, b.pointer(), b.stored.leading, &(beta as T), pointer(c), stored.leading }
+                call! { gpu, dtype, T, cublasSsyr2k_v2_64 | cublasDsyr2k_v2_64, fill, op, n, k, scalar(&(alpha as T)),
+                a.pointer(), a.stored.leading, b.pointer(), b.stored.leading, scalar(&(beta as T)), pointer(c), stored.leading }
             }
         }
     })
@@ -182,12 +181,12 @@ pub fn triangular(job: Triangular, a: &HostArray, mut b: HostArrayMut<'_>) -> Re
         match job.solves {
             true => {
                 call! { gpu, dtype, T, cublasStrsm_v2_64 | cublasDtrsm_v2_64, side, fill, op, diagonal, m, n,
-                &(1.0 as T), a.pointer(), a.stored.leading, pointer(b), stored.leading }
+                scalar(&(1.0 as T)), a.pointer(), a.stored.leading, pointer(b), stored.leading }
             }
             // Unlike BLAS's, it has an output of its own, which may be the input.
             false => {
                 call! { gpu, dtype, T, cublasStrmm_v2_64 | cublasDtrmm_v2_64, side, fill, op, diagonal, m, n,
-                &(1.0 as T), a.pointer(), a.stored.leading, pointer(b), stored.leading, pointer(b), stored.leading }
+                scalar(&(1.0 as T)), a.pointer(), a.stored.leading, pointer(b), stored.leading, pointer(b), stored.leading }
             }
         }
     })

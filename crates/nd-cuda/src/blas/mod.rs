@@ -6,51 +6,71 @@ mod matrices;
 mod product;
 mod vectors;
 
+use std::ffi::CStr;
 use std::ptr;
 use std::sync::Mutex;
 
-use cudarc::cublas::sys::{self, cublasHandle_t, cublasMath_t, cublasStatus_t};
 use nd_core::{Result, bail};
 
 pub use self::matrices::{gemm, rank_update, symm, triangular};
 pub(crate) use self::product::Product;
 pub use self::vectors::{asum, axpy, dot, nrm2, rot, rotm, scal};
-use crate::Gpu;
-use crate::runtime::libraries::check_cublas;
+use crate::runtime::bindings::*;
+use crate::runtime::context::Context;
+use crate::runtime::libraries::choose;
 use crate::runtime::{Handle, lock};
 
-/// A GPU's handle, which is made on first use since that takes long.
-#[derive(Default)]
-pub(crate) struct Cublas(Mutex<Option<Handle<cublasHandle_t>>>);
+/// cuBLAS with a handle, which queues work on a GPU's stream and takes scalars from the host.
+pub(crate) struct Blas {
+    library: Cublas,
+    handle: Mutex<Handle>,
+}
 
-fn check(status: cublasStatus_t) -> Result<()> {
-    match status {
-        cublasStatus_t::CUBLAS_STATUS_SUCCESS => Ok(()),
-        cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => bail!(OutOfMemory, "cuBLAS is out of memory"),
-        _ => bail!(Device, "cuBLAS failed with {status:?}"),
+impl Cublas {
+    fn check(&self, status: Status) -> Result<()> {
+        match status {
+            0 => Ok(()),
+            CUBLAS_STATUS_ALLOC_FAILED => bail!(OutOfMemory, "cuBLAS is out of memory"),
+            _ => {
+                // SAFETY: it gives a static C string for any status.
+                let name = unsafe { CStr::from_ptr((self.cublasGetStatusName)(status)) };
+                bail!(Device, "cuBLAS failed with {}", name.to_string_lossy())
+            }
+        }
     }
 }
 
-impl Gpu {
-    /// Lends the handle, which queues work on the GPU's stream and takes scalars from the host.
-    fn with_cublas(&self, call: impl FnOnce(cublasHandle_t) -> cublasStatus_t) -> Result<()> {
-        let (stream, mut held) = (self.context.enter()?, lock(&self.cublas.0));
-        if let Some(handle) = *held {
-            return check(call(handle.0));
-        }
-        check_cublas()?;
-        let mut handle = ptr::null_mut();
-        // SAFETY: the library is there, and the context is current.
+impl Blas {
+    /// Takes the first cuBLAS that can multiply on this GPU.
+    pub(crate) fn open(context: &Context) -> Result<Self> {
+        choose(context, |library: Cublas| {
+            let (_entered, mut handle) = (context.enter()?, Handle::NULL);
+            // SAFETY: the context is current, and the call writes to a local.
+            library.check(unsafe { (library.cublasCreate_v2)(&mut handle) })?;
+            let blas = Self { library, handle: Mutex::new(handle) };
+            if let Err(fault) = blas.set_up(context) {
+                // SAFETY: this is the handle's last use.
+                unsafe { (blas.library.cublasDestroy_v2)(handle) };
+                return Err(fault);
+            }
+            Ok(blas)
+        })
+    }
+
+    fn set_up(&self, context: &Context) -> Result<()> {
+        // Otherwise the parts of a sum that is split may be added as halves.
+        let mode = CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
+        // SAFETY: the stream outlives the handle.
         unsafe {
-            self.with_room(|| check(sys::cublasCreate_v2(&mut handle)))?;
-            check(sys::cublasSetStream_v2(handle, stream.cast()))?;
-            // Otherwise the parts of a sum that is split may be added as halves.
-            check(sys::cublasSetMathMode(
-                handle,
-                cublasMath_t::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION,
-            ))?;
+            self.call(context, |it, handle| (it.cublasSetStream_v2)(handle, context.stream))?;
+            self.call(context, |it, handle| (it.cublasSetMathMode)(handle, mode))?;
         }
-        check(call(held.insert(Handle(handle)).0))
+        Product::probe(self, context)
+    }
+
+    fn call(&self, context: &Context, call: impl FnOnce(&Cublas, Handle) -> Status) -> Result<()> {
+        let _entered = context.enter()?;
+        self.library.check(call(&self.library, *lock(&self.handle)))
     }
 }
 
@@ -65,10 +85,11 @@ macro_rules! call {
         }
     };
     (@as $float:ty, $gpu:expr, $T:ident, $routine:ident, $($argument:expr),+) => {{
+        #[allow(dead_code, reason = "some routines take no scalar")]
         type $T = $float;
         // SAFETY: scalars are on the host and outlive the call. All else is in device memory, with
         // the sizes and steps of its own layout.
-        $gpu.with_cublas(|handle| unsafe { cudarc::cublas::sys::$routine(handle, $($argument),+) })
+        $gpu.blas.call(&$gpu.context, |it, handle| unsafe { (it.$routine)(handle, $($argument),+) })
     }};
 }
 use call;
@@ -76,4 +97,9 @@ use call;
 /// An address on the GPU as cuBLAS takes it.
 fn pointer<T>(address: usize) -> *mut T {
     ptr::without_provenance_mut(address)
+}
+
+/// A number on the host as cuBLAS takes it.
+fn scalar<T>(value: &T) -> *const Float {
+    ptr::from_ref(value).cast()
 }

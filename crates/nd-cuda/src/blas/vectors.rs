@@ -5,7 +5,7 @@ use nd_buffer::{HostArray, HostArrayMut};
 use nd_core::internal::LoopNest;
 use nd_core::{DType, Layout, Result};
 
-use super::{call, pointer};
+use super::{call, pointer, scalar};
 use crate::{Gpu, map};
 
 /// Elements that lie evenly apart, forwards.
@@ -56,7 +56,7 @@ macro_rules! measure {
         $(let $x = Vector::new($gpu, $x, $dtype)?;)+
         let mut results = (0f32, 0f64);
         let result: *mut u8 = if $dtype == DType::F32 { (&raw mut results.0).cast() } else { (&raw mut results.1).cast() };
-        call!($gpu, $dtype, T, $single | $double, $len, $($x.pointer(), $x.step,)+ result.cast::<T>())?;
+        call!($gpu, $dtype, T, $single | $double, $len, $($x.pointer(), $x.step,)+ result.cast())?;
         Ok(if $dtype == DType::F32 { results.0.into() } else { results.1 })
     }};
 }
@@ -94,7 +94,7 @@ pub fn scal(alpha: f64, x: HostArrayMut<'_>) -> Result<()> {
             T,
             cublasSscal_v2_64 | cublasDscal_v2_64,
             len,
-            &(alpha as T),
+            scalar(&(alpha as T)),
             x.pointer(),
             x.step
         )
@@ -106,7 +106,7 @@ pub fn axpy(alpha: f64, x: &HostArray, y: HostArrayMut<'_>) -> Result<()> {
     let (len, dtype) = (common_len(x, &y), y.dtype());
     written(y, |gpu, y| {
         let x = Vector::new(gpu, x, dtype)?;
-        call! { gpu, dtype, T, cublasSaxpy_v2_64 | cublasDaxpy_v2_64, len, &(alpha as T), x.pointer(), x.step, y.pointer(), y.step }
+        call! { gpu, dtype, T, cublasSaxpy_v2_64 | cublasDaxpy_v2_64, len, scalar(&(alpha as T)), x.pointer(), x.step, y.pointer(), y.step }
     })
 }
 
@@ -124,7 +124,7 @@ pub fn rotm(x: HostArrayMut<'_>, y: HostArrayMut<'_>, h: [[f64; 2]; 2]) -> Resul
     written(x, |gpu, x| {
         written(y, |_, y| {
             call! { gpu, dtype, T, cublasSrotm_v2_64 | cublasDrotm_v2_64, len, x.pointer(), x.step, y.pointer(), y.step,
-            parameters.map(|value| value as T).as_ptr() }
+            scalar(&parameters.map(|value| value as T)) }
         })
     })
 }

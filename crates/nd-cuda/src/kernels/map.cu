@@ -13,8 +13,6 @@ struct Args {
     Walk<OPERANDS, LOOPS> walk;
 };
 
-template <class T, int LEN> struct alignas(sizeof(T) * LEN) Pack { T at[LEN]; };
-
 template <class T, int LEN> Pack<T, LEN> load(const Args& args, int operand, i64 offset) {
     const T* first = static_cast<const T*>(args.arrays[operand]) + offset;
     if (LEN == 1 || !(args.repeats >> operand & 1)) return *reinterpret_cast<const Pack<T, LEN>*>(first);

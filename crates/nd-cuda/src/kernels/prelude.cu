@@ -89,6 +89,9 @@ inline u64 thread_index() { return u64(blockIdx.x) * blockDim.x + threadIdx.x; }
 
 inline u64 lesser(u64 a, u64 b) { return a < b ? a : b; }
 
+// Neighbouring elements that one instruction loads or stores.
+template <class T, int LEN> struct alignas(sizeof(T) * LEN) Pack { T at[LEN]; };
+
 template <int N> struct Offsets { i64 of[N]; };
 
 // Nested loops over N operands, innermost first. Dividing by a length is a multiplication and a shift.

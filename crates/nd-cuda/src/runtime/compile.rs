@@ -1,116 +1,95 @@
-//! From source to a function on a GPU.
+//! From source to machine code.
 
-use std::collections::HashMap;
 use std::ffi::{CStr, CString};
+use std::path::Path;
 use std::ptr;
-use std::sync::{PoisonError, RwLock};
 
-use cudarc::driver::sys::CUfunction;
-use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
 use nd_core::{Result, bail, error};
 
-use super::libraries::check_nvrtc;
-use super::{Handle, driver};
-use crate::Gpu;
+use super::Handle;
+use super::bindings::{Nvrtc, Status};
 
 /// With no fused multiply-add but those written out, every op rounds as it does on the CPU.
-const OPTIONS: [&CStr; 3] =
+pub(super) const OPTIONS: [&CStr; 3] =
     [c"--std=c++17", c"--fmad=false", c"--device-as-default-execution-space"];
 
-struct Compilation(nvrtcProgram);
+fn check(status: Status) -> Result<()> {
+    if status == 0 { Ok(()) } else { Err(error!(Device, "NVRTC failed with status {status}")) }
+}
 
-impl Drop for Compilation {
+pub(super) struct Compilation<'a>(&'a Nvrtc, Handle);
+
+impl Drop for Compilation<'_> {
     fn drop(&mut self) {
         // SAFETY: the program is live, and this is its last use.
-        unsafe { sys::nvrtcDestroyProgram(&mut self.0) };
+        unsafe { (self.0.nvrtcDestroyProgram)(&mut self.1) };
     }
 }
 
-fn check(status: nvrtcResult) -> Result<()> {
-    status.result().map_err(|_| error!(Device, "NVRTC failed with {status:?}"))
-}
+impl Compilation<'_> {
+    /// Unlike PTX, it loads under a driver that is some releases older than NVRTC.
+    pub(super) fn machine_code(&self) -> Result<Vec<u8>> {
+        self.output(self.0.nvrtcGetCUBINSize, self.0.nvrtcGetCUBIN)
+    }
 
-impl Compilation {
-    /// The log or the binary, by the pair of functions that gives it.
+    pub(super) fn ptx(&self) -> Result<Vec<u8>> {
+        self.output(self.0.nvrtcGetPTXSize, self.0.nvrtcGetPTX)
+    }
+
     fn output(
         &self,
-        measure: unsafe fn(nvrtcProgram, *mut usize) -> nvrtcResult,
-        copy: unsafe fn(nvrtcProgram, *mut std::ffi::c_char) -> nvrtcResult,
+        measure: unsafe extern "system" fn(Handle, *mut usize) -> Status,
+        copy: unsafe extern "system" fn(Handle, *mut u8) -> Status,
     ) -> Result<Vec<u8>> {
         let mut size = 0;
         // SAFETY: the program is live, and the vector has the size that was asked for.
         unsafe {
-            check(measure(self.0, &mut size))?;
+            check(measure(self.1, &mut size))?;
             let mut bytes = vec![0u8; size];
-            check(copy(self.0, bytes.as_mut_ptr().cast())).map(|()| bytes)
+            check(copy(self.1, bytes.as_mut_ptr())).map(|()| bytes)
         }
     }
 }
 
-/// Machine code for one architecture, such as 90. Unlike PTX, it loads under a driver that is some
-/// releases older than NVRTC.
-pub fn compile(source: &str, architecture: u32) -> Result<Vec<u8>> {
-    check_nvrtc()?;
-    let text = |text: String| CString::new(text).map_err(|fault| error!(Value, "{fault}"));
-    let (source, target) =
-        (text(source.into())?, text(format!("--gpu-architecture=sm_{architecture}"))?);
-    let options: Vec<_> = OPTIONS.iter().chain([&&*target]).map(|option| option.as_ptr()).collect();
-    let (mut raw, none) = (ptr::null_mut(), ptr::null());
-    // SAFETY: all are C strings that outlive the calls, and the options are as many as is said.
-    let (program, status) = unsafe {
-        check(sys::nvrtcCreateProgram(
-            &mut raw,
-            source.as_ptr(),
-            c"nd4rs.cu".as_ptr(),
-            0,
-            none,
-            none,
-        ))?;
-        (Compilation(raw), sys::nvrtcCompileProgram(raw, options.len() as i32, options.as_ptr()))
-    };
-    if status != nvrtcResult::NVRTC_SUCCESS {
-        let log = program.output(sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog)?;
-        let log = String::from_utf8_lossy(&log);
-        bail!(
-            Device,
-            "NVRTC cannot compile for sm_{architecture}: {}",
-            log.trim_end_matches(['\0', '\n'])
-        );
+impl Nvrtc {
+    /// The architecture to compile for. Machine code also runs on the later GPUs of its generation.
+    pub(super) fn target_for(&self, gpu: u32) -> Result<u32> {
+        let mut count = 0;
+        // SAFETY: the vector has the size that was asked for.
+        let known = unsafe {
+            check((self.nvrtcGetNumSupportedArchs)(&mut count))?;
+            let mut known = vec![0; count as usize];
+            check((self.nvrtcGetSupportedArchs)(known.as_mut_ptr())).map(|()| known)?
+        };
+        let fitting = known.into_iter().map(|it| it as u32).filter(|&it| it / 10 == gpu / 10);
+        let target = fitting.filter(|&it| it <= gpu).max();
+        target.ok_or_else(|| error!(Device, "it cannot compile for sm_{gpu}"))
     }
-    program.output(sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN)
+
+    pub(super) fn compile(&self, source: &str, architecture: u32) -> Result<Compilation<'_>> {
+        let text = |text: String| CString::new(text).map_err(|fault| error!(Value, "{fault}"));
+        let (source, target) =
+            (text(source.into())?, text(format!("--gpu-architecture=sm_{architecture}"))?);
+        let options = Vec::from_iter(OPTIONS.iter().chain([&&*target]).map(|it| it.as_ptr()));
+        let (mut raw, name, none) = (Handle::NULL, c"nd4rs.cu".as_ptr(), ptr::null());
+        // SAFETY: all are C strings that outlive the calls, and the options are as many as is said.
+        let (program, status) = unsafe {
+            check((self.nvrtcCreateProgram)(&mut raw, source.as_ptr(), name, 0, none, none))?;
+            let status = (self.nvrtcCompileProgram)(raw, options.len() as i32, options.as_ptr());
+            (Compilation(self, raw), status)
+        };
+        if status != 0 {
+            let log = program.output(self.nvrtcGetProgramLogSize, self.nvrtcGetProgramLog)?;
+            let log = String::from_utf8_lossy(&log);
+            let log = log.trim_end_matches(['\0', '\n']);
+            bail!(Device, "NVRTC cannot compile for sm_{architecture}: {log}");
+        }
+        Ok(program)
+    }
 }
 
-/// The kernels that a GPU has loaded, for the life of the process.
-#[derive(Default)]
-pub(crate) struct Kernels(RwLock<HashMap<String, Handle<CUfunction>>>);
-
-impl Kernels {
-    /// `key` must tell `source` from every other.
-    pub(crate) fn get(
-        &self,
-        gpu: &Gpu,
-        key: &str,
-        source: impl FnOnce() -> String,
-    ) -> Result<CUfunction> {
-        if let Some(function) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(key) {
-            return Ok(function.0);
-        }
-        // Other threads go on launching while this one compiles.
-        let binary = compile(&source(), gpu.context.architecture)?;
-        let mut loaded = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        if let Some(function) = loaded.get(key) {
-            return Ok(function.0);
-        }
-        let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());
-        gpu.context.enter()?;
-        // SAFETY: the binary is NVRTC's, and each call writes to a local.
-        unsafe {
-            gpu.with_room(|| driver!(cuModuleLoadData(&mut module, binary.as_ptr().cast())))?;
-            gpu.with_room(|| {
-                driver!(cuModuleGetFunction(&mut function, module, c"kernel".as_ptr()))
-            })?;
-        }
-        loaded.insert(key.into(), Handle(function));
-        Ok(function)
-    }
+/// Machine code for one architecture, such as 90, by the NVRTC in this file. It needs no GPU.
+pub fn compile(nvrtc: &Path, source: &str, architecture: u32) -> Result<Vec<u8>> {
+    let nvrtc = Nvrtc::load(nvrtc.as_ref()).map_err(|fault| error!(Device, "{fault}"))?;
+    nvrtc.compile(source, architecture)?.machine_code()
 }

@@ -1,93 +1,120 @@
 //! Transfers. The GPU can copy by itself only from pinned memory, so data goes in chunks through two
 //! pinned buffers: while it moves one, the processor fills or empties the other.
+//!
+//! Each transfer that is under way has a pair of its own, so none waits for another thread's.
 
-use std::ffi::c_void;
-use std::ptr;
+use std::sync::Mutex;
 
-use cudarc::driver::sys::{CUevent, CUevent_flags};
 use nd_core::Result;
 
+use super::bindings::{CU_EVENT_DISABLE_TIMING, Driver};
 use super::context::Context;
-use super::{Handle, driver};
+use super::{Handle, call, lock};
 
 const CHUNK_BYTES: usize = 4 << 20;
+/// Copies are fastest from whole cache lines.
+const ALIGNMENT: usize = 256;
 
-/// Both buffers live as long as the process.
+/// The pairs that no thread is using. They live as long as the process.
 #[derive(Default)]
-pub(crate) struct Staging {
+pub(crate) struct Staging(Mutex<Vec<Pair>>);
+
+#[derive(Default)]
+struct Pair {
     buffers: [Option<Pinned>; 2],
     turn: usize,
+    /// Of the buffer whose turn it is. Small transfers follow each other there, and need not wait.
+    used: usize,
 }
 
 #[derive(Clone, Copy)]
 struct Pinned {
-    memory: Handle<*mut c_void>,
+    memory: Handle,
     /// Recorded after the last copy that uses the memory.
-    is_free: Handle<CUevent>,
+    is_free: Handle,
 }
 
 impl Pinned {
-    fn new() -> Result<Self> {
-        let (mut memory, mut event) = (ptr::null_mut(), ptr::null_mut());
+    fn new(driver: &Driver) -> Result<Self> {
+        let (mut memory, mut is_free) = (Handle::NULL, Handle::NULL);
         // SAFETY: each writes to a local.
         unsafe {
-            driver!(cuEventCreate(&mut event, CUevent_flags::CU_EVENT_DISABLE_TIMING as u32))?;
-            driver!(cuMemHostAlloc(&mut memory, CHUNK_BYTES, 0))?;
+            call!(driver.cuEventCreate(&mut is_free, CU_EVENT_DISABLE_TIMING))?;
+            call!(driver.cuMemHostAlloc(&mut memory, CHUNK_BYTES, 0))?;
         }
-        Ok(Self { memory: Handle(memory), is_free: Handle(event) })
+        Ok(Self { memory, is_free })
     }
 
-    fn wait(self) -> Result<*mut u8> {
+    fn wait(self, driver: &Driver) -> Result<()> {
         // SAFETY: the event is never destroyed. One that was never recorded counts as done.
-        unsafe { driver!(cuEventSynchronize(self.is_free.0)) }.map(|()| self.memory.0.cast())
+        unsafe { call!(driver.cuEventSynchronize(self.is_free)) }
+    }
+}
+
+impl Pair {
+    /// A buffer, and in it `len` bytes that no queued copy uses. They are at most a chunk.
+    fn reserve(&mut self, driver: &Driver, len: usize) -> Result<(Pinned, *mut u8)> {
+        if self.used + len > CHUNK_BYTES {
+            self.buffers[self.turn ^ 1].map_or(Ok(()), |buffer| buffer.wait(driver))?;
+            (self.turn, self.used) = (self.turn ^ 1, 0);
+        }
+        let buffer = match &mut self.buffers[self.turn] {
+            Some(buffer) => *buffer,
+            none => *none.insert(Pinned::new(driver)?),
+        };
+        let start = buffer.memory.0.cast::<u8>().wrapping_add(self.used);
+        self.used += len.next_multiple_of(ALIGNMENT);
+        Ok((buffer, start))
     }
 }
 
 impl Staging {
-    fn next(&mut self) -> Result<Pinned> {
-        self.turn ^= 1;
-        let buffer = &mut self.buffers[self.turn];
-        buffer.map_or_else(|| Ok(*buffer.insert(Pinned::new()?)), Ok)
+    fn with_pair(&self, transfer: impl FnOnce(&mut Pair) -> Result<()>) -> Result<()> {
+        let mut pair = lock(&self.0).pop().unwrap_or_default();
+        let result = transfer(&mut pair);
+        lock(&self.0).push(pair);
+        result
     }
 
     /// Returns before the last chunks have arrived. `address` has room for `bytes`.
-    pub(crate) fn upload(&mut self, context: &Context, bytes: &[u8], address: u64) -> Result<()> {
-        let stream = context.enter()?;
-        for (chunk, to) in bytes.chunks(CHUNK_BYTES).zip((address..).step_by(CHUNK_BYTES)) {
-            let buffer = self.next()?;
-            // SAFETY: the buffer holds a chunk, and no copy uses it once `wait` returns.
-            unsafe {
-                buffer.wait()?.copy_from_nonoverlapping(chunk.as_ptr(), chunk.len());
-                driver!(cuMemcpyHtoDAsync_v2(to, buffer.memory.0, chunk.len(), stream))?;
-                driver!(cuEventRecord(buffer.is_free.0, stream))?;
-            }
-        }
-        Ok(())
+    pub(crate) fn upload(&self, context: &Context, bytes: &[u8], address: u64) -> Result<()> {
+        let (driver, stream) = (context.enter()?, context.stream);
+        let mut chunks = bytes.chunks(CHUNK_BYTES).zip((address..).step_by(CHUNK_BYTES));
+        self.with_pair(|pair| {
+            chunks.try_for_each(|(chunk, to)| {
+                let (buffer, staged) = pair.reserve(&driver, chunk.len())?;
+                // SAFETY: the reserved bytes are as many as the chunk's, and no copy uses them.
+                unsafe {
+                    staged.copy_from_nonoverlapping(chunk.as_ptr(), chunk.len());
+                    call!(driver.cuMemcpyHtoDAsync_v2(to, staged, chunk.len(), stream))?;
+                    call!(driver.cuEventRecord(buffer.is_free, stream))
+                }
+            })
+        })
     }
 
     /// Waits for all earlier work. `address` has as many bytes as `bytes`.
-    pub(crate) fn download(
-        &mut self,
-        context: &Context,
-        address: u64,
-        bytes: &mut [u8],
-    ) -> Result<()> {
-        let stream = context.enter()?;
-        let collect = |(buffer, chunk): (Pinned, &mut [u8])| {
-            // SAFETY: the chunk has arrived in the buffer once `wait` returns.
-            unsafe { buffer.wait()?.copy_to_nonoverlapping(chunk.as_mut_ptr(), chunk.len()) };
+    pub(crate) fn download(&self, context: &Context, address: u64, bytes: &mut [u8]) -> Result<()> {
+        let (driver, stream) = (context.enter()?, context.stream);
+        let collect = |(buffer, staged, chunk): (Pinned, *mut u8, &mut [u8])| {
+            buffer.wait(&driver)?;
+            // SAFETY: the chunk has arrived in the bytes that were reserved for it.
+            unsafe { staged.copy_to_nonoverlapping(chunk.as_mut_ptr(), chunk.len()) };
             Ok(())
         };
-        let mut under_way = None;
-        for (chunk, from) in bytes.chunks_mut(CHUNK_BYTES).zip((address..).step_by(CHUNK_BYTES)) {
-            let buffer = self.next()?;
-            // SAFETY: the buffer holds a chunk, and the stream puts this after its earlier copies.
-            unsafe {
-                driver!(cuMemcpyDtoHAsync_v2(buffer.memory.0, from, chunk.len(), stream))?;
-                driver!(cuEventRecord(buffer.is_free.0, stream))?;
+        let chunks = bytes.chunks_mut(CHUNK_BYTES).zip((address..).step_by(CHUNK_BYTES));
+        self.with_pair(|pair| {
+            let mut under_way = None;
+            for (chunk, from) in chunks {
+                let (buffer, staged) = pair.reserve(&driver, chunk.len())?;
+                // SAFETY: the reserved bytes are as many as the chunk's.
+                unsafe {
+                    call!(driver.cuMemcpyDtoHAsync_v2(staged, from, chunk.len(), stream))?;
+                    call!(driver.cuEventRecord(buffer.is_free, stream))?;
+                }
+                under_way.replace((buffer, staged, chunk)).map_or(Ok(()), collect)?;
             }
-            under_way.replace((buffer, chunk)).map_or(Ok(()), collect)?;
-        }
-        under_way.map_or(Ok(()), collect)
+            under_way.map_or(Ok(()), collect)
+        })
     }
 }

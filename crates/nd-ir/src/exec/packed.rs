@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use nd_core::{ErrorKind, Result};
+use nd_core::{DType, Error, ErrorKind, Result};
 use nd_ops::cnn::Conv;
 use nd_ops::nn::{Activation, Linear};
 use nd_ops::{Device, NdArray, Precision};
@@ -57,10 +57,16 @@ impl Affine {
         Conv::for_model(&self.weights, self.bias.as_ref(), groups, &window, precision)
     }
 
-    fn has_overflowed(&self) -> bool {
+    fn has_overflowed(&self, precision: Precision) -> bool {
         let is_finite = |x: &NdArray| x.is_finite().and_then(|each| each.all(..)?.item::<bool>());
-        let mut arrays = self.bias.iter().chain([&self.weights]);
-        self.is_scaled && !arrays.all(|array| is_finite(array).unwrap_or(false))
+        let factors = if precision == Precision::F16 { DType::F16 } else { self.weights.dtype() };
+        let fits = || {
+            Ok::<_, Error>(
+                is_finite(&self.weights.cast(factors)?)?
+                    && self.bias.as_ref().map_or(Ok(true), is_finite)?,
+            )
+        };
+        self.is_scaled && !fits().unwrap_or(false)
     }
 }
 
@@ -97,7 +103,7 @@ impl PackedLayer {
                 }
             }
         }
-        if affine.has_overflowed() {
+        if affine.has_overflowed(precision) {
             return Ok(None);
         }
         affine.weights = affine.weights.to(device)?;
@@ -116,9 +122,12 @@ impl PackedLayer {
             Multiplication::Conv { geometry, channels } => {
                 Self::Conv(affine.conv(geometry, *channels, precision)?)
             }
-            Multiplication::TransposedConv(geometry) => {
-                Self::Conv(Conv::transposed(&weights.swap_axes(0, 1)?, bias, &geometry.window())?)
-            }
+            Multiplication::TransposedConv(geometry) => Self::Conv(Conv::transposed_for_model(
+                &weights.swap_axes(0, 1)?,
+                bias,
+                &geometry.window(),
+                precision,
+            )?),
         }))
     }
 

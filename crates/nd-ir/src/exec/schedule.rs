@@ -168,7 +168,7 @@ impl<'a> Planner<'a> {
         let (graph, mut steps) = (self.graph, Vec::new());
         // A chain stands at its last node, where all that it reads is ready.
         let (mut chains, mut taken) = (HashMap::new(), HashSet::new());
-        let positions = self.readers.nodes.iter().filter(|_| self.cache.device == Device::CPU);
+        let positions = self.readers.nodes.iter();
         let mut groups: HashMap<_, _> =
             positions.filter_map(|&it| Some((it, group_at(graph, &self.readers, it)?))).collect();
         taken.extend(groups.values().flat_map(|group| group.absorbed.iter().copied()));

@@ -78,7 +78,12 @@ impl WeightCache {
         let packed = self.lstms.get((weights.into(), lstm.order), is_shared, || {
             let arrays = weights.iter().map(|&value| computed(graph, value)?.to(self.device));
             let arrays = arrays.collect::<Result<Vec<_>>>()?;
-            let packed = rnn::Lstm::new(&arrays[0], &arrays[1], Some(&arrays[2]), lstm.order)?;
+            let packed = rnn::Lstm::with_precision(
+                [&arrays[0], &arrays[1]],
+                Some(&arrays[2]),
+                lstm.order,
+                self.precision,
+            )?;
             match &arrays[3..] {
                 [input, forget, output] => packed.peepholes(input, forget, output),
                 _ => Ok(packed),

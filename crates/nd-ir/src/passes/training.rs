@@ -1,4 +1,4 @@
-//! Finding the nodes of a training step that run as one on the processor.
+//! Finding the nodes of a training step that run as one.
 //!
 //! There the weights change after each run, so nothing can be folded into them. What is saved is
 //! passes over memory, and the arrays that would have waited for the backward pass.

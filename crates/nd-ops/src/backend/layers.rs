@@ -1,11 +1,11 @@
-//! The kernels of network layers, and of a few other composite ops. So far only the processor has them.
+//! The processor's kernels of network layers, and of a few other composite ops.
 //!
 //! An op asks for its kernel before it allocates a result, since the way that it takes without one
 //! needs other memory.
 
 use nd_buffer::internal::{Place, Target};
 use nd_buffer::{HostArray, HostArrayMut};
-use nd_core::internal::{AxisWindow, ReduceOp};
+use nd_core::internal::AxisWindow;
 use nd_core::{DType, Order, Result};
 
 use super::cpu;
@@ -28,37 +28,25 @@ optional_kernels! {
     is_close(a: &HostArray, b: &HostArray, relative: f64, absolute: f64, out: Target<'_>);
     /// The cross products of row-major `f32` or `f64` arrays of one shape.
     cross(a: &HostArray, b: &HostArray, out: HostArrayMut<'_>);
-    /// The `Max` or `Sum` of each window. Both sides are row-major, with channels last.
-    pool(op: ReduceOp, x: &HostArray, windows: &[AxisWindow], out: HostArrayMut<'_>);
-    /// As [`pool`], for a sum with a row of weights for each cell and a last row for the bias.
-    depthwise(x: &HostArray, weights: &HostArray, windows: &[AxisWindow], bounds: Option<[f64; 2]>, out: HostArrayMut<'_>);
 }
 
-/// The weights and bias of a dense layer or a convolution, laid out for their device's kernel.
+/// The weights and bias of a dense layer or a convolution, laid out for the kernel.
 pub(crate) enum PackedWeights {
     Full(Packed),
     Bf16(cpu::PackedBf16),
 }
 
 impl PackedWeights {
-    /// Packs a matrix of `f32` or `f64`, if its device has such a kernel. All axes but the last count
-    /// its rows.
-    pub(crate) fn new(
-        weights: &HostArray,
-        bias: &HostArray,
-        precision: Precision,
-    ) -> Result<Option<Self>> {
-        if !weights.place().is_host() {
-            return Ok(None);
-        }
+    /// Packs a matrix of `f32` or `f64`. All axes but the last count its rows.
+    pub(crate) fn new(weights: &HostArray, bias: &HostArray, precision: Precision) -> Result<Self> {
         if (precision, weights.dtype()) == (Precision::Bf16, DType::F32)
             && let Some((&cols, terms)) = weights.shape().split_last()
             && let matrix = weights.reshape_in([terms.iter().product(), cols], Order::C)?
             && let Some(packed) = cpu::PackedBf16::new(&matrix, Some(bias))?
         {
-            return Ok(Some(Self::Bf16(packed)));
+            return Ok(Self::Bf16(packed));
         }
-        Ok(Some(Self::Full(Packed::new(weights, bias)?)))
+        Packed::new(weights, bias).map(Self::Full)
     }
 
     /// Multiplies the rows of `x`, which its first `leading` axes count, and adds the bias.

@@ -5,6 +5,7 @@
 //! from other primitives.
 
 pub(crate) mod blas;
+pub(crate) mod gpu;
 pub(crate) mod layers;
 pub(crate) mod parts;
 
@@ -19,31 +20,40 @@ use nd_cpu::internal as cpu;
 /// The decompositions run only on the processor, so their ops fetch what is on a GPU.
 #[cfg(feature = "linalg")]
 pub(crate) use self::cpu::linalg;
-/// Kernels that only the processor has. An op asks where its operand is, and composes its result
-/// elsewhere.
+/// The processor's own kernels. An op asks where its operand is, and elsewhere takes one of [`gpu`] or
+/// composes its result.
 pub(crate) mod host {
     pub(crate) use super::cpu::{
-        Formula, Powers, affine, arg_pool, ctc_forward, interp, losses, normalize, powers,
-        reduce_fused, resample, sequence, sum_patches,
+        Formula, Powers, affine, arg_pool, ctc_forward, depthwise, interp, losses, normalize, pool,
+        powers, reduce_fused, resample, sequence, sum_patches,
     };
 }
 /// ND4J's generator runs only on the processor.
 pub(crate) use self::cpu::random_nd4j;
-/// Only the processor has kernels for training.
+/// The processor's kernels for training.
 pub(crate) use self::cpu::training;
 /// Shortcuts for small arrays on the processor. They give `None` for any others.
 pub(crate) use self::cpu::{binary_small, matmul_small, reduce_small};
 /// A shuffle is serial, so it runs on the processor. Every device sorts in the processor's dtypes.
 pub(crate) use self::cpu::{random_distinct, sort_dtype};
 
+/// The result of code that needs `nd-cuda`.
+macro_rules! on_gpu {
+    ($code:expr) => {{
+        #[cfg(feature = "cuda")]
+        let result = $code;
+        #[cfg(not(feature = "cuda"))]
+        let result = Err($crate::backend::built_without_cuda());
+        result
+    }};
+}
+use on_gpu;
+
 /// Returns what a function of `nd-cuda` gives, if `$place` is a GPU.
 macro_rules! try_gpu {
     ($place:expr, $($call:tt)+) => {
         if !$place.is_host() {
-            #[cfg(feature = "cuda")]
-            return nd_cuda::$($call)+;
-            #[cfg(not(feature = "cuda"))]
-            return Err($crate::backend::built_without_cuda());
+            return $crate::backend::on_gpu!(nd_cuda::$($call)+);
         }
     };
 }

@@ -1,28 +1,40 @@
 //! Convolutions.
 
+use std::sync::Arc;
+
 use nd_core::internal::AxisWindow;
 use nd_core::{DType, NewAxis, Result, UnaryOp, bail, s};
 
 use super::Window;
 use super::convolve::{Method, merged_groups};
 use super::frames::{framed, space_of};
-use crate::nn::{Activation, Epilogue, Linear, Matrix, op_adding};
+use crate::backend::gpu;
+use crate::nn::{
+    Activation, Epilogue, Linear, Matrix, bias_for, op_adding, weights_on_gpu, with_gpu_epilogue,
+};
 use crate::{Device, NdArray, Precision};
 
 /// A convolution, with its weights packed once for their device. Clones share them.
 ///
 /// The kernel is not flipped. An input is cast to the weights' dtype, which the result has too;
-/// halves are computed in `f32`. Scratch memory is about the size of one example.
+/// halves are summed in `f32`. On the processor, scratch memory is about the size of one example.
 #[derive(Clone, Debug)]
 #[doc(alias("conv1d", "conv2d", "conv3d", "separableConv2d"))]
 pub struct Conv {
-    pub(super) method: Method,
+    pub(super) weights: Weights,
+    pub(super) is_transposed: bool,
     pub(super) window: Window,
     pub(super) kernel: Vec<usize>,
     pub(super) inputs: usize,
     pub(super) outputs: usize,
     pub(super) dtype: DType,
     device: Device,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Weights {
+    Host(Method),
+    Gpu(Arc<gpu::Weights>),
 }
 
 impl Conv {
@@ -70,7 +82,7 @@ impl Conv {
         window: &Window,
         of_model: Option<Precision>,
     ) -> Result<Self> {
-        Self::with_method(weights, window, |weights| {
+        Self::with_weights(weights, window, |weights| {
             let (outputs, each, cells) = (
                 weights.shape()[0],
                 weights.shape()[1],
@@ -79,8 +91,13 @@ impl Conv {
             if groups == 0 || groups > outputs.max(1) || !outputs.is_multiple_of(groups) {
                 bail!(Shape, "{outputs} outputs do not make {groups} groups");
             }
-            let bias = Matrix::bias_for(weights, bias, outputs)?;
             let matrix = weights.move_axis(1, -1)?.move_axis(0, -1)?;
+            let precision = of_model.unwrap_or_default();
+            if weights.device() != Device::CPU {
+                let weights = weights_on_gpu(&matrix, bias, outputs, groups, precision)?;
+                return Ok((Weights::Gpu(weights), each * groups, outputs));
+            }
+            let bias = bias_for(weights, bias, outputs)?;
             let method = match each == 1 && groups > 1 {
                 true => {
                     let rows = [matrix.reshape([cells, outputs])?, bias.slice(s![NewAxis])?];
@@ -90,10 +107,7 @@ impl Conv {
                     let split = |matrix: &NdArray, groups: usize| -> Result<Vec<_>> {
                         let parts =
                             matrix.split(groups, -1)?.into_iter().zip(bias.split(groups, 0)?);
-                        let precision = of_model.unwrap_or_default();
-                        parts
-                            .map(|(it, bias)| Matrix::stacked(&it, Some(&bias), precision))
-                            .collect()
+                        parts.map(|(it, bias)| Matrix::new(&it, Some(&bias), precision)).collect()
                     };
                     let merged = match groups {
                         1 => None,
@@ -106,7 +120,7 @@ impl Conv {
                     }
                 }
             };
-            Ok((method, each * groups, outputs))
+            Ok((Weights::Host(method), each * groups, outputs))
         })
     }
 
@@ -115,20 +129,39 @@ impl Conv {
     /// large as the input.
     #[doc(alias("deconv2d", "deconv3d"))]
     pub fn transposed(weights: &NdArray, bias: Option<&NdArray>, window: &Window) -> Result<Self> {
-        Self::with_method(weights, window, |weights| {
+        Self::transposed_for_model(weights, bias, window, Precision::F32)
+    }
+
+    /// As [`transposed`](Self::transposed). Only a GPU takes another precision here.
+    #[doc(hidden)]
+    pub fn transposed_for_model(
+        weights: &NdArray,
+        bias: Option<&NdArray>,
+        window: &Window,
+        precision: Precision,
+    ) -> Result<Self> {
+        let conv = Self::with_weights(weights, window, |weights| {
             let (inputs, outputs) = (weights.shape()[0], weights.shape()[1]);
             let matrix = weights
                 .move_axis(1, -1)?
                 .reshape([inputs, weights.shape()[1..].iter().product()])?;
-            let bias = Matrix::bias_for(weights, bias, outputs)?;
-            Ok((Method::Transposed { spread: Linear::new(&matrix, None)?, bias }, inputs, outputs))
-        })
+            let weights = match weights.device() == Device::CPU {
+                true => {
+                    let (spread, bias) =
+                        (Linear::new(&matrix, None)?, bias_for(weights, bias, outputs)?);
+                    Weights::Host(Method::Transposed { spread, bias })
+                }
+                false => Weights::Gpu(weights_on_gpu(&matrix, bias, outputs, 1, precision)?),
+            };
+            Ok((weights, inputs, outputs))
+        })?;
+        Ok(Self { is_transposed: true, ..conv })
     }
 
-    fn with_method(
+    fn with_weights(
         weights: &NdArray,
         window: &Window,
-        method: impl FnOnce(&NdArray) -> Result<(Method, usize, usize)>,
+        pack: impl FnOnce(&NdArray) -> Result<(Weights, usize, usize)>,
     ) -> Result<Self> {
         let new = || {
             if !(3..=5).contains(&weights.rank()) {
@@ -139,10 +172,21 @@ impl Conv {
                 );
             }
             let dtype = UnaryOp::Exp.result_dtype(weights.dtype())?;
-            let (method, inputs, outputs) = method(&weights.cast(dtype.computed_as())?)?;
             let (window, kernel, device) =
                 (window.clone(), weights.shape()[2..].into(), weights.device());
-            Ok(Self { method, window, kernel, inputs, outputs, dtype, device })
+            // A GPU multiplies halves as they are.
+            let factors = if device == Device::CPU { dtype.computed_as() } else { dtype };
+            let (weights, inputs, outputs) = pack(&weights.cast(factors)?)?;
+            Ok(Self {
+                weights,
+                is_transposed: false,
+                window,
+                kernel,
+                inputs,
+                outputs,
+                dtype,
+                device,
+            })
         };
         new().map_err(|error| error.within("conv"))
     }
@@ -180,11 +224,9 @@ impl Conv {
                     x.shape()
                 );
             }
-            let windows = match self.method {
-                Method::Transposed { .. } => {
-                    self.window.axis_windows_giving(space_of(&last), &self.kernel)?
-                }
-                _ => self.window.axis_windows(space_of(&last), &self.kernel)?,
+            let windows = match self.is_transposed {
+                true => self.window.axis_windows_giving(space_of(&last), &self.kernel)?,
+                false => self.window.axis_windows(space_of(&last), &self.kernel)?,
             };
             let shape = channels.restored(self.shape_for(x.shape()[0], &windows));
             let sums = match added {
@@ -203,8 +245,8 @@ impl Conv {
 
     /// Of the result, with its channels last.
     fn shape_for(&self, batch: usize, windows: &[AxisWindow]) -> Vec<usize> {
-        let is_transposed = matches!(self.method, Method::Transposed { .. });
-        let sizes = windows.iter().map(|axis| if is_transposed { axis.size } else { axis.count });
+        let sizes =
+            windows.iter().map(|axis| if self.is_transposed { axis.size } else { axis.count });
         framed(batch, sizes, self.outputs)
     }
 
@@ -217,9 +259,21 @@ impl Conv {
         activation: &Activation,
     ) -> Result<NdArray> {
         let shape = self.shape_for(x.shape()[0], windows);
+        let method = match &self.weights {
+            Weights::Host(method) => method,
+            Weights::Gpu(weights) => {
+                let result = (self.device, &shape[..], self.dtype);
+                return with_gpu_epilogue(result, added, activation, |epilogue, out| {
+                    match self.is_transposed {
+                        true => weights.convolve_transposed(&x.0, windows, epilogue, out),
+                        false => weights.convolve(&x.0, windows, epilogue, out),
+                    }
+                });
+            }
+        };
         let result = (self.device, &shape[..], self.dtype.computed_as());
-        Epilogue::run(result, added, activation, self.method.abilities(windows), |epilogue, out| {
-            self.method.run(x, windows, epilogue, out)
+        Epilogue::run(result, added, activation, method.abilities(windows), |epilogue, out| {
+            method.run(x, windows, epilogue, out)
         })
     }
 }

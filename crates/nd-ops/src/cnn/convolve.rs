@@ -1,19 +1,20 @@
-//! The ways to convolve. Channels are last in all arrays here, and results are row-major.
+//! The ways to convolve on the processor. Channels are last in all arrays here, and results are row-major.
 
 use std::ops::Range;
 
 use nd_core::internal::AxisWindow;
 use nd_core::{Ellipsis, Result, s};
 
-use super::frames::{at_cell, cells, space_of, windows};
+use super::frames::{space_of, windows};
 use super::patches::summed;
-use crate::backend::layers::{self, Winograd};
+use crate::NdArray;
+use crate::backend::host;
+use crate::backend::layers::Winograd;
 use crate::nn::{Abilities, Epilogue, Linear, Matrix};
-use crate::{Device, NdArray};
 
 /// A batch is taken in parts of about so many input elements, so that the padded copy of one stays in
-/// the cache. A GPU wants far more at once.
-const PART_LEN: [usize; 2] = [1 << 19, 1 << 26];
+/// the cache.
+const PART_LEN: usize = 1 << 19;
 
 #[derive(Clone, Debug)]
 pub(super) enum Method {
@@ -42,9 +43,7 @@ impl Method {
 
     pub fn winograd(&self, windows: &[AxisWindow]) -> Option<Winograd<'_>> {
         match self {
-            Self::Groups { matrices, may_transform: true, .. } => {
-                matrices[0].packed()?.winograd(windows)
-            }
+            Self::Groups { matrices, may_transform: true, .. } => matrices[0].0.winograd(windows),
             _ => None,
         }
     }
@@ -87,8 +86,7 @@ pub(super) fn merged_groups(weights: &NdArray, groups: usize) -> Result<Option<(
     let [cells, each, outputs] = [0, 1, 2].map(|axis| weights.shape()[axis]);
     let width = outputs / groups;
     let count = (2..=LANES / width.max(1)).rfind(|&count| groups.is_multiple_of(count));
-    let Some(count) = count.filter(|_| weights.device() == Device::CPU && !weights.is_empty())
-    else {
+    let Some(count) = count.filter(|_| !weights.is_empty()) else {
         return Ok(None);
     };
     let mut merged = NdArray::zeros([cells, count, each, groups, width], weights.dtype())?;
@@ -104,8 +102,8 @@ pub(super) fn merged_groups(weights: &NdArray, groups: usize) -> Result<Option<(
 }
 
 fn parts(x: &NdArray) -> impl Iterator<Item = Range<usize>> {
-    let (batch, is_on_gpu) = (x.shape()[0], x.device() != Device::CPU);
-    let len = (PART_LEN[usize::from(is_on_gpu)] * batch / x.len().max(1)).max(1);
+    let batch = x.shape()[0];
+    let len = (PART_LEN * batch / x.len().max(1)).max(1);
     (0..batch).step_by(len).map(move |start| start..batch.min(start + len))
 }
 
@@ -162,15 +160,7 @@ fn depthwise(
     for part in parts(x) {
         let x = x.slice(s![part.clone()])?.repeat(multiplier, -1)?.row_major_as(dtype)?;
         let out = out.slice_mut(s![part])?;
-        if let Some(kernel) = layers::depthwise(x.place()) {
-            kernel(&x.0, &weights.0, axis_windows, epilogue.bounds, out.0)?;
-            continue;
-        }
-        let (windows, mut sums) = (windows(&x, axis_windows, 0)?, weights.slice(s![-1])?.lazy());
-        for (cell, weights) in cells(axis_windows).zip(weights.iter_axis(0)?) {
-            sums = sums + at_cell(&windows, &cell)?.lazy() * weights;
-        }
-        epilogue.clamp(sums).eval_into(out)?;
+        host::depthwise(&x.0, &weights.0, axis_windows, epilogue.bounds, out.0)?;
     }
     Ok(())
 }

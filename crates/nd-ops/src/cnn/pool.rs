@@ -44,15 +44,9 @@ pub(crate) fn trimmed(axis_windows: Vec<AxisWindow>) -> Vec<AxisWindow> {
     axis_windows.into_iter().map(trim).collect()
 }
 
-/// The maximum or the sum of each window.
+/// The maximum or the sum of each window. A GPU also has the mean.
 pub(crate) fn folded(op: ReduceOp, x: &NdArray, axis_windows: &[AxisWindow]) -> Result<NdArray> {
-    let Some(kernel) = backend::layers::pool(x.place()) else {
-        let axes: Vec<_> = (1 + axis_windows.len()..=2 * axis_windows.len()).collect();
-        return match op {
-            ReduceOp::Max => windows(x, axis_windows, f64::NEG_INFINITY)?.max(axes),
-            _ => windows(x, axis_windows, 0)?.sum(axes),
-        };
-    };
+    let kernel = if x.place().is_host() { backend::host::pool } else { backend::gpu::pool };
     let shape =
         framed(x.shape()[0], axis_windows.iter().map(|axis| axis.count), x.shape()[x.rank() - 1]);
     let mut out = x.device().for_overwrite(shape, x.dtype())?;
@@ -100,6 +94,7 @@ pub fn pool(x: &NdArray, how: Pool, kernel: &[usize], window: &Window) -> Result
         let pooled = match how {
             Pool::Max => folded(ReduceOp::Max, &x, &axis_windows)?,
             Pool::Sum => folded(ReduceOp::Sum, &x, &axis_windows)?,
+            Pool::Mean if !x.place().is_host() => folded(ReduceOp::Mean, &x, &axis_windows)?,
             Pool::Mean if is_padded => {
                 let inside = x.device().ones(framed(1, space_of(&x).to_vec(), 1), x.dtype())?;
                 folded(ReduceOp::Sum, &x, &axis_windows)?.try_div(folded(

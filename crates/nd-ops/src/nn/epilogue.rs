@@ -1,12 +1,13 @@
 //! The residual sum and the activation after a layer. Its kernel does what it can of them while the
 //! sums are in registers, and the rest is a pass of its own.
 
+use nd_buffer::HostArrayMut;
 use nd_buffer::internal::Input;
 use nd_core::internal::Term;
 use nd_core::{DType, Order, Result, Shape};
 
 use super::Activation;
-use crate::backend::layers;
+use crate::backend::{gpu, layers};
 use crate::debug::{is_watched, op};
 use crate::{Device, Expr, NdArray};
 
@@ -27,7 +28,37 @@ pub(crate) fn op_adding(
     op(name, &inputs[..1 + usize::from(seen.is_some())], || layer(added))
 }
 
-/// What a kernel can do besides clamping. Each can also do what those before it can.
+/// If the sums are the ones to broadcast, they must be made before `added` is.
+fn spreads(added: &NdArray, shape: &[usize]) -> bool {
+    added.shape() == shape || Shape::broadcast(added.shape(), shape).is_ok_and(|it| *it == *shape)
+}
+
+/// As [`Epilogue::run`] on a GPU, whose kernels do all of it and then round to `dtype`.
+pub(crate) fn with_gpu_epilogue(
+    (device, shape, dtype): (Device, &[usize], DType),
+    mut added: Option<NdArray>,
+    activation: &Activation,
+    kernel: impl FnOnce(gpu::Epilogue<'_>, HostArrayMut<'_>) -> Result<()>,
+) -> Result<NdArray> {
+    let spread = |x: NdArray| x.to(device)?.broadcast_to(shape)?.to_contiguous(Order::C);
+    let fused = added.take_if(|x| spreads(x, shape)).map(spread).transpose()?;
+    let is_identity = matches!(activation, Activation::Identity);
+    let terms = activation.terms(dtype.computed_as()).filter(|_| added.is_none() && !is_identity);
+    let is_done = added.is_none() && (is_identity || terms.is_some());
+    let mut out = device.for_overwrite(shape, if is_done { dtype } else { dtype.computed_as() })?;
+    if !out.is_empty() {
+        kernel((fused.as_ref().map(|x| &x.0), terms.as_deref()), out.0.view_mut()?)?;
+    }
+    match is_done {
+        true => Ok(out),
+        false => activation
+            .lazy(added.into_iter().fold(out.lazy(), |sums, x| sums + x))
+            .eval()?
+            .cast(dtype),
+    }
+}
+
+/// What a kernel of the processor can do besides clamping. Each can also do what those before it can.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(crate) enum Abilities {
     Clamp,
@@ -57,26 +88,22 @@ impl Epilogue {
         abilities: Abilities,
         kernel: impl FnOnce(&Self, &mut NdArray) -> Result<()>,
     ) -> Result<NdArray> {
-        // If the sums are the ones to broadcast, they must be made first.
-        let spreads = |x: &NdArray| {
-            x.shape() == shape || Shape::broadcast(x.shape(), shape).is_ok_and(|it| *it == *shape)
-        };
         let mut epilogue = Self::default();
-        if let Some(x) = added.take_if(|x| abilities >= Abilities::Add && spreads(x)) {
+        if let Some(x) = added.take_if(|x| abilities >= Abilities::Add && spreads(x, shape)) {
             let is_ready = x.shape() == shape && x.dtype() == dtype && x.is_contiguous(Order::C);
             epilogue.added = Some(match is_ready && x.device() == device {
                 true => x,
                 false => x.to(device)?.broadcast_to(shape)?.row_major_as(dtype)?,
             });
         }
-        let can_do_all = abilities == Abilities::All && device == Device::CPU;
+        let can_do_all = abilities == Abilities::All;
         let spent = epilogue.added.take_if(|x| can_do_all && x.0.is_compact());
         epilogue.adds_output = spent.is_some();
         let mut out = spent.map_or_else(|| device.for_overwrite(shape, dtype), Ok)?;
         if added.is_none() && !matches!(activation, Activation::Identity) {
             epilogue.bounds = activation.bounds();
             if epilogue.bounds.is_none() && can_do_all && out.len() >= LEAST_MAPPED_LEN {
-                epilogue.function = Expr::terms_of(|x| activation.lazy(x), dtype);
+                epilogue.function = activation.terms(dtype);
             }
             if epilogue.bounds.is_some() || epilogue.function.is_some() {
                 activation = &Activation::Identity;
@@ -98,7 +125,7 @@ impl Epilogue {
         layers::Epilogue { added, bounds: self.bounds, function: self.function.as_deref() }
     }
 
-    /// The clamping, for a device that composes its layers from other ops.
+    /// The clamping, for a layer that ends in an expression.
     pub(crate) fn clamp(&self, sums: Expr) -> Expr {
         match self.bounds {
             None => sums,
@@ -109,6 +136,14 @@ impl Epilogue {
 }
 
 impl Activation {
+    /// Its steps for a kernel, unless it reads other arrays or changes the `dtype`.
+    pub(crate) fn terms(&self, dtype: DType) -> Option<Vec<Term>> {
+        match self {
+            Self::Identity => Some(vec![Term::Input(0)]),
+            _ => Expr::terms_of(|x| self.lazy(x), dtype),
+        }
+    }
+
     /// The least and the greatest result, if it does nothing but clamp.
     fn bounds(&self) -> Option<[f64; 2]> {
         match self {

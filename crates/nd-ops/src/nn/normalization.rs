@@ -102,6 +102,9 @@ pub fn layer_norm(
         {
             return Ok(y);
         }
+        if let Some(y) = normalized_on_gpu(&x, epsilon, axes)? {
+            return if is_plain { Ok(y) } else { (y.lazy() * gain + bias).eval() };
+        }
         let (kept, mut scales) = (KeepDims(axes), NdArray::scalar(1u8));
         // On a GPU a look at the variance would wait for it.
         if x.place().is_host() {
@@ -119,6 +122,16 @@ pub fn layer_norm(
         let divisor = deviation.equal(0)?.select(f64::INFINITY, deviation.try_mul(&half)?)?;
         ((x.lazy() * &half - x.mean(kept)?.lazy() * &half) / divisor * gain + bias).eval()
     })
+}
+
+/// [`layer_norm`] without a gain or a bias by a GPU's kernel, which takes the last axes.
+fn normalized_on_gpu(x: &NdArray, epsilon: f64, axes: AxisSet) -> Result<Option<NdArray>> {
+    let first = (0..x.rank()).take_while(|&axis| !axes.contains(axis)).count();
+    if x.place().is_host() || !(first..x.rank()).all(|axis| axes.contains(axis)) {
+        return Ok(None);
+    }
+    let rows = x.reshape([&x.shape()[..first], &[axes.reduced_count(x.shape())]].concat())?;
+    backend::gpu::normalize(&rows.0, epsilon)?.map(|y| NdArray(y).reshape(x.shape())).transpose()
 }
 
 /// [`layer_norm`] by the processor's kernel, unless the axes do not suit that or a variance is extreme.

@@ -1,15 +1,17 @@
 //! Long short-term memory.
 
-use nd_core::internal::LstmOp;
+use nd_buffer::HostArray;
+use nd_core::internal::{LstmOp, Term};
 use nd_core::{DType, Result, bail, s};
 
 use super::Mask;
 use super::steps::{run, run_in_blocks, starting_state};
+use crate::backend::gpu;
 use crate::backend::layers::{Packed, PackedWeights, lstm_steps};
 use crate::debug::{Outcome, op};
 use crate::nn::Activation::{self, Sigmoid, Tanh};
-use crate::nn::{Linear, Matrix, float_dtype};
-use crate::{Expr, NdArray, NdArrayMut};
+use crate::nn::{Linear, Weights, bias_for, float_dtype};
+use crate::{Expr, NdArray, NdArrayMut, Precision};
 
 /// One of the four blocks of columns in the weights of an [`Lstm`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -86,6 +88,16 @@ impl Lstm {
         bias: Option<&NdArray>,
         order: [Gate; 4],
     ) -> Result<Self> {
+        Self::with_precision([input_weights, recurrent_weights], bias, order, Precision::F32)
+    }
+
+    #[doc(hidden)]
+    pub fn with_precision(
+        [input_weights, recurrent_weights]: [&NdArray; 2],
+        bias: Option<&NdArray>,
+        order: [Gate; 4],
+        precision: Precision,
+    ) -> Result<Self> {
         let units = match (input_weights.shape(), recurrent_weights.shape()) {
             (&[_, width], &[units, cols])
                 if width == cols && units.checked_mul(4) == Some(cols) =>
@@ -102,13 +114,17 @@ impl Lstm {
         }
         let dtype = float_dtype(&[input_weights, recurrent_weights])
             .map_err(|error| error.within("lstm"))?;
-        let layer = |weights: &NdArray, bias| {
-            Linear::new(&weights.cast(dtype.computed_as())?, bias)
+        // A GPU's tensor cores take TF32, which holds any half exactly. The state is `f32`, and so is
+        // rounded only on request.
+        let (is_asked, is_half) = (precision != Precision::F32, dtype != dtype.computed_as());
+        let layer = |weights: &NdArray, bias, takes_tf32| {
+            let precision = if takes_tf32 { Precision::Tf32 } else { Precision::F32 };
+            Linear::with_precision(&weights.cast(dtype.computed_as())?, bias, precision)
                 .map_err(|error| error.within("lstm"))
         };
         Ok(Self {
-            input: layer(input_weights, bias)?,
-            recurrent: layer(recurrent_weights, None)?,
+            input: layer(input_weights, bias, is_asked || is_half)?,
+            recurrent: layer(recurrent_weights, None, is_asked)?,
             units: input_weights.device().zeros([0, units], dtype.computed_as())?,
             order,
             peepholes: None,
@@ -122,7 +138,7 @@ impl Lstm {
     /// cell, and the others the old.
     pub fn peepholes(self, input: &NdArray, forget: &NdArray, output: &NdArray) -> Result<Self> {
         let [input, forget, output] = [input, forget, output].map(|weights| {
-            Matrix::bias_for(&self.units, Some(weights), self.units.shape()[1])
+            bias_for(&self.units, Some(weights), self.units.shape()[1])
                 .and_then(|weights| weights.dup())
                 .map_err(|error| error.within("peepholes"))
         });
@@ -155,11 +171,19 @@ impl Lstm {
             }
             let start = |part| starting_state(part, x, self.units.shape()[1], self.dtype);
             let state = [start(state.map(|it| &it.hidden))?, start(state.map(|it| &it.cell))?];
-            let (outputs, [hidden, cell]) = match (self.recurrent.packed(), &self.activations) {
-                (Some(PackedWeights::Full(weights)), [Sigmoid, Tanh, Tanh]) => {
+            let (outputs, [hidden, cell]) = match (&self.recurrent.weights, &self.activations) {
+                (Weights::Host(matrix), [Sigmoid, Tanh, Tanh])
+                    if let PackedWeights::Full(weights) = &*matrix.0 =>
+                {
                     run_in_blocks(x, &self.input, state, mask, |_, inputs, state, outputs| {
                         self.steps_in_kernel(weights, &inputs, state, outputs)
                     })
+                }
+                (Weights::Gpu(weights), functions)
+                    if let [Some(gates), Some(candidate), Some(cell)] =
+                        functions.each_ref().map(|it| it.terms(self.units.dtype())) =>
+                {
+                    self.run_on_gpu(weights, [&gates, &candidate, &cell], x, state, mask)
                 }
                 _ => run(x, &self.input, state, mask, |_, input, state| self.step(input, state)),
             }?;
@@ -198,17 +222,48 @@ impl Lstm {
         [hidden, cell]: &[NdArray; 2],
         mut outputs: NdArrayMut<'_>,
     ) -> Result<[NdArray; 2]> {
-        let op = LstmOp {
-            blocks: [Gate::Input, Gate::Forget, Gate::Candidate, Gate::Output]
-                .map(|gate| self.block_of(gate)),
-            limit: self.cell_limit.unwrap_or(f64::INFINITY),
-        };
-        let peepholes = self.peepholes.as_ref().map(|all| all.each_ref().map(|weights| &weights.0));
+        let (op, peepholes) = self.for_kernel();
         let (hidden, cell) =
             (hidden.row_major_as(inputs.dtype())?, cell.row_major_as(inputs.dtype())?);
         let start = [&hidden.0, &cell.0];
         let cell = lstm_steps(op, weights, peepholes, &inputs.0, start, outputs.0.view_mut())?;
         Ok([outputs.slice(s![-1])?.dup()?, NdArray(cell)])
+    }
+
+    /// The kernel applies the mask itself, so it takes many steps at once even with one.
+    fn run_on_gpu(
+        &self,
+        weights: &gpu::Weights,
+        functions: [&[Term]; 3],
+        x: &NdArray,
+        state: [NdArray; 2],
+        mask: Option<Mask<'_>>,
+    ) -> Result<(NdArray, [NdArray; 2])> {
+        let ((op, peepholes), skips) = (self.for_kernel(), matches!(mask, Some(Mask::Skip(_))));
+        let mask = mask.map(|mask| mask.for_sequence(x)).transpose()?;
+        run_in_blocks(x, &self.input, state, None, |first, mut inputs, [hidden, cell], outputs| {
+            let mask = mask.map(|it| it.slice(s![first..first + inputs.shape()[0]])).transpose()?;
+            let (layer, start) =
+                ((op, peepholes, mask.as_ref().map(|it| &it.0)), [&hidden.0, &cell.0]);
+            let state = weights.lstm_forward(
+                layer,
+                (functions, skips),
+                start,
+                inputs.0.view_mut()?,
+                (outputs.0, None),
+            );
+            Ok(state?.map(NdArray))
+        })
+    }
+
+    /// The settings and the peepholes.
+    fn for_kernel(&self) -> (LstmOp, Option<[&HostArray; 3]>) {
+        let op = LstmOp {
+            blocks: [Gate::Input, Gate::Forget, Gate::Candidate, Gate::Output]
+                .map(|gate| self.block_of(gate)),
+            limit: self.cell_limit.unwrap_or(f64::INFINITY),
+        };
+        (op, self.peepholes.as_ref().map(|all| all.each_ref().map(|weights| &weights.0)))
     }
 
     fn block_of(&self, gate: Gate) -> usize {

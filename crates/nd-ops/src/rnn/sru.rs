@@ -5,7 +5,7 @@ use nd_core::{DType, Result, bail, s};
 use super::Mask;
 use super::steps::{run, starting_state};
 use crate::debug::op;
-use crate::nn::{Linear, Matrix, float_dtype};
+use crate::nn::{Linear, bias_for, float_dtype};
 use crate::{NdArray, PadMode};
 
 /// An SRU layer: `cell = forget cell + (1 - forget) candidate`, and the output is
@@ -41,7 +41,7 @@ impl Sru {
             };
             let dtype = float_dtype(&[weights])?;
             let weights = weights.cast(dtype.computed_as())?;
-            let bias = Matrix::bias_for(&weights, bias, 2 * units)?;
+            let bias = bias_for(&weights, bias, 2 * units)?;
             let bias = bias.pad_axis((units, 0), PadMode::constant(0), 0)?;
             Ok(Self { input: Linear::new(&weights, Some(&bias))?, units, dtype })
         };

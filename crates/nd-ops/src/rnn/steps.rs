@@ -6,7 +6,8 @@ use crate::nn::Linear;
 use crate::{NdArray, NdArrayMut};
 
 /// The input weights multiply the steps for about so many outputs at once, which bounds the scratch.
-const BLOCK_LEN: usize = 1 << 18;
+/// A GPU wants far more.
+const BLOCK_LEN: [usize; 2] = [1 << 18, 1 << 24];
 
 /// Which steps are padding: an array of `[steps, batch]` that is 0 there, and 1 elsewhere.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +17,17 @@ pub enum Mask<'a> {
     Skip(&'a NdArray),
     /// The output and the state are multiplied by the mask, as in DL4J.
     Reset(&'a NdArray),
+}
+
+impl<'a> Mask<'a> {
+    /// Its array, if that fits the sequence `x`.
+    pub(super) fn for_sequence(self, x: &NdArray) -> Result<&'a NdArray> {
+        let (Self::Skip(mask) | Self::Reset(mask), (steps, batch)) = (self, measure(x)?);
+        if mask.shape() != [steps, batch] {
+            bail!(Shape, "a mask of shape {:?} is not {:?}", mask.shape(), [steps, batch]);
+        }
+        Ok(mask)
+    }
 }
 
 /// The steps and the batch size of a sequence.
@@ -68,16 +80,12 @@ pub(super) fn run_in_blocks<const N: usize>(
     take: impl Fn(usize, NdArray, &[NdArray; N], NdArrayMut<'_>) -> Result<[NdArray; N]>,
 ) -> Result<(NdArray, [NdArray; N])> {
     let ((steps, batch), dtype) = (measure(x)?, state[0].dtype());
-    if let Some(Mask::Skip(mask) | Mask::Reset(mask)) = mask
-        && mask.shape() != [steps, batch]
-    {
-        bail!(Shape, "a mask of shape {:?} is not {:?}", mask.shape(), [steps, batch]);
-    }
+    mask.map(|mask| mask.for_sequence(x)).transpose()?;
     let mut outputs = x.device().for_overwrite([steps, batch, state[0].shape()[1]], dtype)?;
     if outputs.is_empty() {
         return input.apply(x).map(|_| (outputs, state));
     }
-    let block_len = (BLOCK_LEN / state[0].len()).max(1);
+    let block_len = (BLOCK_LEN[usize::from(!x.place().is_host())] / state[0].len()).max(1);
     let block_from = |first: usize| input.apply(&x.slice(s![first..steps.min(first + block_len)])?);
     // A mask changes the state after each step.
     let (mut block, len) = (block_from(0)?, if mask.is_some() { 1 } else { block_len });
@@ -87,7 +95,12 @@ pub(super) fn run_in_blocks<const N: usize>(
         }
         let (len, first) = (len.min(steps - t), t % block_len);
         let mut output = outputs.slice_mut(s![t..t + len])?;
-        let mut next = take(t, block.slice(s![first..first + len])?, &state, output.view_mut())?;
+        let inputs = block.slice(s![first..first + len])?;
+        // The last to read a block may write to it without a copy.
+        if first + len == block.shape()[0] {
+            block = NdArray::empty(dtype);
+        }
+        let mut next = take(t, inputs, &state, output.view_mut())?;
         match mask {
             None => {}
             Some(Mask::Reset(mask)) => {

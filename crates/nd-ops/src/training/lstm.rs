@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use nd_core::{NewAxis, Order, Result, bail, s};
+use nd_core::internal::{LstmOp, Term};
+use nd_core::{Order, Result, UnaryOp, bail, s};
 
 use super::{check, chunks, dense};
+use crate::backend::gpu;
 use crate::backend::layers::Packed;
 use crate::backend::parts::{map_parts, threads_for_parts};
 use crate::backend::training::LstmLayer;
 use crate::rnn::Gate;
-use crate::{Expr, NdArray, NdArrayMut};
+use crate::{NdArray, NdArrayMut, Precision};
 
 /// With fewer examples than this for each thread, the threads share each product instead. The second
 /// is for weights that are too large for L2, which each thread would fetch whole at each step.
@@ -54,28 +56,14 @@ impl LstmCell<'_> {
             .map(|gate| self.order.iter().take_while(|&&other| other != gate).count())
     }
 
-    /// The input, forget, candidate and output blocks of one step.
-    fn split(&self, step: &NdArray) -> Result<[NdArray; 4]> {
-        let parts = step.split(4, 1)?;
-        Ok(self.blocks().map(|block| parts[block].clone()))
+    /// The recurrent weights and all else, as a GPU's kernels take them.
+    fn on_gpu(&self) -> Result<(gpu::Weights, gpu::LstmCell<'_>)> {
+        let op = LstmOp { blocks: self.blocks(), limit: f64::INFINITY };
+        let cell = (op, self.peepholes.map(|all| all.map(|it| &it.0)), self.mask.map(|it| &it.0));
+        Ok((gpu::Weights::new(&self.recurrent.0, None, 1, Precision::F32)?, cell))
     }
 
-    /// Undoes [`split`](Self::split).
-    fn join(&self, parts: [&NdArray; 4]) -> Result<NdArray> {
-        let mut ordered = parts;
-        self.blocks().into_iter().zip(parts).for_each(|(block, part)| ordered[block] = part);
-        NdArray::concat(ordered, 1)
-    }
-
-    /// `sum`, plus `x` through one of the peepholes.
-    fn peeping(&self, sum: Expr, peephole: usize, x: &NdArray) -> Expr {
-        match self.peepholes {
-            Some(weights) => sum + x.lazy() * weights[peephole],
-            None => sum,
-        }
-    }
-
-    /// Runs the kernel with these `weights` on each thread's examples of the `sequences`. Examples
+    /// Runs the processor's kernel with these `weights` on each thread's examples of the `sequences`. Examples
     /// never meet, so the threads need not wait for each other after each step.
     fn in_kernel<const N: usize>(
         &self,
@@ -115,11 +103,6 @@ impl LstmCell<'_> {
         })
         .map(drop)
     }
-
-    fn masked(&self, x: Expr, step: usize) -> Result<NdArray> {
-        let Some(mask) = self.mask else { return x.eval() };
-        (x * mask.slice(s![step, .., NewAxis])?.cast(self.recurrent.dtype())?).eval()
-    }
 }
 
 /// Keeps the memory of `x` if it can, so that the kernel may overwrite it.
@@ -135,12 +118,14 @@ pub fn lstm_training(
     sums: NdArray,
     start: [&NdArray; 2],
 ) -> Result<[NdArray; 3]> {
-    let shape @ [steps, batch, units] = cell.measure(&sums)?;
+    let shape @ [_, batch, units] = cell.measure(&sums)?;
     start.iter().try_for_each(|it| check(it, &[batch, units], &sums))?;
     let new = || sums.device().for_overwrite(shape, sums.dtype());
-    let (mut outputs, mut cells, mut gates) = (new()?, new()?, sums);
-    if gates.place().is_host() && !gates.is_empty() {
-        gates = row_major(gates)?;
+    let (mut outputs, mut cells, mut gates) = (new()?, new()?, row_major(sums)?);
+    if gates.is_empty() {
+        return Ok([outputs, cells, gates]);
+    }
+    if gates.place().is_host() {
         cell.in_kernel(
             cell.recurrent,
             [&mut outputs, &mut cells, &mut gates],
@@ -149,21 +134,13 @@ pub fn lstm_training(
                 layer.forward([&hidden.0, &old.0], own.map(|it| it.0))
             },
         )?;
-        return Ok([outputs, cells, gates]);
-    }
-    let [mut hidden, mut old] = start.map(NdArray::clone);
-    for t in (0..steps).filter(|_| batch * units > 0) {
-        let [i, f, g, o] =
-            cell.split(&hidden.matmul(cell.recurrent)?.try_add(gates.slice(s![t])?)?)?;
-        let i = cell.peeping(i.lazy(), 0, &old).sigmoid().eval()?;
-        let f = cell.peeping(f.lazy(), 1, &old).sigmoid().eval()?;
-        let g = g.tanh()?;
-        let new = (i.lazy() * &g + f.lazy() * &old).eval()?;
-        let o = cell.peeping(o.lazy(), 2, &new).sigmoid().eval()?;
-        (hidden, old) = (cell.masked(new.lazy().tanh() * &o, t)?, cell.masked(new.lazy(), t)?);
-        gates.slice_mut(s![t])?.assign(cell.join([&i, &f, &g, &o])?)?;
-        cells.slice_mut(s![t])?.assign(new)?;
-        outputs.slice_mut(s![t])?.assign(&hidden)?;
+    } else {
+        let of = |op| [Term::Input(0), Term::Unary(op, gates.dtype())];
+        let ((weights, layer), sigmoid, tanh) =
+            (cell.on_gpu()?, of(UnaryOp::Sigmoid), of(UnaryOp::Tanh));
+        let (functions, start) = (([&sigmoid[..], &tanh, &tanh], false), start.map(|it| &it.0));
+        let results = (outputs.0.view_mut()?, Some(cells.0.view_mut()?));
+        weights.lstm_forward(layer, functions, start, gates.0.view_mut()?, results)?;
     }
     Ok([outputs, cells, gates])
 }
@@ -174,40 +151,24 @@ pub fn lstm_gradient(
     cell: &LstmCell<'_>,
     start_cell: &NdArray,
     cells: &NdArray,
-    mut gates: NdArray,
+    gates: NdArray,
     d_outputs: &NdArray,
 ) -> Result<NdArray> {
-    let shape @ [steps, batch, units] = cell.measure(&gates)?;
+    let shape @ [_, batch, units] = cell.measure(&gates)?;
     check(start_cell, &[batch, units], &gates)?;
     [cells, d_outputs].iter().try_for_each(|it| check(it, &shape, &gates))?;
-    if gates.place().is_host() && !gates.is_empty() {
-        let (cells, d_outputs, mut gates) = (dense(cells)?, dense(d_outputs)?, row_major(gates)?);
+    if gates.is_empty() {
+        return Ok(gates);
+    }
+    let (cells, d_outputs, mut gates) = (dense(cells)?, dense(d_outputs)?, row_major(gates)?);
+    if gates.place().is_host() {
         cell.in_kernel(&cell.recurrent.transpose(), [&mut gates], |layer, rows, [gates]| {
             let (start, own) = (start_cell.0.slice(s![rows.clone()])?, s![.., rows]);
             layer.backward([&start, &cells.slice(own)?, &d_outputs.slice(own)?], gates.0)
         })?;
-        return Ok(gates);
-    }
-    let (mut d_hidden, mut d_cell) = (start_cell.zeros_like()?, start_cell.zeros_like()?);
-    let slope = |gate: &NdArray| gate * (1.0 - gate.lazy());
-    for t in (0..steps).rev().filter(|_| batch * units > 0) {
-        let old = match t {
-            0 => start_cell.clone(),
-            _ => cell.masked(cells.slice(s![t - 1])?.into(), t - 1)?,
-        };
-        let [i, f, g, o] = cell.split(&gates.slice(s![t])?.dup()?)?;
-        let shown = cells.slice(s![t])?.tanh()?;
-        let d_output = cell.masked(d_hidden.lazy() + d_outputs.slice(s![t])?, t)?;
-        let d_o = (slope(&o) * &d_output * &shown).eval()?;
-        let d_new = (1.0 - shown.lazy().square()) * o * d_output + cell.masked(d_cell.lazy(), t)?;
-        let d_new = cell.peeping(d_new, 2, &d_o).eval()?;
-        let d_i = (slope(&i) * &d_new * &g).eval()?;
-        let d_f = (slope(&f) * &d_new * old).eval()?;
-        let d_g = ((1.0 - g.lazy().square()) * &d_new * i).eval()?;
-        d_cell = cell.peeping(cell.peeping(d_new.lazy() * f, 0, &d_i), 1, &d_f).eval()?;
-        let d_sums = cell.join([&d_i, &d_f, &d_g, &d_o])?;
-        d_hidden = d_sums.matmul(&cell.recurrent.transpose())?;
-        gates.slice_mut(s![t])?.assign(d_sums)?;
+    } else {
+        let (weights, layer) = cell.on_gpu()?;
+        weights.lstm_backward(layer, [&start_cell.0, &cells, &d_outputs], gates.0.view_mut()?)?;
     }
     Ok(gates)
 }

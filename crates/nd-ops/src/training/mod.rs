@@ -1,8 +1,7 @@
 //! The backward passes of the heavy layers, and the updaters.
 //!
-//! Arrays are `f32` or `f64` in any layout. Each function has a form that is composed from other
-//! ops, for a device
-//! that has no kernel for it.
+//! Arrays are `f32` or `f64` in any layout. Where a device has no kernel for a function, it is composed
+//! from other ops.
 
 mod batch_norm;
 mod conv;

@@ -5,8 +5,9 @@ use nd_core::{Result, UnaryOp};
 
 use super::{check, dense};
 use crate::NdArray;
+use crate::backend::gpu;
 use crate::backend::training::{Spread, spread_gradient};
-use crate::cnn::frames::{at_cell, cells, framed, space_of, windows};
+use crate::cnn::frames::{framed, space_of, windows};
 use crate::cnn::patches::summed;
 use crate::cnn::pool::{folded, trimmed};
 use crate::cnn::{Pool, Window};
@@ -43,7 +44,8 @@ pub fn pool_gradient(
                 x.shape(),
                 &axes,
             )?),
-            Pool::Max => to_greatest(&x, &y, &dy, &axes)?,
+            Pool::Max if x.is_empty() || y.is_empty() => x.zeros_like()?,
+            Pool::Max => NdArray(gpu::max_pool_gradient([&x.0, &y.0, &dy.0], &axes)?),
             Pool::Sum => to_all(&dy)?,
             Pool::MeanWithPadding => to_all(&dy.try_div(cell_count)?)?,
             Pool::Mean => {
@@ -66,16 +68,4 @@ fn over_cells(y: &NdArray, axes: &[AxisWindow]) -> Result<NdArray> {
     let kernel: Vec<_> = axes.iter().map(|axis| axis.kernel).collect();
     let y = axes.iter().try_fold(y.clone(), |y, _| y.expand_dims(-2))?;
     y.broadcast_to([leading, &kernel, channels].concat())
-}
-
-fn to_greatest(x: &NdArray, y: &NdArray, dy: &NdArray, axes: &[AxisWindow]) -> Result<NdArray> {
-    // NaN equals nothing, so padding is never the greatest.
-    let (windows, mut left) = (windows(x, axes, f64::NAN)?, dy.clone());
-    let mut shares = Vec::new();
-    for cell in cells(axes) {
-        let is_greatest = at_cell(&windows, &cell)?.equal(y)?;
-        shares.push(is_greatest.select(&left, 0)?);
-        left = is_greatest.select(0, left)?;
-    }
-    summed(&NdArray::stack(shares, -2)?.reshape(windows.shape())?, axes)
 }

@@ -11,17 +11,17 @@ use nd_ops::{Device, NdArray, Scatter, array, linalg, math, nn};
 use crate::gpu;
 
 /// Whole numbers, so that sums are exact in any order.
-fn whole(shape: &[usize], dtype: DType) -> NdArray {
+pub fn whole(shape: &[usize], dtype: DType) -> NdArray {
     Rng::new(1).integers(shape, -50..50, DType::I32).and_then(|x| x.cast(dtype)).unwrap()
 }
 
-fn real(shape: &[usize], dtype: DType) -> NdArray {
+pub fn real(shape: &[usize], dtype: DType) -> NdArray {
     Rng::new(2).normal(shape, 0.0, 3.0, dtype).unwrap()
 }
 
 /// With an `rtol` of 0, to the bit.
 #[track_caller]
-fn assert_agree(
+pub fn assert_agree(
     gpu: Device,
     rtol: f64,
     inputs: &[&NdArray],

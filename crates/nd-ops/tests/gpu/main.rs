@@ -5,6 +5,7 @@ mod agreement;
 mod behaviour;
 mod emulated;
 mod hardware;
+mod layers;
 mod networks;
 mod training;
 
@@ -15,8 +16,13 @@ use nd_ops::{Device, array};
 
 /// The first GPU, to itself, since tests count its transfers and its memory.
 fn gpu() -> (Device, MutexGuard<'static, ()>) {
+    let turn = turn();
+    (Device::cuda(0).unwrap(), turn)
+}
+
+fn turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
-    (Device::cuda(0).unwrap(), TURN.lock().unwrap_or_else(PoisonError::into_inner))
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[track_caller]

@@ -95,7 +95,7 @@ class LoadOptions(Limits, total=False):
     format: str | None
     device: str | None
     """Such as "cpu", "cuda" or "cuda:1"."""
-    precision: Literal["f32", "bf16"] | None
+    precision: Literal["f32", "bf16", "tf32", "f16"] | None
 
 
 class RunOptions(TypedDict, total=False):

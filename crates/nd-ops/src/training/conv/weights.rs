@@ -5,7 +5,7 @@ use nd_core::{Ellipsis, Result, s};
 
 use super::Geometry;
 use crate::NdArray;
-use crate::backend::training as kernels;
+use crate::backend::{gpu, training as kernels};
 use crate::cnn::Window;
 use crate::cnn::frames::{framed, windows};
 use crate::debug::op;
@@ -23,17 +23,17 @@ pub fn conv_weight_gradient(
         let dy = window.channels.to_last(dy)?;
         let geometry = Geometry::new(x.shape(), weights_shape, &dy, window)?;
         let Geometry { groups, inputs, outputs, .. } = geometry;
-        let (pixels, cells) = (geometry.pixels(), geometry.kernel().product::<usize>());
         let (x, shape) =
             (window.channels.to_last(x)?, framed(groups * outputs, geometry.kernel(), inputs));
-        if x.place().is_host() && !(x.is_empty() || dy.is_empty()) {
-            return geometry.in_kernels(&x, &dy)?.reshape(shape)?.move_axis(-1, 1);
-        }
-        let patches = windows(&x, &geometry.windows, 0)?
-            .reshape([pixels, cells, groups, inputs])?
-            .move_axis(2, 0)?
-            .reshape([groups, pixels, cells * inputs])?;
-        let sums = geometry.by_group(&dy)?.swap_axes(1, 2)?.matmul(&patches)?;
+        let sums = if x.is_empty() || dy.is_empty() {
+            x.device().zeros(&shape[..], x.dtype())?
+        } else if x.place().is_host() {
+            geometry.in_kernels(&x, &dy)?
+        } else {
+            let patches =
+                NdArray(gpu::patches(&x.0, &geometry.windows, groups)?).swap_axes(0, 1)?;
+            geometry.by_group(&dy)?.swap_axes(1, 2)?.matmul(&patches)?
+        };
         sums.reshape(shape)?.move_axis(-1, 1)
     })
 }

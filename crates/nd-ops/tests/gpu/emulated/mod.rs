@@ -1,10 +1,24 @@
-//! What needs the emulator: its second and older GPU, and libraries that can be taken away.
+//! What needs the emulator: its second and older GPU, its log, and its other versions of CUDA.
+
+mod launches;
+mod sharing;
+mod stacks;
+
+use std::{env, fs};
 
 use nd_buffer::HostArray;
 use nd_core::{DType, ErrorKind, Layout, Order, Result};
 use nd_ops::{Device, NdArray, array};
 
 use crate::{assert_fails, gpu};
+
+/// The lines that the emulator logs during `work`.
+fn events<T>(work: impl FnOnce() -> Result<T>) -> Vec<String> {
+    let path = env::var_os("ND4RS_EMULATOR_LOG").expect("`cargo xtask cuda` sets it");
+    let start = fs::metadata(&path).unwrap().len() as usize;
+    let _result = work().unwrap();
+    fs::read_to_string(&path).unwrap()[start..].lines().map(String::from).collect()
+}
 
 #[test]
 #[ignore = "needs the emulator"]
@@ -31,23 +45,8 @@ fn tf32_reaches_cublas() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs the emulator"]
-fn without_nvrtc_the_error_says_what_to_install() {
-    assert_fails(Device::cuda(0), ErrorKind::Device, "nvidia-cuda-nvrtc");
-}
-
-#[test]
-#[ignore = "needs the emulator"]
-fn without_cublas_only_products_fail() -> Result<()> {
-    let x = gpu().0.ones([2, 2], DType::F32)?;
-    assert_fails(x.matmul(&x), ErrorKind::Device, "nvidia-cublas");
-    assert_eq!(x.sum(..)?.item::<f32>()?, 4.0);
-    Ok(())
-}
-
-#[test]
 #[ignore = "needs the emulator, and a process of its own"]
-fn without_free_memory_the_pool_makes_room_for_kernels_and_cublas() -> Result<()> {
+fn without_free_memory_the_pool_makes_room_for_kernels() -> Result<()> {
     let (gpu, _turn) = gpu();
     let (x, mut out) = (gpu.ones([2, 2], DType::F32)?, gpu.zeros([2, 2], DType::F32)?);
     let place = HostArray::from(x.clone()).place();
@@ -63,9 +62,6 @@ fn without_free_memory_the_pool_makes_room_for_kernels_and_cublas() -> Result<()
 
     blocks.pop();
     x.add_into(&x, out.view_mut()?)?;
-    blocks.extend(std::iter::from_fn(|| block(512).ok()));
-    blocks.pop();
-    x.matmul_into(&x, out.view_mut()?)?;
     assert_eq!(out.to_vec::<f32>()?, [2.0; 4]);
     Ok(())
 }
