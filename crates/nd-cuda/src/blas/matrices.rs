@@ -1,5 +1,6 @@
 //! Levels 2 and 3, on matrices that are not empty.
 
+use std::borrow::Cow;
 use std::ffi::c_int;
 
 use nd_buffer::internal::Operand;
@@ -29,24 +30,20 @@ fn stored(layout: &Layout, is_transposed: Option<bool>) -> Option<Stored> {
 }
 
 /// Matrices that cuBLAS can read.
-pub(super) struct Matrix {
-    pub(super) array: HostArray,
+pub(super) struct Matrix<'a> {
+    pub(super) array: Cow<'a, HostArray>,
     pub(super) stored: Stored,
 }
 
-impl Matrix {
+impl<'a> Matrix<'a> {
     pub(super) fn new(
         gpu: &Gpu,
-        x: &HostArray,
+        x: &'a HostArray,
         dtype: DType,
         is_transposed: Option<bool>,
     ) -> Result<Self> {
         if let Some(stored) = stored(x.layout(), is_transposed).filter(|_| x.dtype() == dtype) {
-            // Where `x` is borrowed, this is a copy, which may lie differently.
-            let array = x.cast(dtype)?;
-            if array.layout() == x.layout() {
-                return Ok(Self { array, stored });
-            }
+            return Ok(Self { array: Cow::Borrowed(x), stored });
         }
         let is_row_major = is_transposed.unwrap_or(true);
         let swapped =
@@ -55,12 +52,12 @@ impl Matrix {
         map::copy(x, &array)?;
         Ok(Self {
             stored: stored(array.layout(), Some(is_row_major)).expect("it was made so"),
-            array,
+            array: Cow::Owned(array),
         })
     }
 
     pub(super) fn pointer<T>(&self) -> *const T {
-        pointer(Operand::from(&self.array).address())
+        pointer(Operand::from(&*self.array).address())
     }
 
     /// Where this triangle is in what cuBLAS sees.

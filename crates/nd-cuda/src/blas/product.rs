@@ -57,8 +57,11 @@ impl Product {
                 (gemm, batch) = (Gemm::new([rows, k, n], a, b.stored, c), Loop::default());
             }
 
-            let first =
-                [c.address(), Operand::from(&a.array).address(), Operand::from(&b.array).address()];
+            let first = [
+                c.address(),
+                Operand::from(&*a.array).address(),
+                Operand::from(&*b.array).address(),
+            ];
             (0..outer.count()).try_for_each(|i| {
                 let (offsets, widths) =
                     (outer.offsets(i), [result, factors, factors].map(DType::size));

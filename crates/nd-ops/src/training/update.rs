@@ -33,19 +33,19 @@ pub fn update(
     if update.l2 != 0.0 {
         g = g + values.lazy() * update.l2;
     }
-    let step = direction(update, &g.eval()?, moments)? * update.corrected_rate();
+    let step = direction(update, &g, moments)? * update.corrected_rate();
     *values = (values.lazy() - (step + values.lazy() * update.decay)).eval()?;
     Ok(())
 }
 
 /// The step, before the [corrected rate](Update::corrected_rate) multiplies it.
-fn direction(update: &Update, g: &NdArray, moments: &mut [NdArray]) -> Result<Expr> {
+fn direction(update: &Update, g: &Expr, moments: &mut [NdArray]) -> Result<Expr> {
     let mut set = |index: usize, new: &dyn Fn(Expr) -> Expr| -> Result<Expr> {
         moments[index] = new(moments[index].lazy()).eval()?;
         Ok(moments[index].lazy())
     };
     let mix = |decay: f64, new: Expr| move |old: Expr| old * decay + new.clone() * (1.0 - decay);
-    let (square, g) = (g.lazy().square(), || g.lazy());
+    let (square, g) = (g.clone().square(), || g.clone());
     Ok(match update.method {
         Method::Sgd | Method::NoOp => g(),
         Method::Nesterovs { momentum } => {
