@@ -25,7 +25,7 @@ struct Handle {
 extern "C" int cublasCreate_v2(Handle** handle) {
     LOCKED;
     require(current, "cuBLAS needs a current context");
-    if (!has_room() || VERSION / 1000 > DRIVER_VERSION / 1000) return NOT_INITIALIZED;
+    if (!has_room(32 << 20) || VERSION / 1000 > DRIVER_VERSION / 1000) return NOT_INITIALIZED;
     return record("start cuBLAS " + std::to_string(VERSION)), *handle = new Handle, SUCCESS;
 }
 

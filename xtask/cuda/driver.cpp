@@ -16,14 +16,15 @@
 #define IN_CONTEXT LOCKED; require(current && current->holders > 0, "a call needs a current context")
 
 enum { SUCCESS = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, INVALID_IMAGE = 200, NO_BINARY_FOR_GPU = 209 };
-// Only what is touched takes real memory.
-constexpr size_t MEMORY_BYTES = 32ull << 30, PAGE = 4096, ALIGNMENT = 256;
+constexpr size_t PAGE = 4096, ALIGNMENT = 256;
 constexpr int GPU_COUNT = 2;
 constexpr size_t LARGEST_WITH_JUNK = 64 << 20, LONGEST_QUEUE = 4096, MOST_ARGUMENT_BYTES = 4096;
 
 static int setting(const char* name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
 
 const int DRIVER_VERSION = setting("ND4RS_EMULATED_DRIVER", 13000);
+// Only what is touched takes real memory.
+static const size_t MEMORY_BYTES = size_t(setting("ND4RS_EMULATED_MIB", 32 << 10)) << 20;
 std::mutex calls;
 thread_local Gpu* current;
 // They outlive the process's other threads.
@@ -50,7 +51,7 @@ void require_on_gpu(const void* first, size_t bytes) {
     require(contains(current->blocks, uintptr_t(first), bytes), "an operand must lie in the current GPU");
 }
 
-bool has_room() { return current->used_bytes < MEMORY_BYTES; }
+bool has_room(size_t bytes) { return current->used_bytes + bytes <= MEMORY_BYTES; }
 
 void Stream::push(std::function<void()> work) {
     require(gpu == current, "a stream belongs to one context");
@@ -157,6 +158,7 @@ CALL(cuMemcpyHtoDAsync_v2, void* to, const void* from, size_t bytes, Stream* str
 CALL(cuMemcpyDtoHAsync_v2, void* to, const void* from, size_t bytes, Stream* stream) { return transfer(to, from, bytes, stream, false); }
 
 CALL(cuStreamCreate, Stream** stream, unsigned) { IN_CONTEXT; return *stream = new Stream{current}, SUCCESS; }
+CALL(cuThreadExchangeStreamCaptureMode, int* mode) { return *mode = 0, SUCCESS; }
 CALL(cuStreamDestroy_v2, Stream* stream) { IN_CONTEXT; return delete stream, SUCCESS; }
 
 static std::atomic<bool> is_stalled;

@@ -13,6 +13,7 @@
 //
 // - ND4RS_EMULATED_DRIVER: the version of CUDA that it runs, or else 13000.
 // - ND4RS_EMULATED_GPU: the architecture of the first GPU, or else 90. The second has 75.
+// - ND4RS_EMULATED_MIB: the memory of each, or else 32 GiB.
 // - ND4RS_EMULATOR_LOG: a file that gets a line for each launch, wait, compilation and so on.
 #pragma once
 
@@ -60,7 +61,7 @@ void require(bool holds, const char* rule);
 void require_on_gpu(const void* first, size_t bytes);
 
 // Whether the current GPU has memory left for CUDA's own needs.
-bool has_room();
+bool has_room(size_t bytes = 1);
 
 using Entry = void (*)(const void* arguments);
 void run_grid(Entry entry, const void* arguments, unsigned blocks, unsigned threads);

@@ -36,7 +36,7 @@ static const std::vector<int> ARCHITECTURES = VERSION < 12080   ? std::vector{70
                                               : VERSION < 13000 ? std::vector{70, 72, 75, 80, 86, 87, 89, 90, 100, 101, 103, 120, 121}
                                                                 : std::vector{75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121};
 
-// The real one loads a second library from its own folder when it first compiles.
+// The real one loads a second library when it first compiles. A file beside this one stands for that.
 static bool has_builtins() {
     Dl_info self;
     return dladdr(&ARCHITECTURES, &self) && std::filesystem::exists(std::filesystem::path(self.dli_fname).replace_filename("builtins"));

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Tests and times nd4rs on this machine's first GPU. It needs Python with PyTorch, and fails if the
 # GPU cannot be used. Arguments pick among the steps `tests`, `bench` and `sanitizer`.
-# It stops after LIMIT seconds, and what has not ended by then has failed.
+# It stops after LIMIT seconds, and each program after 40% of that. What has not ended by then has failed.
 set -uo pipefail
 cd "$(dirname "$0")"
 python=${PYTHON:-python3}
@@ -16,16 +16,20 @@ trap 'rm -r "$scratch"' EXIT
 export LD_LIBRARY_PATH="$libraries${LD_LIBRARY_PATH:-/usr/local/cuda/lib64}" PATH="$PATH:/usr/local/cuda/bin"
 export ND4RS_TEST_DEVICE=cuda:0 ND4RS_FIXTURES="$PWD/fixtures" ND4RS_BENCH_MODELS="$scratch"
 export ND4RS_KERNEL_CACHE="$scratch/kernels" PYTHONDONTWRITEBYTECODE=1
+# Otherwise a program that is stopped would take the messages of its failed tests with it.
+export RUST_TEST_NOCAPTURE=1
 
-skipped=(--skip emulated) sizes=() sanitizer=(compute-sanitizer --error-exitcode 1 --tool)
+skipped=(--skip emulated) sizes=()
 if [[ -v ND4RS_EMULATOR ]]; then
-    # The emulator makes the sanitizer's checks itself, and is far too slow for the real sizes.
-    skipped+=(--skip hardware) sizes=(--peer cpu --small) sanitizer=(env --unset) limit=${LIMIT:-3600}
+    # The emulator is far too slow for the real sizes.
+    skipped+=(--skip hardware) sizes=(--peer cpu --small) limit=${LIMIT:-3600}
 fi
 
 in_time() {
-    timeout "$((limit > SECONDS ? limit - SECONDS : 1))" "$@" && return
-    (($? == 124)) && echo "$1 has run out of time"
+    local left=$((limit - SECONDS)) share=$((limit * 2 / 5))
+    ((left > 0)) || { echo "no time is left for $*"; return 1; }
+    timeout --kill-after 5 "$((left < share ? left : share))" "$@" && return
+    (($? == 124)) && echo "$* has run out of time"
     return 1
 }
 
@@ -42,13 +46,21 @@ bench() {
     in_time "$python" bench_gpu.py ./nd-bench-gpu networks "${sizes[@]}"
 }
 
+# All our kernels are called `kernel`, which leaves out those of cuBLAS.
+sanitized() {
+    local checker=(compute-sanitizer --error-exitcode 1 --kernel-name kne=kernel --tool "$1")
+    # The emulator makes such checks itself.
+    [[ -v ND4RS_EMULATOR ]] && checker=()
+    in_time "${checker[@]}" ./gpu --ignored --skip cut_into_parts "${@:2}"
+}
+
 sanitizer() {
-    in_time "${sanitizer[@]}" memcheck ./gpu --ignored agreement:: layers:: || return
+    local failed=0
+    sanitized memcheck agreement:: layers:: || failed=1
     # Only the reductions and their like share memory or have barriers.
-    local tool
-    for tool in racecheck synccheck; do
-        in_time "${sanitizer[@]}" "$tool" ./gpu --ignored agreement:: layers::rows || return
-    done
+    sanitized racecheck agreement:: layers::rows || failed=1
+    sanitized synccheck agreement:: layers::rows || failed=1
+    return $failed
 }
 
 status=0

@@ -31,6 +31,11 @@ impl AxisWindow {
         kernel.min(stride).min(dilation) > 0 && size.max(last).max(before.unsigned_abs()) < LIMIT
     }
 
+    /// Whether the windows are the input's own cells, one each.
+    pub fn is_pointwise(self) -> bool {
+        (self.kernel, self.stride, self.before, self.count) == (1, 1, 0, self.size)
+    }
+
     /// From a window's first cell to its last, both included.
     #[inline]
     pub fn reach(self) -> usize {

@@ -112,9 +112,10 @@ pub fn scatter(
     let lanes = Layout::dense(others, Order::C)?;
     let merge = match op {
         Some(BinaryOp::Sub) => Some(BinaryOp::Add),
+        Some(BinaryOp::Add | BinaryOp::Minimum | BinaryOp::Maximum) => op,
         // The order of a product of floats decides whether it overflows.
-        Some(BinaryOp::Mul) if out.dtype().is_float() => None,
-        op => op.filter(|&op| op != BinaryOp::Div),
+        Some(BinaryOp::Mul) if out.dtype().is_integer() => op,
+        _ => None,
     };
     let levels = if merge.is_some() { len.ilog2() as usize / FAN_BITS } else { 0 };
     let totals = (levels > 0).then(|| gpu.array([2 * (len >> FAN_BITS), lanes.len()], out.dtype()));

@@ -43,8 +43,8 @@ impl From<&NdArray> for Input {
 /// A network whose weights are packed for its device. Clones and threads share it.
 ///
 /// Inputs have the batch on axis 0. They may be of any numeric dtype and on any device; results
-/// have the model's. Halves are computed in `f32`. A result may be in any layout, as a permuted
-/// array is.
+/// have the model's. Halves are computed in `f32`, though a GPU multiplies them as they are. A result
+/// may be in any layout, as a permuted array is.
 ///
 /// The errors of running name the layer, and what it expected.
 #[derive(Clone)]
@@ -81,7 +81,7 @@ impl Model {
     /// # Errors
     /// If its memory is full.
     pub fn to(&self, device: Device) -> Result<Self> {
-        self.packed_for(device, self.schedules.precision)
+        self.packed_for(device, self.schedules.weights.precision())
     }
 
     /// The same model, with its weights packed for this `precision`.
@@ -93,7 +93,7 @@ impl Model {
     }
 
     fn packed_for(&self, device: Device, precision: Precision) -> Result<Self> {
-        if (device, precision) == (self.device(), self.schedules.precision) {
+        if (device, precision) == (self.device(), self.schedules.weights.precision()) {
             return Ok(self.clone());
         }
         let schedules = Schedules::new(self.schedules.network.clone(), device, precision)?.into();

@@ -18,8 +18,6 @@ const MOST_STAGES: usize = 32;
 pub(crate) struct Schedules {
     pub network: Arc<Network>,
     pub weights: WeightCache,
-    /// The one that was asked for.
-    pub precision: Precision,
     first: Stages,
 }
 
@@ -82,21 +80,15 @@ impl Schedules {
     /// Packs the weights now where the declared inputs allow it, so that the first call is quick and
     /// a device that is too small says so here.
     pub(crate) fn new(network: Arc<Network>, device: Device, precision: Precision) -> Result<Self> {
-        // The graph of a model of halves is of `f32`, but a GPU multiplies them faster as they are.
-        let own = match network.saved.coefficients().dtype() {
-            _ if precision != Precision::F32 || device == Device::CPU => precision,
-            DType::F16 => Precision::F16,
-            DType::BF16 => Precision::Bf16,
-            _ => precision,
-        };
-        let weights = WeightCache::new(&network.weights, device, own);
+        let weights = WeightCache::new(&network.weights, device, precision)
+            .for_weights_of(network.saved.coefficients().dtype());
         if let Some(Err(error)) =
             network.lower_as_declared().map(|it| Schedule::new(&it.into(), &weights))
             && matches!(error.kind(), ErrorKind::OutOfMemory | ErrorKind::Device)
         {
             return Err(error);
         }
-        Ok(Self { network, weights, precision, first: Stages::default() })
+        Ok(Self { network, weights, first: Stages::default() })
     }
 
     /// The results of the `wanted` nodes, or else the outputs. A result may have `allowed` elements,

@@ -17,7 +17,7 @@ use nd_core::{DType, Error, Result, bail};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Precision {
-    /// Both factors keep all their digits.
+    /// Both factors keep all their digits. On a GPU, the layers of a model of halves take halves.
     #[default]
     F32,
     /// Both factors are rounded to `bf16`, which has about three decimal digits. This needs a processor

@@ -12,7 +12,8 @@ use crate::{files, tools};
 /// SameDiff's graphs run the same ops as TensorFlow's, and their tests would not fit.
 const TESTS: [&str; 4] = ["ops", "gpu", "models", "tensorflow"];
 const SCRIPTS: [&str; 4] = ["bench_gpu.py", "bench_networks.py", "bench_training.py", "contest.py"];
-const MOST_BYTES: u64 = 60_000_000;
+/// With the checkout beside it, this stays below 64 MiB.
+const MOST_BYTES: u64 = 50_000_000;
 
 #[derive(clap::Args)]
 pub struct Args {

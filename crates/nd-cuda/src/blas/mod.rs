@@ -46,7 +46,10 @@ impl Blas {
         choose(context, |library: Cublas| {
             let (_entered, mut handle) = (context.enter()?, Handle::NULL);
             // SAFETY: the context is current, and the call writes to a local.
-            library.check(unsafe { (library.cublasCreate_v2)(&mut handle) })?;
+            if let Err(fault) = library.check(unsafe { (library.cublasCreate_v2)(&mut handle) }) {
+                // It gives one status for a full GPU and for a driver that does not suit it.
+                return context.free(&[context.allocate(64 << 20)?]).and(Err(fault));
+            }
             let blas = Self { library, handle: Mutex::new(handle) };
             if let Err(fault) = blas.set_up(context) {
                 // SAFETY: this is the handle's last use.

@@ -54,6 +54,8 @@ fn written(mut x: HostArrayMut<'_>, write: impl FnOnce(&Gpu, &Vector) -> Result<
 macro_rules! measure {
     ($gpu:expr, $dtype:expr, $single:ident | $double:ident, $len:expr, $($x:ident),+) => {{
         $(let $x = Vector::new($gpu, $x, $dtype)?;)+
+        // Waiting in cuBLAS would hold its handle, and so hold up the products of other threads.
+        $gpu.context.synchronize()?;
         let mut results = (0f32, 0f64);
         let result: *mut u8 = if $dtype == DType::F32 { (&raw mut results.0).cast() } else { (&raw mut results.1).cast() };
         call!($gpu, $dtype, T, $single | $double, $len, $($x.pointer(), $x.step,)+ result.cast())?;

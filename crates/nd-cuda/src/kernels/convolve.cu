@@ -26,6 +26,7 @@ KERNEL {
 #pragma unroll
             for (int i = 0; i < PACK; i++) sums.at[i] = fma(values.at[IS_DEPTHWISE ? i : 0], weights.at[i], sums.at[i]);
         }
+        return true;
     });
     args.finish.store(sums, spot.channel);
 }

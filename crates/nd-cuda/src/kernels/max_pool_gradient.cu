@@ -17,11 +17,12 @@ KERNEL {
     Index place[AXES];
     args.windows.each_window(spot.at, place, args.y.steps, none, [&](Index window) {
         if (*own != args.y.first[first + window]) return;
-        bool is_first = true;
+        const T* greatest = nullptr;
         args.windows.each_cell<false, false>(place, args.x.steps, [&](Index offset, Index, bool) {
-            if (x + offset < own && x[offset] == *own) is_first = false;
+            greatest = x + offset;
+            return *greatest != *own;
         });
-        if (is_first) sum += args.dy[first + window];
+        if (greatest == own) sum += args.dy[first + window];
     });
     args.out[thread_index()] = sum;
 }

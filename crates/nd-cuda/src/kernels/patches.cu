@@ -16,5 +16,6 @@ KERNEL {
     Out* out = args.out + (spot.row * Index(args.windows.channels) + spot.channel - input) * cells + input;
     args.windows.each_cell<true, true>(spot.at, args.x.steps, [&](Index offset, Index cell, bool is_inside) {
         *reinterpret_cast<Pack<Out, PACK>*>(out + cell * inputs) = is_inside ? load_as<PACK, Out>(x + offset) : Pack<Out, PACK>{};
+        return true;
     });
 }

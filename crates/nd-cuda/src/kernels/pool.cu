@@ -21,6 +21,7 @@ KERNEL {
 #pragma unroll
         for (int i = 0; i < PACK; i++) states.at[i] = Fold::merge(states.at[i], values.at[i]);
         count++;
+        return true;
     });
 #pragma unroll
     for (State& state : states.at) state = IS_MEAN ? state / State(count) : state;

@@ -39,11 +39,12 @@ template <class Index, int AXES, int PACK> struct Windows {
         return spot;
     }
 
-    // Calls `visit(offset, cell, is_inside)` for the cells of a window in row-major order. Each step of
-    // a pixel adds one of `steps` to the offset. Only an op that has a value for each cell numbers them.
+    // Calls `visit(offset, cell, is_inside)` for the cells of a window in row-major order, until it
+    // gives false. Each step of a pixel adds one of `steps` to the offset. Only an op that has a value
+    // for each cell numbers them.
     template <bool NUMBERS_CELLS, bool VISITS_PADDING, int AXIS = 0, class Visit>
-    void each_cell(const Index* place, const i64* steps, Visit visit, Index offset = 0, Index cell = 0, bool is_inside = true) const {
-        if constexpr (AXIS == AXES) visit(offset, cell, is_inside);
+    bool each_cell(const Index* place, const i64* steps, Visit visit, Index offset = 0, Index cell = 0, bool is_inside = true) const {
+        if constexpr (AXIS == AXES) return visit(offset, cell, is_inside);
         else {
             const Axis& axis = axes[AXIS];
             const Index size = axis.size, kernel = axis.kernel, dilation = axis.dilation;
@@ -52,9 +53,10 @@ template <class Index, int AXES, int PACK> struct Windows {
                 const Index pixel = start + k * dilation;
                 if (!VISITS_PADDING && pixel >= size) break;
                 const bool stays_inside = !VISITS_PADDING || (is_inside && pixel >= 0 && pixel < size);
-                each_cell<NUMBERS_CELLS, VISITS_PADDING, AXIS + 1>(
-                    place, steps, visit, stays_inside ? offset + pixel * Index(steps[AXIS]) : 0, NUMBERS_CELLS ? cell * kernel + k : 0, stays_inside);
+                const Index moved = stays_inside ? offset + pixel * Index(steps[AXIS]) : 0, number = NUMBERS_CELLS ? cell * kernel + k : 0;
+                if (!each_cell<NUMBERS_CELLS, VISITS_PADDING, AXIS + 1>(place, steps, visit, moved, number, stays_inside)) return false;
             }
+            return true;
         }
     }
 
@@ -66,11 +68,16 @@ template <class Index, int AXES, int PACK> struct Windows {
         else {
             const Axis& axis = axes[AXIS];
             const Index stride = axis.stride, dilation = axis.dilation, padded = pixel[AXIS] + Index(axis.before);
-            const Index earliest = padded - Index(axis.kernel - 1) * dilation;
-            for (Index& own = place[AXIS] = earliest > 0 ? (earliest - 1) / stride + 1 : 0; own < Index(axis.count); own++) {
-                const Index distance = padded - own * stride, cell = dilation == 1 ? distance : distance / dilation;
-                if (distance < 0) break;
-                if (cell * dilation != distance) continue;
+            const Index last_cell = axis.kernel - 1, count = axis.count, earliest = padded - last_cell * dilation;
+            // Whichever of the windows and the cells lie further apart are the fewer to try.
+            const bool by_cells = dilation > stride;
+            const Index first = earliest > 0 ? (earliest - 1) / stride + 1 : 0;
+            Index start = by_cells ? earliest : first * stride;
+            for (; start <= padded; start += by_cells ? dilation : stride) {
+                const Index own = start / stride, cell = dilation == 1 ? padded - start : (padded - start) / dilation;
+                if (own >= count) break;
+                if (start < 0 || own * stride + cell * dilation != padded) continue;
+                place[AXIS] = own;
                 each_window<AXIS + 1>(pixel, place, steps, cell_steps, visit, offset + own * Index(steps[AXIS]) + cell * Index(cell_steps[AXIS]));
             }
         }

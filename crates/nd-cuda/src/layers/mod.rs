@@ -8,7 +8,7 @@ mod windows;
 use nd_buffer::HostArray;
 use nd_buffer::internal::Operand;
 use nd_core::internal::{BinaryOp, Term};
-use nd_core::{DType, Result};
+use nd_core::{DType, Order, Result, bail};
 
 pub use self::lstm::LstmCell;
 pub use self::pool::{max_pool_gradient, pool};
@@ -33,6 +33,15 @@ struct Epilogue<'a> {
 impl Epilogue<'_> {
     /// Defines the `Finish` of `windows.cu` for sums of `dtype`, and pushes one.
     fn push(self, launch: Launch, dtype: DType, out: Operand<'_>) -> Result<Launch> {
+        let (shape, place) = (out.layout().shape(), out.place());
+        let fits = |x: &HostArray, shape: &[usize]| {
+            x.shape() == shape && x.layout().is_contiguous(Order::C) && x.place() == place
+        };
+        if !self.bias.is_none_or(|it| fits(it, &shape[shape.len() - 1..]))
+            || !self.added.is_none_or(|it| fits(it, shape))
+        {
+            bail!(Shape, "a bias or a residual does not fit the result of {shape:?}");
+        }
         let added = self.added.map_or(out.dtype(), HostArray::dtype);
         let finish = format!("Epilogue<{dtype}, {added}, {}, Activation>", out.dtype());
         let launch = launch.optional(self.bias).optional(self.added).array(out);

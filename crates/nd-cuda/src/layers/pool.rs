@@ -2,8 +2,9 @@
 
 use nd_buffer::{HostArray, HostArrayMut};
 use nd_core::internal::{AxisWindow, ReduceOp};
-use nd_core::{DType, Order, Result, bail};
+use nd_core::{DType, Result, bail};
 
+use super::weights::row_major;
 use super::windows::{Grid, check_shape, measure, pack_for};
 use crate::Gpu;
 use crate::launch::kernel;
@@ -34,13 +35,13 @@ pub fn pool(
     })
 }
 
-/// The gradient of `x`, from its maxima `y` and their gradient. All have one dtype.
+/// The gradient of `x`, from its maxima `y` and their gradient.
 pub fn max_pool_gradient([x, y, dy]: [&HostArray; 3], windows: &[AxisWindow]) -> Result<HostArray> {
     let (gpu, [batch, channels]) = (Gpu::of(x.into(), [y, dy])?, measure(x.into(), windows)?);
     for pooled in [y, dy] {
         check_shape(pooled.into(), batch, windows.iter().map(|axis| axis.count), channels)?;
     }
-    let [x, y, dy] = [x, y, dy].map(|it| it.to_contiguous(Order::C));
+    let [x, y, dy] = [x, y, dy].map(|it| row_major(gpu, it, x.dtype()));
     let (x, y, dy) = (&x?, &y?, &dy?);
     let dx = gpu.array(x.shape(), x.dtype())?;
     let kernel = kernel!("max_pool_gradient", "windows");

@@ -91,9 +91,7 @@ impl Weights {
             let epilogue = Epilogue { bias, added, activation };
             return self.convolve_directly(x, windows, inputs, epilogue, out.target().operand());
         }
-        let is_pixel =
-            |it: &AxisWindow| (it.kernel, it.stride, it.before, it.count) == (1, 1, 0, it.size);
-        if self.groups == 1 && windows.iter().all(is_pixel) {
+        if self.groups == 1 && windows.iter().all(|it| it.is_pointwise()) {
             return self.multiply(x, (added, activation), out);
         }
         let (count, len) =

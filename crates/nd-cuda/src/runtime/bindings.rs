@@ -73,6 +73,7 @@ library! { Driver, driver:
     cuDevicePrimaryCtxRelease_v2: (device: c_int) -> Status;
     cuCtxPushCurrent_v2: (context: Handle) -> Status;
     cuCtxPopCurrent_v2: (context: *mut Handle) -> Status;
+    cuThreadExchangeStreamCaptureMode: (mode: *mut c_int) -> Status;
     cuStreamCreate: (stream: *mut Handle, flags: c_int) -> Status;
     cuStreamSynchronize | cuStreamDestroy_v2: (stream: Handle) -> Status;
     cuEventCreate: (event: *mut Handle, flags: c_int) -> Status;
@@ -164,6 +165,7 @@ constants! {
     driver CUdevice_attribute:
         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76;
     driver CUstream_flags: CU_STREAM_NON_BLOCKING = 1;
+    driver CUstreamCaptureMode: CU_STREAM_CAPTURE_MODE_RELAXED = 2;
     driver CUevent_flags: CU_EVENT_DISABLE_TIMING = 2;
     cublas libraryPropertyType: MAJOR_VERSION = 0, MINOR_VERSION = 1;
     cublas cublasStatus_t: CUBLAS_STATUS_ALLOC_FAILED = 3;

@@ -1,6 +1,6 @@
 //! From source to machine code.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::path::Path;
 use std::ptr;
 
@@ -8,10 +8,7 @@ use nd_core::{Result, bail, error};
 
 use super::Handle;
 use super::bindings::{Nvrtc, Status};
-
-/// With no fused multiply-add but those written out, every op rounds as it does on the CPU.
-pub(super) const OPTIONS: [&CStr; 3] =
-    [c"--std=c++17", c"--fmad=false", c"--device-as-default-execution-space"];
+use super::libraries::Version;
 
 fn check(status: Status) -> Result<()> {
     if status == 0 { Ok(()) } else { Err(error!(Device, "NVRTC failed with status {status}")) }
@@ -52,6 +49,22 @@ impl Compilation<'_> {
 }
 
 impl Nvrtc {
+    pub(super) fn version(&self) -> Version {
+        let mut version = Version::default();
+        // SAFETY: it writes to locals.
+        unsafe { (self.nvrtcVersion)(&mut version.major, &mut version.minor) };
+        version
+    }
+
+    pub(super) fn options(&self, architecture: u32) -> Vec<String> {
+        // With no fused multiply-add but those written out, every op rounds as it does on the CPU.
+        let fixed = ["--std=c++17", "--fmad=false", "--device-as-default-execution-space"];
+        // A later NVRTC would keep a second copy of each kernel, in a cache of its own.
+        let uncached = (self.version() >= Version { major: 12, minor: 9 }).then_some("--no-cache");
+        let options = fixed.into_iter().chain(uncached).map(String::from);
+        options.chain([format!("--gpu-architecture=sm_{architecture}")]).collect()
+    }
+
     /// The architecture to compile for. Machine code also runs on the later GPUs of its generation.
     pub(super) fn target_for(&self, gpu: u32) -> Result<u32> {
         let mut count = 0;
@@ -68,9 +81,10 @@ impl Nvrtc {
 
     pub(super) fn compile(&self, source: &str, architecture: u32) -> Result<Compilation<'_>> {
         let text = |text: String| CString::new(text).map_err(|fault| error!(Value, "{fault}"));
-        let (source, target) =
-            (text(source.into())?, text(format!("--gpu-architecture=sm_{architecture}"))?);
-        let options = Vec::from_iter(OPTIONS.iter().chain([&&*target]).map(|it| it.as_ptr()));
+        let source = text(source.into())?;
+        let options =
+            self.options(architecture).into_iter().map(text).collect::<Result<Vec<_>>>()?;
+        let options = Vec::from_iter(options.iter().map(|option| option.as_ptr()));
         let (mut raw, name, none) = (Handle::NULL, c"nd4rs.cu".as_ptr(), ptr::null());
         // SAFETY: all are C strings that outlive the calls, and the options are as many as is said.
         let (program, status) = unsafe {

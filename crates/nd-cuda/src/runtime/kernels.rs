@@ -9,7 +9,6 @@ use nd_core::Result;
 
 use super::bindings::*;
 use super::cache::Cache;
-use super::compile::OPTIONS;
 use super::context::Context;
 use super::libraries::choose;
 use super::{Handle, call};
@@ -37,8 +36,8 @@ impl Kernels {
             let probe = nvrtc.compile(PROBE, target)?;
             context.run_once(&probe.machine_code()?)?;
             // NVRTC tells its exact build only at the top of the PTX that it writes.
-            let options = OPTIONS.map(|option| option.to_bytes_with_nul()).concat();
-            let cache = Cache::open(&[&probe.ptx()?, &options, &target.to_le_bytes()]);
+            let setting = format!("{} {:?}", nvrtc.version(), nvrtc.options(target));
+            let cache = Cache::open(&[&probe.ptx()?, setting.as_bytes()]);
             drop(probe);
             Ok(Self { nvrtc, target, cache, loaded: RwLock::default() })
         })

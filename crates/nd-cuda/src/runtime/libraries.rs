@@ -17,7 +17,7 @@ const MAJORS: [c_int; 2] = [13, 12];
 const OLDEST_FOR_13: u32 = 75;
 const LIBRARY_PATH: &str = if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" };
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 pub(crate) struct Version {
     pub(crate) major: c_int,
     pub(crate) minor: c_int,
@@ -56,6 +56,8 @@ pub(crate) trait Component: Sized {
     const NAME: &str;
     /// Its package on PyPI.
     const WHEEL: &str;
+    /// Whether a process can hold two releases of one major version.
+    const COEXISTS: bool;
 
     fn file(major: c_int, is_windows: bool) -> String;
     fn open(file: &OsStr) -> Result<(Self, Version), libloading::Error>;
@@ -64,15 +66,15 @@ pub(crate) trait Component: Sized {
 impl Component for Nvrtc {
     const NAME: &str = "NVRTC";
     const WHEEL: &str = "nvidia-cuda-nvrtc";
+    const COEXISTS: bool = true;
 
     fn file(major: c_int, is_windows: bool) -> String {
         if is_windows { format!("nvrtc64_{major}0_0.dll") } else { format!("libnvrtc.so.{major}") }
     }
 
     fn open(file: &OsStr) -> Result<(Self, Version), libloading::Error> {
-        let (nvrtc, mut version) = (Self::load(file)?, Version::default());
-        // SAFETY: it writes to locals.
-        unsafe { (nvrtc.nvrtcVersion)(&mut version.major, &mut version.minor) };
+        let nvrtc = Self::load(file)?;
+        let version = nvrtc.version();
         Ok((nvrtc, version))
     }
 }
@@ -80,6 +82,8 @@ impl Component for Nvrtc {
 impl Component for Cublas {
     const NAME: &str = "cuBLAS";
     const WHEEL: &str = "nvidia-cublas";
+    /// The second would be bound to the first one's cuBLASLt.
+    const COEXISTS: bool = false;
 
     fn file(major: c_int, is_windows: bool) -> String {
         if is_windows { format!("cublas64_{major}.dll") } else { format!("libcublas.so.{major}") }
@@ -117,8 +121,12 @@ pub(crate) fn choose<C: Component, T>(
     mut prove: impl FnMut(C) -> Result<T>,
 ) -> Result<T> {
     let (files, mut faults) = (candidates::<C>(context.version), Vec::new());
+    let mut loaded = None;
     for file in &files {
-        let fault = match C::open(file.as_ref()) {
+        if !C::COEXISTS && loaded == file.file_name() {
+            continue;
+        }
+        let fault = match C::open(file.as_ref()).inspect(|_| loaded = file.file_name()) {
             Err(fault) if file.is_absolute() => format!("one did not load ({})", cause(&fault)),
             Err(_) => continue,
             Ok((_, version)) if version.major > context.version.major => {
@@ -144,7 +152,7 @@ pub(crate) fn choose<C: Component, T>(
     bail!(
         Device,
         "no {} suits a GPU of compute capability {}.{} under a driver for CUDA {version}: {}. \
-         Run `pip install -U \"{}{suffix}\"`, and put the folder of its library on {LIBRARY_PATH}",
+         Run `pip install -U \"{}{suffix}\"`, and put the folder of its library first on {LIBRARY_PATH}",
         C::NAME,
         architecture / 10,
         architecture % 10,

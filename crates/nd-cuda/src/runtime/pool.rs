@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use nd_core::{ErrorKind, Result, error};
 
+use super::bindings::CU_STREAM_CAPTURE_MODE_RELAXED;
 use super::context::Context;
 use super::{call, lock};
 
@@ -105,6 +106,10 @@ impl Pool {
     }
 
     fn sweep(&self, context: &Context) {
+        // Otherwise freeing would spoil a graph that a host program is capturing on another thread.
+        let mut mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: it reads and writes a local.
+        _ = context.enter().map(|it| unsafe { (it.cuThreadExchangeStreamCaptureMode)(&mut mode) });
         loop {
             let moment = lock(&self.blocks).returns;
             thread::sleep(GRACE);

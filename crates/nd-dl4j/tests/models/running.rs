@@ -3,8 +3,9 @@
 use std::thread;
 
 use nd_core::{DType, Order, s};
+use nd_dl4j::build::{Builder, layer};
 use nd_dl4j::{State, yolo};
-use nd_ops::NdArray;
+use nd_ops::{NdArray, Precision};
 
 use crate::case::{Case, assert_close, device};
 
@@ -119,4 +120,41 @@ fn boxes_are_decoded_and_suppressed_as_in_dl4j() {
     let mut second = yolo::suppress(yolo::decode(layer, &pair, 0.4).unwrap(), 0.3);
     second.retain(|found| found.example == 1);
     assert_close(&table(&second), &case.array("kept_boxes"));
+}
+
+/// A GPU multiplies halves as they are. Folded into these weights, the normalization would take them
+/// below or above the range of `f16`.
+#[test]
+fn a_normalization_costs_a_model_of_halves_no_digits() -> nd_core::Result<()> {
+    for [weight, gain, variance, input] in [[0.001, 0.01, 6e4, 6e4], [500.0, 30.0, 0.01, 0.001]] {
+        let layers = Builder::sequential([2]).dtype(DType::F16).layer(layer::dense(2));
+        let mut draft = layers.layer(layer::batch_norm().with("useLogStd", false)).build()?;
+        let half = |value: f64| NdArray::full([], value, DType::F16);
+        for (name, value) in [("0_W", weight), ("1_gamma", gain), ("1_var", variance)] {
+            draft
+                .set_parameter(name, &half(value)?.broadcast_to(draft.parameter(name)?.shape())?)?;
+        }
+        let output = draft.model()?.to(device())?.output(half(input)?.broadcast_to([1, 2])?)?;
+        let [weight, gain, variance, input] =
+            [weight, gain, variance, input].map(|it| half(it).unwrap().item::<f64>().unwrap());
+        assert!(
+            output.all_close(2.0 * input * weight * gain / (variance + 1e-5).sqrt(), 1e-3, 0.0)?,
+            "{output}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn every_precision_stays_near_f32() {
+    for name in ["lstm", "deconv-folded", "conv-same", "mlp"] {
+        let case = Case::new(name);
+        let (model, x) = (case.load().unwrap(), case.array("input_0"));
+        let exact = model.output(&x).unwrap();
+        for precision in [Precision::Bf16, Precision::Tf32, Precision::F16] {
+            let output = model.with_precision(precision).unwrap().output(&x).unwrap();
+            let bound = if precision == Precision::Bf16 { 2e-2 } else { 4e-3 };
+            assert!(output.all_close(&exact, bound, bound).unwrap(), "{name} in {precision}");
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use nd_core::{DType, Error, ErrorKind, Result};
+use nd_core::{DType, ErrorKind, Result, f16};
 use nd_ops::cnn::Conv;
 use nd_ops::nn::{Activation, Linear};
 use nd_ops::{Device, NdArray, Precision};
@@ -57,21 +57,30 @@ impl Affine {
         Conv::for_model(&self.weights, self.bias.as_ref(), groups, &window, precision)
     }
 
-    fn has_overflowed(&self, precision: Precision) -> bool {
-        let is_finite = |x: &NdArray| x.is_finite().and_then(|each| each.all(..)?.item::<bool>());
-        let factors = if precision == Precision::F16 { DType::F16 } else { self.weights.dtype() };
-        let fits = || {
-            Ok::<_, Error>(
-                is_finite(&self.weights.cast(factors)?)?
-                    && self.bias.as_ref().map_or(Ok(true), is_finite)?,
-            )
-        };
-        self.is_scaled && !fits().unwrap_or(false)
+    /// Whether folding has made a number infinite, or taken an output's weights out of the range of
+    /// the `f16` that they will be rounded to.
+    fn is_spoiled(&self, rounds_to_f16: bool) -> Result<bool> {
+        if !self.is_scaled {
+            return Ok(false);
+        }
+        let all = |each: NdArray| each.all(..)?.item::<bool>();
+        for array in self.bias.iter().chain([&self.weights]) {
+            if !all(array.is_finite()?)? {
+                return Ok(true);
+            }
+        }
+        if !rounds_to_f16 || self.weights.dtype() != DType::F32 || self.weights.is_empty() {
+            return Ok(false);
+        }
+        let peaks = self.weights.norm_max(Vec::from_iter(1..self.weights.rank()))?;
+        let is_normal =
+            peaks.greater_equal(f16::MIN_POSITIVE)?.try_and(peaks.less_equal(f16::MAX)?)?;
+        Ok(!all(is_normal.try_or(peaks.equal(0)?)?)?)
     }
 }
 
 impl PackedLayer {
-    /// `array` gives each weight. The result is `None` if folding made one infinite.
+    /// `array` gives each weight. The result is `None` if folding spoiled one.
     pub(super) fn new(
         layer: &FoldedWeights,
         array: impl Fn(Value) -> Result<NdArray>,
@@ -103,7 +112,7 @@ impl PackedLayer {
                 }
             }
         }
-        if affine.has_overflowed(precision) {
+        if affine.is_spoiled(precision == Precision::F16 && device != Device::CPU)? {
             return Ok(None);
         }
         affine.weights = affine.weights.to(device)?;

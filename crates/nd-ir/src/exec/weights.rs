@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use nd_core::{Order, Result};
+use nd_core::{DType, Order, Result};
 use nd_ops::rnn::{self, Gate};
 use nd_ops::{Device, NdArray, Precision};
 
@@ -17,6 +17,8 @@ use crate::{Graph, Value};
 pub struct WeightCache {
     pub(super) device: Device,
     precision: Precision,
+    /// Of the dense layers and the convolutions.
+    layer_precision: Precision,
     /// The values before this one are the same in every graph that the cache serves.
     shared: usize,
     arrays: Memo<(Value, Device, bool), NdArray>,
@@ -30,7 +32,21 @@ impl WeightCache {
     /// For `graph`, and the graphs that go on from it.
     pub fn new(graph: &Graph, device: Device, precision: Precision) -> Self {
         let (arrays, layers, lstms) = (Memo::new(), Memo::new(), Memo::new());
-        Self { device, precision, shared: graph.value_count(), arrays, layers, lstms }
+        let shared = graph.value_count();
+        Self { device, precision, layer_precision: precision, shared, arrays, layers, lstms }
+    }
+
+    /// For a graph of `f32` whose weights were saved as `dtype`. A GPU multiplies halves faster as they
+    /// are, and does so unless another precision was asked for.
+    #[must_use]
+    pub fn for_weights_of(self, dtype: DType) -> Self {
+        let layer_precision = match (self.precision, dtype) {
+            _ if self.device == Device::CPU => self.precision,
+            (Precision::F32, DType::F16) => Precision::F16,
+            (Precision::F32, DType::BF16) => Precision::Bf16,
+            (asked, _) => asked,
+        };
+        Self { layer_precision, ..self }
     }
 
     /// Where the schedules run.
@@ -38,7 +54,7 @@ impl WeightCache {
         self.device
     }
 
-    /// Of the dense layers and the convolutions.
+    /// The one that was asked for.
     pub fn precision(&self) -> Precision {
         self.precision
     }
@@ -60,7 +76,7 @@ impl WeightCache {
         })
     }
 
-    /// `None` if the folded weights would overflow, since the layer's results need not.
+    /// `None` if the folded weights would be out of range, since the layer's results need not.
     pub(super) fn layer(
         &self,
         graph: &Graph,
@@ -69,7 +85,7 @@ impl WeightCache {
         let mut values = layer.folds.iter().flat_map(ChannelOp::operands).chain([&layer.weights]);
         self.layers.get(layer.clone(), values.all(|&value| value < self.shared), || {
             let array = |value| computed(graph, value);
-            Ok(PackedLayer::new(layer, array, self.device, self.precision)?.map(Arc::new))
+            Ok(PackedLayer::new(layer, array, self.device, self.layer_precision)?.map(Arc::new))
         })
     }
 

@@ -123,7 +123,7 @@ impl Search<'_> {
             true
         });
         group.fused = Fused::Layer(geometry.cloned(), activation);
-        // A plain product packs its own operands, and a convolution gains Winograd's method.
+        // On the processor a plain product packs its own operands, and a convolution gains Winograd's method.
         (geometry.is_some() || !group.absorbed.is_empty()).then_some(group)
     }
 

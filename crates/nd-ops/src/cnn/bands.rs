@@ -8,7 +8,7 @@ use std::ops::Range;
 use nd_core::internal::{AxisWindow, ReduceOp};
 use nd_core::{Result, s};
 
-use super::conv::Weights;
+use super::conv::Filters;
 use super::convolve::Method;
 use super::frames::{framed, space_of};
 use super::pool::folded;
@@ -32,7 +32,7 @@ pub enum Stage<'a> {
 /// convolution, then a depthwise one or a pooling, and perhaps a convolution of single pixels.
 pub fn joined_stages<'a>(mut stages: impl Iterator<Item = Stage<'a>>) -> usize {
     let is_by_channel = |stage: &Stage<'_>| match stage {
-        Stage::Conv(conv, _) => matches!(conv.weights, Weights::Host(Method::Depthwise(_))),
+        Stage::Conv(conv, _) => matches!(conv.weights, Filters::Host(Method::Depthwise(_))),
         Stage::MaxPool { .. } => true,
     };
     let is_pointwise = |it| matches!(it, Stage::Conv(conv, _) if conv.kernel == [1, 1]);
@@ -107,7 +107,7 @@ fn sized<'a>(x: &NdArray, stages: &'a [Stage<'a>], channels: Channels) -> Option
                 (conv.inputs, conv.dtype, kernel.len()) == (inputs, x.dtype().computed_as(), 2)
                     && conv.dtype == x.dtype()
                     && !conv.is_transposed
-                    && matches!(&conv.weights, Weights::Host(it) if it.winograd(&windows).is_none())
+                    && matches!(&conv.weights, Filters::Host(it) if it.winograd(&windows).is_none())
             }
             Stage::MaxPool { .. } => true,
         };

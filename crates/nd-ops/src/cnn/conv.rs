@@ -21,7 +21,7 @@ use crate::{Device, NdArray, Precision};
 #[derive(Clone, Debug)]
 #[doc(alias("conv1d", "conv2d", "conv3d", "separableConv2d"))]
 pub struct Conv {
-    pub(super) weights: Weights,
+    pub(super) weights: Filters,
     pub(super) is_transposed: bool,
     pub(super) window: Window,
     pub(super) kernel: Vec<usize>,
@@ -32,7 +32,7 @@ pub struct Conv {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Weights {
+pub(super) enum Filters {
     Host(Method),
     Gpu(Arc<gpu::Weights>),
 }
@@ -95,7 +95,7 @@ impl Conv {
             let precision = of_model.unwrap_or_default();
             if weights.device() != Device::CPU {
                 let weights = weights_on_gpu(&matrix, bias, outputs, groups, precision)?;
-                return Ok((Weights::Gpu(weights), each * groups, outputs));
+                return Ok((Filters::Gpu(weights), each * groups, outputs));
             }
             let bias = bias_for(weights, bias, outputs)?;
             let method = match each == 1 && groups > 1 {
@@ -120,7 +120,7 @@ impl Conv {
                     }
                 }
             };
-            Ok((Weights::Host(method), each * groups, outputs))
+            Ok((Filters::Host(method), each * groups, outputs))
         })
     }
 
@@ -149,9 +149,9 @@ impl Conv {
                 true => {
                     let (spread, bias) =
                         (Linear::new(&matrix, None)?, bias_for(weights, bias, outputs)?);
-                    Weights::Host(Method::Transposed { spread, bias })
+                    Filters::Host(Method::Transposed { spread, bias })
                 }
-                false => Weights::Gpu(weights_on_gpu(&matrix, bias, outputs, 1, precision)?),
+                false => Filters::Gpu(weights_on_gpu(&matrix, bias, outputs, 1, precision)?),
             };
             Ok((weights, inputs, outputs))
         })?;
@@ -161,7 +161,7 @@ impl Conv {
     fn with_weights(
         weights: &NdArray,
         window: &Window,
-        pack: impl FnOnce(&NdArray) -> Result<(Weights, usize, usize)>,
+        pack: impl FnOnce(&NdArray) -> Result<(Filters, usize, usize)>,
     ) -> Result<Self> {
         let new = || {
             if !(3..=5).contains(&weights.rank()) {
@@ -230,6 +230,12 @@ impl Conv {
             };
             let shape = channels.restored(self.shape_for(x.shape()[0], &windows));
             let sums = match added {
+                // A GPU's sums would be rounded to a half before a pass of its own.
+                Some(added) if self.device != Device::CPU && added.rank() <= x.rank() => {
+                    let padded = [&vec![1; x.rank() - added.rank()], added.shape()].concat();
+                    let added = channels.to_last(&added.reshape(padded)?)?;
+                    channels.restore(self.convolve(&last, &windows, Some(added), activation)?)?
+                }
                 Some(added) if added.shape() != shape => {
                     let sums = self.convolve(&last, &windows, None, &Activation::Identity)?;
                     activation.lazy(channels.restore(sums)?.lazy() + added).eval()?
@@ -260,8 +266,8 @@ impl Conv {
     ) -> Result<NdArray> {
         let shape = self.shape_for(x.shape()[0], windows);
         let method = match &self.weights {
-            Weights::Host(method) => method,
-            Weights::Gpu(weights) => {
+            Filters::Host(method) => method,
+            Filters::Gpu(weights) => {
                 let result = (self.device, &shape[..], self.dtype);
                 return with_gpu_epilogue(result, added, activation, |epilogue, out| {
                     match self.is_transposed {
@@ -271,7 +277,7 @@ impl Conv {
                 });
             }
         };
-        let result = (self.device, &shape[..], self.dtype.computed_as());
+        let result = (&shape[..], self.dtype.computed_as());
         Epilogue::run(result, added, activation, method.abilities(windows), |epilogue, out| {
             method.run(x, windows, epilogue, out)
         })

@@ -126,11 +126,9 @@ fn in_groups(
             return Ok(());
         }
     }
-    let is_pixel =
-        |it: &AxisWindow| (it.kernel, it.stride, it.before, it.count) == (1, 1, 0, it.size);
     // The windows of a pointwise convolution are the pixels as they lie.
     if let [matrix] = matrices
-        && axis_windows.iter().all(is_pixel)
+        && axis_windows.iter().all(|it| it.is_pointwise())
         && (x.dtype(), x.strides()[x.rank() - 1]) == (dtype, 1)
     {
         return matrix.multiply(x, x.rank() - 1, added.as_ref(), epilogue, rows);

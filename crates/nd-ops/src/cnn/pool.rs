@@ -44,8 +44,28 @@ pub(crate) fn trimmed(axis_windows: Vec<AxisWindow>) -> Vec<AxisWindow> {
     axis_windows.into_iter().map(trim).collect()
 }
 
+fn is_padded(axis_windows: &[AxisWindow]) -> bool {
+    axis_windows
+        .iter()
+        .any(|axis| axis.before > 0 || axis.span() as isize - axis.before > axis.size as isize)
+}
+
 /// The maximum or the sum of each window. A GPU also has the mean.
 pub(crate) fn folded(op: ReduceOp, x: &NdArray, axis_windows: &[AxisWindow]) -> Result<NdArray> {
+    // A GPU's kernel gives each window to one thread, where a reduction has many.
+    const MANY_CELLS: f64 = 256.0;
+    let cells: f64 = axis_windows.iter().map(|axis| axis.kernel as f64).product();
+    if !x.place().is_host() && cells >= MANY_CELLS && !is_padded(axis_windows) {
+        let (cells, axes) = (
+            windows(x, axis_windows, 0)?,
+            Vec::from_iter(1 + axis_windows.len()..=2 * axis_windows.len()),
+        );
+        return match op {
+            ReduceOp::Max => cells.max(axes),
+            ReduceOp::Mean => cells.mean(axes),
+            _ => cells.sum(axes),
+        };
+    }
     let kernel = if x.place().is_host() { backend::host::pool } else { backend::gpu::pool };
     let shape =
         framed(x.shape()[0], axis_windows.iter().map(|axis| axis.count), x.shape()[x.rank() - 1]);
@@ -87,9 +107,7 @@ pub fn pool(x: &NdArray, how: Pool, kernel: &[usize], window: &Window) -> Result
         let (x, dtype) = floats(x, window.channels)?;
         let axis_windows = window.axis_windows(space_of(&x), kernel)?;
         let cell_count: f64 = axis_windows.iter().map(|axis| axis.kernel as f64).product();
-        let is_padded = axis_windows
-            .iter()
-            .any(|axis| axis.before > 0 || axis.span() as isize - axis.before > axis.size as isize);
+        let is_padded = is_padded(&axis_windows);
         let axis_windows = trimmed(axis_windows);
         let pooled = match how {
             Pool::Max => folded(ReduceOp::Max, &x, &axis_windows)?,

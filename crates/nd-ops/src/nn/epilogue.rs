@@ -82,13 +82,13 @@ impl Epilogue {
     /// Gives `activation(sums + added)`. The `kernel` writes the sums into a row-major array of this
     /// `shape`, which is the memory of `added` if nothing else holds that.
     pub(crate) fn run(
-        (device, shape, dtype): (Device, &[usize], DType),
+        (shape, dtype): (&[usize], DType),
         mut added: Option<NdArray>,
         mut activation: &Activation,
         abilities: Abilities,
         kernel: impl FnOnce(&Self, &mut NdArray) -> Result<()>,
     ) -> Result<NdArray> {
-        let mut epilogue = Self::default();
+        let (mut epilogue, device) = (Self::default(), Device::CPU);
         if let Some(x) = added.take_if(|x| abilities >= Abilities::Add && spreads(x, shape)) {
             let is_ready = x.shape() == shape && x.dtype() == dtype && x.is_contiguous(Order::C);
             epilogue.added = Some(match is_ready && x.device() == device {

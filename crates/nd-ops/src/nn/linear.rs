@@ -26,7 +26,7 @@ use crate::{Device, NdArray, NdArrayMut, Precision};
 #[derive(Clone, Debug)]
 #[doc(alias = "dense")]
 pub struct Linear {
-    pub(crate) weights: Weights,
+    pub(crate) weights: DenseWeights,
     /// The inputs and the outputs.
     size: [usize; 2],
     dtype: DType,
@@ -34,7 +34,7 @@ pub struct Linear {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Weights {
+pub(crate) enum DenseWeights {
     Host(Matrix),
     Gpu(Arc<gpu::Weights>),
 }
@@ -60,12 +60,12 @@ impl Linear {
                 bail!(Shape, "weights of shape {:?} are no matrix", weights.shape());
             };
             let weights = match device == Device::CPU {
-                true => Weights::Host(Matrix::new(
+                true => DenseWeights::Host(Matrix::new(
                     &weights.cast(dtype.computed_as())?,
                     bias,
                     precision,
                 )?),
-                false => Weights::Gpu(weights_on_gpu(
+                false => DenseWeights::Gpu(weights_on_gpu(
                     &weights.cast(dtype)?,
                     bias,
                     outputs,
@@ -107,8 +107,8 @@ impl Linear {
             }
             let shape = replace_axis(x.shape(), last, &[outputs]);
             let matrix = match &self.weights {
-                Weights::Host(matrix) => matrix,
-                Weights::Gpu(weights) => {
+                DenseWeights::Host(matrix) => matrix,
+                DenseWeights::Gpu(weights) => {
                     let kernel = |epilogue: gpu::Epilogue<'_>, out: HostArrayMut<'_>| {
                         weights.multiply(&x.0, epilogue, out)
                     };
@@ -125,7 +125,7 @@ impl Linear {
                 .transpose()?;
             let x = copy.as_ref().unwrap_or(x);
             let size = [x.shape()[..last].iter().product(), outputs];
-            let result = (device, &shape[..], dtype);
+            let result = (&shape[..], dtype);
             let out = Epilogue::run(result, added, activation, Abilities::All, |epilogue, out| {
                 let added = epilogue.added.as_ref().map(|added| added.reshape(size)).transpose()?;
                 let rows = out.view_mut()?.into_reshaped(size)?;

@@ -19,7 +19,7 @@ pub use attention::{MultiHeadAttention, attention};
 pub use dropout::dropout;
 pub(crate) use epilogue::{Abilities, Epilogue, op_adding, with_gpu_epilogue};
 pub use linear::Linear;
-pub(crate) use linear::{Matrix, Weights, bias_for, weights_on_gpu};
+pub(crate) use linear::{DenseWeights, Matrix, bias_for, weights_on_gpu};
 pub(crate) use normalization::{affine, normalized_in_one_pass};
 pub use normalization::{batch_norm, layer_norm};
 pub(crate) use operands::{check_spreads, float_dtype, float_op, or_number};

@@ -1,7 +1,7 @@
 //! Shifting and scaling by statistics.
 
 use nd_core::internal::AxisSet;
-use nd_core::{Axes, KeepDims, Result, bail};
+use nd_core::{Axes, DType, KeepDims, Result, bail};
 
 use super::{check_spreads, float_op, or_number};
 use crate::array::along_axis::Joined;
@@ -127,7 +127,8 @@ pub fn layer_norm(
 /// [`layer_norm`] without a gain or a bias by a GPU's kernel, which takes the last axes.
 fn normalized_on_gpu(x: &NdArray, epsilon: f64, axes: AxisSet) -> Result<Option<NdArray>> {
     let first = (0..x.rank()).take_while(|&axis| !axes.contains(axis)).count();
-    if x.place().is_host() || !(first..x.rank()).all(|axis| axes.contains(axis)) {
+    let are_last = (first..x.rank()).all(|axis| axes.contains(axis));
+    if x.place().is_host() || x.dtype() != DType::F32 || !are_last {
         return Ok(None);
     }
     let rows = x.reshape([&x.shape()[..first], &[axes.reduced_count(x.shape())]].concat())?;

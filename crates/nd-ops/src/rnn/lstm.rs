@@ -10,7 +10,7 @@ use crate::backend::gpu;
 use crate::backend::layers::{Packed, PackedWeights, lstm_steps};
 use crate::debug::{Outcome, op};
 use crate::nn::Activation::{self, Sigmoid, Tanh};
-use crate::nn::{Linear, Weights, bias_for, float_dtype};
+use crate::nn::{DenseWeights, Linear, bias_for, float_dtype};
 use crate::{Expr, NdArray, NdArrayMut, Precision};
 
 /// One of the four blocks of columns in the weights of an [`Lstm`].
@@ -25,6 +25,18 @@ pub enum Gate {
     Candidate,
     /// How much of the cell is shown.
     Output,
+}
+
+impl Gate {
+    /// Its place in an `order`, or 4 if it is not there.
+    fn block(self, order: [Self; 4]) -> usize {
+        order.iter().take_while(|&&other| other != self).count()
+    }
+
+    /// Where the input, forget, candidate and output blocks are.
+    pub(crate) fn blocks(order: [Self; 4]) -> [usize; 4] {
+        [Self::Input, Self::Forget, Self::Candidate, Self::Output].map(|gate| gate.block(order))
+    }
 }
 
 /// What an [`Lstm`] carries from step to step. Both parts are `[batch, units]`.
@@ -172,14 +184,14 @@ impl Lstm {
             let start = |part| starting_state(part, x, self.units.shape()[1], self.dtype);
             let state = [start(state.map(|it| &it.hidden))?, start(state.map(|it| &it.cell))?];
             let (outputs, [hidden, cell]) = match (&self.recurrent.weights, &self.activations) {
-                (Weights::Host(matrix), [Sigmoid, Tanh, Tanh])
+                (DenseWeights::Host(matrix), [Sigmoid, Tanh, Tanh])
                     if let PackedWeights::Full(weights) = &*matrix.0 =>
                 {
                     run_in_blocks(x, &self.input, state, mask, |_, inputs, state, outputs| {
                         self.steps_in_kernel(weights, &inputs, state, outputs)
                     })
                 }
-                (Weights::Gpu(weights), functions)
+                (DenseWeights::Gpu(weights), functions)
                     if let [Some(gates), Some(candidate), Some(cell)] =
                         functions.each_ref().map(|it| it.terms(self.units.dtype())) =>
                 {
@@ -196,7 +208,7 @@ impl Lstm {
         let units = self.units.shape()[1];
         let [of_gates, of_candidate, of_cell] = &self.activations;
         let block = |gate: Gate| -> Result<Expr> {
-            let start = units * self.block_of(gate);
+            let start = units * gate.block(self.order);
             Ok(sums.slice(s![.., start..start + units])?.into())
         };
         let gate = |gate: Gate, peephole: usize, cell: &NdArray| -> Result<Expr> {
@@ -259,14 +271,9 @@ impl Lstm {
     /// The settings and the peepholes.
     fn for_kernel(&self) -> (LstmOp, Option<[&HostArray; 3]>) {
         let op = LstmOp {
-            blocks: [Gate::Input, Gate::Forget, Gate::Candidate, Gate::Output]
-                .map(|gate| self.block_of(gate)),
+            blocks: Gate::blocks(self.order),
             limit: self.cell_limit.unwrap_or(f64::INFINITY),
         };
         (op, self.peepholes.as_ref().map(|all| all.each_ref().map(|weights| &weights.0)))
-    }
-
-    fn block_of(&self, gate: Gate) -> usize {
-        self.order.iter().take_while(|&&other| other != gate).count()
     }
 }

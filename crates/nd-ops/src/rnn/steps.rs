@@ -7,7 +7,7 @@ use crate::{NdArray, NdArrayMut};
 
 /// The input weights multiply the steps for about so many outputs at once, which bounds the scratch.
 /// A GPU wants far more.
-const BLOCK_LEN: [usize; 2] = [1 << 18, 1 << 24];
+const BLOCK_LEN: [usize; 2] = [1 << 18, 1 << 22];
 
 /// Which steps are padding: an array of `[steps, batch]` that is 0 there, and 1 elsewhere.
 #[derive(Clone, Copy, Debug)]

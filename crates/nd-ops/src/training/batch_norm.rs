@@ -1,6 +1,6 @@
 //! Batch normalization by the batch's own statistics.
 
-use nd_core::{Result, bail};
+use nd_core::{Result, UnaryOp, bail};
 
 use super::{check, dense};
 use crate::backend::training as kernels;
@@ -118,7 +118,8 @@ fn gradients(
     } else {
         let normalized = normalized(&x, [mean, variance], epsilon)?;
         if let Some(bias) = bias {
-            dy = (normalized.clone() * gain + bias).eval()?.greater(0)?.select(dy, 0)?;
+            let result = (normalized.clone() * gain + bias).maximum(0);
+            dy = (result.apply(UnaryOp::Sign) * dy).eval()?;
         }
         let d_bias = dy.sum(others.clone())?;
         let d_gain = (normalized.clone() * &dy).eval()?.sum(others)?;

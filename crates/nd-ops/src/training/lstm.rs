@@ -44,21 +44,15 @@ impl LstmCell<'_> {
         if let Some(mask) = self.mask.filter(|mask| mask.shape() != [steps, batch]) {
             bail!(Shape, "lstm: a mask of shape {:?} is not {:?}", mask.shape(), [steps, batch]);
         }
-        if self.blocks().contains(&4) {
+        if Gate::blocks(self.order).contains(&4) {
             bail!(Value, "lstm: {:?} has a gate twice", self.order);
         }
         Ok([steps, batch, units])
     }
 
-    /// Where the input, forget, candidate and output blocks are.
-    fn blocks(&self) -> [usize; 4] {
-        [Gate::Input, Gate::Forget, Gate::Candidate, Gate::Output]
-            .map(|gate| self.order.iter().take_while(|&&other| other != gate).count())
-    }
-
     /// The recurrent weights and all else, as a GPU's kernels take them.
     fn on_gpu(&self) -> Result<(gpu::Weights, gpu::LstmCell<'_>)> {
-        let op = LstmOp { blocks: self.blocks(), limit: f64::INFINITY };
+        let op = LstmOp { blocks: Gate::blocks(self.order), limit: f64::INFINITY };
         let cell = (op, self.peepholes.map(|all| all.map(|it| &it.0)), self.mask.map(|it| &it.0));
         Ok((gpu::Weights::new(&self.recurrent.0, None, 1, Precision::F32)?, cell))
     }
@@ -97,7 +91,7 @@ impl LstmCell<'_> {
             }
         }
         map_parts(parts, threads.min(batch.div_ceil(len)), |(rows, mut own)| {
-            let (mask, blocks) = (&mask.slice(s![.., rows.clone()])?.0, self.blocks());
+            let (mask, blocks) = (&mask.slice(s![.., rows.clone()])?.0, Gate::blocks(self.order));
             let layer = LstmLayer { weights: &packed, peepholes: &peepholes, mask, blocks };
             kernel(layer, rows, std::array::from_fn(|_| own.remove(0)))
         })

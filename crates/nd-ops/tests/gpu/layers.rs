@@ -2,12 +2,12 @@
 //! summing gives the same bits.
 
 use nd_buffer::HostArray;
-use nd_core::{DType, Layout, Order, Result, s};
+use nd_core::{DType, Ellipsis, KeepDims, Layout, Order, Result, s};
 use nd_ops::cnn::{self, Channels, Conv, Padding, Pool, Window};
 use nd_ops::nn::{self, Activation, Linear};
 use nd_ops::random::Rng;
 use nd_ops::rnn::{Gate::*, Lstm, Mask};
-use nd_ops::{Device, NdArray, Precision, Scatter, array, internal};
+use nd_ops::{Device, NdArray, PadMode, Precision, Scatter, array, internal};
 
 use crate::agreement::{assert_agree, real, whole};
 use crate::gpu;
@@ -29,10 +29,19 @@ fn windows() -> [(Window, &'static [usize], &'static [usize]); 6] {
     ]
 }
 
-/// A batch with its channels first, once as it lies and once with them last in memory.
-fn images(channels: usize, space: &[usize], dtype: DType) -> [NdArray; 2] {
-    let last = small(&[&[3], space, &[channels]].concat(), dtype).move_axis(-1, 1).unwrap();
-    [last.dup().unwrap().to_contiguous(Order::C).unwrap(), last]
+/// A batch with its channels first.
+fn images(channels: usize, space: &[usize], dtype: DType) -> NdArray {
+    small(&[&[3], space, &[channels]].concat(), dtype).move_axis(-1, 1).unwrap()
+}
+
+/// Other images of the same shape: with the channels first in memory, flipped, broadcast, and off
+/// the alignment of a pack. A transfer would tidy these, so they are made where `x` is.
+fn layouts(x: &NdArray) -> Result<[NdArray; 5]> {
+    let padded =
+        x.move_axis(1, -1)?.pad_axis((1, 3), PadMode::constant(9), -1)?.to_contiguous(Order::C)?;
+    let shifted = padded.slice(s![Ellipsis, 1..-3])?.move_axis(-1, 1)?;
+    let spread = x.slice(s![..1, ..1])?.broadcast_to(x.shape())?;
+    Ok([x.clone(), x.to_contiguous(Order::C)?, x.flip([1, 2])?, spread, shifted])
 }
 
 #[test]
@@ -44,6 +53,7 @@ fn convolutions_of_every_kind() {
         (1, 3, 5),
         (1, 8, 4),
         (2, 12, 3),
+        (2, 9, 1),
         (3, 2, 4),
         (3, 3, 1),
         (8, 1, 1),
@@ -61,18 +71,84 @@ fn convolutions_of_every_kind() {
             let sizes = if groups == 0 { [inputs, outputs] } else { [outputs, inputs] };
             let (weights, bias) =
                 (small(&[&sizes, kernel].concat(), dtype), small(&[outputs], dtype));
-            for x in images(channels, space, dtype) {
-                assert_agree(gpu, 0.0, &[&x, &weights, &bias], |x| {
-                    let conv = match groups {
-                        0 => Conv::transposed(&x[1], Some(&x[2]), &window)?,
-                        _ => Conv::grouped(&x[1], Some(&x[2]), groups, &window)?,
-                    };
-                    let added = conv.apply(&x[0].flip(0)?)?;
-                    conv.apply_fused(&x[0], Some(added), &Activation::LeakyRelu(0.5))
-                });
-            }
+            assert_agree(gpu, 0.0, &[&images(channels, space, dtype), &weights, &bias], |x| {
+                let conv = match groups {
+                    0 => Conv::transposed(&x[1], Some(&x[2]), &window)?,
+                    _ => Conv::grouped(&x[1], Some(&x[2]), groups, &window)?,
+                };
+                let mut results = vec![conv.apply(&x[0].flip(0)?)?];
+                for x in layouts(&x[0])? {
+                    results.push(conv.apply_fused(
+                        &x,
+                        Some(results[0].clone()),
+                        &Activation::LeakyRelu(0.5),
+                    )?);
+                }
+                NdArray::stack(results, 0)
+            });
         }
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn convolutions_of_nothing_give_the_bias_or_nothing() {
+    let ((gpu, _turn), window) = (gpu(), Window::new().padding(Padding::Explicit(vec![(1, 1)])));
+    for [batch, inputs, len] in [[2, 0, 3], [0, 2, 3], [2, 2, 0]] {
+        let arrays =
+            [&[batch, inputs, len][..], &[4, inputs, 2], &[4]].map(|it| small(it, DType::F32));
+        assert_agree(gpu, 0.0, &arrays.each_ref(), |x| {
+            Conv::new(&x[1], Some(&x[2]), &window)?.apply(&x[0])
+        });
+    }
+}
+
+/// The expected values are sums of whole numbers, or the processor's for a few of the examples.
+#[test]
+#[ignore = "needs a GPU"]
+fn work_that_is_cut_into_parts_is_joined_again() -> Result<()> {
+    let ((gpu, _turn), window) = (gpu(), Window::new().channels(Channels::Last));
+    let (kernel, count) = (1024, 8200);
+    let x = small(&[2, count + kernel - 1, 4], DType::F32).to(gpu)?;
+    let running = x.sum(KeepDims(2))?.cumsum(1)?.pad_axis((1, 0), PadMode::constant(0), 1)?;
+    let (sums, added) = (
+        running.slice(s![.., kernel..])? - running.slice(s![.., ..count])?,
+        x.slice(s![.., ..count, ..1])?,
+    );
+    let conv = Conv::new(&gpu.ones([1, 4, kernel], DType::F32)?, None, &window)?;
+    assert!(conv.apply_fused(&x, Some(added.clone()), &Activation::Identity)? == sums + added);
+
+    let conv = Conv::transposed(&gpu.ones([1, 4, kernel], DType::F32)?, None, &window)?;
+    let heights = array![[[1.0f32]], [[2.0]]].to(gpu)?;
+    let spread = conv.apply_fused(
+        &heights.broadcast_to([2, count, 1])?,
+        Some(x.clone()),
+        &Activation::Identity,
+    )? - x;
+    assert!(
+        spread
+            .slice(s![.., kernel - 1..count])?
+            .equal(heights * kernel)?
+            .all(..)?
+            .item::<bool>()?
+    );
+
+    let (weights, batch) = (real(&[1, 4], DType::F32) / 9, (1 << 20) + 1);
+    let (x, mask) = (real(&[5, 7, 1], DType::F32), whole(&[5, 7], DType::I32).greater(-20)?);
+    let run = |device, batch: usize| {
+        let weights = weights.to(device)?;
+        let lstm = Lstm::new(&weights, &weights, None, [Input, Forget, Candidate, Output])?;
+        let lstm =
+            lstm.activations(Activation::Identity, Activation::Identity, Activation::Identity);
+        let widened =
+            |it: &NdArray| it.to(device)?.pad_axis((0, batch - 7), PadMode::constant(0), 1);
+        lstm.apply(&widened(&x)?, None, Some(Mask::Skip(&widened(&mask)?)))?
+            .0
+            .slice(s![.., ..7])?
+            .to(Device::CPU)
+    };
+    assert!(run(gpu, batch)?.all_close(run(Device::CPU, 7)?, 1e-5, 1e-7)?);
+    Ok(())
 }
 
 #[test]
@@ -101,6 +177,13 @@ fn factors_are_rounded_on_request_and_sums_never() -> Result<()> {
         gpu.full([6, 6], 30976, DType::F16)?
     );
 
+    let conv = Conv::new(&x.transpose().expand_dims(2)?, None, &Window::new())?;
+    let (ones, added) = (gpu.full([1, 6000, 1], 4, DType::F16)?, bias.expand_dims(1)?);
+    assert_eq!(
+        conv.apply_fused(&ones, Some(added), &Activation::Relu)?.to_vec::<f32>()?,
+        [30976.0; 6]
+    );
+
     // This needs 12 bits of mantissa, and a GPU that is too old for a precision keeps them.
     let fine = 1.0 + 2f32.powi(-12);
     let (x, weights) = (gpu.full([64, 64], fine, DType::F32)?, gpu.ones([64, 64], DType::F32)?);
@@ -118,12 +201,14 @@ fn pooling_and_its_gradient() {
     let (gpu, _turn) = gpu();
     let huge =
         Window::new().padding(Padding::Explicit(vec![(1 << 23, 1 << 24)])).stride(&[1 << 23]);
-    for (window, space, kernel) in
-        windows().into_iter().chain([(huge, &[3, 2][..], &[1 << 24, 1 << 24][..])])
-    {
-        for (how, x) in [Pool::Max, Pool::Sum, Pool::Mean].into_iter().flat_map(|it| {
-            [3, 4].map(|channels| (it, images(channels, space, DType::F32)[1].clone()))
-        }) {
+    for (window, space, kernel) in windows().into_iter().chain([
+        (huge, &[3, 2][..], &[1 << 24, 1 << 24][..]),
+        (Window::new(), &[17, 16], &[16, 16]),
+    ]) {
+        for (how, x) in [Pool::Max, Pool::Sum, Pool::Mean]
+            .into_iter()
+            .flat_map(|it| [3, 4].map(|channels| (it, images(channels, space, DType::F32))))
+        {
             let pool = |x: &NdArray| cnn::pool(x, how, kernel, &window);
             assert_agree(gpu, 0.0, &[&x], |x| pool(&x[0]));
             assert_agree(gpu, 0.0, &[&x.equal(3).unwrap().select(f32::NAN, &x).unwrap()], |x| {
@@ -186,6 +271,26 @@ fn an_lstm_with_masks_peepholes_a_limit_and_any_activations() {
             let (second, end) = lstm.apply(&x[0], Some(&state), mask)?;
             let states = NdArray::stack([state.hidden, state.cell, end.hidden, end.cell], 0)?;
             NdArray::concat([first, second, states], 0)
+        });
+    }
+    // One example takes another routine of cuBLAS, and a function of an array takes no kernel.
+    let arrays =
+        [x.slice(s![.., ..1]).unwrap(), w, r, peepholes].map(|it| it.cast(DType::F32).unwrap());
+    for reads_array in [false, true] {
+        assert_agree(gpu, 1e-4, &arrays.each_ref(), |x| {
+            let (lstm, slopes) = (
+                Lstm::new(&x[1], &x[2], None, [Input, Forget, Candidate, Output])?,
+                x[3].slice(s![.., 0])?,
+            );
+            let shown = if reads_array {
+                Activation::custom(move |it| it * &slopes)
+            } else {
+                Activation::Tanh
+            };
+            Ok(lstm
+                .activations(Activation::Sigmoid, Activation::Tanh, shown)
+                .apply(&x[0], None, None)?
+                .0)
         });
     }
 }

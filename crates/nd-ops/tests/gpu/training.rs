@@ -61,7 +61,14 @@ fn batch_normalization_and_the_lstm_agree() -> Result<()> {
         let cell = LstmCell { recurrent, peepholes, mask: Some(&mask), order };
         let steps = internal::lstm_training(&cell, real(&[3, 2, 16]), start.each_ref())?;
         let d_sums = internal::lstm_gradient(&cell, &start[1], &steps[1], steps[2].clone(), &dy)?;
-        Ok([&normed[..], &slopes, &steps, &[d_sums]].concat())
+        let bare = LstmCell { peepholes: None, mask: None, ..cell };
+        let [_, cells, gates] =
+            internal::lstm_training(&bare, real(&[3, 2, 16]), start.each_ref())?;
+        let d_bare = internal::lstm_gradient(&bare, &start[1], &cells, gates, &dy)?;
+        let [gain, bias, _] = &vectors;
+        let rectified =
+            internal::batch_norm_relu_gradient(&x, &dy, [mean, variance, gain, bias], 2, 0.1)?;
+        Ok([&normed[..], &slopes, &rectified, &steps, &[d_sums, d_bare]].concat())
     })
 }
 

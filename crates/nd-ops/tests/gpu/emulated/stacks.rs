@@ -13,7 +13,7 @@ use nd_ops::{Device, array};
 fn a_program_works_on_whatever_device_opens() -> Result<()> {
     let _turn = crate::turn();
     let device = Device::cuda(0).unwrap_or_else(|error| {
-        assert_eq!(error.kind(), ErrorKind::Device);
+        assert!(matches!(error.kind(), ErrorKind::Device | ErrorKind::OutOfMemory));
         println!("{error}");
         Device::CPU
     });
@@ -71,13 +71,14 @@ fn assert_says(output: &str, phrases: &[&str]) {
 #[test]
 #[ignore = "needs the emulator"]
 fn the_version_that_fits_is_chosen() {
+    let old = holding(&["12.0/libnvrtc.so.12", "12.0/builtins"]);
     for (driver, gpu, toolkits, version, target) in [
         (13000, 90, &["12.9", "13.0"][..], 13000, 90),
         (12040, 90, &["13.0", "12.9"], 12090, 90),
         // CUDA 13 has dropped Volta.
         (13000, 70, &["13.0", "12.0"], 12000, 70),
-        // The first on the path is older than Blackwell.
-        (12080, 120, &["12.0", "12.9"], 12090, 120),
+        // The first NVRTC on the path is older than Blackwell.
+        (12080, 120, &[old.path().to_str().unwrap(), "12.9"], 12090, 120),
         // Code for 8.7 runs on 8.8.
         (12080, 88, &["12.9"], 12090, 87),
     ] {
@@ -109,6 +110,11 @@ fn a_stack_that_cannot_work_is_refused_with_its_versions_and_the_right_wheel() {
     let mixed = &["12.9/libnvrtc.so.12", "12.9/builtins", "13.0/libcublas.so.13"];
     refuses(with(12040, 90, mixed), &["no cuBLAS", "13.0 needs a driver", "nvidia-cublas-cu12"]);
     refuses(with(13000, 70, mixed), &["no cuBLAS", "ARCH_MISMATCH", "nvidia-cublas-cu12"]);
+
+    // A process cannot hold two releases of cuBLAS 12.
+    refuses(run(12080, 120, &["12.0", "12.9"]), &["no cuBLAS", "12.0 fails", "first on"]);
+    let full = |program: &mut Command| _ = program.env("ND4RS_EMULATED_MIB", "1");
+    refuses(run_with(13000, 90, &["13.0".as_ref()], full), &["the GPU is out of memory"]);
 
     assert_says(&run(11080, 90, &["12.0"]), &["runs CUDA 11.8", "525", "ran on cpu"]);
     assert_says(&run(12040, 61, &["12.0"]), &["capability is 6.1", "ran on cpu"]);
