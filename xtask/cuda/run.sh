@@ -13,8 +13,9 @@ import pathlib, sys
 print(*(f"{path.resolve()}:" for folder in sys.path for path in pathlib.Path(folder).glob("nvidia/*/lib")), sep="")') || exit
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
+tar -xzf programs.tar.gz --no-same-owner -C "$scratch" || exit
 export LD_LIBRARY_PATH="$libraries${LD_LIBRARY_PATH:-/usr/local/cuda/lib64}" PATH="$PATH:/usr/local/cuda/bin"
-export ND4RS_TEST_DEVICE=cuda:0 ND4RS_FIXTURES="$PWD/fixtures" ND4RS_BENCH_MODELS="$scratch"
+export ND4RS_TEST_DEVICE=cuda:0 ND4RS_FIXTURES="$PWD/fixtures" ND4RS_BENCH_MODELS="$scratch/parameters"
 export ND4RS_KERNEL_CACHE="$scratch/kernels" PYTHONDONTWRITEBYTECODE=1
 # Otherwise a program that is stopped would take the messages of its failed tests with it.
 export RUST_TEST_NOCAPTURE=1
@@ -35,15 +36,15 @@ in_time() {
 
 tests() {
     local failed=0
-    in_time ./gpu --ignored "${skipped[@]}" || failed=1
-    in_time ./ops golden:: || failed=1
-    in_time ./models golden::newest running:: custom:: || failed=1
-    in_time ./tensorflow golden:: checks:: || failed=1
+    in_time "$scratch/gpu" --ignored "${skipped[@]}" || failed=1
+    in_time "$scratch/ops" golden:: || failed=1
+    in_time "$scratch/models" golden::newest running:: custom:: || failed=1
+    in_time "$scratch/tensorflow" golden:: checks:: || failed=1
     return $failed
 }
 
 bench() {
-    in_time "$python" bench_gpu.py ./nd-bench-gpu networks "${sizes[@]}"
+    in_time "$python" bench_gpu.py "$scratch/nd-bench-gpu" networks "${sizes[@]}"
 }
 
 # All our kernels are called `kernel`, which leaves out those of cuBLAS.
@@ -51,7 +52,7 @@ sanitized() {
     local checker=(compute-sanitizer --error-exitcode 1 --kernel-name kne=kernel --tool "$1")
     # The emulator makes such checks itself.
     [[ -v ND4RS_EMULATOR ]] && checker=()
-    in_time "${checker[@]}" ./gpu --ignored --skip cut_into_parts "${@:2}"
+    in_time "${checker[@]}" "$scratch/gpu" --ignored --skip cut_into_parts "${@:2}"
 }
 
 sanitizer() {

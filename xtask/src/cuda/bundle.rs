@@ -36,9 +36,16 @@ pub fn run(args: &Args) -> Result<()> {
         fs::remove_dir_all(&bundle)?;
     }
     fs::create_dir_all(&bundle)?;
+    // Each program has its own copy of the library, so together they are too large as they are.
+    let stripped = tempfile::tempdir()?;
+    let mut tar = Command::new("tar");
+    tar.arg("-czf").arg(bundle.join("programs.tar.gz")).arg("-C").arg(stripped.path());
     for name in TESTS.into_iter().chain(["nd-bench-gpu"]) {
-        tools::run(Command::new("strip").arg("-o").arg(bundle.join(name)).arg(&programs[name]))?;
+        let copy = stripped.path().join(name);
+        tools::run(Command::new("strip").arg("-o").arg(copy).arg(&programs[name]))?;
+        tar.arg(name);
     }
+    tools::run(&mut tar)?;
     for folder in ["fixtures/ops", "fixtures/models", "fixtures/tensorflow"] {
         for name in files::below(&root.join(folder))? {
             let copy = bundle.join(folder).join(&name);
