@@ -3,7 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use nd_buffer::HostArrayMut;
 use nd_core::{DType, Result, UnaryOp, bail};
 
 use super::{Abilities, Activation, Epilogue, op_adding, with_gpu_epilogue};
@@ -59,19 +58,12 @@ impl Linear {
             let (&[inputs, outputs], device) = (weights.shape(), weights.device()) else {
                 bail!(Shape, "weights of shape {:?} are no matrix", weights.shape());
             };
-            let weights = match device == Device::CPU {
-                true => DenseWeights::Host(Matrix::new(
-                    &weights.cast(dtype.computed_as())?,
-                    bias,
-                    precision,
-                )?),
-                false => DenseWeights::Gpu(weights_on_gpu(
-                    &weights.cast(dtype)?,
-                    bias,
-                    outputs,
-                    1,
-                    precision,
-                )?),
+            let weights = if device == Device::CPU {
+                let wide = weights.cast(dtype.computed_as())?;
+                DenseWeights::Host(Matrix::new(&wide, bias, precision)?)
+            } else {
+                let floats = weights.cast(dtype)?;
+                DenseWeights::Gpu(weights_on_gpu(&floats, bias, outputs, 1, precision)?)
             };
             Ok(Self { weights, size: [inputs, outputs], dtype, device })
         };
@@ -109,15 +101,10 @@ impl Linear {
             let matrix = match &self.weights {
                 DenseWeights::Host(matrix) => matrix,
                 DenseWeights::Gpu(weights) => {
-                    let kernel = |epilogue: gpu::Epilogue<'_>, out: HostArrayMut<'_>| {
+                    let result = (device, &shape[..], self.dtype);
+                    return with_gpu_epilogue(result, added, activation, |epilogue, out| {
                         weights.multiply(&x.0, epilogue, out)
-                    };
-                    return with_gpu_epilogue(
-                        (device, &shape, self.dtype),
-                        added,
-                        activation,
-                        kernel,
-                    );
+                    });
                 }
             };
             let copy = (x.dtype() != dtype || x.strides()[last] != 1)
