@@ -15,8 +15,11 @@ use nd4rs::{Precision, Result, SimdLevel};
 fn traced(work: impl FnOnce() -> Result<NdArray>) -> Result<(NdArray, String)> {
     let log = tempfile::NamedTempFile::new()?;
     let subscriber = tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE);
-    let result =
-        tracing::subscriber::with_default(subscriber.with_writer(log.reopen()?).finish(), work)?;
+    let dispatch = tracing::Dispatch::new(subscriber.with_writer(log.reopen()?).finish());
+    // With one subscriber alone, tracing asks the first thread that reaches an op whether to trace it,
+    // and that may be another test's.
+    let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
+    let result = tracing::dispatcher::with_default(&dispatch, work)?;
     let log = fs::read_to_string(log)?;
     Ok((result, Vec::from_iter(log.split(' ').filter_map(|it| it.strip_prefix("op="))).join(" ")))
 }

@@ -47,7 +47,11 @@ fn each_op_is_one_event() -> Result<()> {
     let log = tempfile::NamedTempFile::new()?;
     let subscriber = tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).without_time();
     let x = array![[1.0f32, 2.0, 4.0]];
-    tracing::subscriber::with_default(subscriber.with_writer(log.reopen()?).finish(), || {
+    let dispatch = tracing::Dispatch::new(subscriber.with_writer(log.reopen()?).finish());
+    // With one subscriber alone, tracing asks the first thread that reaches an op whether to trace it,
+    // and that may be another test's.
+    let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
+    tracing::dispatcher::with_default(&dispatch, || {
         math::standardize(&(&x + &x).transpose(), 0)?.argmax(..)
     })?;
     let log = std::fs::read_to_string(log)?;
