@@ -231,6 +231,18 @@ impl HostArray {
         }
     }
 
+    /// A row-major copy in `dtype`, made in one pass.
+    #[doc(hidden)]
+    pub fn dup_as(&self, dtype: DType) -> Result<Self> {
+        self.copy_as(&Layout::dense(self.shape(), Order::C)?, dtype)
+    }
+
+    /// This array if it is row-major and of `dtype`, and otherwise a copy that is.
+    #[doc(hidden)]
+    pub fn row_major_as(&self, dtype: DType) -> Result<Self> {
+        if self.dtype() == dtype { self.to_contiguous(Order::C) } else { self.dup_as(dtype) }
+    }
+
     pub(crate) fn copy_as(&self, like: &Layout, dtype: DType) -> Result<Self> {
         let mut result = Self::for_overwrite_at(self.place(), like, dtype)?;
         copy(self, result.target()?)?;

@@ -87,8 +87,8 @@ impl Launch {
         self.bits(sizes.map(|size| size as u64))
     }
 
-    pub(crate) fn steps<const N: usize>(self, steps: [isize; N]) -> Self {
-        self.bits(steps.map(|step| step as u64))
+    pub(crate) fn steps(self, steps: impl IntoIterator<Item = isize>) -> Self {
+        self.bits(steps.into_iter().map(|step| step as u64))
     }
 
     pub(crate) fn floats<const N: usize>(self, values: [f64; N]) -> Self {
@@ -122,8 +122,8 @@ impl Launch {
         let mut launch = self.with_constant(name, room).sizes([count, loops.len()]);
         let end = launch.words.len() + room * (3 + operands);
         for level in loops.iter().rev() {
-            let steps = level.steps[..operands].iter().map(|&step| step as u64);
-            launch = launch.sizes([level.len]).bits(reciprocal(level.len as u64)).bits(steps);
+            let steps = level.steps.into_iter().take(operands);
+            launch = launch.sizes([level.len]).bits(reciprocal(level.len as u64)).steps(steps);
         }
         launch.words.resize(end, 0);
         launch

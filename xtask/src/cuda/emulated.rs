@@ -22,7 +22,7 @@ pub struct Args {
     /// Record the launches of the networks anew
     #[arg(long)]
     bless: bool,
-    /// Run only the tests whose name contains this. `launches` takes the counts alone.
+    /// Run only the tests whose name contains this. `launches` also counts those of the networks.
     filter: Option<String>,
 }
 

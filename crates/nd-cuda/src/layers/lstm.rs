@@ -6,7 +6,6 @@ use nd_core::internal::{LstmOp, Term};
 use nd_core::{Order, Result, bail, s};
 
 use super::Weights;
-use super::weights::row_major;
 use crate::Gpu;
 use crate::blas::Product;
 use crate::launch::{Kernel, Launch, kernel};
@@ -143,8 +142,7 @@ impl LstmCell<'_> {
 
     /// `x` as the kernels read it.
     fn read(self, x: &HostArray, shape: &[usize]) -> Result<HostArray> {
-        let matrix = &self.recurrent.matrix;
-        let x = row_major(Gpu::of(matrix.into(), [])?, x, matrix.dtype())?;
+        let x = x.row_major_as(self.recurrent.matrix.dtype())?;
         self.check((&x).into(), shape).map(|()| x)
     }
 

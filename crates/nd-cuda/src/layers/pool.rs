@@ -4,7 +4,6 @@ use nd_buffer::{HostArray, HostArrayMut};
 use nd_core::internal::{AxisWindow, ReduceOp};
 use nd_core::{DType, Result, bail};
 
-use super::weights::row_major;
 use super::windows::{Grid, check_shape, measure, pack_for};
 use crate::Gpu;
 use crate::launch::kernel;
@@ -41,7 +40,7 @@ pub fn max_pool_gradient([x, y, dy]: [&HostArray; 3], windows: &[AxisWindow]) ->
     for pooled in [y, dy] {
         check_shape(pooled.into(), batch, windows.iter().map(|axis| axis.count), channels)?;
     }
-    let [x, y, dy] = [x, y, dy].map(|it| row_major(gpu, it, x.dtype()));
+    let [x, y, dy] = [x, y, dy].map(|it| it.row_major_as(x.dtype()));
     let (x, y, dy) = (&x?, &y?, &dy?);
     let dx = gpu.array(x.shape(), x.dtype())?;
     let kernel = kernel!("max_pool_gradient", "windows");

@@ -24,6 +24,8 @@ pub struct Weights {
     pub(super) matrix: HostArray,
     bias: Option<HostArray>,
     groups: usize,
+    /// Whether a convolution by them takes our own kernel, and not cuBLAS.
+    is_direct: bool,
     pub(super) product: Product,
 }
 
@@ -46,15 +48,14 @@ impl Weights {
         let is_direct = groups > 1 && inputs <= MOST_DIRECT_INPUTS;
         let factors = if is_direct || !gpu.multiplies(factors) { sums } else { factors };
         // cuBLAS reads a matrix by columns too.
-        let matrix = match weights.rank() == 2
-            && weights.layout().is_contiguous(Order::F)
-            && !is_direct
-        {
-            true => weights.cast(factors)?,
-            false => row_major(gpu, weights, factors)?.reshape_in([terms, outputs], Order::C)?,
-        };
-        let bias = bias.map(|it| row_major(gpu, it, sums)).transpose()?;
-        Ok(Self { gpu, matrix, bias, groups, product: Product { allows_tf32, ..Product::PLAIN } })
+        let matrix =
+            match weights.rank() == 2 && weights.layout().is_contiguous(Order::F) && !is_direct {
+                true => weights.cast(factors)?,
+                false => weights.row_major_as(factors)?.reshape_in([terms, outputs], Order::C)?,
+            };
+        let bias = bias.map(|it| it.row_major_as(sums)).transpose()?;
+        let product = Product { allows_tf32, ..Product::PLAIN };
+        Ok(Self { gpu, matrix, bias, groups, is_direct, product })
     }
 
     /// Takes `[.., inputs]` to `[.., outputs]`.
@@ -87,7 +88,7 @@ impl Weights {
         {
             bail!(Shape, "{channels} channels do not match {terms} rows of weights");
         }
-        if self.groups > 1 && inputs <= MOST_DIRECT_INPUTS {
+        if self.is_direct {
             let epilogue = Epilogue { bias, added, activation };
             return self.convolve_directly(x, windows, inputs, epilogue, out.target().operand());
         }
@@ -212,7 +213,7 @@ impl Weights {
         let (size, dtype) = ([count, self.size()[0]], self.matrix.dtype());
         match x.dtype() == dtype {
             true => x.reshape_in(size, Order::C),
-            false => row_major(self.gpu, x, dtype)?.reshape_in(size, Order::C),
+            false => x.dup_as(dtype)?.reshape_in(size, Order::C),
         }
     }
 
@@ -224,13 +225,4 @@ impl Weights {
     fn dtypes(&self) -> [DType; 2] {
         [self.matrix.dtype(), self.matrix.dtype().computed_as()]
     }
-}
-
-pub(super) fn row_major(gpu: &Gpu, x: &HostArray, dtype: DType) -> Result<HostArray> {
-    gpu.place().check_same(x.place())?;
-    if x.dtype() == dtype {
-        return x.to_contiguous(Order::C);
-    }
-    let copy = gpu.array(x.shape(), dtype)?;
-    map::copy(x, &copy).map(|()| copy)
 }

@@ -104,7 +104,7 @@ impl Launch {
     /// Pushes the `Frames` of `[batch, space.., channels]`.
     pub(super) fn frames<'a>(self, x: impl Into<Operand<'a>>) -> Self {
         let x = x.into();
-        self.array(x).bits(steps(x).into_iter().map(|step| step as u64))
+        self.array(x).steps(steps(x))
     }
 }
 
@@ -184,6 +184,6 @@ pub(super) fn sum_patches_then(
     let grid = Grid::over(out, windows, pack_for(channels, &[patches.into(), out]))?;
     grid.run(gpu, kernel!("sum_patches", "math", "ops", "windows"), &[patches.into()], |launch| {
         let launch = launch.with_type("T", patches.dtype()).array(patches);
-        epilogue.push(launch.bits(steps.into_iter().map(|it| it as u64)), patches.dtype(), out)
+        epilogue.push(launch.steps(steps), patches.dtype(), out)
     })
 }

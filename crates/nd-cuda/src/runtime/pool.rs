@@ -150,9 +150,10 @@ impl Blocks {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        let (Self { address, size, pool, context }, mut blocks) = (&*self, lock(&self.pool.blocks));
-        let (pool, context, since) = (*pool, *context, blocks.returns);
-        blocks.idle.entry(*size).or_default().push(Idle { address: *address, since });
+        let Self { address, size, pool, context } = *self;
+        let mut blocks = lock(&pool.blocks);
+        let since = blocks.returns;
+        blocks.idle.entry(size).or_default().push(Idle { address, since });
         blocks.returns += 1;
         blocks.live_bytes -= size;
         blocks.idle_bytes += size;

@@ -91,15 +91,13 @@ impl Joined {
 }
 
 impl NdArray {
-    /// A row-major copy in `dtype`, made in one pass.
+    /// See [`HostArray::dup_as`].
     pub(crate) fn dup_as(&self, dtype: DType) -> Result<Self> {
-        let mut copy = self.device().for_overwrite(self.shape(), dtype)?;
-        copy.0.view_mut()?.assign(&self.0)?;
-        Ok(copy)
+        self.0.dup_as(dtype).map(Self)
     }
 
-    /// This array if it is row-major and of `dtype`, and otherwise a copy that is.
+    /// See [`HostArray::row_major_as`].
     pub(crate) fn row_major_as(&self, dtype: DType) -> Result<Self> {
-        if self.dtype() == dtype { self.to_contiguous(Order::C) } else { self.dup_as(dtype) }
+        self.0.row_major_as(dtype).map(Self)
     }
 }

@@ -5,20 +5,11 @@
 use std::fmt;
 
 use nd_buffer::{HostArray, HostArrayMut};
-use nd_core::internal::{AxisWindow, LstmOp, ReduceOp, Term};
+use nd_core::internal::{AxisWindow, LstmOp, Term};
 use nd_core::{DType, Result};
 
 use super::on_gpu;
 use crate::Precision;
-
-pub(crate) fn pool(
-    op: ReduceOp,
-    x: &HostArray,
-    windows: &[AxisWindow],
-    out: HostArrayMut<'_>,
-) -> Result<()> {
-    on_gpu!(nd_cuda::pool(op, x, windows, out))
-}
 
 pub(crate) fn max_pool_gradient(
     arrays: [&HostArray; 3],
@@ -29,14 +20,6 @@ pub(crate) fn max_pool_gradient(
 
 pub(crate) fn patches(x: &HostArray, windows: &[AxisWindow], groups: usize) -> Result<HostArray> {
     on_gpu!(nd_cuda::patches(x, windows, groups))
-}
-
-pub(crate) fn sum_patches(
-    patches: &HostArray,
-    windows: &[AxisWindow],
-    out: HostArrayMut<'_>,
-) -> Result<()> {
-    on_gpu!(nd_cuda::sum_patches(patches, windows, out))
 }
 
 pub(crate) fn normalize(x: &HostArray, epsilon: f64) -> Result<Option<HostArray>> {

@@ -12,7 +12,7 @@ pub(crate) mod parts;
 use nd_buffer::internal::{Input, Place, Target};
 use nd_buffer::{HostArray, HostArrayMut};
 use nd_core::internal::{
-    AxisSet, BinaryOp, CompareOp, Distribution, Indexing, ReduceOp, Stream, Term,
+    AxisSet, AxisWindow, BinaryOp, CompareOp, Distribution, Indexing, ReduceOp, Stream, Term,
 };
 use nd_core::{DType, Order, Result, UnaryOp};
 use nd_cpu::internal as cpu;
@@ -24,8 +24,8 @@ pub(crate) use self::cpu::linalg;
 /// composes its result.
 pub(crate) mod host {
     pub(crate) use super::cpu::{
-        Formula, Powers, affine, arg_pool, ctc_forward, depthwise, interp, losses, normalize, pool,
-        powers, reduce_fused, resample, sequence, sum_patches,
+        Formula, Powers, affine, arg_pool, ctc_forward, depthwise, interp, losses, normalize,
+        powers, reduce_fused, resample, sequence,
     };
 }
 /// ND4J's generator runs only on the processor.
@@ -96,6 +96,8 @@ primitives! {
     scatter(op: Option<BinaryOp>, indexing: Indexing, indices: &HostArray, updates: &HostArray => Target<'_>);
     softmax(x: Input<'_> => Target<'_>);
     matmul(a: &HostArray, b: &HostArray => Target<'_>);
+    pool(op: ReduceOp, x: &HostArray, windows: &[AxisWindow] => HostArrayMut<'_>);
+    sum_patches(patches: &HostArray, windows: &[AxisWindow] => HostArrayMut<'_>);
     random(stream: Stream, distribution: Distribution => HostArrayMut<'_>);
 }
 

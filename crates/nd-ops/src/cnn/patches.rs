@@ -55,13 +55,11 @@ pub fn sum_patches(patches: &NdArray, sizes: &[usize], window: &Window) -> Resul
 pub(crate) fn summed(windows: &NdArray, axis_windows: &[AxisWindow]) -> Result<NdArray> {
     let channels = windows.shape()[windows.rank() - 1];
     let shape = framed(windows.shape()[0], axis_windows.iter().map(|axis| axis.size), channels);
-    let is_on_host = windows.place().is_host();
-    let has_kernel = !is_on_host || (channels >= 8 && windows.is_contiguous(Order::C));
+    let has_kernel =
+        !windows.place().is_host() || (channels >= 8 && windows.is_contiguous(Order::C));
     if has_kernel && windows.dtype().is_float() && !windows.is_empty() && !shape.contains(&0) {
         let mut sums = windows.device().for_overwrite(shape, windows.dtype())?;
-        let kernel =
-            if is_on_host { backend::host::sum_patches } else { backend::gpu::sum_patches };
-        kernel(&windows.0, axis_windows, sums.0.view_mut()?)?;
+        backend::sum_patches(&windows.0, axis_windows, sums.0.view_mut()?)?;
         return Ok(sums);
     }
     let mut sums = windows.device().zeros(shape, windows.dtype())?;

@@ -66,11 +66,10 @@ pub(crate) fn folded(op: ReduceOp, x: &NdArray, axis_windows: &[AxisWindow]) -> 
             _ => cells.sum(axes),
         };
     }
-    let kernel = if x.place().is_host() { backend::host::pool } else { backend::gpu::pool };
     let shape =
         framed(x.shape()[0], axis_windows.iter().map(|axis| axis.count), x.shape()[x.rank() - 1]);
     let mut out = x.device().for_overwrite(shape, x.dtype())?;
-    kernel(op, &x.row_major_as(x.dtype())?.0, axis_windows, out.0.view_mut()?)?;
+    backend::pool(op, &x.row_major_as(x.dtype())?.0, axis_windows, out.0.view_mut()?)?;
     Ok(out)
 }
 

@@ -94,7 +94,7 @@ pub(super) fn normal_share(x: Expr) -> Expr {
 }
 
 /// 1 above 0, and otherwise 0. NaN stays.
-pub(super) fn is_positive(x: Expr) -> Expr {
+pub(crate) fn is_positive(x: Expr) -> Expr {
     x.apply(UnaryOp::Sign).maximum(0)
 }
 

@@ -43,7 +43,8 @@ pub(crate) fn with_gpu_epilogue(
     let spread = |x: NdArray| x.to(device)?.broadcast_to(shape)?.to_contiguous(Order::C);
     let fused = added.take_if(|x| spreads(x, shape)).map(spread).transpose()?;
     let is_identity = matches!(activation, Activation::Identity);
-    let terms = activation.terms(dtype.computed_as()).filter(|_| added.is_none() && !is_identity);
+    let terms =
+        if is_identity || added.is_some() { None } else { activation.terms(dtype.computed_as()) };
     let is_done = added.is_none() && (is_identity || terms.is_some());
     let mut out = device.for_overwrite(shape, if is_done { dtype } else { dtype.computed_as() })?;
     if !out.is_empty() {

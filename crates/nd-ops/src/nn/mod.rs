@@ -14,6 +14,7 @@ mod operands;
 mod rectifiers;
 mod softmax;
 
+pub(crate) use activation::is_positive;
 pub use activation::{Activation, CustomActivation};
 pub use attention::{MultiHeadAttention, attention};
 pub use dropout::dropout;

@@ -1,9 +1,10 @@
 //! Batch normalization by the batch's own statistics.
 
-use nd_core::{Result, UnaryOp, bail};
+use nd_core::{Result, bail};
 
 use super::{check, dense};
 use crate::backend::training as kernels;
+use crate::nn::is_positive;
 use crate::{Expr, NdArray};
 
 /// `x` with `axis` last, the other axes of that, and the number of values in each channel.
@@ -118,8 +119,7 @@ fn gradients(
     } else {
         let normalized = normalized(&x, [mean, variance], epsilon)?;
         if let Some(bias) = bias {
-            let result = (normalized.clone() * gain + bias).maximum(0);
-            dy = (result.apply(UnaryOp::Sign) * dy).eval()?;
+            dy = (is_positive(normalized.clone() * gain + bias) * dy).eval()?;
         }
         let d_bias = dy.sum(others.clone())?;
         let d_gain = (normalized.clone() * &dy).eval()?.sum(others)?;

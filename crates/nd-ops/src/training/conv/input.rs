@@ -3,8 +3,8 @@
 use nd_core::{Result, SliceItem, SliceRange, s};
 
 use super::Geometry;
-use crate::backend::host;
 use crate::backend::parts::{map_parts, threads_for_parts};
+use crate::backend::sum_patches;
 use crate::backend::training::{Spread, spread_gradient};
 use crate::cnn::frames::framed;
 use crate::cnn::patches::summed;
@@ -100,7 +100,7 @@ impl Geometry {
         map_parts(parts, threads, |(examples, dx)| {
             let shape = self.patches(examples.len());
             let patches = spread.apply(&dy.slice(s![examples])?)?.reshape(shape)?;
-            host::sum_patches(&patches.0, &self.windows, dx.0)
+            sum_patches(&patches.0, &self.windows, dx.0)
         })?;
         Ok(dx)
     }
