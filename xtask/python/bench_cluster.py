@@ -62,15 +62,13 @@ def score(executors: int, folder: Path) -> None:
         # The first job starts the workers, and warms the JVM.
         for files in (count // 10, count):
             path = export(data, folder / f"{name}-{files}", files)
-            scored = nd4rs.spark.predict(
-                model, nd4rs.spark.read(path) if is_frame else path, keep=[]
-            )
+            scored = nd4rs.spark.run(model, nd4rs.spark.read(path) if is_frame else path, keep=[])
             start, total = (
                 time.perf_counter(),
                 scored.selectExpr("sum(prediction[0])").collect()[0][0],
             )
             taken = time.perf_counter() - start
-            assert np.isclose(total, files * model.predict(data)[:, 0].sum(), rtol=1e-4)
+            assert np.isclose(total, files * model.run(data)[:, 0].sum(), rtol=1e-4)
         print(">", f"{name}/{'frame' if is_frame else 'folder'}", count * len(data), taken)
     nd4rs.spark.session().stop()
 

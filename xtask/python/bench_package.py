@@ -17,7 +17,7 @@ FILE_BYTES = 256_000_000
 
 def prepare(op: str, _dtype: str, arrays: Names) -> tuple[str, Names]:
     model = nd4rs.Model.load(Path(os.environ["ND4RS_BENCH_MODELS"], f"{op}.zip"))
-    return "model.predict(a)", {**arrays, "model": model}
+    return "model.run(a)", {**arrays, "model": model}
 
 
 def peak_bytes() -> int:

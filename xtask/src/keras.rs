@@ -187,7 +187,8 @@ fn error_of(
     expected: &[NdArray],
     tolerance: f64,
 ) -> Result<f64> {
-    let results = options.open_bytes(fs::read(path)?)?.model()?.run(inputs)?;
+    let model = options.open_bytes(fs::read(path)?)?.model()?;
+    let results = inputs.iter().fold(model.runner(), |it, input| it.input(input)).run_all()?;
     ensure!(results.len() == expected.len(), "there are {} results", results.len());
     let error = |((name, result), expected): ((String, _), _)| {
         largest_error(&[result], [expected], tolerance).context(name)

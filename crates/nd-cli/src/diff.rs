@@ -42,10 +42,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
     ensure!(!reads_twice, "only one of the files can be standard input");
 
     let readings = [&args.a, &args.b].map(|path| args.reading.for_file(path));
-    let takers = readings.iter().filter(|reading| reading.params.is_some()).count();
+    let takers = readings.iter().filter(|reading| reading.weights.is_some()).count();
     ensure!(
-        args.reading.params.is_none() || takers == 1,
-        "--params goes with one configuration; to compare two such models, convert one to a .zip"
+        args.reading.weights.is_none() || takers == 1,
+        "--weights goes with one configuration; to compare two such models, convert one to a .zip"
     );
 
     let mut outcomes = Vec::new();

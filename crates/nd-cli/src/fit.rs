@@ -9,10 +9,8 @@ use std::sync::atomic::AtomicBool;
 use anyhow::{Result, ensure};
 use nd4rs::Precision;
 use nd4rs::data::DataSource;
-use nd4rs::dl4j::Draft;
 use nd4rs::dl4j::build::Object;
-use nd4rs::dl4j::config::Kind;
-use nd4rs::model::{AnyFile, AnyModel, Ending, Existing, FitOptions, Progress};
+use nd4rs::model::{AnyFile, AnyModel, Ending, FitOptions, Progress};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::input::{self, Input};
@@ -61,6 +59,10 @@ pub struct Args {
     /// and OUT.last.zip the latest
     #[arg(long, value_name = "N", requires = "validation")]
     patience: Option<NonZeroUsize>,
+    /// Give the model a new last layer for the classes of the examples. Only that layer learns,
+    /// unless one of the next three flags is given
+    #[arg(long)]
+    new_head: bool,
     /// Keep this layer as it is. Repeat it for several
     #[arg(long, value_name = "LAYER")]
     freeze: Vec<String>,
@@ -95,7 +97,8 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<u8> {
     let (device, precision) = args.running.placement()?;
     ensure!(precision == Precision::F32, "training takes no --precision");
     args.check_files()?;
-    let model = AnyModel::from(args.draft()?.model()?).to(device)?;
+    let draft = Input::open(&args.model, &args.reading.for_model())?.with(AnyFile::draft)?;
+    let model = AnyModel::from(draft.model()?).to(device)?;
     let examples = args.source(args.data.iter().chain(&args.more), &args.labels_from)?;
 
     let interrupt = Arc::new(AtomicBool::new(false));
@@ -116,7 +119,7 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<u8> {
         Ok(runner.input(examples).fit(options.on_epoch(|at| print(line_of(at))))?)
     })?;
 
-    let config = fitted.draft.config();
+    let config = fitted.model.as_dl4j().expect("no other is trained").config();
     let ending = match fitted.ending {
         Ending::StoppedEarly => "stopped early; ",
         Ending::Interrupted => "interrupted; ",
@@ -155,31 +158,7 @@ impl Args {
         }
         let inputs = self.data.iter().chain(&self.more).chain(&self.validation).chain(apart);
         self.running
-            .check_output(&self.output, inputs.chain(&self.reading.params).map(PathBuf::as_path))
-    }
-
-    fn draft(&self) -> Result<Draft> {
-        let mut draft =
-            Input::open(&self.model, &self.reading.for_model())?.with(AnyFile::draft)?;
-        if self.unfreeze {
-            draft.unfreeze()?;
-        } else if draft.config().nodes.iter().any(|it| matches!(it.layer.kind, Kind::Frozen { .. }))
-        {
-            terminal::note(
-                "the model has frozen layers, which stay as they are; --unfreeze lets them learn",
-            );
-        }
-        if let Some(name) = &self.updater {
-            draft.set_updater(Object::new(name))?;
-        }
-        if let Some(rate) = self.learning_rate {
-            draft.set_learning_rate(rate)?;
-        }
-        self.freeze_up_to.iter().try_for_each(|name| draft.freeze_up_to(name))?;
-        if !self.freeze.is_empty() {
-            draft.freeze(&self.freeze)?;
-        }
-        Ok(draft)
+            .check_output(&self.output, inputs.chain(&self.reading.weights).map(PathBuf::as_path))
     }
 
     fn source<'a>(
@@ -192,19 +171,21 @@ impl Args {
     }
 
     fn options<'a>(&self) -> Result<FitOptions<'a>> {
-        let existing = match (self.resume, self.overwrite) {
-            (true, _) => Existing::Resume,
-            (_, true) => Existing::Replace,
-            _ => Existing::Refuse,
-        };
-        let mut options = FitOptions::epochs(self.epochs.get()).save_to(&self.output, existing);
+        let mut options = FitOptions::epochs(self.epochs.get())
+            .output(&self.output)
+            .resume(self.resume)
+            .overwrite(self.overwrite)
+            .new_head(self.new_head)
+            .unfreeze(self.unfreeze)
+            .standardize(self.standardize);
         if !self.validation.is_empty() {
             options = options
                 .validation(self.source(self.validation.iter(), &self.validation_labels_from)?);
         }
-        if self.standardize {
-            options = options.standardize();
-        }
+        let options = self.freeze.iter().fold(options, FitOptions::freeze);
+        let options = self.freeze_up_to.iter().fold(options, FitOptions::freeze_up_to);
+        let options = self.updater.iter().fold(options, |it, name| it.updater(Object::new(name)));
+        let options = self.learning_rate.into_iter().fold(options, FitOptions::learning_rate);
         let options = self.patience.iter().map(|it| it.get()).fold(options, FitOptions::patience);
         let options = self.seed.into_iter().fold(options, FitOptions::seed);
         Ok(self.events.iter().fold(options, FitOptions::events))

@@ -8,7 +8,7 @@ mod compare;
 mod confusion;
 mod convert;
 mod diff;
-mod eval;
+mod evaluate;
 mod fit;
 mod graph;
 mod info;
@@ -62,7 +62,7 @@ enum Command {
     /// Run a model or a graph on pictures, tables, arrays or data sets
     Run(run::Args),
     /// Score a model or a graph on examples that have labels
-    Eval(eval::Args),
+    Evaluate(evaluate::Args),
     /// Train a DL4J model on examples that have labels, and save it for DL4J
     Fit(fit::Args),
     /// Print the words whose vectors are nearest to a word's, or that complete an analogy
@@ -98,7 +98,7 @@ fn run(command: Command) -> Result<u8> {
         Command::Stats(args) => stats::run(&args, out)?,
         Command::Convert(args) => convert::run(&args, out)?,
         Command::Run(args) => run::run(&args, out)?,
-        Command::Eval(args) => eval::run(&args, out)?,
+        Command::Evaluate(args) => evaluate::run(&args, out)?,
         Command::Fit(args) => return fit::run(&args, out),
         Command::Nearest(args) => nearest::run(&args, out)?,
         Command::Completions { shell } => {

@@ -1,6 +1,6 @@
 //! The part of `nd4rs convert` that writes ONNX.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use nd4rs::model::{AnyFile, OnnxOptions};
@@ -25,6 +25,10 @@ use crate::{overwrite, progress, running};
 pub struct Export {
     #[command(flatten)]
     normalizing: Normalizing,
+    /// Put these names of the classes in its metadata: a file with one on each line, a folder of
+    /// classes, or a list like cat,dog [default: the model's]
+    #[arg(long, value_name = "NAMES", allow_hyphen_values = true)]
+    class_names: Option<PathBuf>,
     /// Add an input INPUT_mask for the mask of this input of a DL4J model. Repeat it for several
     #[arg(long = "mask", value_name = "INPUT")]
     masks: Vec<String>,
@@ -49,11 +53,14 @@ impl Export {
     pub fn check(&self, target: Target, output: &Path) -> Result<()> {
         ensure!(
             target == Target::Onnx || *self == Self::default(),
-            "--normalize, --no-normalize, --normalizer, --mask, --state and --input-shape are for onnx"
+            "--normalize, --no-normalize, --normalizer, --class-names, --mask, --state and \
+             --input-shape are for onnx"
         );
         let is_input =
             self.normalizing.file().is_some_and(|it| overwrite::is_same_file(it, output));
         ensure!(!is_input, "{}: is the normalizer; write to another file", output.display());
+        let is_input = self.class_names.iter().any(|it| overwrite::is_same_file(it, output));
+        ensure!(!is_input, "{}: has the class names; write to another file", output.display());
         Ok(())
     }
 
@@ -66,12 +73,15 @@ impl Export {
         let model = input.with(AnyFile::model)?;
         let runner = model.runner().front_end(&running::FLAGS).fetch(fetch);
         let runner = self.normalizing.apply(runner, reading)?;
+        let runner = runner.class_names(running::class_names(self.class_names.as_deref())?);
         let options =
             self.masks.iter().fold(OnnxOptions::new().state(self.state), OnnxOptions::mask);
-        let options =
-            self.shapes.iter().fold(options, |it, (name, sizes)| it.shape(name, sizes.clone()));
+        let options = self
+            .shapes
+            .iter()
+            .fold(options, |it, (name, sizes)| it.input_shape(name, sizes.clone()));
         Ok(progress::during(&format!("converting {}", input.name), None, |_| {
-            runner.to_onnx(&options)
+            runner.onnx(options).to_onnx()
         })?)
     }
 }

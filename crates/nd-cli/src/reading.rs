@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use bytesize::ByteSize;
 use clap::ValueEnum;
 use nd4rs::data::DataSource;
-use nd4rs::dl4j::{Loader, Release};
 use nd4rs::io::{Format, Limits, Reader, delimited};
 use nd4rs::model::{ModelFormat, Options};
 use nd4rs::{DType, ErrorKind, INFER, IntoShape, Shape};
@@ -42,11 +41,11 @@ pub struct Reading {
     #[arg(long, value_name = "SIZES", requires = "raw", allow_hyphen_values = true, value_parser = parse_shape)]
     shape: Option<Shape>,
     /// The release that saved a model, if the file does not show it: DL4J's beta7 or M1.1, or Keras's 3.16
-    #[arg(long, value_name = "RELEASE", value_parser = parse_release)]
-    saved_by: Option<SavedBy>,
+    #[arg(long, value_name = "RELEASE", value_parser = |it: &str| Options::new().saved_by(it))]
+    saved_by: Option<Options>,
     /// The weights of a DL4J configuration or a Keras architecture, which make it a model
-    #[arg(long, visible_alias = "weights", value_name = "FILE", value_parser = parse_file)]
-    pub params: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", value_parser = parse_file)]
+    pub weights: Option<PathBuf>,
     /// The network to take from a Java object that holds several: the path that `info` lists it under
     #[arg(long, value_name = "PATH")]
     pub network: Option<String>,
@@ -102,19 +101,6 @@ enum DecimalMark {
     Comma,
 }
 
-#[derive(Clone)]
-enum SavedBy {
-    Dl4j(Release),
-    Keras(String),
-}
-
-fn parse_release(text: &str) -> nd4rs::Result<SavedBy> {
-    match ["1.1", "1.2", "2.", "3."].iter().any(|start| text.starts_with(start)) {
-        true => Ok(SavedBy::Keras(text.into())),
-        false => text.parse().map(SavedBy::Dl4j),
-    }
-}
-
 fn parse_file(text: &str) -> anyhow::Result<PathBuf> {
     anyhow::ensure!(text != "-", "this takes a file, not standard input");
     Ok(text.into())
@@ -152,9 +138,9 @@ impl Reading {
         Self { from: self.from.filter(|&it| holds_a_graph(it)), ..self.clone() }
     }
 
-    /// For one of several files. It keeps `--params` and `--network` only if they apply to it.
+    /// For one of several files. It keeps `--weights` and `--network` only if they apply to it.
     pub fn for_file(&self, path: &Path) -> Self {
-        if self.params.is_none() && self.network.is_none() {
+        if self.weights.is_none() && self.network.is_none() {
             return self.clone();
         }
         let format = path.is_file().then(|| Reader::open(path).and_then(|mut it| it.detect()).ok());
@@ -163,8 +149,8 @@ impl Reading {
             Options::new().open(path).is_ok_and(|it| it.model_format() == Some(ModelFormat::Keras))
         };
         Self {
-            params: self
-                .params
+            weights: self
+                .weights
                 .clone()
                 .filter(|_| is(Format::Configuration) || is(Format::Json) && is_keras()),
             network: self.network.clone().filter(|_| is(Format::JavaObject)),
@@ -177,14 +163,9 @@ impl Reading {
     }
 
     pub fn options(&self) -> Options {
-        let (options, loader) = match &self.saved_by {
-            Some(SavedBy::Dl4j(release)) => (Options::new(), Loader::new().saved_by(*release)),
-            Some(SavedBy::Keras(version)) => (Options::new().keras_version(version), Loader::new()),
-            None => (Options::new(), Loader::new()),
-        };
-        let loader = self.network.iter().fold(loader, Loader::network);
-        let options = options.loader(loader).limits(self.limits());
-        let options = self.params.iter().fold(options, Options::weights);
+        let options = self.saved_by.clone().unwrap_or_default().limits(self.limits());
+        let options = self.network.iter().fold(options, Options::network);
+        let options = self.weights.iter().fold(options, Options::weights);
         self.from.into_iter().fold(options, Options::format)
     }
 
@@ -223,17 +204,12 @@ pub fn hint(error: &anyhow::Error) -> Option<&'static str> {
     let message = error.to_string();
     match error.kind() {
         _ if message.ends_with("saved_by") => {
-            Some("the flag is --saved-by RELEASE, as in --saved-by beta7")
+            Some("the flag is --saved-by RELEASE, as in beta7 for DL4J or 3.16 for Keras")
         }
-        _ if message.ends_with("option keras_version") => {
-            Some("the flag is --saved-by RELEASE, as in --saved-by 3.16")
-        }
-        _ if message.ends_with("option parameters") => Some("the flag is --params FILE"),
         _ if message.ends_with("option weights") => Some("the flag is --weights FILE"),
         _ if message.ends_with("option network") => Some("the flag is --network PATH"),
-        _ if message.ends_with("allow_elements") => {
-            Some("the flag for allow_elements is --max-elements N")
-        }
+        _ if message.ends_with("allow_elements") => Some("the flag is --allow-elements N"),
+        _ if message.ends_with("--new-head") => None,
         _ if message.contains("set the class names") => {
             Some("the flag is --class-names, as in --class-names cat,dog")
         }
@@ -247,7 +223,7 @@ pub fn hint(error: &anyhow::Error) -> Option<&'static str> {
         ),
         _ if message.contains(" set the ") => Some(
             "the flags are --separator, --decimal-mark, --header, --columns, --skip-lines and \
-             --text-dtype; for run and eval, --label names a column of labels",
+             --text-dtype; for run and evaluate, --label names a column of labels",
         ),
         _ => None,
     }

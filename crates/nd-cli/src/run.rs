@@ -65,7 +65,7 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
     let arguments =
         [&args.model].into_iter().chain(&args.more).chain(&args.inputs).chain(&args.masks);
     let files = arguments.flat_map(|it| [it.as_path()].into_iter().chain(split(it).map(|it| it.1)));
-    args.running.check_output(&args.output.path, files.chain(args.reading.params.as_deref()))?;
+    args.running.check_output(&args.output.path, files.chain(args.reading.weights.as_deref()))?;
     let model = args.running.model(&args.model, &args.reading)?;
 
     // Lines that are printed show the progress themselves.
@@ -80,7 +80,7 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
                     .map(|it| Some(Content::Bytes(it)))
             }
             Task::Write(target) => {
-                let results = args.output.cast(runner.run()?)?;
+                let results = args.output.cast(runner.run_all()?)?;
                 let count = results.len();
                 ensure!(
                     count == 1 || target != Target::Png,

@@ -1,4 +1,4 @@
-//! What `run`, `eval` and `fit` share: loading the model, and how it is fed.
+//! What `run`, `evaluate` and `fit` share: loading the model, and how it is fed.
 
 use std::io::{self, Read};
 use std::num::NonZeroUsize;
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
-use nd4rs::data::{DataSource, load_class_names};
+use nd4rs::data::{self, DataSource, load_class_names};
 use nd4rs::model::{AnyFile, AnyModel, AnyRunner, FrontEnd};
 use nd4rs::{Device, Precision};
 
@@ -31,7 +31,10 @@ pub const FLAGS: FrontEnd = FrontEnd {
     columns: "--columns",
     task: "--task",
     resume: "--resume",
-    replace: "--overwrite",
+    overwrite: "--overwrite",
+    new_head: "--new-head",
+    unfreeze: "--unfreeze",
+    class_names: "--class-names",
     shape: "--input-shape",
 };
 
@@ -64,7 +67,7 @@ pub struct Running {
     batch_size: Option<NonZeroUsize>,
     /// Let a result have this many elements, where the usual bound refuses it
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
-    max_elements: usize,
+    allow_elements: usize,
     /// Where to run: cpu, cuda, or like cuda:1
     #[arg(long, default_value = "cpu")]
     device: String,
@@ -74,7 +77,7 @@ pub struct Running {
     precision: String,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, clap::ValueEnum)]
 enum Colors {
     Bgr,
     Rgb,
@@ -109,30 +112,26 @@ impl Running {
         let mut runner = model.runner().front_end(&FLAGS).on_notice(|text| terminal::note(text));
         runner = runner.on_progress(|examples, share| progress::report(bar, examples, share));
         runner = self.normalizing.apply(runner, reading)?;
-        if let Some(names) = &self.class_names {
-            runner = match names.to_str().filter(|text| text.contains(',') && !names.exists()) {
-                Some(list) => runner.class_names(list.split(',').map(str::trim)),
-                None => runner.class_names(load_class_names(names)?),
-            };
-        }
+        runner = runner.class_names(class_names(self.class_names.as_deref())?);
         if let Some(size) = self.batch_size {
             runner = runner.batch_size(size.get());
         }
-        Ok(runner.fetch(&self.fetch).allow_elements(self.max_elements))
+        Ok(runner.fetch(&self.fetch).allow_elements(self.allow_elements))
     }
 
     /// The examples in these files and folders.
     pub fn source(&self, paths: &[&Path], reading: &Reading) -> Result<DataSource> {
         let mut source = self.label.iter().fold(plain_source(paths, reading)?, DataSource::label);
         if let Some([height, width]) = self.size {
-            source = source.picture_size(height, width);
+            source = source.size(height, width);
         }
         let source = self.sequences.into_iter().fold(source, DataSource::sequences);
-        Ok(match self.colors {
-            Some(Colors::Grey) => source.picture_channels(1),
-            Some(order) => source.red_first(order == Colors::Rgb),
-            None => source,
-        })
+        let colors = self.colors.map(|colors| match colors {
+            Colors::Bgr => data::Colors::Bgr,
+            Colors::Rgb => data::Colors::Rgb,
+            Colors::Grey => data::Colors::Grey,
+        });
+        Ok(colors.into_iter().fold(source, DataSource::colors))
     }
 
     /// Fails if `output` is one of the `inputs`, an example in one of their folders, or a file that a flag names.
@@ -158,6 +157,15 @@ impl Running {
         }
         Ok(())
     }
+}
+
+/// The names that `--class-names` lists, or those in its file or folder.
+pub fn class_names(flag: Option<&Path>) -> Result<Vec<String>> {
+    let Some(names) = flag else { return Ok(Vec::new()) };
+    Ok(match names.to_str().filter(|text| text.contains(',') && !names.exists()) {
+        Some(list) => list.split(',').map(|name| name.trim().into()).collect(),
+        None => load_class_names(names)?,
+    })
 }
 
 /// These files and folders, under the flags for reading alone.

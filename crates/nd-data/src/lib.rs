@@ -22,7 +22,7 @@ mod walk;
 mod words;
 
 pub use evaluation::{ClassFigures, ColumnFigures, Evaluation, Task};
-pub use source::{Batch, BatchStream, DataSource, load_class_names};
+pub use source::{Batch, BatchStream, Colors, DataSource, load_class_names};
 #[doc(hidden)]
 pub use source::{Content, Demands};
 pub use walk::files_below;

@@ -54,7 +54,7 @@ impl Loader {
     /// The file with the flat vector of a model that was saved as two files. What is then loaded is
     /// the other one: the configuration, as `toJson` or `toYaml` wrote it.
     #[doc(alias("params", "setParams"))]
-    pub fn parameters(self, path: impl Into<PathBuf>) -> Self {
+    pub fn weights(self, path: impl Into<PathBuf>) -> Self {
         Self { parameters: Some(path.into()), ..self }
     }
 
@@ -68,7 +68,7 @@ impl Loader {
     #[doc(hidden)]
     pub fn check_applies(&self, format: Option<Format>) -> Result<()> {
         if self.parameters.is_some() && format != Some(Format::Configuration) {
-            bail!(Value, "this is no DL4J configuration, so it takes no file of parameters");
+            bail!(Value, "this is no DL4J configuration, so it takes no file of weights");
         }
         if self.network.is_some() && format != Some(Format::JavaObject) {
             bail!(Value, "this is no Java object stream, so there is no network to choose");

@@ -87,7 +87,7 @@ impl SavedModel {
             false if zip.has(COEFFICIENTS) => zip.coefficients()?,
             false if zip.format == Some(Format::Configuration) => bail!(
                 NotFound,
-                "this is a configuration alone; name the file of its weights with the option parameters"
+                "this is a configuration alone; name the file of its weights with the option weights"
             ),
             false => bail!(NotFound, "the zip has no {COEFFICIENTS}, which holds the parameters"),
         };

@@ -72,7 +72,7 @@ impl Loader {
 
     /// The version of Keras that saved the model, such as `3.16`. A JSON architecture of Keras 3
     /// states none, and needs this if the releases give different results for it.
-    pub fn keras_version(self, version: impl Into<String>) -> Self {
+    pub fn saved_by(self, version: impl Into<String>) -> Self {
         Self { keras_version: Some(version.into()), ..self }
     }
 

@@ -110,7 +110,7 @@ impl Model {
         &self.0.blueprint.root.class
     }
 
-    /// The version of Keras that saved it, if the file or [the loader](Loader::keras_version) says.
+    /// The version of Keras that saved it, if the file or [the loader](Loader::saved_by) says.
     pub fn version(&self) -> Option<&str> {
         self.0.version.as_deref()
     }
@@ -162,7 +162,7 @@ impl Model {
     /// # Errors
     /// If a name is unknown, an input or the weights are missing, or a layer does not fit its input
     /// or its weights. All unsupported layers that it needs are listed in one error. Also if the
-    /// result depends on a [version](Loader::keras_version) that is not known.
+    /// result depends on a [version](Loader::saved_by) that is not known.
     #[doc(alias = "predict")]
     pub fn prepare(
         &self,
@@ -189,7 +189,7 @@ impl Model {
             bail!(
                 Value,
                 "its result depends on which release of Keras 3 saved it, and its files do not \
-                 tell; say so with the option keras_version"
+                 tell; say so with the option saved_by"
             );
         }
         let mut graph = lowered.builder.finish(outputs);

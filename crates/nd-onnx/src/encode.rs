@@ -173,7 +173,9 @@ impl Encoder {
         main: &Subgraph,
         input: Vec<proto::ValueInfo>,
         output: Vec<proto::ValueInfo>,
+        metadata: &[(&str, String)],
     ) -> Result<Vec<u8>> {
+        let entry = |it: &(&str, String)| proto::Entry { key: it.0.into(), value: it.1.clone() };
         let (node, initializer) = (self.nodes_of(main), self.initializers()?);
         let model = proto::Model {
             ir_version: IR_VERSION,
@@ -181,6 +183,7 @@ impl Encoder {
             producer_version: env!("CARGO_PKG_VERSION").into(),
             graph: proto::Graph { node, name: "main".into(), initializer, input, output },
             opset_import: vec![proto::OperatorSet { domain: String::new(), version: OPSET }],
+            metadata_props: metadata.iter().map(entry).collect(),
         };
         check_size(model.encoded_len() as u64)?;
         Ok(model.encode_to_vec())

@@ -46,7 +46,12 @@ pub struct Scaling {
 /// # Errors
 /// One lists all that has no ONNX form. It is of the kind `Shape` if a rank or a size that is open
 /// is among the causes. Also if the file would be too large.
-pub fn export(graph: &Graph, inputs: &[Port], outputs: &[Port]) -> Result<Vec<u8>> {
+pub fn export(
+    graph: &Graph,
+    inputs: &[Port],
+    outputs: &[Port],
+    metadata: &[(&str, String)],
+) -> Result<Vec<u8>> {
     let t = Translator::new(graph);
     let dtype = |&input: &usize| exported(graph.fact(input).dtype.unwrap_or(DType::F32));
     let argument = |(input, port): (&usize, &Port)| {
@@ -93,7 +98,7 @@ pub fn export(graph: &Graph, inputs: &[Port], outputs: &[Port]) -> Result<Vec<u8
     }
     refusals.check()?;
     let [input, output] = infos;
-    encoder.finish(&main, input, output)
+    encoder.finish(&main, input, output, metadata)
 }
 
 impl Scaling {

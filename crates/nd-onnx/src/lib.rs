@@ -10,7 +10,7 @@
 //! let builder = Builder::default();
 //! let x = builder.input(Fact::new(Some(DType::F32), Some(vec![Dim::symbol(0), 2.into()])));
 //! let y = builder.softmax(x, 1)?;
-//! let bytes = export(&builder.finish(vec![y]), &[Port::new("x")], &[Port::new("y")])?;
+//! let bytes = export(&builder.finish(vec![y]), &[Port::new("x")], &[Port::new("y")], &[])?;
 //! assert_eq!(proto::Model::read(&bytes)?.graph.node[0].op_type, "Softmax");
 //! # Ok::<(), nd_core::Error>(())
 //! ```

@@ -8,7 +8,7 @@ use nd_ops::NdArray;
 
 fn exported(graph: &Graph) -> Result<proto::Graph> {
     let inputs = vec![Port::new("x"); graph.inputs.len()];
-    Ok(proto::Model::read(&export(graph, &inputs, &[Port::new("y")])?)?.graph)
+    Ok(proto::Model::read(&export(graph, &inputs, &[Port::new("y")], &[])?)?.graph)
 }
 
 fn only<'a>(graph: &'a proto::Graph, op: &str) -> &'a proto::Node {

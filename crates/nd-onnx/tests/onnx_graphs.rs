@@ -22,7 +22,7 @@ fn exported(
     outputs: &[&str],
 ) -> Result<proto::Graph> {
     let ports = |names: &[&str]| Vec::from_iter(names.iter().copied().map(Port::new));
-    let bytes = export(&b.finish(results.into()), &ports(inputs), &ports(outputs))?;
+    let bytes = export(&b.finish(results.into()), &ports(inputs), &ports(outputs), &[])?;
     Ok(proto::Model::read(&bytes)?.graph)
 }
 

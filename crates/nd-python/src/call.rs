@@ -112,8 +112,7 @@ pub fn notice(text: impl AsRef<str>) {
 
 /// Python's usual exception for an error of the library.
 pub fn exception(error: Error) -> PyErr {
-    // DL4J's loader has a name of its own for this option.
-    let text = error.to_string().replace("option parameters", "option weights");
+    let text = error.to_string();
     match error.kind() {
         ErrorKind::Index => raise::PyIndexError::new_err(text),
         ErrorKind::DType => raise::PyTypeError::new_err(text),

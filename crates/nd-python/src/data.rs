@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use nd4rs::data::{BatchStream, DataSource, MultiDataSet};
+use nd4rs::data::{BatchStream, Colors, DataSource, MultiDataSet};
 use nd4rs::io::{Format, delimited};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -79,6 +79,11 @@ pub fn save_multi_data_set(
 }
 
 #[pyfunction]
+pub fn class_names(py: Python<'_>, path: PathBuf) -> PyResult<Vec<String>> {
+    call(py, || nd4rs::data::load_class_names(path))
+}
+
+#[pyfunction]
 pub fn merge(py: Python<'_>, parts: Vec<Examples>) -> PyResult<Examples> {
     call(py, || Ok(MultiDataSet::merge(&Vec::from_iter(parts.into_iter().map(Into::into)))?.into()))
 }
@@ -110,14 +115,15 @@ impl Source {
         source = keywords.take("batch_size")?.into_iter().fold(source, DataSource::batch_size);
         source = source.class_names(keywords.names("class_names")?);
         if let Some([height, width]) = keywords.take::<[usize; 2]>("size")? {
-            source = source.picture_size(height, width);
+            source = source.size(height, width);
         }
-        let colors = [("bgr", Some(false)), ("rgb", Some(true)), ("grey", None), ("gray", None)];
-        source = match keywords.choice("colors", &colors)? {
-            Some(Some(is_red_first)) => source.red_first(is_red_first),
-            Some(None) => source.picture_channels(1),
-            None => source,
-        };
+        let colors = [
+            ("bgr", Colors::Bgr),
+            ("rgb", Colors::Rgb),
+            ("grey", Colors::Grey),
+            ("gray", Colors::Grey),
+        ];
+        source = keywords.choice("colors", &colors)?.into_iter().fold(source, DataSource::colors);
         keywords.finish().map(|()| Self(source))
     }
 

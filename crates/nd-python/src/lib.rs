@@ -24,7 +24,10 @@ mod _native {
     #[pymodule_export]
     use crate::{
         codec::{compress, decode, decompress, encode_bitmap, encode_threshold},
-        data::{Batches, Source, load_data_set, load_multi_data_set, merge, save_multi_data_set},
+        data::{
+            Batches, Source, class_names, load_data_set, load_multi_data_set, merge,
+            save_multi_data_set,
+        },
         evaluation::Evaluation,
         files::{info, load, save},
         model::Model,

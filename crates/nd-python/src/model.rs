@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use nd4rs::dl4j::{Draft, Loader};
 use nd4rs::model::{AnyModel, AnyRunner, Feed, FrontEnd, OnnxOptions, Options, TensorInfo};
-use nd4rs::{Device, Error, ErrorKind, Precision};
+use nd4rs::{Device, Precision};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList};
@@ -34,8 +33,11 @@ const PYTHON: FrontEnd = FrontEnd {
     columns: "DataSource(columns=...)",
     task: "task=",
     resume: "resume=True",
-    replace: "overwrite=True",
-    shape: "input_shapes=",
+    overwrite: "overwrite=True",
+    new_head: "new_head=True",
+    unfreeze: "unfreeze=True",
+    class_names: "class_names=",
+    shape: "input_shape=",
 };
 
 /// A name, a dtype and a shape.
@@ -68,20 +70,13 @@ fn feeds(given: &Bound<'_, PyAny>) -> PyResult<Vec<Feed>> {
 }
 
 impl Model {
-    fn placed(model: AnyModel, device: Device, precision: Precision) -> nd4rs::Result<Self> {
+    pub fn placed(model: AnyModel, device: Device, precision: Precision) -> nd4rs::Result<Self> {
         Ok(Self { model: model.to(device)?.with_precision(precision)?, precision, bytes: None })
     }
 
-    pub fn of_draft(draft: &Draft, like: Option<&Self>) -> nd4rs::Result<Self> {
-        let place = like.map(|it| (it.model.device(), it.precision));
-        let (device, precision) = place.unwrap_or((Device::CPU, Precision::F32));
-        Self::placed(draft.model()?.into(), device, precision)
-    }
-
-    pub fn draft(&self) -> nd4rs::Result<Draft> {
-        let foreign =
-            || Error::new(ErrorKind::Unsupported, "only a DL4J model can be changed or trained");
-        Draft::from_saved(self.model.as_dl4j().ok_or_else(foreign)?.saved())
+    /// A changed or trained `model`, where this one runs and in its precision.
+    pub fn successor(&self, model: impl Into<AnyModel>) -> nd4rs::Result<Self> {
+        Self::placed(model.into(), self.model.device(), self.precision)
     }
 
     /// A runner with the keywords of `RunOptions`.
@@ -126,14 +121,12 @@ impl Model {
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
         let keywords = Keywords::of(options);
-        let loader = keywords.parsed("saved_by")?.into_iter().fold(Loader::new(), Loader::saved_by);
-        let loader = keywords.take::<String>("network")?.into_iter().fold(loader, Loader::network);
-        let mut options = Options::new().loader(loader).limits(keywords.limits()?);
+        let mut options = Options::new().limits(keywords.limits()?);
+        if let Some(release) = keywords.take::<String>("saved_by")? {
+            options = options.saved_by(&release).map_err(|it| exception(it.within("saved_by")))?;
+        }
+        options = keywords.take::<String>("network")?.into_iter().fold(options, Options::network);
         options = keywords.take::<PathBuf>("weights")?.into_iter().fold(options, Options::weights);
-        options = keywords
-            .take::<String>("keras_version")?
-            .into_iter()
-            .fold(options, Options::keras_version);
         options = keywords.parsed("format")?.into_iter().fold(options, Options::format);
         let device = keywords.parsed("device")?.unwrap_or(Device::CPU);
         let precision = keywords.parsed("precision")?.unwrap_or(Precision::F32);
@@ -183,8 +176,7 @@ impl Model {
     }
 
     fn normalizer(&self) -> PyResult<Option<Normalizer>> {
-        let own = self.model.as_dl4j().map_or(Ok(None), |model| model.normalizer());
-        Ok(own.map_err(exception)?.cloned().map(Normalizer))
+        Ok(self.model.normalizer().map_err(exception)?.cloned().map(Normalizer))
     }
 
     /// That of a DL4J model's first output, such as `MCXENT`.
@@ -194,19 +186,19 @@ impl Model {
         layer.inner().unwrap_or(layer).training.loss.as_deref()
     }
 
-    fn class_names(&self, count: usize) -> Option<&[String]> {
-        self.model.as_dl4j()?.saved().class_names(count)
+    fn class_names(&self) -> Option<&[String]> {
+        self.model.class_names()
     }
 
     #[pyo3(signature = (inputs, masks, **options))]
-    fn predict(
+    fn run_all(
         &self,
         inputs: &Bound<'_, PyAny>,
         masks: Option<&Bound<'_, PyAny>>,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Vec<(String, Array)>> {
         let runner = self.fed(inputs, masks, options)?;
-        call(inputs.py(), || runner.run()).map(named)
+        call(inputs.py(), || runner.run_all()).map(named)
     }
 
     #[pyo3(signature = (inputs, masks, count, **options))]
@@ -219,7 +211,7 @@ impl Model {
     ) -> PyResult<Vec<Ranking>> {
         let runner = self.fed(inputs, masks, options)?;
         let ranking = |it: nd4rs::model::Ranking| {
-            (it.file, it.guesses.into_iter().map(|it| (it.class, it.name, it.score)).collect())
+            (it.file, it.guesses.into_iter().map(|it| (it.number, it.name, it.score)).collect())
         };
         Ok(call(inputs.py(), || runner.top(count))?.into_iter().map(ranking).collect())
     }
@@ -270,7 +262,7 @@ impl Model {
     }
 
     #[pyo3(signature = (path, **options))]
-    fn to_onnx(
+    fn save_onnx(
         &self,
         py: Python<'_>,
         path: Option<PathBuf>,
@@ -278,15 +270,15 @@ impl Model {
     ) -> PyResult<Vec<u8>> {
         let keywords = Keywords::of(options);
         let onnx = OnnxOptions::new().state(keywords.flag("state")?);
-        let mut onnx = keywords.names("masks")?.into_iter().fold(onnx, OnnxOptions::mask);
-        for (input, sizes) in keywords.take::<Bound<'_, PyDict>>("input_shapes")?.iter().flatten() {
-            onnx = onnx.shape(input.extract::<String>()?, sizes.extract::<Vec<_>>()?);
+        let mut onnx = keywords.names("mask")?.into_iter().fold(onnx, OnnxOptions::mask);
+        for (input, sizes) in keywords.take::<Bound<'_, PyDict>>("input_shape")?.iter().flatten() {
+            onnx = onnx.input_shape(input.extract::<String>()?, sizes.extract::<Vec<_>>()?);
         }
-        let runner = self.runner(&keywords)?;
+        let runner = self.runner(&keywords)?.onnx(onnx);
         keywords.finish()?;
         call(py, || match path {
-            Some(path) => runner.save_onnx(path, &onnx).map(|()| Vec::new()),
-            None => runner.to_onnx(&onnx),
+            Some(path) => runner.save_onnx(path).map(|()| Vec::new()),
+            None => runner.to_onnx(),
         })
     }
 
@@ -295,8 +287,8 @@ impl Model {
         let mut made = Vec::new();
         call(py, || match (&path, &self.bytes) {
             (Some(path), Some(bytes)) => nd4rs::io::write_file(path, |it| Ok(it.write_all(bytes)?)),
-            (Some(path), None) => self.draft()?.save(path),
-            (None, None) => self.draft()?.write(&mut made),
+            (Some(path), None) => self.model.draft()?.save(path),
+            (None, None) => self.model.draft()?.write(&mut made),
             (None, Some(_)) => Ok(()),
         })?;
         Ok(PyBytes::new(py, self.bytes.as_deref().filter(|_| path.is_none()).unwrap_or(&made)))

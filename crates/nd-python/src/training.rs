@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use nd4rs::dl4j::build::{Builder, Loss, Object, layer, updater};
 use nd4rs::dl4j::config::Activation;
 use nd4rs::dl4j::{self, GradientSharing};
-use nd4rs::model::{Ending, Existing, FitOptions, Fitted, Progress};
-use nd4rs::{DType, Error, ErrorKind};
+use nd4rs::model::{Ending, FitOptions, Fitted, Progress};
+use nd4rs::{DType, Device, Error, ErrorKind, Precision};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -59,12 +59,11 @@ pub fn fit(
     let validation = keywords.take::<Source>("validation")?;
     let (output, events) =
         (keywords.take::<PathBuf>("output")?, keywords.take::<PathBuf>("events")?);
-    let existing = match (keywords.flag("resume")?, keywords.flag("overwrite")?, &output) {
-        (false, false, _) => Existing::Refuse,
-        (true, false, Some(_)) => Existing::Resume,
-        (false, true, Some(_)) => Existing::Replace,
-        _ => return Err(PyValueError::new_err("give output with one of resume and overwrite")),
-    };
+    let [resumes, overwrites] = [keywords.flag("resume")?, keywords.flag("overwrite")?];
+    let [has_new_head, unfreezes] = [keywords.flag("new_head")?, keywords.flag("unfreeze")?];
+    let (frozen, last_frozen) = (keywords.names("freeze")?, keywords.names("freeze_up_to")?);
+    let (updater, rate) =
+        (keywords.take::<String>("updater")?, keywords.take::<f64>("learning_rate")?);
     let [on_step, on_epoch] = [keywords.take::<Py<PyAny>>("on_step")?, keywords.take("on_epoch")?];
     let sharing = keywords.take::<(Ranks, Option<f32>, (f64, f64))>("sharing")?;
     keywords.finish()?;
@@ -77,8 +76,7 @@ pub fn fit(
             (epoch, last_epoch, iterations, examples, loss, of_validation, accuracy, sent_bytes);
         callback(|py| listener.call1(py, fields).map(drop));
     };
-    let hand_over = |draft: &dl4j::Draft| {
-        let trained = Model::of_draft(draft, Some(model));
+    let hand_over = |trained: nd4rs::Result<Model>| {
         callback(|py| keep.call1(py, (trained.map_err(exception)?,)).map(drop));
     };
     let ending = call(py, || {
@@ -88,19 +86,25 @@ pub fn fit(
             wind_down_by(&flag);
             report(&on_step, at);
         });
-        options = options.on_model(hand_over).on_epoch(|at| report(&on_epoch, at));
-        options = if standardizes { options.standardize() } else { options };
+        options = options.on_model(|it| hand_over(it.model().and_then(|it| model.successor(it))));
+        options = options.on_epoch(|at| report(&on_epoch, at));
+        options = options.standardize(standardizes).resume(resumes).overwrite(overwrites);
+        options = options.new_head(has_new_head).unfreeze(unfreezes);
+        options = frozen.into_iter().fold(options, FitOptions::freeze);
+        options = last_frozen.into_iter().fold(options, FitOptions::freeze_up_to);
+        options = updater.iter().fold(options, |it, name| it.updater(Object::new(name)));
+        options = rate.into_iter().fold(options, FitOptions::learning_rate);
         options = seed.into_iter().fold(options, FitOptions::seed);
         options = patience.into_iter().fold(options, FitOptions::patience);
         options = validation.into_iter().fold(options, |it, source| it.validation(source.0));
-        options = output.into_iter().fold(options, |it, path| it.save_to(path, existing));
+        options = output.into_iter().fold(options, FitOptions::output);
         options = events.into_iter().fold(options, FitOptions::events);
         if let Some((ranks, threshold, (least, most))) = &sharing {
             options =
                 options.sharing(ranks.sharing().threshold(*threshold).sparsity(*least..=*most));
         }
-        let Fitted { draft, ending, .. } = runner.fit(options)?;
-        hand_over(&draft);
+        let Fitted { model: trained, ending, .. } = runner.fit(options)?;
+        hand_over(model.successor(trained));
         Ok(ending)
     })?;
     // An exception on this rank would have been raised by now.
@@ -123,7 +127,7 @@ pub fn edited(py: Python<'_>, model: &Model, keywords: Keywords) -> PyResult<Mod
         (keywords.take::<Normalizer>("normalizer")?, keywords.names("class_names")?);
     keywords.finish()?;
     call(py, || {
-        let mut draft = model.draft()?;
+        let mut draft = model.model.draft()?;
         unfreezes.then(|| draft.unfreeze()).transpose()?;
         sizes.iter().try_for_each(|(layer, size)| draft.resize(layer, *size))?;
         arrays.iter().try_for_each(|(name, it)| draft.set_parameter(name, &it.0.dup()?))?;
@@ -133,9 +137,9 @@ pub fn edited(py: Python<'_>, model: &Model, keywords: Keywords) -> PyResult<Mod
         (!frozen.is_empty()).then(|| draft.freeze(&frozen)).transpose()?;
         restarts.then(|| draft.restart()).transpose()?;
         normalizer.into_iter().for_each(|it| draft.set_normalizer(it.0));
-        (!names.is_empty()).then(|| draft.set_label_names(names));
+        (!names.is_empty()).then(|| draft.set_class_names(names));
         draft.notices().iter().filter(|it| !model.model.notices().contains(it)).for_each(notice);
-        Model::of_draft(&draft, Some(model))
+        model.successor(draft.model()?)
     })
 }
 
@@ -153,7 +157,7 @@ pub fn mlp(py: Python<'_>, sizes: &[usize], keywords: Keywords) -> PyResult<Mode
         let dense = |&size| layer::dense(size).activation(Activation::Relu);
         let network = hidden.iter().map(dense).fold(network, Builder::layer);
         let network = network.layer(layer::output(output, loss)).dtype(dtype.unwrap_or(DType::F32));
-        Model::of_draft(&network.build()?, None)
+        Model::placed(network.build()?.model()?.into(), Device::CPU, Precision::F32)
     })
 }
 
@@ -165,7 +169,7 @@ impl Trainer {
     #[new]
     fn new(py: Python<'_>, model: Py<Model>) -> PyResult<Self> {
         let own = model.get();
-        let trainer = call(py, || dl4j::Trainer::new(own.draft()?)?.to(own.model.device()))?;
+        let trainer = call(py, || dl4j::Trainer::new(own.model.draft()?)?.to(own.model.device()))?;
         Ok(Self(trainer.into(), model))
     }
 
@@ -182,7 +186,7 @@ impl Trainer {
     }
 
     fn model(&self, py: Python<'_>) -> PyResult<Model> {
-        call(py, || Model::of_draft(lock(&self.0).draft(), Some(self.1.get())))
+        call(py, || self.1.get().successor(lock(&self.0).draft().model()?))
     }
 
     /// The vector, the iterations and the epochs.

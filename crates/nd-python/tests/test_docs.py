@@ -8,7 +8,7 @@ from support import EXPECTED, FIXTURES, code_of, flowers, scores
 
 
 @pytest.mark.filterwarnings("ignore::nd4rs.Notice")
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/jobs.md", "docs/python.md"])
 def test_the_examples_run(page, tmp_path, monkeypatch):
     (tmp_path / "fixtures").symlink_to(FIXTURES)
     monkeypatch.chdir(tmp_path)
@@ -21,7 +21,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 def test_the_first_pickles_open():
     stored, (x, _) = pickle.loads((FIXTURES / "pickles/version-1.pickle").read_bytes()), flowers()
     for model in (stored["model"], stored["trainer"].model()):
-        np.testing.assert_allclose(model.predict(x), scores("flowers", 3), atol=1e-5)
+        np.testing.assert_allclose(model.run(x), scores("flowers", 3), atol=1e-5)
     assert stored["evaluation"].f1 == pytest.approx(EXPECTED["flowers"]["f1"])
     assert stored["classifier"].score(*flowers()) == EXPECTED["flowers"]["accuracy"]
     np.testing.assert_allclose(stored["normalizer"].transform(x).std(0), 1, rtol=1e-5)

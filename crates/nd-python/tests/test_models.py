@@ -2,6 +2,8 @@ import copy
 import io
 import pickle
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -30,10 +32,10 @@ def test_every_kind_of_input_gives_dl4js_scores():
     model, (x, _) = Model.load(JOBS / "flowers.zip"), flowers()
     table = DataSource(JOBS / "flowers.csv", label="species")
     for given in (x, x.tolist(), np.asfortranarray(x), {"input": x}, DataSet(x), table):
-        close(model.predict(given), scores("flowers", 3), atol=1e-5)
-    close(model.predict(x[0]), scores("flowers", 3)[:1], atol=1e-5)
+        close(model.run(given), scores("flowers", 3), atol=1e-5)
+    close(model.run(x[0]), scores("flowers", 3)[:1], atol=1e-5)
     digits = Model.load(JOBS / "digits.zip")
-    close(digits.predict(JOBS / "seven.jpg")[0], EXPECTED["seven"], atol=1e-3)
+    close(digits.run(JOBS / "seven.jpg")[0], EXPECTED["seven"], atol=1e-3)
     (ranking,) = digits.top(str(JOBS / "seven.jpg"), 2)
     assert ranking.file.name == "seven.jpg" and [it.number for it in ranking.guesses] == [7, 2]
 
@@ -51,7 +53,7 @@ def test_what_a_model_tells_of_itself():
 def test_masks_and_parameters_are_dl4js():
     model, case = dl4j_case("models/M2.1.zip", "last-step-masked.zip")
     x, mask = case["input_0"], case["mask_0"]
-    for results in (model.predict_all(x, mask), model.predict_all(DataSet(x, None, mask))):
+    for results in (model.run_all(x, mask), model.run_all(DataSet(x, None, mask))):
         for index, result in enumerate(results.values()):
             close(result, case[f"output_{index}"], atol=1e-6)
     for name, values in model.parameters.items():
@@ -63,7 +65,7 @@ def test_several_inputs_go_by_name_or_in_a_multi_data_set():
     inputs = [case[f"input_{index}"] for index in range(len(model.inputs))]
     by_name = dict(reversed(list(zip(model.inputs, inputs, strict=True))))
     for given in (by_name, MultiDataSet(inputs)):
-        close(model.predict(given), case["output_0"], atol=1e-6)
+        close(model.run(given), case["output_0"], atol=1e-6)
 
 
 def test_keras_and_tensorflow_run_and_pickle(tmp_path):
@@ -73,7 +75,7 @@ def test_keras_and_tensorflow_run_and_pickle(tmp_path):
         for it in ("inputs", "outputs")
     )
     keras = Model.load(content := entry("keras/cases.zip", f"{folder}/model.h5"))
-    results = pickle.loads(pickle.dumps(keras)).predict_all(MultiDataSet(inputs))
+    results = pickle.loads(pickle.dumps(keras)).run_all(MultiDataSet(inputs))
     close(next(iter(results.values())), outputs[0], atol=1e-5)
     keras.save(tmp_path / "copy.h5")
     assert (tmp_path / "copy.h5").read_bytes() == content
@@ -84,9 +86,9 @@ def test_keras_and_tensorflow_run_and_pickle(tmp_path):
 
     graph = pickle.loads(pickle.dumps(Model.load(entry("tensorflow/cases.zip", "Abs/graph.pb"))))
     x = np.load(io.BytesIO(entry("tensorflow/cases.zip", "Abs/x:0")))
-    same(graph.predict(x), np.abs(x))
+    same(graph.run(x), np.abs(x))
     # A result that is the input itself must not let a write reach it.
-    assert not np.shares_memory(graph.predict(x, fetch="x"), x)
+    assert not np.shares_memory(graph.run(x, fetch="x"), x)
     assert Model.load(FIXTURES / "samediff/layers.fb").parameters
 
 
@@ -97,7 +99,7 @@ def test_a_model_of_two_files_outlives_them(tmp_path):
     shutil.rmtree(folder)
     x, species = flowers()
     whole = Model.load(FIXTURES / "keras/flowers.keras")
-    same(pickle.loads(pickle.dumps(pair)).predict(x), whole.predict(x))
+    same(pickle.loads(pickle.dumps(pair)).run(x), whole.run(x))
     assert sum(it.size for it in pair.parameters.values()) == vector(whole).size > 0
     assert dl4j.fit(x, species)[0].examples == 45
 
@@ -150,7 +152,7 @@ def test_fit_learns_real_digits_and_keeps_what_it_needs(tmp_path):
     evaluation = saved.evaluate(x[1400:] * 16, names[1400:], normalize=True)
     assert evaluation.accuracy == history[-1].validation_accuracy
     with pytest.raises(ValueError, match="normalize=True"):
-        saved.predict(x)
+        saved.run(x)
 
 
 def test_an_exception_in_a_callback_keeps_the_progress_and_a_run_resumes(tmp_path):
@@ -168,16 +170,27 @@ def test_an_exception_in_a_callback_keeps_the_progress_and_a_run_resumes(tmp_pat
     same(vector(resumed), vector(unbroken))
 
 
-def test_fine_tuning_on_pictures(tmp_path):
-    for digit in "01":
-        shutil.copytree(JOBS / "test" / digit, tmp_path / "pictures" / digit)
-    old = Model.load(JOBS / "digits.zip")
-    model = old.edited(resize={"5": 2})
-    model.fit(tmp_path / "pictures", freeze_up_to="4", epochs=2)
-    same(model.parameters["4_W"], old.parameters["4_W"])
-    assert model.parameters["5_W"].shape == (32, 2) and model.class_names == ["0", "1"]
-    model.to_onnx(tmp_path / "model.onnx", normalize=True)
-    assert b"Conv" in (tmp_path / "model.onnx").read_bytes()
+@pytest.mark.filterwarnings("ignore::nd4rs.Notice")
+def test_the_three_jobs_give_what_the_command_does(tmp_path):
+    def command(*arguments):
+        line = [sys.executable, "-m", "nd4rs", *arguments]
+        return subprocess.check_output(line, cwd=tmp_path, text=True)
+
+    digits, pictures = JOBS / "digits.zip", JOBS / "colours"
+    model = Model.load(digits)
+    printed = command("run", digits, "-i", pictures, "--top", "1").splitlines()
+    found = [[str(it.file), it.guesses[0].name] for it in model.top(pictures)]
+    assert found == [line.split("\t")[:2] for line in printed]
+
+    with pytest.raises(ValueError, match="new_head=True"):
+        model.fit(pictures)
+    model.fit(pictures, new_head=True, epochs=3, learning_rate=0.05)
+    assert model.class_names == ["10", "2", "Dog", "cat"]
+    model.save_onnx(tmp_path / "python.onnx", normalize=True, class_names=pictures)
+    options = ["--new-head", "--epochs=3", "--learning-rate=0.05"]
+    command("fit", digits, "--data", pictures, *options, "-o", "tuned.zip")
+    command("convert", "tuned.zip", "shell.onnx", "--normalize")
+    assert (tmp_path / "python.onnx").read_bytes() == (tmp_path / "shell.onnx").read_bytes()
 
 
 def test_new_weights_and_given_ones():
@@ -187,16 +200,16 @@ def test_new_weights_and_given_ones():
         parameters={"0_W": weights, "0_b": np.zeros(model.parameters["0_b"].shape)}
     )
     weights[...] = 9
-    close(model.predict([np.log(2), 0, 0, 5]), [[0.5, 0.25, 0.25]], rtol=1e-6)
+    close(model.run([np.log(2), 0, 0, 5]), [[0.5, 0.25, 0.25]], rtol=1e-6)
 
 
 @pytest.mark.parametrize(
     ("kind", "text", "call"),
     [
-        (ValueError, "4", lambda model, x: model.predict(x[:, :3])),
-        (TypeError, "batchsize", lambda model, x: model.predict(x, batchsize=2)),
-        (TypeError, "None", lambda model, x: model.predict(None)),
-        (KeyError, "nope", lambda model, x: model.predict(x, fetch="nope")),
+        (ValueError, "4", lambda model, x: model.run(x[:, :3])),
+        (TypeError, "batchsize", lambda model, x: model.run(x, batchsize=2)),
+        (TypeError, "None", lambda model, x: model.run(None)),
+        (KeyError, "nope", lambda model, x: model.run(x, fetch="nope")),
         (ValueError, "labels", lambda model, x: model.fit(x)),
         (ValueError, "examples", lambda model, x: model.fit(x, [0, 1])),
         (ValueError, "examples", lambda model, x: model.evaluate(x[:0], [])),

@@ -46,7 +46,7 @@ def test_other_threads_run_during_a_call(tmp_path):
     "call",
     [
         # None of these would end within the time limit.
-        "model.predict(np.broadcast_to(x, (10**8, 784)), normalize=False)",
+        "model.run(np.broadcast_to(x, (10**8, 784)), normalize=False)",
         "model.evaluate(nd4rs.DataSource(*[folder] * 30_000))",
         "model.fit(np.stack([x, x]), [0, 1], normalize=False, epochs=10**9)",
         "nd4rs.save(out, np.broadcast_to(x, (10**7, 784)), format='csv')",
@@ -63,7 +63,7 @@ threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
 try:
     {call}
 except KeyboardInterrupt:
-    print("stopped", model.predict(x, normalize=False).shape)
+    print("stopped", model.run(x, normalize=False).shape)
 endless.kill()
 """
     assert run(script, JOBS / "test", out) == "stopped (1, 10)"
@@ -100,7 +100,7 @@ def test_a_forked_child_computes_the_same():
 import multiprocessing
 batch = np.tile(x, (64, 1))
 def work(_):
-    return model.predict(batch, normalize=False)
+    return model.run(batch, normalize=False)
 expected = work(0)
 with multiprocessing.get_context("fork").Pool(2) as pool:
     print(all((it == expected).all() for it in pool.map(work, range(2))))
@@ -114,10 +114,10 @@ def test_the_caller_sets_the_threads():
 threads = lambda: len(os.listdir("/proc/self/task"))
 batch, before = np.tile(x, (64, 1)), threads()
 nd4rs.set_threads(1)
-alone = model.predict(batch, normalize=False)
+alone = model.run(batch, normalize=False)
 print(threads() - before)
 nd4rs.set_threads(None)
-print((model.predict(batch, normalize=False) == alone).all(), threads() > before)
+print((model.run(batch, normalize=False) == alone).all(), threads() > before)
 """
     assert run(script).split() == ["0", "True", "True"]
 
@@ -133,3 +133,24 @@ def test_the_command():
         waiting.stdin.write(b"1\n" * 100_000)
         waiting.send_signal(signal.SIGINT)
         assert waiting.wait(60) == -signal.SIGINT
+
+
+def test_nvidias_wheels_are_loaded_for_a_gpu_unless_the_system_has_the_library(
+    tmp_path, monkeypatch
+):
+    def load(name):
+        if "/" not in name and "nvrtc" not in name:
+            raise OSError
+        loaded.append(name.removeprefix(f"{tmp_path}/nvidia/"))
+
+    cublas, loaded = ["cublas/lib/libcublasLt.so.12", "cublas/lib/libcublas.so.12"], []
+    for name in [*cublas, "cu13/lib/libnvrtc.so.13"]:
+        (path := tmp_path / "nvidia" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    monkeypatch.setattr("sys.path", [str(tmp_path)])
+    monkeypatch.setattr("ctypes.CDLL", load)
+    nd4rs.Model.load(JOBS / "flowers.zip", device="cpu")
+    assert not loaded
+    with pytest.raises((RuntimeError, ValueError)):
+        nd4rs.Model.load(JOBS / "flowers.zip", device="cuda:99")
+    assert loaded == ["libnvrtc.so.13", *cublas]

@@ -1,4 +1,5 @@
-//! Gives a model of digits a new head, which learns to tell even digits from odd ones.
+//! Gives a model of digits a new head of two layers, which learns to tell even digits from odd ones.
+//! For a head of one layer, `FitOptions::new_head` is enough.
 //!
 //! `cargo run --release --example fine_tune --features dl4j [MODEL [OUT.zip]]`
 //!
@@ -41,7 +42,7 @@ fn fine_tune(model: &Model, count: usize) -> Result<(Draft, f64)> {
     draft.freeze_up_to(&head.inputs[0])?;
     draft.set_updater(updater::adam(0.003))?;
     draft.restart()?;
-    draft.set_label_names(["even", "odd"]);
+    draft.set_class_names(["even", "odd"]);
     let normalizer = model.normalizer()?.cloned().unwrap_or(Normalizer::image(0.0, 1.0, 8));
     draft.set_normalizer(normalizer.clone());
 

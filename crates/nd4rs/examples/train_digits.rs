@@ -44,7 +44,7 @@ fn train() -> Result<(Draft, f64)> {
         .layer(layer::output(10, Loss::CrossEntropy))
         .build()?;
     draft.set_normalizer(normalizer);
-    draft.set_label_names((0..10).map(|digit| digit.to_string()));
+    draft.set_class_names((0..10).map(|digit| digit.to_string()));
 
     let mut trainer = Trainer::new(draft)?;
     for epoch in 1..=EPOCHS {

@@ -28,6 +28,7 @@
 //! | `hdf5` | Reading HDF5 files, such as those of Keras, in `io::hdf5` |
 //! | `keras` | Loading and running the models of Keras 1, 2 and 3, in `keras` |
 //! | `linalg` | Decompositions, solving and least squares, in `linalg` |
+//! | `models` | All that jobs with models need: `dl4j`, `keras`, `onnx`, `pictures`, `samediff` and `tensorflow` |
 //! | `ndarray` | Conversion to and from the `ndarray` crate |
 //! | `onnx` | Writing any model as ONNX |
 //! | `pictures` | Reading PNG, JPEG, BMP and GIF, and preparing them for a model with `io::picture` |
@@ -106,6 +107,8 @@ pub mod prelude {
         feature = "tensorflow"
     ))]
     pub use crate::model::AnyModel;
+    #[cfg(feature = "dl4j")]
+    pub use crate::model::FitOptions;
     pub use crate::{DType, Ellipsis, INFER, KeepDims, NewAxis, Order, s};
     #[cfg(feature = "cpu")]
     pub use crate::{

@@ -108,7 +108,7 @@ mod dl4j {
         let (model, images) =
             (AnyModel::load(path("lenet.zip"))?, NdArray::load(path("images.bin"))?);
         assert_fails(model.run([&images]), ErrorKind::Value, "add .normalize(true) if");
-        let results = model.runner().input(&images).normalize(true).batch_size(3).run()?;
+        let results = model.runner().input(&images).normalize(true).batch_size(3).run_all()?;
         assert_close(&results[0].1, &NdArray::load(path("scores.bin"))?);
 
         // The settings are checked before a long read would find the damage.
@@ -123,14 +123,14 @@ mod dl4j {
         let (model, array) = case("encoder-decoder")?;
         assert_eq!(model.input_names(), ["source", "target"]);
         let runner = model.runner().input(("target", array("input_1"))).input(array("input_0"));
-        assert_close(&runner.mask(array("mask_0")).run()?[0].1, &array("output_0"));
+        assert_close(&runner.mask(array("mask_0")).run()?, &array("output_0"));
 
         let file = [("features", "input_0"), ("features_mask", "mask_0"), ("target", "input_1")];
         let file = file.map(|(name, role)| (name.to_owned(), array(role)));
         let mut npz = Vec::new();
         Writer::new(&mut npz, Format::Npz).all(file)?;
         let feed = || DataSource::from_bytes("batch.npz", &npz[..]);
-        assert_close(&model.run([feed(), feed()])?[0].1, &array("output_0"));
+        assert_close(&model.run([feed(), feed()])?, &array("output_0"));
 
         let x = array("input_0");
         assert_fails(model.run([&x]), ErrorKind::Value, "\"target\" has no .input()");
@@ -143,11 +143,12 @@ mod dl4j {
     #[test]
     fn results_have_their_layers_names() -> Result<()> {
         let (model, array) = case("two-heads")?;
-        let names: Vec<_> = model.run([array("input_0")])?.into_iter().map(|it| it.0).collect();
-        assert_eq!(names, ["value", "policy"]);
+        let results = model.runner().input(array("input_0")).run_all()?;
+        assert_eq!(Vec::from_iter(results.iter().map(|it| &it.0)), ["value", "policy"]);
+        assert_fails(model.run([array("input_0")]), ErrorKind::Value, "or use run_all");
         assert_describes(&model.inputs()[0].1, &array("input_0"));
         assert_describes(&model.outputs()[1].1, &array("output_1"));
-        let results = model.runner().input(array("input_0")).fetch(["policy"]).run()?;
+        let results = model.runner().input(array("input_0")).fetch(["policy"]).run_all()?;
         assert_eq!((results.len(), &*results[0].0), (1, "policy"));
         assert_close(&results[0].1, &array("output_1"));
         Ok(())
@@ -192,14 +193,14 @@ mod tensorflow {
         std::thread::scope(|scope| {
             for name in ["Relu", "add"].repeat(4) {
                 scope.spawn(move || {
-                    let results = model.runner().input(x).fetch([name]).run().unwrap();
+                    let results = model.runner().input(x).fetch([name]).run_all().unwrap();
                     assert_close(&results[0].1, &tensor(name).unwrap());
                 });
             }
         });
         // More programs than are kept.
         for count in 1..12 {
-            let results = model.runner().input(x).fetch(vec!["add"; count]).run()?;
+            let results = model.runner().input(x).fetch(vec!["add"; count]).run_all()?;
             assert_close(&results[count - 1].1, &tensor("add")?);
         }
         assert_fails(model.runner().input(x).mask(x).run(), ErrorKind::Value, "takes no .mask()");
@@ -209,12 +210,12 @@ mod tensorflow {
     #[test]
     fn a_row_fills_the_declared_shape_and_an_inner_tensor_is_fed() -> Result<()> {
         let (model, x) = (model()?, tensor("x")?);
-        let results = model.runner().input(x.reshape([1, x.len()])?).fetch(["add"]).run()?;
+        let results = model.runner().input(x.reshape([1, x.len()])?).fetch(["add"]).run_all()?;
         assert_close(&results[0].1, &tensor("add")?);
 
         let graph = model.as_tensorflow().unwrap();
         let inner = &graph.operation("Relu")?.inputs()[0];
-        let results = model.runner().input((inner, tensor("Relu")?)).fetch(["Relu"]).run()?;
+        let results = model.runner().input((inner, tensor("Relu")?)).fetch(["Relu"]).run_all()?;
         assert_eq!(results, [("Relu".into(), tensor("Relu")?)]);
         Ok(())
     }
@@ -229,7 +230,7 @@ mod tensorflow {
         assert_describes(&model.inputs()[0].1, &x);
         assert_eq!(model.outputs().last(), Some(&("odd".into(), TensorInfo::default())));
         assert_fails(model.run([&x]), ErrorKind::Unsupported, ".fetch() runs only a part");
-        assert_close(&model.runner().input(x).fetch(["add"]).run()?[0].1, &tensor("add")?);
+        assert_close(&model.runner().input(x).fetch(["add"]).run()?, &tensor("add")?);
         Ok(())
     }
 
@@ -255,7 +256,8 @@ fn a_samediff_graph_gives_samediffs_results() -> Result<()> {
     let model = AnyModel::load(fixture("samediff/layers.fb"))?;
     let arrays =
         std::collections::HashMap::<_, _>::from_iter(model.as_samediff().unwrap().variables());
-    let results = model.run(["image", "x"].map(|name| &arrays[&format!("given/{name}")]))?;
+    let results =
+        model.runner().input(&arrays["given/image"]).input(&arrays["given/x"]).run_all()?;
     assert!(!results.is_empty());
     assert_describes(&model.inputs()[0].1, &arrays["given/image"]);
     for (name, result) in results {

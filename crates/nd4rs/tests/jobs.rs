@@ -36,7 +36,7 @@ fn check<'a>(job: &str, runner: impl Fn() -> AnyRunner<'a>) -> Result<()> {
     let (expected, mut scores) = (expected(job), Vec::new());
     for mut ranking in runner().top(usize::MAX)? {
         assert!(ranking.guesses.is_sorted_by(|a, b| a.score >= b.score));
-        ranking.guesses.sort_by_key(|guess| guess.class);
+        ranking.guesses.sort_by_key(|guess| guess.number);
         scores.extend(ranking.guesses.iter().map(|guess| f64::from(guess.score)));
     }
     let mut theirs = numbers(&expected["scores"]);
@@ -58,11 +58,7 @@ fn pictures_get_the_models_size_and_normalizer() -> Result<()> {
     let model = AnyModel::load(path("digits.zip"))?;
     check("digits", || model.runner().input(path("test")))?;
     // JPEG decoders differ by a level or two.
-    assert_near(
-        &model.run([path("seven.jpg")])?[0].1.to_vec()?,
-        &numbers(&expected("seven")),
-        1e-4,
-    );
+    assert_near(&model.run([path("seven.jpg")])?.to_vec()?, &numbers(&expected("seven")), 1e-4);
     Ok(())
 }
 
@@ -98,7 +94,7 @@ fn sequences_are_scored_at_their_last_step() -> Result<()> {
     let source = DataSource::new(path("waves")).labels_from(path("wave-labels"));
     check("waves", || model.runner().input(source.clone()))?;
     assert_eq!(model.runner().input(source.clone()).evaluate()?.names()[2], "rough 🌊");
-    assert_eq!(model.run([source])?[0].1.shape(), [12, 3, 5]);
+    assert_eq!(model.run([source])?.shape(), [12, 3, 5]);
     Ok(())
 }
 
@@ -118,7 +114,7 @@ fn an_example_needs_no_batch_axis() -> Result<()> {
         .map(|name| NdArray::load(path(&format!("../models/digits/{name}.bin")))?.slice(s![4]));
     let (image, scores) = (image?, scores?.to_vec()?);
     for shape in [&[784][..], &[784, 1], &[28, 28], &[28, 28, 1], &[1, 28, 28], &[1, 1, 28, 28]] {
-        let results = model.runner().input(image.reshape(shape)?).normalize(true).run()?;
+        let results = model.runner().input(image.reshape(shape)?).normalize(true).run_all()?;
         assert_near(&results[0].1.to_vec()?, &scores, 1e-5);
     }
     let twice = NdArray::concat([&image, &image], 0)?;
@@ -203,7 +199,7 @@ fn a_graph_of_grey_images_needs_no_axis_for_their_channel() -> Result<()> {
     let model = graph(&[None, Some(28), Some(28)], [Ok(Operation::new("y", "Identity", ["x"]))])?;
     let red =
         NdArray::load(path("test/3/0.png"))?.slice(s![NewAxis, .., .., 0])?.cast(DType::F32)?;
-    assert_eq!(model.run([path("test/3/0.png")])?[0].1, red);
+    assert_eq!(model.run([path("test/3/0.png")])?, red);
     Ok(())
 }
 
@@ -226,7 +222,7 @@ fn a_table_is_not_cut_if_that_would_change_a_result() -> Result<()> {
         [axis, Operation::new("sum", "Sum", ["x", "axis"]).with("keep_dims", true)],
     )?;
     let table = DataSource::from_bytes("ones.csv", "1\n".repeat(10_000).into_bytes());
-    assert_eq!(model.run([table])?[0].1, array![[10_000.0f32]]);
+    assert_eq!(model.run([table])?, array![[10_000.0f32]]);
     Ok(())
 }
 
@@ -237,8 +233,73 @@ fn a_tensorflow_graph_gets_red_first_one_picture_at_a_time() -> Result<()> {
     let shape = Vec::from_iter([1].iter().chain(pixels.shape()).copied().map(Some));
     let model = graph(&shape, [Ok(Operation::new("y", "Identity", ["x"]))])?;
     let runner = model.runner().input(DataSource::new(&file).and(&file));
-    let results = runner.normalizer(Normalizer::image(0.0, 510.0, 8)).run()?;
+    let results = runner.normalizer(Normalizer::image(0.0, 510.0, 8)).run_all()?;
     let doubled = NdArray::stack([&pixels, &pixels], 0)?.cast(DType::F32)? * 2.0;
     assert!(results[0].1.all_close(&doubled, 1e-6, 0.0)?);
+    Ok(())
+}
+
+#[test]
+fn a_model_classifies_pictures_learns_other_classes_and_is_exported() -> Result<()> {
+    let (digits, folder) = (AnyModel::load(path("digits.zip"))?, tempfile::tempdir()?);
+    let root = folder.path().join("parity");
+    // The third picture of each digit is too faint for the model.
+    for (digit, number) in (0..20).map(|it| (it % 10, it / 10)) {
+        let class = root.join(["even", "odd"][digit % 2]);
+        fs::create_dir_all(&class)?;
+        let source = path(&format!("test/{digit}/{number}.png"));
+        fs::copy(source, class.join(format!("{digit}-{number}.png")))?;
+    }
+    let pictures = || digits.runner().input(&root);
+    let of_digits = pictures().top(1)?;
+    assert_eq!(of_digits[0].guesses[0].name, "0");
+    let error = pictures().fit(FitOptions::epochs(1)).unwrap_err().to_string();
+    assert!(error.ends_with("for other classes, add .new_head(true)"), "{error}");
+
+    let mut losses = Vec::new();
+    let options = FitOptions::epochs(20).new_head(true).on_epoch(|at| losses.push(at.loss));
+    let parity = pictures().fit(options)?.model;
+    assert_near(&losses[..1], &[2f64.ln()], 1e-6);
+    assert_eq!(parity.class_names().unwrap(), ["even", "odd"]);
+    assert!(parity.runner().input(&root).evaluate()?.accuracy() > 0.8);
+    assert_eq!(parity.parameters()?[..6], digits.parameters()?[..6]);
+
+    let [zip, onnx] = ["parity.zip", "parity.onnx"].map(|name| folder.path().join(name));
+    assert!(parity.save(&onnx).is_err());
+    parity.save(&zip)?;
+    parity.runner().normalize(true).save_onnx(&onnx)?;
+    assert!(fs::read(onnx)? == AnyModel::load(zip)?.runner().normalize(true).to_onnx()?);
+    Ok(())
+}
+
+#[test]
+fn a_new_head_is_the_last_layer_with_weights_and_the_options_say_what_else_learns() -> Result<()> {
+    use nd4rs::dl4j::build::{Builder, Loss, layer};
+
+    let layers = [layer::dense(6), layer::dense(5), layer::dense(3), layer::batch_norm()];
+    let network = layers.into_iter().fold(Builder::sequential([4]).seed(1), Builder::layer);
+    let mut draft = network.layer(layer::loss(Loss::CrossEntropy)).build()?;
+    draft.set_class_names(["x", "y", "z"]);
+    let model = AnyModel::from(draft.model()?);
+    let options = || FitOptions::epochs(1).new_head(true);
+    for (options, expected) in [
+        (options(), [false, false, true]),
+        (options().freeze_up_to("0"), [false, true, true]),
+        (options().freeze("1"), [true, false, true]),
+        (options().unfreeze(true), [true; 3]),
+    ] {
+        let flowers = DataSource::new(path("flowers.csv")).label("species");
+        let tuned = model.runner().input(flowers).fit(options)?.model;
+        assert_eq!(tuned.class_names().unwrap(), ["aster", "daisy", "poppy"]);
+        let tuned = tuned.draft()?;
+        let has_learnt = |name| tuned.parameter(name).unwrap() != draft.parameter(name).unwrap();
+        assert_eq!(["0_W", "1_W", "2_W"].map(has_learnt), expected);
+    }
+
+    let numbered = || model.runner().input(DataSource::new(path("flowers-numbered.csv")).label(4));
+    let error = numbered().fit(options()).unwrap_err().to_string();
+    assert!(error.ends_with("name numbered classes with .class_names()"), "{error}");
+    let wider = numbered().class_names(["a", "b", "c", "d"]).fit(options())?.model;
+    assert_eq!(wider.outputs()[0].1.shape, Some(vec![None, Some(4)]));
     Ok(())
 }

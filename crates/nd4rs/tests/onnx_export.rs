@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use nd_onnx::proto::{Graph, Model, ValueInfo};
+use nd4rs::dl4j::build::{Builder, layer::dense};
 use nd4rs::dl4j::config::Layer;
 use nd4rs::dl4j::{Call, CustomLayer, Loader, Slot};
 use nd4rs::graph::tensorflow::{self, Operation};
@@ -22,7 +23,7 @@ fn case(name: &str) -> Result<AnyModel> {
 }
 
 fn exported(runner: AnyRunner<'_>, options: OnnxOptions) -> Result<Graph> {
-    Ok(Model::read(&runner.to_onnx(&options)?)?.graph)
+    Ok(Model::read(&runner.onnx(options).to_onnx()?)?.graph)
 }
 
 fn ops(graph: &Graph) -> String {
@@ -57,6 +58,26 @@ fn a_lenet_is_made_of_layer_ops_and_follows_the_rule_for_normalizers() -> Result
 
     let part = exported(model.runner().normalize(false).fetch(["0"]), OnnxOptions::new())?;
     assert_eq!((&*ops(&part), &*part.output[0].name), ("Reshape Conv Relu", "0"));
+    Ok(())
+}
+
+#[test]
+fn class_names_are_in_the_metadata_only_of_the_scores() -> Result<()> {
+    let mut draft = Builder::sequential([4]).layer(dense(3)).layer(dense(3)).build()?;
+    draft.set_class_names(["a", "b\"", "c"]);
+    let model = AnyModel::from(draft.model()?);
+    let metadata = |runner: AnyRunner<'_>| -> Result<String> {
+        let entries = Model::read(&runner.to_onnx()?)?.metadata_props;
+        Ok(entries.iter().map(|it| it.key.clone() + &it.value).collect())
+    };
+    assert_eq!(metadata(model.runner())?, r#"class_names["a","b\"","c"]"#);
+    assert_eq!(
+        metadata(model.runner().class_names(["x", "y", "z"]))?,
+        r#"class_names["x","y","z"]"#
+    );
+    assert_eq!(metadata(model.runner().fetch(["0"]))?, "");
+    let error = metadata(model.runner().class_names(["x", "y"])).unwrap_err();
+    assert!(error.to_string().contains("3 classes, but there are 2 class names"), "{error}");
     Ok(())
 }
 
@@ -106,11 +127,12 @@ fn a_graph_needs_the_rank_of_only_those_inputs_that_are_read() -> Result<()> {
     let model = AnyModel::from_bytes(bytes)?;
 
     let error = exported(model.runner().fetch(["y"]), OnnxOptions::new()).unwrap_err();
-    let expected =
-        "ONNX has no form for x (its rank is unknown); OnnxOptions::shape sets an input's shape";
+    let expected = "ONNX has no form for x (its rank is unknown); OnnxOptions::input_shape sets an input's shape";
     assert_eq!(error.to_string(), expected);
-    let part =
-        exported(model.runner().fetch(["y"]), OnnxOptions::new().shape("x", [None, Some(2)]))?;
+    let part = exported(
+        model.runner().fetch(["y"]),
+        OnnxOptions::new().input_shape("x", [None, Some(2)]),
+    )?;
     assert_eq!((&*ops(&part), &*signature(&part)), ("Gemm", "x[batch,2] -> y[batch,2]"));
     Ok(())
 }

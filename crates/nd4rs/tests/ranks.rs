@@ -5,7 +5,7 @@ use std::sync::{Barrier, Mutex};
 use nd4rs::dl4j::build::{Builder, Loss, layer, updater};
 use nd4rs::dl4j::config::Activation;
 use nd4rs::dl4j::{Draft, GradientSharing, Trainer};
-use nd4rs::model::{Existing, FitOptions, Progress};
+use nd4rs::model::Progress;
 use nd4rs::prelude::*;
 use nd4rs::{Buffer, HostArray, Result};
 
@@ -47,13 +47,13 @@ fn on_two_ranks<T: Send>(work: impl Fn(usize, GradientSharing) -> T + Sync) -> [
 }
 
 fn fit(model: &AnyModel, data: DataSet, size: usize, options: FitOptions) -> Result<Draft> {
-    Ok(model.runner().input(DataSource::from_arrays(data)).batch_size(size).fit(options)?.draft)
+    model.runner().input(DataSource::from_arrays(data)).batch_size(size).fit(options)?.model.draft()
 }
 
 #[test]
 fn dense_descent_on_uneven_shares_equals_one_machine() -> Result<()> {
     let (model, options) =
-        (network(updater::sgd(0.5), false)?, || FitOptions::epochs(3).standardize());
+        (network(updater::sgd(0.5), false)?, || FitOptions::epochs(3).standardize(true));
     let alone = fit(&model, digits(0..90)?, 90, options())?;
     for draft in on_two_ranks(|rank, sharing| {
         let data = digits([0..20, 20..90][rank].clone())?;
@@ -71,7 +71,7 @@ fn encoded_replicas_learn_keep_the_same_bits_and_resume() -> Result<()> {
         on_two_ranks(|rank, sharing| {
             let mut last = None::<Progress>;
             let options = FitOptions::epochs(epochs).sharing(sharing);
-            let options = options.save_to(folder.path().join(name), Existing::Resume);
+            let options = options.output(folder.path().join(name)).resume(true);
             let options = options.validation(DataSource::from_arrays(digits(400..500).unwrap()));
             let options = options.on_epoch(|at| last = Some(at.clone()));
             let draft = fit(&model, digits([0..250, 250..400][rank].clone()).unwrap(), 25, options);

@@ -80,7 +80,7 @@ pub fn add(jobs: &mut Jobs) -> Result<()> {
     for (name, original, edit) in edits {
         let mut draft = original.clone();
         edit(&mut draft)?;
-        draft.set_label_names(["a", "b"]);
+        draft.set_class_names(["a", "b"]);
         add(&format!("edited {name}"), &draft)?;
     }
     Ok(())

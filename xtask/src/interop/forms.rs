@@ -29,8 +29,7 @@ pub fn run() -> Result<()> {
             let parameters = Archive::new(Cursor::new(&zip))?.bytes("coefficients.bin");
             let Some(parameters) = parameters.ok().filter(|it| !it.is_empty()) else { continue };
             fs::write(&flat, parameters)?;
-            let loader =
-                if kind == "yaml" { Loader::new().parameters(&flat) } else { Loader::new() };
+            let loader = if kind == "yaml" { Loader::new().weights(&flat) } else { Loader::new() };
             loader.saved_from_bytes(forms.bytes(&form)?)?.save(ours.join(&name))?;
             fs::write(theirs.join(&name), zip)?;
             names.push((format!("{release} {kind}"), name));

@@ -158,7 +158,7 @@ impl Case<'_> {
             // A sample may have another form than that which the model declares.
             let is_other = info.shape.as_ref().is_some_and(|it| it.len() != values.rank());
             if strictness > 0 || is_other {
-                options = options.shape(&name, shape(values, strictness));
+                options = options.input_shape(&name, shape(values, strictness));
             }
             if let Some(mask) = mask {
                 options = options.mask(&name);
@@ -166,11 +166,12 @@ impl Case<'_> {
                     && (values.dtype().is_float() && mask.len() > values.shape()[0]
                         || mask.rank() > 2)
                 {
-                    options = options.shape(format!("{name}_mask"), shape(mask, strictness.max(2)));
+                    options =
+                        options.input_shape(format!("{name}_mask"), shape(mask, strictness.max(2)));
                 }
             }
         }
-        self.runner().to_onnx(&options)
+        self.runner().onnx(options).to_onnx()
     }
 
     /// Inputs on which the model runs: those that were saved, or else random ones.
@@ -218,7 +219,7 @@ impl Case<'_> {
                     .iter()
                     .fold(runner.input((name, values)), |it, mask| it.mask((name, mask)));
             }
-            return Ok((Vec::new(), runner.run()?.into_iter().map(|it| it.1).collect()));
+            return Ok((Vec::new(), runner.run_all()?.into_iter().map(|it| it.1).collect()));
         };
         let (inputs, mut state) = (|| given.iter().map(|it| Input::from(&it.0)), State::new());
         let named = |state: &State| {

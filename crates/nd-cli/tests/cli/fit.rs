@@ -35,7 +35,7 @@ fn saved(folder: &Folder, name: &str) -> SavedModel {
 }
 
 fn accuracy(folder: &Folder, arguments: &str) -> f64 {
-    let json = folder.ok(&format!("eval {arguments} --json"));
+    let json = folder.ok(&format!("evaluate {arguments} --json"));
     serde_json::from_slice::<serde_json::Value>(&json).unwrap()["accuracy"].as_f64().unwrap()
 }
 
@@ -382,4 +382,23 @@ fn a_hinge_learns_from_the_names_of_classes() {
     assert!(
         accuracy(&folder, &format!("out.zip {FLOWERS} --normalize --task classification")) > 0.9
     );
+}
+
+#[test]
+fn the_three_jobs_give_what_the_library_does() -> nd4rs::Result<()> {
+    let folder = folder();
+    assert!(folder.ok("run digits.zip -i colours --top 1").starts_with(b"colours"));
+    assert!(folder.fails("fit digits.zip --data colours -o p.zip").contains("add --new-head"));
+    let fit = "fit digits.zip --data colours --new-head --learning-rate 0.05 -o p.zip";
+    folder.ok(&format!("{fit} --epochs 2"));
+    folder.ok(&format!("{fit} --epochs 5 --resume"));
+    folder.ok("convert p.zip p.onnx --normalize");
+
+    let digits = AnyModel::load(folder.path("digits.zip"))?;
+    let options = FitOptions::epochs(5).new_head(true).learning_rate(0.05);
+    let tuned = digits.runner().input(folder.path("colours")).fit(options)?.model;
+    assert!(folder.bytes("p.onnx") == tuned.runner().normalize(true).to_onnx()?);
+    let renamed = tuned.runner().normalize(true).class_names(["a", "b", "c", "d"]).to_onnx()?;
+    assert!(folder.ok("convert p.zip - --to onnx --normalize --class-names a,b,c,d") == renamed);
+    Ok(())
 }

@@ -105,8 +105,8 @@ fn a_bound_names_the_flag_that_raises_it() -> nd4rs::Result<()> {
     graph.save(folder.path("wide.pb"))?;
     folder.save("x.npy", nd4rs::array![1f32]);
     let refusal = folder.run("run wide.pb -i x.npy -o - --to csv");
-    assert!(refusal.code == 2 && refusal.stderr.contains("--max-elements"), "{refusal}");
-    let line = "run wide.pb -i x.npy --no-normalize --max-elements 600000000 -o - --to csv";
+    assert!(refusal.code == 2 && refusal.stderr.contains("--allow-elements"), "{refusal}");
+    let line = "run wide.pb -i x.npy --no-normalize --allow-elements 600000000 -o - --to csv";
     assert_eq!(folder.ok(line), b"32768\n16384\n");
     Ok(())
 }

@@ -6,7 +6,7 @@ use crate::support::Folder;
 #[test]
 fn the_flags_are_those_on_record() {
     let commands =
-        ["", "info", "show", "stats", "convert", "diff", "run", "eval", "fit", "completions"];
+        ["", "info", "show", "stats", "convert", "diff", "run", "evaluate", "fit", "completions"];
     let lines = commands.map(|command| format!("{command} -h").trim().to_owned());
     insta::assert_snapshot!(Folder::with(&[]).session(&lines.each_ref().map(String::as_str)));
 }

@@ -79,18 +79,18 @@ fn a_pair_is_a_model_for_every_command() {
     }
     insta::assert_snapshot!(folder.session(&[
         "info mlp.yaml",
-        "info mlp.yaml configuration.json coefficients.bin --params coefficients.bin",
+        "info mlp.yaml configuration.json coefficients.bin --weights coefficients.bin",
         "run mlp.yaml input_0",
-        "run mlp.yaml input_0 --params output_0",
-        "show configuration.json 2_b --params coefficients.bin",
-        "convert mlp.yaml coefficients.bin --params coefficients.bin --to zip",
-        "convert mlp.yaml mlp.yaml --params coefficients.bin --to zip",
-        "convert mlp.yaml model.zip --params coefficients.bin",
-        "run model.zip input_0 --params coefficients.bin",
-        "diff configuration.json model.zip --params coefficients.bin",
+        "run mlp.yaml input_0 --weights output_0",
+        "show configuration.json 2_b --weights coefficients.bin",
+        "convert mlp.yaml coefficients.bin --weights coefficients.bin --to zip",
+        "convert mlp.yaml mlp.yaml --weights coefficients.bin --to zip",
+        "convert mlp.yaml model.zip --weights coefficients.bin",
+        "run model.zip input_0 --weights coefficients.bin",
+        "diff configuration.json model.zip --weights coefficients.bin",
     ]));
-    folder.ok("stats mlp.yaml --params coefficients.bin");
-    for model in ["model.zip", "mlp.yaml --params coefficients.bin"] {
+    folder.ok("stats mlp.yaml --weights coefficients.bin");
+    for model in ["model.zip", "mlp.yaml --weights coefficients.bin"] {
         folder.ok(&format!("run {model} input_0 -o out.npy"));
         folder.ok("diff out.npy output_0 --atol 1e-6");
     }
@@ -138,13 +138,13 @@ fn label_names_name_and_order_the_classes() {
         data.label_names = Some(names(own));
         data.range(0..4).unwrap().save(folder.path(file)).unwrap();
     }
-    let line = "eval agent.ser --network target --task classification --data sets --json";
+    let line = "evaluate agent.ser --network target --task classification --data sets --json";
     let report: serde_json::Value = serde_json::from_slice(&folder.ok(line)).unwrap();
     assert_eq!(report["accuracy"], 1.0, "{report}");
     insta::assert_snapshot!(folder.session(&[
         "run agent.ser sets/0.bin --network target --top 1",
-        "eval agent.ser --network target --task classification --data sets",
-        "eval agent.ser --network target --data sets --class-names yes,maybe",
+        "evaluate agent.ser --network target --task classification --data sets",
+        "evaluate agent.ser --network target --data sets --class-names yes,maybe",
     ]));
 }
 

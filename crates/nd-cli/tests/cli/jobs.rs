@@ -1,4 +1,4 @@
-//! `run` and `eval` on pictures, tables and folders.
+//! `run` and `evaluate` on pictures, tables and folders.
 
 use std::fs;
 
@@ -25,7 +25,7 @@ fn eval_gives_dl4js_figures() {
         ("waves", "waves.zip --data waves --labels-from wave-labels"),
     ] {
         let ours: Value = serde_json::from_slice(
-            &folder.ok(&format!("eval {arguments} --json --top 2 --confusion m.npy")),
+            &folder.ok(&format!("evaluate {arguments} --json --top 2 --confusion m.npy")),
         )
         .unwrap();
         assert_eq!(
@@ -78,14 +78,14 @@ fn top_gives_files_names_and_scores() {
 #[test]
 fn a_drawing_keeps_names_as_text() {
     let folder = Folder::like("jobs");
-    folder.ok("eval flowers.zip -d flowers-numbered.csv --label 4 --class-names <b>,a&b,c --confusion m.svg");
+    folder.ok("evaluate flowers.zip -d flowers-numbered.csv --label 4 --class-names <b>,a&b,c --confusion m.svg");
     let drawing = String::from_utf8(folder.bytes("m.svg")).unwrap();
     assert!(
         drawing.contains(">&lt;b&gt;<")
             && drawing.contains(">a&amp;b<")
             && drawing.contains(">14<")
     );
-    folder.ok("eval flowers.zip -d flowers-numbered.csv --label 4 --confusion m.PNG");
+    folder.ok("evaluate flowers.zip -d flowers-numbered.csv --label 4 --confusion m.PNG");
     assert_eq!(NdArray::load(folder.path("m.PNG")).unwrap().shape(), [510, 510, 3]);
 }
 
@@ -109,15 +109,15 @@ fn notes_and_refusals() {
         "run flowers.zip -i seven.jpg --size 3x3",
         "run waves.zip -i houses.csv",
         "info flowers.csv",
-        "eval waves.zip --data waves",
-        "eval flowers.zip --data flowers.csv --label species --task regression",
-        "eval digits.zip --data batches",
-        "eval colours.zip --data colours",
-        "eval digits.zip --data test --label 0",
-        "eval flowers.zip --data flowers.csv --columns 0-3",
-        "eval flowers.zip --data gap.csv --label 4",
-        "eval flowers.zip --data flowers.csv --label kind",
-        "eval flowers.zip --data flowers.csv --label 4 --class-names a,b,c",
-        "eval flowers.zip --data flowers.csv --label 4 --confusion flowers.csv",
+        "evaluate waves.zip --data waves",
+        "evaluate flowers.zip --data flowers.csv --label species --task regression",
+        "evaluate digits.zip --data batches",
+        "evaluate colours.zip --data colours",
+        "evaluate digits.zip --data test --label 0",
+        "evaluate flowers.zip --data flowers.csv --columns 0-3",
+        "evaluate flowers.zip --data gap.csv --label 4",
+        "evaluate flowers.zip --data flowers.csv --label kind",
+        "evaluate flowers.zip --data flowers.csv --label 4 --class-names a,b,c",
+        "evaluate flowers.zip --data flowers.csv --label 4 --confusion flowers.csv",
     ]));
 }

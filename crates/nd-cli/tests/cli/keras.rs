@@ -65,7 +65,7 @@ fn models_are_described_scored_and_refused() {
         "info flowers.keras flowers.json flowers.weights.h5 odd.keras",
         "run flowers.keras --input one.csv --top 2 --class-names aster,daisy,poppy",
         "run flowers.keras --input one.csv --fetch scaled",
-        "eval flowers.keras --data flowers.csv --label species",
+        "evaluate flowers.keras --data flowers.csv --label species",
         "run flowers.json --input one.csv",
         "run flowers.weights.h5 --input one.csv",
         "run odd.keras --input x.npy --fetch odd",
@@ -124,7 +124,7 @@ fn what_would_go_wrong_is_refused() {
     folder.ok("convert u8.json a.onnx --saved-by 3.16");
     folder.ok("convert pool.json a.onnx --input-shape x=1,2,2,3");
     for (line, reason) in [
-        ("convert u8.json a.onnx", "--saved-by 3.16"),
+        ("convert u8.json a.onnx", "3.16 for Keras"),
         ("convert u8.json a.onnx --saved-by 3.16 --normalizer 0..1", "\"x\" is of u8"),
         ("convert pool.json a.onnx --input-shape x=1,7,7,3", "which it cannot take"),
         ("run flowers.keras -i flowers.csv --saved-by 3.3", "saved by Keras 3.16.0"),

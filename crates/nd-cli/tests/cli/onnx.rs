@@ -8,13 +8,15 @@ use crate::support::Folder;
 fn the_flags_are_the_librarys_options() -> nd4rs::Result<()> {
     let folder = Folder::with(&["models/letters/lstm.zip", "models/digits/lenet.zip"]);
     folder.ok("convert lstm.zip a.onnx --mask input --state --input-shape input=batch,28,5");
-    let options =
-        OnnxOptions::new().mask("input").state(true).shape("input", [None, Some(28), Some(5)]);
+    let options = OnnxOptions::new()
+        .mask("input")
+        .state(true)
+        .input_shape("input", [None, Some(28), Some(5)]);
     let lstm = AnyModel::load(folder.path("lstm.zip"))?;
-    assert!(folder.bytes("a.onnx") == lstm.runner().to_onnx(&options)?);
+    assert!(folder.bytes("a.onnx") == lstm.runner().onnx(options).to_onnx()?);
 
     let lenet = AnyModel::load(folder.path("lenet.zip"))?;
-    let expected = lenet.runner().normalize(true).fetch(["4"]).to_onnx(&OnnxOptions::new())?;
+    let expected = lenet.runner().normalize(true).fetch(["4"]).to_onnx()?;
     assert!(folder.ok("convert lenet.zip - --to onnx --normalize --fetch 4") == expected);
     Ok(())
 }

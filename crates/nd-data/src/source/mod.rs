@@ -70,6 +70,18 @@ pub struct DataSource {
     pub demands: Demands,
 }
 
+/// The channels that a picture gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Colors {
+    /// Any three colours come blue first, as in DL4J.
+    Bgr,
+    /// They come red first, as in TensorFlow and Keras.
+    Rgb,
+    /// One channel.
+    Grey,
+}
+
 /// The settings that a model fills in, where the caller has not.
 #[derive(Clone, Debug, Default)]
 #[doc(hidden)]
@@ -168,7 +180,7 @@ impl DataSource {
     }
 
     /// Resizes each picture as DL4J's `NativeImageLoader` does. Otherwise it keeps its size.
-    pub fn picture_size(mut self, height: usize, width: usize) -> Self {
+    pub fn size(mut self, height: usize, width: usize) -> Self {
         self.demands.picture_size = Some([height, width]);
         self
     }
@@ -179,9 +191,12 @@ impl DataSource {
         self
     }
 
-    /// Orders a picture's three colours red, green, blue, and not blue first as DL4J does.
-    pub fn red_first(mut self, is_red_first: bool) -> Self {
-        self.demands.is_red_first = Some(is_red_first);
+    /// Orders a picture's colours, or makes it grey. Otherwise blue is first, as in DL4J.
+    pub fn colors(mut self, colors: Colors) -> Self {
+        match colors {
+            Colors::Grey => self.demands.picture_channels = Some(1),
+            order => self.demands.is_red_first = Some(order == Colors::Rgb),
+        }
         self
     }
 

@@ -165,7 +165,7 @@ fn odd_names_and_stray_files_do_no_harm() -> Result<()> {
     let root = folder(pictures.chain(strays.iter().map(|name| (name, &b"0,1\n"[..]))))?;
     #[cfg(unix)]
     std::os::unix::fs::symlink(root.path(), root.path().join("b/loop"))?;
-    let source = DataSource::new(root.path()).picture_size(5, 4).picture_channels(3);
+    let source = DataSource::new(root.path()).size(5, 4).picture_channels(3);
     assert_eq!(files(&source, &root)?, examples.map(PathBuf::from));
     let (features, labels) = whole(&source)?;
     assert_eq!(

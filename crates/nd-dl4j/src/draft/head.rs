@@ -30,7 +30,7 @@ const INHERITED: [&str; 6] = [
 /// layers keep their parameters and their updater's state.
 impl Draft {
     /// Removes a layer and all that follows from it, and puts `layers` in its place. They may be none.
-    /// The label names and the normalizer's scaling of labels go too, since they were the old head's.
+    /// The class names and the normalizer's scaling of labels go too, since they were the old head's.
     ///
     /// # Errors
     /// If no layer has this name, a new layer does not fit what feeds it, or no layer would be left.

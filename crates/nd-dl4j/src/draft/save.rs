@@ -49,7 +49,7 @@ impl Draft {
     /// `ModelSerializer.getObjectFromFile(file, "labels")`, unless the zip has a list of as many
     /// names under another key. That list is then replaced.
     #[doc(alias = "addObjectToFile")]
-    pub fn set_label_names(&mut self, names: impl IntoIterator<Item = impl Into<String>>) {
+    pub fn set_class_names(&mut self, names: impl IntoIterator<Item = impl Into<String>>) {
         let names = Vec::from_iter(names.into_iter().map(Into::into));
         let entry = self.lists.class_entry(names.len());
         let entry = entry.map_or(format!("{OBJECTS}labels"), String::from);

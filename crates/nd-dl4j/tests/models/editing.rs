@@ -71,7 +71,7 @@ fn frozen_layers_predict_the_same() -> Result<()> {
 #[test]
 fn resizing_renews_only_what_it_must() -> Result<()> {
     let (old, mut new) = (images().build()?, images().build()?);
-    new.set_label_names(["a", "b", "c"]);
+    new.set_class_names(["a", "b", "c"]);
     new.resize("0", 6)?;
     assert_eq!(new.parameter("1_gamma")?.shape(), [6]);
     assert_eq!(new.parameter("3_W")?.shape(), [36, 5]);
@@ -99,7 +99,7 @@ fn a_draft_is_saved_over_its_own_file_with_all_that_it_held() -> Result<()> {
     let mut draft = Draft::from_saved(&loader().load_saved(&path)?)?;
     let weights = draft.parameter("0_W")?.try_mul(2)?;
     draft.set_parameter("0_W", &weights)?;
-    draft.set_label_names(["price"]);
+    draft.set_class_names(["price"]);
     draft.save(&path)?;
     let new = read()?;
     assert_eq!(new.open()?.parameter("0_W")?, &weights);

@@ -77,7 +77,7 @@ fn a_pair_predicts_and_saves_as_a_zip() {
             (case.entry("configuration.json"), Forms::of(release).bytes("conv.yaml"));
         let windows = ["\u{feff}", &String::from_utf8_lossy(&yaml).replace('\n', "\r\n")].concat();
         for (text, parameters) in [(&yaml[..], &npy), (windows.as_bytes(), &flat), (&json, &flat)] {
-            let model = load(Loader::new().parameters(parameters), text).unwrap();
+            let model = load(Loader::new().weights(parameters), text).unwrap();
             assert_predicts(&model, &case);
             model.saved().save(&zip).unwrap();
             assert_predicts(&Model::load(&zip).unwrap(), &case);
@@ -187,8 +187,8 @@ fn what_is_wrong_is_named() {
     let (plain, deep) = (Loader::new, format!("confs: {}", "[".repeat(200)));
     insta::assert_snapshot!(errors([
         load(plain(), &case.entry("configuration.json")),
-        load(plain().parameters(fixture("digits/images.bin")), &case.entry("configuration.json")),
-        load(plain().parameters("flat.bin"), &case.zip),
+        load(plain().weights(fixture("digits/images.bin")), &case.entry("configuration.json")),
+        load(plain().weights("flat.bin"), &case.zip),
         load(plain(), &agent),
         load(plain().network("offline"), &agent),
         load(plain(), &array),
@@ -196,9 +196,9 @@ fn what_is_wrong_is_named() {
         load(plain(), b"a: &a [1]\nconfs: [*a, *a]\n"),
         load(plain(), deep.as_bytes()),
     ]), @r#"
-    this is a configuration alone; name the file of its weights with the option parameters (NotFound)
+    this is a configuration alone; name the file of its weights with the option weights (NotFound)
     coefficients.bin: expected a vector of floats, but found u8 [10, 784] (Format)
-    this is no DL4J configuration, so it takes no file of parameters (Value)
+    this is no DL4J configuration, so it takes no file of weights (Value)
     holds the networks "online", "target"; choose one with the option network (Value)
     no network lies at "offline", but at "online", "target" (NotFound)
     this is no model: its Java objects have no network among them (Format)
@@ -220,7 +220,7 @@ fn pairs_and_serialized_networks_become_drafts() -> Result<()> {
     for release in SINCE_091.into_iter().chain(["0.4-rc3.8"]) {
         let (mut forms, case) = (Forms::of(release), Case::of(release, "conv"));
         fs::write(&flat, case.entry("coefficients.bin"))?;
-        assert_predicts(&upgraded(&forms.bytes("conv.yaml"), loader().parameters(&flat))?, &case);
+        assert_predicts(&upgraded(&forms.bytes("conv.yaml"), loader().weights(&flat))?, &case);
         let case = Case::of(release, "lstm");
         assert_predicts(&upgraded(&forms.bytes("lstm.ser"), loader())?, &case);
     }

@@ -36,7 +36,7 @@ fn chain(x: &NdArray, steps: &[(&str, Json)]) -> Json {
 }
 
 fn run(json: &Json, version: Option<&str>, x: &NdArray) -> Result<NdArray> {
-    let loader = version.into_iter().fold(Loader::new(), Loader::keras_version);
+    let loader = version.into_iter().fold(Loader::new(), Loader::saved_by);
     let model = loader.read(json.to_string().as_bytes())?;
     Ok(model.prepare(model.inputs(), model.outputs())?.run([x.clone()])?.remove(0))
 }
@@ -59,7 +59,7 @@ fn a_result_that_depends_on_the_release_needs_it_named() {
     let inner = json!({"module": "keras.layers", "class_name": "Identity", "config": {}});
     let (json, x) = masked_mean(("TimeDistributed", json!({"layer": inner})));
     let error = run(&json, None, &x).unwrap_err().to_string();
-    assert!(error.ends_with("with the option keras_version"), "{error}");
+    assert!(error.ends_with("with the option saved_by"), "{error}");
     assert_eq!(run(&json, Some("3.15.1"), &x).unwrap(), array![[4f32]]);
     assert_eq!(run(&json, Some("3.16"), &x).unwrap(), array![[2f32]]);
     let error = run(&json, Some("2.15"), &x).unwrap_err();

@@ -3,7 +3,7 @@
 It takes and gives NumPy arrays::
 
     x = nd4rs.load("features.bin")
-    scores = nd4rs.Model.load("model.zip").predict(x)
+    scores = nd4rs.Model.load("model.zip").run(x)
 
 The modules `nd4rs.sklearn`, `nd4rs.spark` and `nd4rs.mpi` need the extras of those names.
 """

@@ -141,10 +141,17 @@ class DataSource:
         return f"DataSource({', '.join([*map(repr, self.paths), *options])})"
 
     def _source(self) -> _native.Source:
-        return _native.Source(list(self.paths), **self.options)
+        return _native.Source(list(self.paths), **with_class_names(self.options))
 
 
 Values = ArrayLike | Path | DataSource
+
+
+def with_class_names(options: Any) -> Any:
+    """The options, with a list in the place of a file or a folder of class names."""
+    if isinstance(names := options.get("class_names"), str | os.PathLike):
+        return {**options, "class_names": _native.class_names(names)}
+    return options
 
 
 def examples_of(x: ArrayLike | AnySet, y: ArrayLike | None) -> "_native.Examples":

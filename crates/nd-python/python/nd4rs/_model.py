@@ -11,13 +11,13 @@ from typing import Any, NamedTuple, Self, TypeVar, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _native
+from . import _cuda, _native
 from ._arrays import Array
-from ._data import AnySet, MultiDataSet, Values, files_of, source_of
+from ._data import AnySet, MultiDataSet, Values, files_of, source_of, with_class_names
 from ._evaluation import Evaluation
 from ._files import Input, Output, opened, write
 from ._normalizer import Normalizer
-from .options import FitOptions, LoadOptions, Names, RunOptions, Task, Tuning
+from .options import ClassNames, FitOptions, LoadOptions, Names, RunOptions, Task, Tuning
 
 T = TypeVar("T")
 Inputs = Values | AnySet | Mapping[str, Values]
@@ -79,6 +79,7 @@ def _feeds(given: Any) -> Any:
 
 
 def native_options(options: Any) -> Any:
+    options = with_class_names(options)
     if options.get("normalizer") is not None:
         if not isinstance(options["normalizer"], Normalizer):
             raise TypeError("normalizer takes an nd4rs.Normalizer, such as Normalizer.load(path)")
@@ -113,6 +114,7 @@ class Model:
     @classmethod
     def load(cls, file: Input, **options: Unpack[LoadOptions]) -> Self:
         """Loads a path, bytes or a binary file. The model keeps a copy, so the file may then go."""
+        _cuda.load_wheels(options.get("device"))
         model = cls(_native.Model.load(opened(file), False, **options))
         used_up = ("weights", "network", "format")
         model._options = {name: it for name, it in options.items() if name not in used_up}
@@ -123,6 +125,7 @@ class Model:
     @classmethod
     def from_config(cls, file: Input, **options: Unpack[LoadOptions]) -> Self:
         """A DL4J model with new weights, from the JSON of its configuration."""
+        _cuda.load_wheels(options.get("device"))
         return cls(_native.Model.load(opened(file), True, **options))
 
     @property
@@ -154,20 +157,18 @@ class Model:
     @property
     def class_names(self) -> list[str] | None:
         """Those that it was saved with, in the order of its scores."""
-        shape = next(iter(self.outputs.values()), TensorInfo(None, None)).shape or ()
-        counts = (max(size, 2) for size in shape[1:] if size)
-        return next(filter(None, map(self._native.class_names, counts)), None)
+        return self._native.class_names()
 
-    def predict(self, x: Inputs, mask: Masks = None, **options: Unpack[RunOptions]) -> Array:
+    def run(self, x: Inputs, mask: Masks = None, **options: Unpack[RunOptions]) -> Array:
         """Its only output. The `mask` of a DL4J model's input is 0 where there is only padding."""
-        result: Array = _only(self._run(self._native.predict, x, mask, options), "predict")
+        result: Array = _only(self._run(self._native.run_all, x, mask, options), "run")
         return result
 
-    def predict_all(
+    def run_all(
         self, x: Inputs, mask: Masks = None, **options: Unpack[RunOptions]
     ) -> dict[str, Array]:
-        """As `predict`, for each of its outputs or of those that are fetched."""
-        return dict(self._run(self._native.predict, x, mask, options))
+        """As `run`, for each of its outputs or of those that are fetched."""
+        return dict(self._run(self._native.run_all, x, mask, options))
 
     def top(
         self, x: Inputs, count: int = 1, mask: Masks = None, **options: Unpack[RunOptions]
@@ -223,7 +224,7 @@ class Model:
         parameters: Mapping[str, ArrayLike] | None = None,
         resize: Mapping[str, int] | None = None,
         normalizer: Normalizer | None = None,
-        class_names: Sequence[str] | None = None,
+        class_names: ClassNames | None = None,
         restart: bool = False,
         **tuning: Unpack[Tuning],
     ) -> Self:
@@ -237,11 +238,11 @@ class Model:
         return type(self)(self._native.edited(**native_options(changes)))
 
     def save(self, file: Output) -> None:
-        """Writes it in its own format, or as `to_onnx` does if the extension is ".onnx"."""
+        """Writes it in its own format. `save_onnx` exports it."""
         extension = pathlib.Path(file).suffix.lower() if isinstance(file, str | os.PathLike) else ""
         kind, start = _EXTENSIONS.get(extension, (self.format, b""))
         if extension == ".onnx":
-            self.to_onnx(file)
+            raise ValueError("save keeps the model's own format; save_onnx exports it")
         elif self._weights is not None:
             raise NotImplementedError("this Keras model came in two files; copy those instead")
         elif kind != self.format or (start and not self._native.save(None).startswith(start)):
@@ -251,26 +252,28 @@ class Model:
         else:
             write(file, self._native.save)
 
-    def to_onnx(
+    def save_onnx(
         self,
         file: Output,
         *,
         normalize: bool | None = None,
         normalizer: Normalizer | None = None,
         fetch: Names | None = None,
-        input_shapes: Mapping[str, Sequence[int | None]] | None = None,
-        masks: Names | None = None,
+        class_names: ClassNames | None = None,
+        input_shape: Mapping[str, Sequence[int | None]] | None = None,
+        mask: Names | None = None,
         state: bool = False,
     ) -> None:
-        """Writes an ONNX model that computes in float32 what `predict` would.
+        """Writes an ONNX model that computes in float32 what `run` would.
 
-        A DL4J model gets further inputs for the `masks` of the inputs that are named, and with
-        `state` for that of its recurrent layers.
+        Its metadata has any `class_names` as a JSON list. A DL4J model gets a further input for the
+        mask of each input that `mask` names, and with `state` for that of its recurrent layers.
         """
         options = {"normalize": normalize, "normalizer": normalizer, "fetch": fetch}
-        options = native_options(options) | {"masks": masks, "state": state}
-        shapes = dict(input_shapes or {})
-        write(file, lambda path: self._native.to_onnx(path, input_shapes=shapes, **options))
+        options = native_options(options) | {"mask": mask, "state": state}
+        options |= with_class_names({"class_names": class_names})
+        shapes = dict(input_shape or {})
+        write(file, lambda path: self._native.save_onnx(path, input_shape=shapes, **options))
 
     def __repr__(self) -> str:
         return f"<nd4rs.Model of {self.format}, with the inputs {list(self.inputs)}>"
@@ -336,7 +339,6 @@ class Model:
         )
 
     def _fit(self, x: Any, y: Any, validation: Any, options: dict[str, Any]) -> list[Progress]:
-        tuning = {name: options.pop(name, None) for name in Tuning.__annotations__}
         on_step, on_epoch = options.pop("on_step", None), options.pop("on_epoch", None)
         history: list[Progress] = []
 
@@ -349,7 +351,6 @@ class Model:
             pair = validation if isinstance(validation, tuple | list) else (validation, None)
             options["validation"] = self._source(*pair)
         options["on_step"] = on_step and (lambda *fields: on_step(Progress(*fields)))
-        is_tuned = any(value is not None for value in tuning.values())
-        start = self._native.edited(**tuning) if is_tuned else self._native
-        start.fit(self._source(x, y), self._replace, on_epoch=end_epoch, **native_options(options))
+        options |= {"on_epoch": end_epoch}
+        self._native.fit(self._source(x, y), self._replace, **native_options(options))
         return history

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 Path = str | os.PathLike[str]
 Names = str | int | Sequence[str | int]
+ClassNames = Sequence[str] | Path
+"""A list, a text file with one on each line, or a folder with a folder for each class."""
 Separator = Literal[",", ";", "\t", "|", " "]
 Task = Literal["classification", "multi-label", "regression"]
 
@@ -55,7 +57,7 @@ class SourceOptions(ReadOptions, total=False):
     """A table or an array with a row for each example, or a folder with a table for each."""
     classes: int | None
     """Makes labels that are numbers one-hot."""
-    class_names: Sequence[str] | None
+    class_names: ClassNames | None
     size: tuple[int, int] | None
     """The height and the width to which pictures are resized."""
     colors: Literal["bgr", "rgb", "grey"] | None
@@ -87,9 +89,7 @@ class LoadOptions(Limits, total=False):
     weights: Path | None
     """The weights of a DL4J configuration or a Keras architecture."""
     saved_by: str | None
-    """The release of DL4J that saved it, such as "beta7", if the file does not show that."""
-    keras_version: str | None
-    """The same for Keras, such as "3.16"."""
+    """The release that saved it, if the file does not show that: DL4J's "beta7", Keras's "3.16"."""
     network: str | None
     """Which network to take from a Java object that holds several."""
     format: str | None
@@ -109,7 +109,7 @@ class RunOptions(TypedDict, total=False):
     fetch: Names | None
     """Gives the results of these layers or tensors instead of the outputs."""
     batch_size: int | None
-    class_names: Sequence[str] | None
+    class_names: ClassNames | None
     """The classes in the order of the scores, instead of any that the model has."""
     allow_elements: int | None
     """Lets a result have this many elements, where the usual bound refuses it."""
@@ -133,6 +133,9 @@ class FitOptions(RunOptions, Tuning, total=False):
 
     epochs: int | None
     """The default is 1."""
+    new_head: bool | None
+    """First gives the model a new last layer for the classes of the examples. Only that layer
+    learns, unless `freeze`, `freeze_up_to` or `unfreeze` is given."""
     seed: int | None
     """Shuffles by this instead of the model's."""
     standardize: bool | None

@@ -109,7 +109,7 @@ class _Estimator(BaseEstimator):
     def _outputs(self, x: ArrayLike) -> Array:
         check_is_fitted(self)
         normalize = (self.standardize and self.epochs != 0) or self.normalize
-        return self.model_.predict(self._validated(x, reset=False), normalize=normalize)
+        return self.model_.run(self._validated(x, reset=False), normalize=normalize)
 
 
 class Classifier(ClassifierMixin, _Estimator):

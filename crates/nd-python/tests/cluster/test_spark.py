@@ -116,39 +116,37 @@ def test_with_no_cluster_named_spark_starts_locally_and_the_docs_run(tmp_path):
 
 def test_dl4js_files_give_dl4js_results(spark):
     model = Model.load(JOBS / "digits.zip")
-    scored = nd4rs.spark.predict(model, JOBS / "batches", normalize=False)
+    scored = nd4rs.spark.run(model, JOBS / "batches", normalize=False)
     assert scored.columns == ["features", "labels", "prediction"]
     close(column(scored, "prediction"), scores("batches", 10), atol=1e-5)
-    alone = nd4rs.spark.predict(model, JOBS / "batches", keep=[], normalize=False)
+    alone = nd4rs.spark.run(model, JOBS / "batches", keep=[], normalize=False)
     assert alone.columns == ["prediction"]
     same(column(alone, "prediction"), column(scored, "prediction"))
     evaluation = nd4rs.spark.evaluate(model, JOBS / "batches", normalize=False)
     assert evaluation.confusion.ravel().tolist() == EXPECTED["batches"]["confusion"]
     with pytest.raises(ValueError, match="normalize=True"):
-        nd4rs.spark.predict(model, JOBS / "batches")
+        nd4rs.spark.run(model, JOBS / "batches")
 
 
 def test_a_table_is_scored_as_on_one_machine(spark):
     model, (x, species) = Model.load(JOBS / "flowers.zip"), flowers()
     table = spark.read.csv(str(JOBS / "flowers.csv"), header=True, inferSchema=True)
     vectors = VectorAssembler(inputCols=table.columns[:4], outputCol="features").transform(table)
-    close(
-        column(nd4rs.spark.predict(model, vectors), "prediction"), scores("flowers", 3), atol=1e-5
-    )
+    close(column(nd4rs.spark.run(model, vectors), "prediction"), scores("flowers", 3), atol=1e-5)
     merged = nd4rs.spark.evaluate(model, vectors.repartition(60), labels="species")
     assert str(merged) == str(model.evaluate(x, species))
     some = sql.when(sql.col("species") != "poppy", sql.array(*table.columns[:4]))
-    rows = nd4rs.spark.predict(model, table, features=some).collect()
+    rows = nd4rs.spark.run(model, table, features=some).collect()
     assert [row.prediction is None for row in rows] == (species == "poppy").tolist()
-    assert nd4rs.spark.predict(model, vectors.limit(0)).collect() == []
+    assert nd4rs.spark.run(model, vectors.limit(0)).collect() == []
 
 
 def test_sequences_of_any_length_and_several_inputs(spark, tmp_path):
     model, rng = Model.load(JOBS / "waves.zip"), np.random.default_rng(0)
     waves = [rng.normal(size=(2, steps)).astype("f4") for steps in (3, 3, 5, 1)]
     frame = spark.createDataFrame([(it.tolist(),) for it in waves], "features array<array<float>>")
-    for row, wave in zip(nd4rs.spark.predict(model, frame).collect(), waves, strict=True):
-        close(row.prediction, model.predict(wave[None])[0], atol=1e-6)
+    for row, wave in zip(nd4rs.spark.run(model, frame).collect(), waves, strict=True):
+        close(row.prediction, model.run(wave[None])[0], atol=1e-6)
     nd4rs.spark.write(frame.coalesce(1), tmp_path / "waves")
     assert column(nd4rs.spark.read(tmp_path / "waves"), "features_mask").sum(1).tolist() == [
         3,
@@ -162,13 +160,13 @@ def test_sequences_of_any_length_and_several_inputs(spark, tmp_path):
     (tmp_path / "multi").mkdir()
     MultiDataSet(inputs).save(tmp_path / "multi/mds_0a_0.bin")
     close(
-        column(nd4rs.spark.predict(graph, tmp_path / "multi"), "prediction"),
+        column(nd4rs.spark.run(graph, tmp_path / "multi"), "prediction"),
         case["output_0"],
         atol=1e-6,
     )
     ragged = spark.createDataFrame([([[1.0], [2.0, 3.0]],)], ["features"])
     with pytest.raises(ValueError, match="differ in length"):
-        nd4rs.spark.predict(model, ragged)
+        nd4rs.spark.run(model, ragged)
 
 
 @pytest.mark.parametrize(
@@ -322,14 +320,14 @@ def test_a_model_is_prepared_once_for_each_worker_and_keeps_to_its_core(spark, t
 
         def predict(self, x, mask=None, **options):
             before = psutil.Process().num_threads()
-            result = super().predict(x, mask, **options)
+            result = super().run(x, mask, **options)
             assert len(x) == 1 or psutil.Process().num_threads() <= before
             return result
 
     model = Logging.load(JOBS / "digits.zip")
     frame = frame_of(spark, 8, features=np.zeros((512, 784), "f4"))
     for _ in range(2):
-        assert len(column(nd4rs.spark.predict(model, frame, normalize=True), "prediction")) == 512
+        assert len(column(nd4rs.spark.run(model, frame, normalize=True), "prediction")) == 512
     loads = log.read_text().splitlines()
     # There were 16 tasks.
     assert len(loads) == len(set(loads)) <= 4
@@ -368,9 +366,9 @@ def test_nulls_give_nulls_and_no_column_is_lost(spark):
     cells = sql.array(*["a"] * 4)
     vectors = sql.when(sql.col("a").isNotNull(), array_to_vector(cells))
     for features in (cells, vectors):
-        scored = nd4rs.spark.predict(model, frame, features=features, column="scores").collect()
+        scored = nd4rs.spark.run(model, frame, features=features, column="scores").collect()
         assert [row.scores is None for row in scored] == [False, True, False]
     with pytest.raises(ValueError, match="already"):
-        nd4rs.spark.predict(model, frame, features=cells)
+        nd4rs.spark.run(model, frame, features=cells)
     with pytest.raises(ValueError, match=r"functions\.array"):
-        nd4rs.spark.predict(model, frame, features=["a"] * 4, column="scores")
+        nd4rs.spark.run(model, frame, features=["a"] * 4, column="scores")

@@ -141,7 +141,7 @@ impl AnyFile {
             self.format == Some(ModelFormat::Dl4j) || self.content == Some(Format::Configuration);
         if !is_dl4j && self.model()?.as_dl4j().is_none() {
             return Err(within(
-                error!(Unsupported, "only a DL4J model can be trained"),
+                error!(Unsupported, "only a DL4J model can be changed or trained"),
                 &self.name,
             ));
         }
@@ -265,7 +265,7 @@ impl AnyFile {
     #[cfg(feature = "dl4j")]
     pub(super) fn loader(&self) -> nd_dl4j::Loader {
         let Options { loader, weights, limits, .. } = &self.options;
-        let loader = weights.iter().fold(loader.clone(), nd_dl4j::Loader::parameters);
+        let loader = weights.iter().fold(loader.clone(), nd_dl4j::Loader::weights);
         limits.iter().copied().fold(loader, nd_dl4j::Loader::limits)
     }
 

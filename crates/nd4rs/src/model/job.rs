@@ -11,7 +11,7 @@ use super::feed::{Values, assign};
 use super::form::Form;
 use super::{AnyRunner, FrontEnd, Loaded, ModelFormat};
 use crate::cnn::Channels;
-use crate::data::{MultiDataSet, Normalizer};
+use crate::data::MultiDataSet;
 use crate::{Error, NdArray, Result, s};
 
 pub(super) struct Job<'a> {
@@ -113,13 +113,7 @@ impl<'a> Job<'a> {
     pub fn choose_normalizer(&mut self, are_pictures: bool) -> Result<()> {
         let AnyRunner { model, normalizes, ref mut normalizer, front_end, .. } = self.settings;
         let FrontEnd { normalize, no_normalize, unit_pixels, .. } = front_end;
-        let own: Result<Option<&Normalizer>> = match &model.loaded {
-            #[cfg(feature = "dl4j")]
-            Loaded::Dl4j(model) => model.normalizer(),
-            #[allow(unreachable_patterns)]
-            _ => Ok(None),
-        };
-        let chosen = match (own, normalizes) {
+        let chosen = match (model.normalizer(), normalizes) {
             (_, Some(false)) => Ok(None),
             _ if normalizer.is_some() => return Ok(()),
             (Ok(None), None) => Ok(None),

@@ -52,8 +52,7 @@ impl AnyFile {
     pub(super) fn load_keras(&mut self) -> Result<Loaded> {
         let loader = nd_keras::Loader::new().limits(self.limits());
         let loader = self.options.weights.iter().fold(loader, nd_keras::Loader::weights);
-        let loader =
-            self.options.keras_version.iter().fold(loader, nd_keras::Loader::keras_version);
+        let loader = self.options.keras_version.iter().fold(loader, nd_keras::Loader::saved_by);
         let model = loader.read(self.stream()?)?;
         self.notices.extend_from_slice(model.notices());
         Ok(AnyGraph::Keras(model).into())

@@ -11,9 +11,7 @@
 //!     println!("{name}: {info}");
 //! }
 //!
-//! let results = model.runner().input(NdArray::load("images.bin")?).normalize(true).run()?;
-//! let (name, scores) = &results[0];
-//! assert_eq!(name, "5");
+//! let scores = model.runner().input(NdArray::load("images.bin")?).normalize(true).run()?;
 //! assert_eq!(scores.argmax(1)?.to_vec::<usize>()?, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]);
 //! # Ok::<(), nd4rs::Error>(())
 //! ```
@@ -51,6 +49,8 @@ mod top;
 use std::path::Path;
 use std::sync::Arc;
 
+#[cfg(feature = "dl4j")]
+use nd_core::{bail, error};
 #[cfg(not(any(feature = "keras", feature = "samediff", feature = "tensorflow")))]
 pub use nd_dl4j::TensorInfo;
 #[cfg(any(feature = "samediff", feature = "tensorflow"))]
@@ -65,7 +65,7 @@ pub use nd_keras::TensorInfo;
 pub use self::feed::Feed;
 pub use self::file::{AnyFile, ModelFormat};
 #[cfg(feature = "dl4j")]
-pub use self::fit::{Ending, Existing, FitOptions, Fitted, Progress};
+pub use self::fit::{Ending, FitOptions, Fitted, Progress};
 #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
 use self::graph::{AnyGraph, Programs};
 #[cfg(feature = "onnx")]
@@ -74,6 +74,7 @@ pub use self::options::Options;
 pub use self::runner::{AnyRunner, FrontEnd, Predictions};
 pub use self::summary::Summary;
 pub use self::top::{Guess, Ranking};
+use crate::data::Normalizer;
 use crate::{Device, Error, NdArray, Precision, Result};
 
 type Arrays = Vec<(String, NdArray)>;
@@ -191,6 +192,62 @@ impl AnyModel {
         Ok(all)
     }
 
+    /// The normalizer that it was saved with. Only a DL4J model has one.
+    ///
+    /// # Errors
+    /// If there is one that only Java can read.
+    pub fn normalizer(&self) -> Result<Option<&Normalizer>> {
+        #[cfg(feature = "dl4j")]
+        if let Some(model) = self.as_dl4j() {
+            return model.normalizer();
+        }
+        Ok(None)
+    }
+
+    /// The names that it was saved with for the classes of its first output, in the order of the
+    /// scores. Only a DL4J model has them.
+    pub fn class_names(&self) -> Option<&[String]> {
+        #[cfg(feature = "dl4j")]
+        if let Some(model) = self.as_dl4j() {
+            let shape = model.outputs().into_iter().next()?.shape?;
+            return class_counts(&shape).find_map(|count| model.saved().class_names(count));
+        }
+        None
+    }
+
+    /// A copy of this DL4J model, to change or to train in a loop of your own.
+    ///
+    /// # Errors
+    /// As [`Draft::from_saved`](nd_dl4j::Draft::from_saved). Also if it is of another format.
+    #[cfg(feature = "dl4j")]
+    pub fn draft(&self) -> Result<nd_dl4j::Draft> {
+        let foreign = || error!(Unsupported, "only a DL4J model can be changed or trained");
+        let draft = self
+            .as_dl4j()
+            .ok_or_else(foreign)
+            .and_then(|it| nd_dl4j::Draft::from_saved(it.saved()));
+        draft.map_err(|error| within(error, &self.name))
+    }
+
+    /// Writes this DL4J model as a zip that DL4J opens, whole or not at all.
+    ///
+    /// # Errors
+    /// As [`SavedModel::save`](nd_dl4j::SavedModel::save). Also if it is of another format, or the
+    /// extension is `.onnx`, which is for `save_onnx`.
+    #[cfg(feature = "dl4j")]
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        let is_onnx = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("onnx"));
+        match self.as_dl4j().filter(|_| !is_onnx) {
+            Some(model) => model.saved().save(path),
+            None => bail!(
+                Unsupported,
+                "{}: save writes only a DL4J model, as a zip; save_onnx exports any model",
+                path.display()
+            ),
+        }
+    }
+
     /// The same model on `device`.
     ///
     /// # Errors
@@ -230,7 +287,7 @@ impl AnyModel {
     }
 
     /// [Runs](AnyRunner::run) it on these inputs, with no other setting.
-    pub fn run(&self, inputs: impl IntoIterator<Item: Into<Feed>>) -> Result<Arrays> {
+    pub fn run(&self, inputs: impl IntoIterator<Item: Into<Feed>>) -> Result<NdArray> {
         inputs.into_iter().fold(self.runner(), AnyRunner::input).run()
     }
 
@@ -281,6 +338,12 @@ impl From<nd_dl4j::Model> for AnyModel {
         let notices = model.saved().notices().into();
         Self { loaded: Loaded::Dl4j(model), format: ModelFormat::Dl4j, name: None, notices }
     }
+}
+
+/// How many classes a result of this shape may score. One score stands for two.
+#[cfg(any(feature = "dl4j", feature = "onnx"))]
+fn class_counts(shape: &[Option<usize>]) -> impl Iterator<Item = usize> {
+    shape.iter().skip(1).flatten().map(|&size| size.max(2))
 }
 
 fn named(names: &[String], mut infos: Vec<TensorInfo>) -> Vec<(String, TensorInfo)> {

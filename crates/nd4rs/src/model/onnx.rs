@@ -5,10 +5,10 @@ mod scaling;
 use std::path::Path;
 
 use nd_core::{bail, error};
-use nd_onnx::Port;
+use nd_onnx::{Graph, Port};
 
 use super::job::Job;
-use super::{AnyModel, AnyRunner, Loaded};
+use super::{AnyModel, AnyRunner, Loaded, class_counts};
 use crate::{ErrorKind, Result};
 
 /// The inputs that an ONNX model gets besides the usual ones, and their shapes.
@@ -19,7 +19,7 @@ use crate::{ErrorKind, Result};
 ///
 /// # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/models/letters"))?;
 /// let model = AnyModel::load("lstm.zip")?;
-/// let stepping = model.runner().to_onnx(&OnnxOptions::new().state(true))?;
+/// let stepping = model.runner().onnx(OnnxOptions::new().state(true)).to_onnx()?;
 /// assert_ne!(stepping, model.to_onnx()?);
 /// # Ok::<(), nd4rs::Error>(())
 /// ```
@@ -51,7 +51,11 @@ impl OnnxOptions {
     }
 
     /// Gives an input or a mask this shape, in which `None` is an open size.
-    pub fn shape(mut self, input: impl Into<String>, sizes: impl Into<Vec<Option<usize>>>) -> Self {
+    pub fn input_shape(
+        mut self,
+        input: impl Into<String>,
+        sizes: impl Into<Vec<Option<usize>>>,
+    ) -> Self {
         self.shapes.push((input.into(), sizes.into()));
         self
     }
@@ -60,31 +64,37 @@ impl OnnxOptions {
 impl AnyModel {
     /// The bytes of an ONNX file. [`AnyRunner::to_onnx`] has the settings and the errors.
     pub fn to_onnx(&self) -> Result<Vec<u8>> {
-        self.runner().to_onnx(&OnnxOptions::new())
+        self.runner().to_onnx()
     }
 
     /// Writes [that file](Self::to_onnx), whole or not at all.
     pub fn save_onnx(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.runner().save_onnx(path, &OnnxOptions::new())
+        self.runner().save_onnx(path)
     }
 }
 
 impl AnyRunner<'_> {
+    /// Gives the ONNX model further inputs, or other shapes. Needs the `onnx` feature.
+    pub fn onnx(self, options: OnnxOptions) -> Self {
+        Self { onnx: options, ..self }
+    }
+
     /// The bytes of an ONNX file that computes in `f32` what [`run`](Self::run) would. It heeds
     /// [`fetch`](Self::fetch), [`normalize`](Self::normalize) and [`normalizer`](Self::normalizer).
+    /// Any [class names](Self::class_names) go into its metadata, as a JSON list under `class_names`.
     /// Needs the `onnx` feature.
     ///
     /// # Errors
     /// One error lists the layers that have no ONNX form. Also if an input's rank is unknown, the
     /// model has a normalizer and `normalize` was not called, or the file would reach 2 GiB.
-    pub fn to_onnx(self, options: &OnnxOptions) -> Result<Vec<u8>> {
+    pub fn to_onnx(self) -> Result<Vec<u8>> {
         let (model, front_end) = (self.model, self.front_end);
         if !(self.inputs.is_empty() && self.masks.is_empty()) {
             bail!(Value, "an export takes no {} or {}", front_end.input, front_end.mask);
         }
         let mut job = Job::new(self)?;
         job.choose_normalizer(false)?;
-        let exported = job.export(options).map_err(|error| match error.kind() {
+        let exported = job.export().map_err(|error| match error.kind() {
             ErrorKind::Shape => error!(Shape, "{error}; {} sets an input's shape", front_end.shape),
             _ => error,
         });
@@ -92,15 +102,15 @@ impl AnyRunner<'_> {
     }
 
     /// Writes [that file](Self::to_onnx), whole or not at all.
-    pub fn save_onnx(self, path: impl AsRef<Path>, options: &OnnxOptions) -> Result<()> {
-        let bytes = self.to_onnx(options)?;
+    pub fn save_onnx(self, path: impl AsRef<Path>) -> Result<()> {
+        let bytes = self.to_onnx()?;
         nd_io::write_file(path, |file| Ok(file.write_all(&bytes)?))
     }
 }
 
 impl Job<'_> {
-    fn export(&self, options: &OnnxOptions) -> Result<Vec<u8>> {
-        let OnnxOptions { masked, has_state, shapes } = options;
+    fn export(&self) -> Result<Vec<u8>> {
+        let OnnxOptions { masked, has_state, shapes } = &self.settings.onnx;
         let ports = |names: &[String]| Vec::from_iter(names.iter().map(Port::new));
         match &self.settings.model.loaded {
             #[cfg(feature = "dl4j")]
@@ -109,7 +119,7 @@ impl Job<'_> {
                 let it = model.portable(nd_dl4j::Request { fetched, masked, has_state, shapes })?;
                 let (mut inputs, mut outputs) = (ports(&it.inputs), ports(&it.outputs));
                 self.add_scalings(&it.graph, &it.places, &mut inputs, &mut outputs)?;
-                nd_onnx::export(&it.graph, &inputs, &outputs)
+                self.encode(&it.graph, &inputs, &outputs)
             }
             #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(programs) => {
@@ -141,8 +151,25 @@ impl Job<'_> {
                 let needed = (0..inputs.len()).filter(|&it| readers.count(graph.inputs[it]) > 0);
                 let places = Vec::from_iter(needed.map(|place| (place, None)));
                 self.add_scalings(graph, &places, &mut inputs, &mut outputs)?;
-                nd_onnx::export(graph, &inputs, &outputs)
+                self.encode(graph, &inputs, &outputs)
             }
         }
+    }
+
+    /// The file, with the names of the classes if the first result scores them.
+    fn encode(&self, graph: &Graph, inputs: &[Port], outputs: &[Port]) -> Result<Vec<u8>> {
+        let AnyRunner { model, class_names: given, .. } = &self.settings;
+        let mut names =
+            model.class_names().filter(|_| self.output_number(&self.outputs[0]) == Some(0));
+        if !given.is_empty() {
+            let shape = graph.fact(graph.outputs[0]).info().shape.unwrap_or_default();
+            let counts = Vec::from_iter(class_counts(&shape));
+            if let Some(&count) = counts.first().filter(|_| !counts.contains(&given.len())) {
+                self.class_names(count)?;
+            }
+            names = Some(given);
+        }
+        let json = names.map(|it| serde_json::Value::from(it).to_string());
+        nd_onnx::export(graph, inputs, outputs, json.map(|it| ("class_names", it)).as_slice())
     }
 }

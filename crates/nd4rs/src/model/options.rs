@@ -68,13 +68,30 @@ impl Options {
         self
     }
 
-    /// The [version of Keras](nd_keras::Loader::keras_version) that saved a model, such as `3.16`.
-    #[cfg(feature = "keras")]
-    pub fn keras_version(self, version: impl Into<String>) -> Self {
-        Self { keras_version: Some(version.into()), ..self }
+    /// The release that saved a model, for a file that does not show it: one of DL4J such as `beta7`
+    /// or `M1.1`, or one of Keras such as `3.16`.
+    ///
+    /// # Errors
+    /// If it is neither.
+    #[cfg(any(feature = "dl4j", feature = "keras"))]
+    pub fn saved_by(self, release: &str) -> Result<Self> {
+        #[cfg(feature = "keras")]
+        if ["1.1", "1.2", "2.", "3."].iter().any(|start| release.starts_with(start)) {
+            return Ok(Self { keras_version: Some(release.into()), ..self });
+        }
+        #[cfg(feature = "dl4j")]
+        return Ok(Self { loader: self.loader.saved_by(release.parse()?), ..self });
+        #[cfg(not(feature = "dl4j"))]
+        nd_core::bail!(Value, "{release:?} is no release of Keras")
     }
 
-    /// Loads a DL4J model with this loader.
+    /// [Which network](nd_dl4j::Loader::network) to take from a Java object that holds several.
+    #[cfg(feature = "dl4j")]
+    pub fn network(self, path: impl Into<String>) -> Self {
+        Self { loader: self.loader.network(path), ..self }
+    }
+
+    /// Loads a DL4J model with this loader. Call it before `saved_by` and `network`, which change it.
     #[cfg(feature = "dl4j")]
     pub fn loader(self, loader: nd_dl4j::Loader) -> Self {
         Self { loader, ..self }

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use nd_core::bail;
+
 use super::job::Job;
 use super::{AnyModel, Arrays, Feed};
 use crate::data::{MultiDataSet, Normalizer, Task};
@@ -23,6 +25,8 @@ pub struct AnyRunner<'a> {
     pub(super) allowed: usize,
     pub(super) class_names: Vec<String>,
     pub(super) task: Option<Task>,
+    #[cfg(feature = "onnx")]
+    pub(super) onnx: super::OnnxOptions,
     pub(super) front_end: &'a FrontEnd,
     pub(super) on_notice: Box<dyn Fn(&str) + Send + Sync + 'a>,
     pub(super) on_progress: Box<dyn Fn(usize, f64) + Send + Sync + 'a>,
@@ -57,7 +61,10 @@ pub struct FrontEnd {
     pub columns: &'static str,
     pub task: &'static str,
     pub resume: &'static str,
-    pub replace: &'static str,
+    pub overwrite: &'static str,
+    pub new_head: &'static str,
+    pub unfreeze: &'static str,
+    pub class_names: &'static str,
     pub shape: &'static str,
 }
 
@@ -68,17 +75,20 @@ const RUST: FrontEnd = FrontEnd {
     normalize: ".normalize(true)",
     no_normalize: ".normalize(false)",
     unit_pixels: ".normalizer(Normalizer::image(0.0, 1.0, 8))",
-    size: "DataSource::picture_size",
-    blue_first: "DataSource::red_first(false)",
-    grey: "DataSource::picture_channels(1)",
+    size: "DataSource::size",
+    blue_first: "DataSource::colors(Colors::Bgr)",
+    grey: "DataSource::colors(Colors::Grey)",
     row_sequences: "DataSource::sequences(false)",
     label: "DataSource::label",
     labels_from: "DataSource::labels_from",
     columns: "delimited::Options::columns",
     task: ".task()",
-    resume: "Existing::Resume",
-    replace: "Existing::Replace",
-    shape: "OnnxOptions::shape",
+    resume: ".resume(true)",
+    overwrite: ".overwrite(true)",
+    new_head: ".new_head(true)",
+    unfreeze: ".unfreeze(true)",
+    class_names: ".class_names()",
+    shape: "OnnxOptions::input_shape",
 };
 
 impl AnyModel {
@@ -95,6 +105,8 @@ impl AnyModel {
             allowed: 0,
             class_names: Vec::new(),
             task: None,
+            #[cfg(feature = "onnx")]
+            onnx: super::OnnxOptions::new(),
             front_end: &RUST,
             on_notice: Box::new(|_| ()),
             on_progress: Box::new(|_, _| ()),
@@ -173,6 +185,21 @@ impl<'a> AnyRunner<'a> {
         Self { front_end, ..self }
     }
 
+    /// Gives the only result.
+    ///
+    /// # Errors
+    /// As [`run_all`](Self::run_all). Also if there are several results.
+    pub fn run(self) -> Result<NdArray> {
+        let fetch = self.front_end.fetch;
+        match <[_; 1]>::try_from(self.run_all()?) {
+            Ok([(_, only)]) => Ok(only),
+            Err(all) => {
+                let names = Vec::from_iter(all.into_iter().map(|it| it.0));
+                bail!(Value, "the results are {names:?}; choose one with {fetch}, or use run_all")
+            }
+        }
+    }
+
     /// Gives each result with its name, on the CPU. Inputs are cast to the model's dtypes, and
     /// examples run in batches unless one could change the result of another. The results of shorter
     /// sequences are padded with zeros.
@@ -181,7 +208,7 @@ impl<'a> AnyRunner<'a> {
     /// If an input is missing, unreadable or does not fit, a name is unknown, or an op is not
     /// supported. Also if [`normalize`](Self::normalize) is needed or has no normalizer to apply, a
     /// graph is given a mask, or a batch size is given and batches could change a result.
-    pub fn run(self) -> Result<Arrays> {
+    pub fn run_all(self) -> Result<Arrays> {
         #[cfg(feature = "dl4j")]
         if let Some((model, input)) = self.as_plain_call() {
             let names = self.model.output_names().iter().cloned();
@@ -224,7 +251,7 @@ impl<'a> AnyRunner<'a> {
         is_plain.then_some((model, input))
     }
 
-    /// As [`run`](Self::run), but hands over each batch as it is done, so that memory does not grow
+    /// As [`run_all`](Self::run_all), but hands over each batch as it is done, so that memory does not grow
     /// with the files. An error of `visit` ends the run.
     pub fn for_each<E: From<Error>>(
         self,

@@ -25,7 +25,7 @@ pub struct Ranking {
 #[non_exhaustive]
 pub struct Guess {
     /// The number of the class, from 0.
-    pub class: usize,
+    pub number: usize,
     /// Its name, or else its number.
     pub name: String,
     /// What the model gave for it.
@@ -86,7 +86,7 @@ impl AnyRunner<'_> {
                 order.sort_unstable_by(falling);
                 let guess = |&class: &usize| {
                     let name = names.get(class).cloned().unwrap_or_else(|| class.to_string());
-                    Guess { class, name, score: row[class] }
+                    Guess { number: class, name, score: row[class] }
                 };
                 visit(Ranking { file: files.next(), guesses: order.iter().map(guess).collect() })?;
             }

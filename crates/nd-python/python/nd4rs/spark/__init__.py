@@ -5,7 +5,7 @@ be installed on the executors too.
 """
 
 from ._files import read, write
-from ._predicting import predict
+from ._predicting import run
 from ._scoring import evaluate, min_max, standardize
 from ._session import session
 from ._source import DataSets
@@ -16,8 +16,8 @@ __all__ = [
     "evaluate",
     "fit",
     "min_max",
-    "predict",
     "read",
+    "run",
     "session",
     "standardize",
     "write",

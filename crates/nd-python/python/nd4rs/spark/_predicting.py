@@ -25,7 +25,7 @@ from ._source import Reader, schema_of
 from ._workers import Shipment
 
 
-def predict(
+def run(
     model: Model,
     data: Data,
     *,
@@ -56,7 +56,7 @@ class _Predictor:
     def results(self, model: Model, columns: Any) -> Iterator[tuple[int, Array | None]]:
         for count, named in runs(self.names, columns):
             is_null = any(it is None and "_mask" not in name for name, it in named.items())
-            result = None if is_null else model.predict(data_set(named), **self.options)
+            result = None if is_null else model.run(data_set(named), **self.options)
             if result is not None and result.shape[:1] != (count,):
                 raise ValueError(f"the model gives the shape {result.shape} for {count} rows")
             yield count, result

@@ -5,7 +5,7 @@ from functools import reduce
 from typing import Any, Unpack
 
 from .. import _native
-from .._data import AnySet
+from .._data import AnySet, with_class_names
 from .._evaluation import Evaluation
 from .._model import Model
 from .._normalizer import Normalizer, summarize
@@ -27,7 +27,9 @@ def evaluate(
 ) -> Evaluation:
     """As `Model.evaluate`. Each partition is scored where it lies, and the counts are merged."""
     examples = partitioned(data, features=features, labels=labels)
-    options["class_names"] = examples.class_names(model, options.get("class_names"))
+    options["class_names"] = examples.class_names(
+        model, with_class_names(options).get("class_names")
+    )
     shipment, names = Shipment.of(model, examples.context), examples.label_names or []
 
     def of_partition(sets: Iterator[AnySet]) -> Evaluation | None:
@@ -38,7 +40,7 @@ def evaluate(
         return first and reduce(_merge, scores, first)
 
     # What is wrong with the options shows here, and not wrapped in a failure of Spark's.
-    model.predict(examples.first(), **options)
+    model.run(examples.first(), **options)
     parts: list[Evaluation] = [it for it in examples.of_partitions(of_partition) if it]
     return reduce(_merge, parts)
 

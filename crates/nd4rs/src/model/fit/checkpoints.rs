@@ -5,11 +5,11 @@ use std::path::{self, Path, PathBuf};
 use nd_core::bail;
 use nd_dl4j::{Draft, Loader};
 
-use super::Existing;
+use super::FitOptions;
 use crate::model::FrontEnd;
 use crate::{Error, Result};
 
-/// See [`FitOptions::save_to`](super::FitOptions::save_to).
+/// See [`FitOptions::output`].
 pub(super) struct Checkpoints {
     pub kept: PathBuf,
     pub last: PathBuf,
@@ -20,14 +20,20 @@ pub(super) struct Checkpoints {
 
 impl Checkpoints {
     /// Fails now if they could not be written later, or if that would lose a file.
-    pub fn new(path: &Path, existing: Existing, rank: usize, front_end: &FrontEnd) -> Result<Self> {
+    pub fn new(options: &FitOptions, front_end: &FrontEnd) -> Result<Option<Self>> {
+        let FrontEnd { resume, overwrite, .. } = front_end;
+        let path = match (&options.output, options.resumes, options.overwrites) {
+            (None, false, false) => return Ok(None),
+            (None, ..) => bail!(Value, "{resume} and {overwrite} need an output"),
+            (_, true, true) => bail!(Value, "add {resume} or {overwrite}, not both"),
+            (Some(path), ..) => path.as_path(),
+        };
         let [last, interrupted] = ["last.zip", "interrupted.zip"].map(|it| path.with_extension(it));
-        let FrontEnd { resume, replace, .. } = front_end;
         for path in [path, &last, &interrupted] {
             if path.exists() && !path.is_file() {
                 bail!(Value, "{}: is no file, so it cannot hold a checkpoint", path.display());
-            } else if path.exists() && existing == Existing::Refuse {
-                bail!(Value, "{}: exists; add {resume} to go on, or {replace}", path.display());
+            } else if path.exists() && !options.resumes && !options.overwrites {
+                bail!(Value, "{}: exists; add {resume} to go on, or {overwrite}", path.display());
             }
         }
         let probe = || {
@@ -35,13 +41,8 @@ impl Checkpoints {
             tempfile::tempfile_in(folder)
         };
         probe().map_err(|error| Error::from(error).within(path.display()))?;
-        Ok(Self {
-            kept: path.into(),
-            last,
-            interrupted,
-            resumes: existing == Existing::Resume,
-            rank,
-        })
+        let (resumes, rank) = (options.resumes, options.rank());
+        Ok(Some(Self { kept: path.into(), last, interrupted, resumes, rank }))
     }
 
     /// Of several ranks only the first writes, since all have the same model.

@@ -11,6 +11,7 @@ use nd_dl4j::config::Layer;
 use super::labels::raw;
 use crate::cnn::Channels;
 use crate::data::{DataSet, MultiDataSet, Normalizer, rebatch};
+use crate::model::FrontEnd;
 use crate::model::job::Job;
 use crate::model::sources::Opened;
 use crate::random::Rng;
@@ -34,6 +35,26 @@ impl Examples {
     /// Lists a source. The job's normalizer must be chosen before it is [settled](Self::settle).
     pub fn list(job: &Job, source: &DataSource) -> Result<Opened> {
         job.open(source, 0, job.forms(&[0])?.remove(0))
+    }
+
+    /// The classes that the caller or a source's labels name, whatever the model scores.
+    pub fn own_classes(job: &Job, source: &DataSource) -> Result<Vec<String>> {
+        if !job.settings.class_names.is_empty() {
+            return Ok(job.settings.class_names.clone());
+        }
+        let mut source = Self::list(job, source)?;
+        source.demands.is_unlabelled = false;
+        let stream = source.restart()?.stream;
+        let names =
+            [stream.class_names(), stream.label_names()].into_iter().find(|it| it.len() > 1);
+        names.map(Vec::from).ok_or_else(|| {
+            let FrontEnd { label, class_names, .. } = job.settings.front_end;
+            error!(
+                NotFound,
+                "a new head needs two or more classes; give each a folder, name a table's column of \
+                 words with {label}, or name numbered classes with {class_names}"
+            )
+        })
     }
 
     /// Finds the classes, and checks that the model takes the first examples and their labels.

@@ -6,34 +6,35 @@ mod labels;
 mod options;
 mod replicas;
 mod session;
+mod tuning;
 
 use std::mem;
 
 use nd_core::{bail, error};
 use nd_data::{Content, DataSource};
-use nd_dl4j::{Draft, Trainer};
+use nd_dl4j::Trainer;
 
 use self::checkpoints::Checkpoints;
 use self::examples::Examples;
-pub use self::options::{Ending, Existing, FitOptions, Fitted, Progress};
+pub use self::options::{Ending, FitOptions, Fitted, Progress};
 use self::session::Session;
-use super::AnyRunner;
 use super::feed::Values;
 use super::job::Job;
-use crate::Result;
+use super::{AnyModel, AnyRunner};
 use crate::data::{MultiDataSet, Normalizer};
+use crate::{Error, ErrorKind, Result};
 
 impl AnyRunner<'_> {
     /// Trains a copy of a DL4J model on its only input, which is a source that has labels.
     /// Needs the `dl4j` feature.
     ///
     /// ```
-    /// # use nd4rs::{model::FitOptions, prelude::*};
+    /// # use nd4rs::prelude::*;
     /// # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/jobs"))?;
     /// let model = AnyModel::load("flowers.zip")?;
     /// let flowers = DataSource::new("flowers.csv").label("species");
     /// let fitted = model.runner().input(flowers).fit(FitOptions::epochs(3))?;
-    /// assert_eq!(fitted.draft.config().epochs, model.as_dl4j().unwrap().config().epochs + 3);
+    /// assert_ne!(fitted.model.parameters()?, model.parameters()?);
     /// # Ok::<(), nd4rs::Error>(())
     /// ```
     ///
@@ -67,9 +68,7 @@ impl AnyRunner<'_> {
     fn train(mut self, options: &mut FitOptions<'_>) -> Result<Fitted> {
         let (model, front_end, size) = (self.model, self.front_end, self.batch_size.take());
         let named = |error| super::within(error, &model.name);
-        let Some(saved) = model.as_dl4j().map(|model| model.saved()) else {
-            return Err(named(error!(Unsupported, "only a DL4J model can be trained")));
-        };
+        let mut draft = model.draft()?;
         if !self.fetched.is_empty() {
             bail!(
                 Value,
@@ -79,17 +78,23 @@ impl AnyRunner<'_> {
         } else if options.patience.is_some() && options.validation.is_none() {
             bail!(Value, "stopping early needs a validation set");
         }
-        let files = options
-            .output
-            .as_ref()
-            .map(|(path, it)| Checkpoints::new(path, *it, options.rank(), front_end));
-        let (files, mut draft) = (files.transpose()?, Draft::from_saved(saved).map_err(named)?);
-        Trainer::new(draft.clone()).map_err(named)?;
+        let files = Checkpoints::new(options, front_end)?;
 
+        let headed;
         let mut job = Job::new(self)?;
+        let source = only_source(&mut job)?;
+        if options.tuning.has_new_head {
+            job.settings.class_names = Examples::own_classes(&job, &source)?;
+        }
+        options.tuning.apply(&mut draft, &job).map_err(named)?;
+        Trainer::new(draft.clone()).map_err(named)?;
         draft.notices().iter().filter(|it| !model.notices.contains(it)).for_each(|it| job.note(it));
-        let source = only_source(&mut job).and_then(|it| Examples::list(&job, &it))?;
-        let own = saved.normalizer().ok().flatten();
+        if options.tuning.has_new_head {
+            headed = AnyModel::from(draft.model()?).to(model.device())?;
+            job.settings.model = &headed;
+        }
+        let source = Examples::list(&job, &source)?;
+        let own = job.settings.model.normalizer().ok().flatten();
         if options.standardizes && own.is_some_and(Normalizer::scales_labels) {
             let advice = format!("so keep it with {}", front_end.normalize);
             return Err(named(error!(Value, "its normalizer scales the labels too, {advice}")));
@@ -98,7 +103,15 @@ impl AnyRunner<'_> {
         }
         let are_pictures = source.is_of(Content::Pictures);
         job.choose_normalizer(are_pictures)?;
-        let mut examples = Examples::settle(&job, source, size)?;
+        let explain = |error: Error| {
+            let is_of_classes =
+                error.kind() == ErrorKind::Value && error.to_string().contains(" classes");
+            match is_of_classes && !options.tuning.has_new_head {
+                true => error!(Value, "{error}; for other classes, add {}", front_end.new_head),
+                false => error,
+            }
+        };
+        let mut examples = Examples::settle(&job, source, size).map_err(explain)?;
         if options.standardizes {
             job.settings.normalizer = Some(options.standardizer(examples.summary(&job)?)?);
         }
@@ -120,8 +133,8 @@ impl AnyRunner<'_> {
         }
         let names = Some(&job.settings.class_names[..]).filter(|it| !it.is_empty());
         let names = names.unwrap_or(examples.label_names()).to_vec();
-        if !names.is_empty() && saved.class_names(names.len()) != Some(&names) {
-            draft.set_label_names(&names);
+        if !names.is_empty() && job.settings.model.class_names() != Some(&names) {
+            draft.set_class_names(&names);
         }
         let validation = options.validation.as_ref();
         let validation = validation.map(|it| examples.alike(&job, it, size, &names));

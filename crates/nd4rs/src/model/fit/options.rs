@@ -5,7 +5,11 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use nd_data::DataSource;
+use nd_dl4j::build::{Object, Value};
 use nd_dl4j::{Draft, GradientSharing};
+
+use super::tuning::Tuning;
+use crate::model::AnyModel;
 
 /// How [`AnyRunner::fit`](crate::model::AnyRunner::fit) trains.
 #[must_use]
@@ -16,7 +20,10 @@ pub struct FitOptions<'a> {
     pub(super) standardizes: bool,
     pub(super) validation: Option<DataSource>,
     pub(super) patience: Option<usize>,
-    pub(super) output: Option<(PathBuf, Existing)>,
+    pub(super) output: Option<PathBuf>,
+    pub(super) resumes: bool,
+    pub(super) overwrites: bool,
+    pub(super) tuning: Tuning,
     #[cfg(feature = "tensorflow")]
     pub(super) events: Option<PathBuf>,
     pub(super) interrupt: Option<&'a AtomicBool>,
@@ -24,19 +31,6 @@ pub struct FitOptions<'a> {
     pub(super) on_step: Box<dyn FnMut(&Progress) + 'a>,
     pub(super) on_model: Box<dyn FnMut(&Draft) + 'a>,
     pub(super) on_epoch: Box<dyn FnMut(&Progress) + 'a>,
-}
-
-/// What to do if the file for the checkpoints exists already.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Existing {
-    /// Fail before any training.
-    Refuse,
-    /// Replace it when the first epoch ends.
-    Replace,
-    /// Go on from it, until the epochs that were asked for are done. The result has the bits that an
-    /// unbroken run gives.
-    Resume,
 }
 
 /// How far training has come.
@@ -80,7 +74,7 @@ pub enum Ending {
 #[non_exhaustive]
 pub struct Fitted {
     /// The model at the end, or with [`patience`](FitOptions::patience) after its best epoch.
-    pub draft: Draft,
+    pub model: AnyModel,
     /// Why it ended.
     pub ending: Ending,
     /// The file that holds that model, if one does.
@@ -97,6 +91,9 @@ impl<'a> FitOptions<'a> {
             validation: None,
             patience: None,
             output: None,
+            resumes: false,
+            overwrites: false,
+            tuning: Tuning::default(),
             #[cfg(feature = "tensorflow")]
             events: None,
             interrupt: None,
@@ -107,14 +104,55 @@ impl<'a> FitOptions<'a> {
         }
     }
 
+    /// Gives the model a new head for the classes of the examples: its last layer with weights starts
+    /// afresh, with an output for each class. The activation and the loss stay, and epochs count from 0.
+    ///
+    /// All that leads to the head is frozen, unless [`freeze`](Self::freeze),
+    /// [`freeze_up_to`](Self::freeze_up_to) or [`unfreeze`](Self::unfreeze) says what learns.
+    #[doc(alias = "TransferLearning")]
+    pub fn new_head(mut self, has_new_head: bool) -> Self {
+        self.tuning.has_new_head = has_new_head;
+        self
+    }
+
+    /// Keeps this layer as it is. Call it again for each further one.
+    pub fn freeze(mut self, layer: impl Into<String>) -> Self {
+        self.tuning.frozen.push(layer.into());
+        self
+    }
+
+    /// Keeps this layer and all that leads to it as they are.
+    pub fn freeze_up_to(mut self, layer: impl Into<String>) -> Self {
+        self.tuning.last_frozen.push(layer.into());
+        self
+    }
+
+    /// First lets the layers that are frozen in the model learn again.
+    pub fn unfreeze(mut self, unfreezes: bool) -> Self {
+        self.tuning.unfreezes = unfreezes;
+        self
+    }
+
+    /// Uses this [updater](nd_dl4j::build::updater) instead of the model's.
+    pub fn updater(mut self, updater: Object) -> Self {
+        self.tuning.updater = Some(updater);
+        self
+    }
+
+    /// Uses this number or [schedule](nd_dl4j::build::schedule) instead of the updater's rate.
+    pub fn learning_rate(mut self, rate: impl Into<Value>) -> Self {
+        self.tuning.learning_rate = Some(rate.into());
+        self
+    }
+
     /// Shuffles by this seed, instead of the configuration's.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed: Some(seed), ..self }
     }
 
     /// First fits a normalizer that standardizes the features. It takes the place of any other.
-    pub fn standardize(self) -> Self {
-        Self { standardizes: true, ..self }
+    pub fn standardize(self, standardizes: bool) -> Self {
+        Self { standardizes, ..self }
     }
 
     /// Scores the model on these examples after each epoch.
@@ -135,8 +173,21 @@ impl<'a> FitOptions<'a> {
     /// | `out.zip` | After the last whole epoch, or with patience after the best |
     /// | `out.last.zip` | With patience, after the last whole epoch |
     /// | `out.interrupted.zip` | Where it was interrupted within an epoch |
-    pub fn save_to(self, path: impl Into<PathBuf>, existing: Existing) -> Self {
-        Self { output: Some((path.into(), existing)), ..self }
+    ///
+    /// If one exists already, training needs [`resume`](Self::resume) or [`overwrite`](Self::overwrite).
+    pub fn output(self, path: impl Into<PathBuf>) -> Self {
+        Self { output: Some(path.into()), ..self }
+    }
+
+    /// If the output exists, goes on from it until the epochs that were asked for are done. The result
+    /// has the bits that an unbroken run gives.
+    pub fn resume(self, resumes: bool) -> Self {
+        Self { resumes, ..self }
+    }
+
+    /// If the output exists, replaces it when the first epoch ends.
+    pub fn overwrite(self, overwrites: bool) -> Self {
+        Self { overwrites, ..self }
     }
 
     /// Logs the losses and the accuracy for TensorBoard, to a new file in this folder. Needs the
@@ -158,7 +209,7 @@ impl<'a> FitOptions<'a> {
     /// Trains as one of several ranks. Each has the same model and options, and its own share of the
     /// examples and of the validation set. The losses and the counts of examples are those of all.
     ///
-    /// Rank 0 writes the events and the [checkpoints](Self::save_to). With those, each rank keeps its
+    /// Rank 0 writes the events and the [checkpoints](Self::output). With those, each rank keeps its
     /// updater's state and its residual in a folder `out.ranks`, which the ranks need not share.
     pub fn sharing(self, sharing: GradientSharing<'a>) -> Self {
         Self { sharing: Some(sharing), ..self }

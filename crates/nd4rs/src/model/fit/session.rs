@@ -102,7 +102,11 @@ impl Session<'_, '_, '_> {
             self.report(&progress)?;
         };
         let draft = best.map_or_else(|| trainer.draft().clone(), |(_, best)| best);
-        Ok(Fitted { draft, ending, path: path.cloned() })
+        Ok(Fitted {
+            model: AnyModel::from(draft.model()?).to(device)?,
+            ending,
+            path: path.cloned(),
+        })
     }
 
     /// One pass over the examples, in the `order` of this seed. It also tells whether it came to the end.

@@ -1,4 +1,4 @@
-//! `nd4rs eval`: how well a model does on examples that have labels.
+//! `nd4rs evaluate`: how well a model does on examples that have labels.
 
 use std::io::Write;
 use std::num::NonZeroUsize;
@@ -56,7 +56,7 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
     if let Some(drawing) = &args.confusion {
         confusion::check_format(drawing)?;
         let others = [args.model.as_path()].into_iter().chain(args.labels_from.as_deref());
-        let others = others.chain(args.reading.params.as_deref());
+        let others = others.chain(args.reading.weights.as_deref());
         args.running.check_output(drawing, paths.iter().copied().chain(others))?;
     }
     let is_piped = args.labels_from.as_deref().is_some_and(crate::input::is_standard);

@@ -1,0 +1,78 @@
+//! What training changes in a model before the first step.
+
+use nd_core::{bail, error};
+use nd_dl4j::Draft;
+use nd_dl4j::build::{Object, Value};
+use nd_dl4j::config::{Activation, Config, Kind, Node};
+
+use crate::model::job::Job;
+use crate::{NdArray, Result};
+
+/// The part of [`FitOptions`](super::FitOptions) that says which layers learn, and how fast.
+#[derive(Default)]
+pub(super) struct Tuning {
+    pub has_new_head: bool,
+    pub unfreezes: bool,
+    pub frozen: Vec<String>,
+    pub last_frozen: Vec<String>,
+    pub updater: Option<Object>,
+    pub learning_rate: Option<Value>,
+}
+
+impl Tuning {
+    /// A new head gets an output for each of the job's class names.
+    pub fn apply(&self, draft: &mut Draft, job: &Job) -> Result<()> {
+        let is_frozen = |node: &Node| matches!(node.layer.kind, Kind::Frozen { .. });
+        let only_head_learns = self.has_new_head
+            && !self.unfreezes
+            && self.frozen.is_empty()
+            && self.last_frozen.is_empty();
+        if self.unfreezes {
+            draft.unfreeze()?;
+        } else if !only_head_learns && draft.config().nodes.iter().any(is_frozen) {
+            let unfreeze = job.settings.front_end.unfreeze;
+            job.note(&format!(
+                "the model has frozen layers, which stay as they are; {unfreeze} lets them learn"
+            ));
+        }
+        let mut last_frozen = self.last_frozen.clone();
+        if self.has_new_head {
+            let Node { name, inputs, layer, .. } = head(draft.config())?.clone();
+            draft.resize(&name, job.settings.class_names.len())?;
+            // Trained features can be large, so random weights would start out sure and wrong.
+            // Under a ReLU, though, zeros would never learn.
+            if matches!(layer.activation, Activation::Softmax | Activation::Sigmoid) {
+                let key = format!("{name}_W");
+                let zeros = draft.parameter(&key).ok().map(NdArray::zeros_like).transpose()?;
+                zeros.iter().try_for_each(|zeros| draft.set_parameter(&key, zeros))?;
+            }
+            draft.restart()?;
+            let is_layer = |name: &String| !draft.config().inputs.contains(name);
+            last_frozen.extend(inputs.into_iter().filter(|it| only_head_learns && is_layer(it)));
+        }
+        if let Some(updater) = &self.updater {
+            draft.set_updater(updater.clone())?;
+        }
+        if let Some(rate) = &self.learning_rate {
+            draft.set_learning_rate(rate.clone())?;
+        }
+        last_frozen.iter().try_for_each(|name| draft.freeze_up_to(name))?;
+        if self.frozen.is_empty() { Ok(()) } else { draft.freeze(&self.frozen) }
+    }
+}
+
+/// The layer that sets the number of scores. Pooling, an activation or a loss may follow it.
+fn head(config: &Config) -> Result<&Node> {
+    let mut names = &config.outputs;
+    loop {
+        let [name] = &names[..] else {
+            bail!(Value, "a new head replaces one layer, but the scores come from {names:?}");
+        };
+        let node = config.node(name).ok_or_else(|| error!(Value, "no layer has weights"))?;
+        let layer = node.layer.inner().unwrap_or(&node.layer);
+        if layer.parameter_count() != Some(0) && !matches!(layer.kind, Kind::BatchNorm { .. }) {
+            return Ok(node);
+        }
+        names = &node.inputs;
+    }
+}
