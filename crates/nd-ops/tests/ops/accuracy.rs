@@ -94,12 +94,18 @@ fn check_unary((op, bound, reference): (UnaryOp, f64, Reference), x: &NdArray) -
     let (inputs, dtype, mut worst) = (widened(x), x.dtype(), 0f64);
     let exact: Vec<f64> = inputs.iter().map(|&x| reference(x)).collect();
     let bound = if dtype == DType::F64 && bound > 0.0 { bound + 1.0 } else { bound };
+    let mut checked = Vec::new();
     at_every_level(|level| {
-        for (i, result) in widened(&x.apply(op).unwrap()).into_iter().enumerate() {
-            let error = error(result, exact[i], dtype) - slack(op, inputs[i], dtype);
+        let results = widened(&x.apply(op).unwrap());
+        // Most results have the bits of the level before, and the whole sweep has 2^32 of them.
+        let is_new =
+            |&i: &usize| checked.get(i).map(|&it| f64::to_bits(it)) != Some(results[i].to_bits());
+        for i in (0..results.len()).filter(is_new) {
+            let error = error(results[i], exact[i], dtype) - slack(op, inputs[i], dtype);
             assert!(error <= bound, "{op}({:e}) is {error} ULP off at {level}", inputs[i]);
             worst = worst.max(error);
         }
+        checked = results;
     });
     worst
 }
@@ -120,14 +126,14 @@ fn check_binary(a: &NdArray, b: &NdArray) {
 
 /// Checks every `step`-th bit pattern.
 fn sweep_f32(step: usize) {
-    const BLOCK: u64 = 1 << 24;
+    // So many inputs stay in the cache.
+    let block = step << 13;
     for function in BOUNDS {
-        let check_block = |start: u64| {
-            let bits = (start..start + BLOCK).step_by(step);
-            let inputs: Vec<f32> = bits.map(|bits| f32::from_bits(bits as u32)).collect();
-            check_unary(function, &inputs.into())
+        let check_block = |start: u32| {
+            let bits = (start..=u32::MAX).step_by(step).take(block / step);
+            check_unary(function, &Vec::from_iter(bits.map(f32::from_bits)).into())
         };
-        let worst = (0..1 << 32).step_by(BLOCK as usize).map(check_block).fold(0.0, f64::max);
+        let worst = (0..=u32::MAX).step_by(block).map(check_block).fold(0.0, f64::max);
         println!("{}: at most {worst:.2} ULP", function.0);
     }
 }

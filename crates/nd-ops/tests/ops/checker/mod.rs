@@ -113,5 +113,6 @@ pub fn ulp(value: f64, dtype: DType) -> f64 {
         _ => return 0.0,
     };
     let exponent = (value.abs().to_bits() >> 52) as i32 - 1023;
-    2f64.powi(exponent.max(least_exponent)) / 2f64.powi(digits)
+    let power = |exponent: i32| f64::from_bits(((exponent + 1023) as u64) << 52);
+    power(exponent.max(least_exponent)) * power(-digits)
 }
