@@ -318,7 +318,7 @@ def test_a_model_is_prepared_once_for_each_worker_and_keeps_to_its_core(spark, t
             with log.open("a") as lines:
                 print("loaded", os.getpid(), file=lines)
 
-        def predict(self, x, mask=None, **options):
+        def run(self, x, mask=None, **options):
             before = psutil.Process().num_threads()
             result = super().run(x, mask, **options)
             assert len(x) == 1 or psutil.Process().num_threads() <= before

@@ -1,13 +1,13 @@
 """Training by parameter averaging."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Unpack
 
 from .. import _native
-from .._data import AnySet
+from .._data import AnySet, with_class_names
 from .._model import Model, Progress, native_options
 from .._normalizer import Normalizer
-from ..options import Tuning
+from ..options import ClassNames, Tuning
 from . import _rounds, _scoring
 from ._averaging import average, check_heap
 from ._columns import Columns
@@ -29,7 +29,7 @@ def fit(
     normalize: bool | None = None,
     normalizer: Normalizer | None = None,
     standardize: bool = False,
-    class_names: Sequence[str] | None = None,
+    class_names: ClassNames | None = None,
     seed: int = 0,
     on_epoch: Callable[[Progress], object] | None = None,
     **tuning: Unpack[Tuning],
@@ -46,8 +46,9 @@ def fit(
     if min(it for it in (workers, averaging_frequency, batch_size) if it is not None) < 1:
         raise ValueError("workers, averaging_frequency and batch_size are at least 1")
     source = partitioned(data, features=features, labels=labels)
+    given = with_class_names({"class_names": class_names})["class_names"]
     names, workers = (
-        source.class_names(model, class_names),
+        source.class_names(model, given),
         workers or source.context.defaultParallelism,
     )
     if standardize:
