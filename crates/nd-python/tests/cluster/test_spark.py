@@ -90,15 +90,20 @@ def dying(frame, marker, victim):
     return frame.mapInArrow(run, frame.schema)
 
 
+def living(pid=None):
+    """The descendants of a process, without any that have ended but were not waited for."""
+    children = psutil.Process(pid).children(recursive=True)
+    return [it for it in children if it.status() != psutil.STATUS_ZOMBIE]
+
+
 def listeners(pid):
-    processes = psutil.Process(pid).children(recursive=True)
-    sockets = [it for process in processes for it in process.net_connections()]
+    sockets = [it for process in living(pid) for it in process.net_connections()]
     return {it.laddr.ip.removeprefix("::ffff:") for it in sockets if it.status == "LISTEN"}
 
 
 def test_two_executors_listen_only_on_loopback(spark):
     spark.range(100).repartition(4).rdd.count()
-    commands = [" ".join(it.cmdline()) for it in psutil.Process().children(recursive=True)]
+    commands = [" ".join(it.cmdline()) for it in living()]
     assert sum("CoarseGrainedExecutorBackend" in it for it in commands) == 2
     assert listeners(os.getpid()) <= {"127.0.0.1", "::1"}
 
@@ -293,9 +298,8 @@ def test_one_step_of_descent_each_round_equals_one_machine(spark):
 def test_training_learns_and_a_killed_executor_changes_no_bit(spark):
     def kill(progress):
         if progress.epoch == 1:
-            children = psutil.Process().children(recursive=True)
             next(
-                it for it in children if "CoarseGrainedExecutorBackend" in " ".join(it.cmdline())
+                it for it in living() if "CoarseGrainedExecutorBackend" in " ".join(it.cmdline())
             ).kill()
 
     (x, y), models = handwritten(), [mlp(64, 32, 10), mlp(64, 32, 10)]
