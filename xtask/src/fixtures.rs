@@ -2,21 +2,28 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::{self, Cursor};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use nd_ops::NdArray;
+use zip::ZipArchive;
 
 use crate::files;
+use crate::tensorflow::{TOLERANCE, largest_error};
 use crate::tools::{self, Release};
 
-/// The files of `fixtures/` that no program writes.
-const HANDWRITTEN: [&str; 3] = ["README.md", ".gitattributes", "pickles/version-1.pickle"];
-/// TensorFlow names and orders its functions anew in each run.
-const UNREPEATABLE: &str = "tensorflow/loops.zip";
+/// The files of `fixtures/` that are never regenerated.
+const KEPT: [&str; 4] =
+    ["README.md", ".gitattributes", "pickles/version-1.pickle", "version-1.zip"];
+/// Their programs compute in `f32`, where the last bits depend on the processor.
+const ROUNDED: [&str; 3] = ["keras/cases.zip", "models/M2.1.zip", "tensorflow"];
+/// TensorFlow names and orders the functions of these graphs anew in each run.
+const UNREPEATABLE: (&str, &str) = ("tensorflow/loops.zip", "graph.pb");
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Change nothing, and fail if any file differs from a regenerated one
+    /// Change nothing, and fail if any file differs from a regenerated one by more than rounding
     #[arg(long)]
     check: bool,
     /// Take only the word vectors
@@ -30,7 +37,8 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let fresh = tempfile::tempdir()?;
     let fresh = fresh.path();
-    let mut committed = files::root().join("fixtures");
+    let fixtures = files::root().join("fixtures");
+    let mut committed = fixtures.clone();
     if args.words {
         crate::words::generate(fresh)?;
         committed.push("words");
@@ -45,8 +53,18 @@ pub fn run(args: &Args) -> Result<()> {
 
     let stale = differences(fresh, &committed)?;
     if args.check {
-        let mut list: Vec<_> = stale.iter().map(|file| file.display().to_string()).collect();
-        list.retain(|file| Path::new(file) != Path::new(UNREPEATABLE));
+        let mut list = Vec::new();
+        for file in &stale {
+            let paths = [fresh.join(file), committed.join(file)];
+            let name = paths[1].strip_prefix(&fixtures)?;
+            let result = match paths.each_ref().map(fs::read) {
+                [Ok(a), Ok(b)] if ROUNDED.iter().any(|it| name.starts_with(it)) => {
+                    check_close(name, &a, &b)
+                }
+                _ => Err(anyhow::anyhow!("{}", name.display())),
+            };
+            list.extend(result.err().map(|fault| format!("{fault:#}")));
+        }
         ensure!(list.is_empty(), "`cargo xtask fixtures` would change:\n{}", list.join("\n"));
         println!("fixtures are up to date");
         return Ok(());
@@ -113,15 +131,66 @@ fn generate(out: &Path) -> Result<()> {
 fn differences(a: &Path, b: &Path) -> Result<BTreeSet<PathBuf>> {
     let mut names: BTreeSet<_> = files::below(a)?.into_iter().chain(files::below(b)?).collect();
     names.retain(|name| {
-        !HANDWRITTEN.iter().any(|handwritten| name == Path::new(handwritten))
+        !KEPT.iter().any(|kept| name == Path::new(kept))
             && fs::read(a.join(name)).ok() != fs::read(b.join(name)).ok()
     });
     Ok(names)
 }
 
+/// Checks that two files differ only in the rounding of their arrays of floats, through any zips.
+fn check_close(name: &Path, a: &[u8], b: &[u8]) -> Result<()> {
+    if a == b || (name.starts_with(UNREPEATABLE.0) && name.ends_with(UNREPEATABLE.1)) {
+        return Ok(());
+    }
+    if let [Ok(a), Ok(b)] = [a, b].map(entries) {
+        let names = |it: &[(String, Vec<u8>)]| Vec::from_iter(it.iter().map(|it| it.0.clone()));
+        ensure!(names(&a) == names(&b), "{}: the entries differ", name.display());
+        return a.iter().zip(&b).try_for_each(|(a, b)| check_close(&name.join(&a.0), &a.1, &b.1));
+    }
+    let compare = || {
+        let [a, b] = [a, b].map(|it| nd_io::Reader::new(it).array().map(NdArray::from));
+        let (a, b) = (a?, b?);
+        ensure!(a.dtype() == b.dtype() && a.dtype().is_float(), "not floats of one dtype");
+        largest_error(&[a], [&b], TOLERANCE).map(drop)
+    };
+    compare().with_context(|| name.display().to_string())
+}
+
+fn entries(zip: &[u8]) -> Result<Vec<(String, Vec<u8>)>> {
+    let mut zip = ZipArchive::new(Cursor::new(zip))?;
+    let indices = 0..zip.len();
+    let entry = |index| {
+        let (mut entry, mut bytes) = (zip.by_index(index)?, Vec::new());
+        io::copy(&mut entry, &mut bytes)?;
+        Ok((entry.name()?.into_owned(), bytes))
+    };
+    indices.map(entry).collect()
+}
+
 #[cfg(test)]
 mod tests {
+    use nd_ops::array;
+
     use super::*;
+
+    #[test]
+    fn only_the_rounding_of_floats_may_differ() -> Result<()> {
+        let folder = tempfile::tempdir()?;
+        let is_close = |a: (&str, NdArray), b: (&str, NdArray)| -> Result<bool> {
+            let path = folder.path().join("a.npz");
+            let [a, b] = [a, b].map(|it| -> Result<_> {
+                nd_io::save_all(&path, [it])?;
+                Ok(fs::read(&path)?)
+            });
+            Ok(check_close(&path, &a?, &b?).is_ok())
+        };
+        assert!(is_close(("x", array![1f32]), ("x", array![1f32.next_up()]))?);
+        assert!(!is_close(("x", array![1f32]), ("x", array![1.001f32]))?);
+        assert!(!is_close(("x", array![1f32]), ("y", array![1f32]))?);
+        assert!(!is_close(("x", array![1f32]), ("x", array![1f64]))?);
+        assert!(!is_close(("x", array![1_000_000]), ("x", array![1_000_001]))?);
+        Ok(())
+    }
 
     #[test]
     fn changed_missing_and_extra_files_differ() -> Result<()> {
