@@ -7,13 +7,13 @@ use nd_buffer::{Buffer, HostArray};
 use nd_core::{DType, Element, Error, ErrorKind, Order, Result, bail, error, with_type};
 
 use super::blocks::{Blocks, count_breaks, lines_past};
-use super::cell::is_missing;
+use super::cell::{Cell, is_missing};
 use super::decimal_marks::{check_agreement, plain};
 use super::header::Schema;
 use super::notices::{Kind, Notices};
 use super::plain_rows::{past_labels, plain_row};
 use super::record::{Content, Records, Row};
-use super::{DecimalMark, Options, sniff};
+use super::{DecimalMark, EmptyRows, Options, sniff};
 use crate::text::{Fault, LongIntegers, Number, push};
 
 const PIECE_BYTES: usize = 64 << 10;
@@ -29,6 +29,8 @@ struct Piece<T> {
     words: Words,
     long: LongIntegers,
     notices: Notices,
+    /// The first blank line of a single column, and how many values precede it.
+    blank: Option<(u64, usize)>,
 }
 
 pub(super) struct Parser {
@@ -41,6 +43,8 @@ pub(super) struct Parser {
     piece_bytes: usize,
     has_rows: bool,
     seen: Notices,
+    /// A blank line of a single column. It is an error once a value follows.
+    blank: Option<u64>,
 }
 
 impl Parser {
@@ -51,8 +55,8 @@ impl Parser {
         let has_words = schema.places.len() < schema.width || options.chosen().next().is_some();
         let content = if has_words { Content::Mixed } else { Content::Numbers };
         let (line, piece_bytes, seen) = (schema.line, PIECE_BYTES, Notices::default());
-        let (is_done, has_rows) = (false, false);
-        Ok(Self { schema, is_done, options, content, line, piece_bytes, has_rows, seen })
+        let (is_done, has_rows, blank) = (false, false, None);
+        Ok(Self { schema, is_done, options, content, line, piece_bytes, has_rows, seen, blank })
     }
 
     /// The rows of so many blocks of text, or of all that are left.
@@ -114,6 +118,13 @@ impl Parser {
                     }
                     piece => piece?,
                 };
+                let earlier = self.blank.map(|line| (line, 0));
+                if let Some((line, preceding)) = earlier.or(piece.blank) {
+                    if preceding < piece.values.len() {
+                        return Err(ambiguous_empty_row(line));
+                    }
+                    self.blank = Some(line);
+                }
                 self.seen.merge(piece.notices);
                 all.long.append(piece.long, count)?;
                 all.words.extend(piece.words.into_iter().map(|(at, word)| (count + at, word)));
@@ -164,8 +175,21 @@ impl Parser {
                 continue;
             }
             piece.values.truncate(count);
-            if records.advance()? && piece.notices.admit(&records.row) {
-                self.row(&records.row, &mut piece)?;
+            records.advance()?;
+            let row = &mut records.row;
+            match self.options.empty_rows {
+                _ if !self.schema.may_be_missing(row) => {}
+                Some(EmptyRows::Skip) => {}
+                Some(EmptyRows::Missing) => {
+                    row.cells.resize(width, Cell { text: b"".into(), is_quoted: false });
+                    self.row(row, &mut piece)?;
+                    continue;
+                }
+                None if width == 1 => _ = piece.blank.get_or_insert((row.line, count)),
+                None => return Err(ambiguous_empty_row(row.line)),
+            }
+            if piece.notices.admit(row) {
+                self.row(row, &mut piece)?;
                 takes_any_row |= self.has_points(&piece.notices);
             }
         }
@@ -212,4 +236,10 @@ impl Parser {
             _ => fault.about(cell),
         }
     }
+}
+
+/// A spreadsheet's gap and pandas' row of NaN are the same text, and a wrong guess shifts all later rows.
+fn ambiguous_empty_row(line: u64) -> Error {
+    let advice = "set the empty rows to skip or missing";
+    error!(Format, "line {line}: the empty row may be a gap or missing values; {advice}")
 }

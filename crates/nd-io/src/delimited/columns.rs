@@ -118,6 +118,7 @@ pub(super) fn schema(separator: Separator, rows: &[Row], options: &Options) -> R
     if let Some(header) = named {
         schema.notices.remove(header);
     }
+    schema.missing_from.take_if(|_| labels > 0);
     let skipped = if options.columns.is_empty() { labels } else { 0 };
     schema.notices.extend(header::skipped_labels(skipped).chain(notice));
     Ok(Schema { column_names, targets, ..schema })

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use nd_core::{Result, bail};
 
+use super::blocks::past_break;
 use super::cell::{Cell, is_missing, resembles_number};
 use super::decimal_marks::{check_separator, is_number, may_group_with_points};
 use super::record::Row;
@@ -20,6 +21,9 @@ pub(super) struct Schema {
     /// The line that the values start on, and how much of the sampled text is left there.
     pub(super) line: u64,
     pub(super) text_len: usize,
+    /// The line from which an empty row may be one of missing values. `None` if rows have labels,
+    /// since such a row would have one too.
+    pub(super) missing_from: Option<u64>,
     pub(super) may_group_with_points: bool,
     pub(super) column_names: Vec<String>,
     pub(super) notices: Vec<String>,
@@ -41,6 +45,11 @@ impl Schema {
             Some(row) if places.len() < width || values.is_empty() => row.end,
             _ => (values[0].start.len(), values[0].line),
         };
+        let missing_from = match above.last() {
+            Some(row) if header.is_some() => row.end.1,
+            None if width > 1 => 0,
+            _ => line,
+        };
         let notice = |(index, row): (usize, &Row)| match header.filter(|&at| at <= index) {
             None => format!("line {}: skipped the title {}", row.line, row.excerpt()),
             Some(at) if at == index => {
@@ -60,10 +69,19 @@ impl Schema {
             targets: Vec::new(),
             line,
             text_len,
+            missing_from: Some(missing_from),
             may_group_with_points,
             column_names,
             notices,
         }
+    }
+
+    /// Whether `row` is empty, and just as a row whose values are all missing would be written.
+    pub(super) fn may_be_missing(&self, row: &Row) -> bool {
+        let is_blank = past_break(row.start).is_some();
+        row.is_empty()
+            && (row.cells.len() == self.width || (self.width == 1 && is_blank))
+            && self.missing_from.is_some_and(|line| line <= row.line)
     }
 }
 
@@ -82,6 +100,20 @@ pub(super) fn schema(separator: Separator, rows: &[Row], options: &Options) -> R
     let Outline { width, labels, header, first, notice } = outline(separator, rows, options)?;
     let mut schema = Schema::new(separator, width, (labels..width).collect(), rows, header, first);
     schema.notices.extend(skipped_labels(labels).chain(notice));
+    schema.missing_from.take_if(|_| labels > 0);
+    // pandas' default header above integers. It cannot be refused, since nd4rs writes the same bytes
+    // for a matrix with that first row.
+    let counts_from = |row: &Row, start: usize| {
+        row.cells.iter().zip(start as i128..).all(|(cell, number)| cell.integer() == Some(number))
+    };
+    if let ([row, next, ..], None, None, 3..) = (&rows[first..], header, options.header, width)
+        && counts_from(row, 0)
+        && !counts_from(next, width)
+    {
+        let (line, text) = (row.line, row.excerpt());
+        let advice = "if it numbers the columns, set the header";
+        schema.notices.push(format!("line {line}: took {text} for values; {advice}"));
+    }
     Ok(schema)
 }
 
@@ -171,7 +203,10 @@ fn first_values(rows: &[Row]) -> Result<usize> {
         (is_usual && (are_many || are_all_floats))
             || (are_many && are_all_floats && below.len() > 1)
     });
-    if labels > 0 || (is_likely && numbers().any(Cell::is_float)) {
+    // nd4rs leaves no cell empty, so this is not a table of its own integers.
+    let mut values = below.iter().flat_map(|row| row.judged().iter().take(cells.len()));
+    let has_gaps = is_numbered && cells.len() > 1 && values.any(|cell| is_missing(&cell.text));
+    if labels > 0 || has_gaps || (is_likely && numbers().any(Cell::is_float)) {
         let (line, text) = (row.line, row.excerpt());
         bail!(Format, "line {line}: {text} may be column names or values; set the header");
     }

@@ -73,6 +73,16 @@ pub enum DecimalMark {
     Comma,
 }
 
+/// What a row without values means: one of nothing but separators, or a blank line in a single column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum EmptyRows {
+    /// It is a gap, as a spreadsheet leaves them.
+    Skip,
+    /// All its values are missing, as pandas and databases mean it.
+    Missing,
+}
+
 /// The values of delimited text, and all else that it held.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -92,6 +102,7 @@ pub struct Options {
     separator: Option<Separator>,
     decimal_mark: Option<DecimalMark>,
     header: Option<bool>,
+    empty_rows: Option<EmptyRows>,
     columns: Vec<String>,
     /// The columns that hold what a model is to predict.
     targets: Vec<String>,
@@ -122,6 +133,13 @@ impl Options {
     /// Says whether the first row holds column names or values. No title is looked for then.
     pub fn header(mut self, header: bool) -> Self {
         self.header = Some(header);
+        self
+    }
+
+    /// Says what an empty row among numbers means. Without this, one that could be a row of missing
+    /// values is an error.
+    pub fn empty_rows(mut self, meaning: EmptyRows) -> Self {
+        self.empty_rows = Some(meaning);
         self
     }
 
@@ -164,8 +182,9 @@ impl Options {
 
     /// Whether anything has been said of how a table is laid out.
     pub(crate) fn is_set(&self) -> bool {
-        let Self { separator, decimal_mark, header, columns, skip_lines, .. } = self;
+        let Self { separator, decimal_mark, header, empty_rows, columns, skip_lines, .. } = self;
         (separator, decimal_mark, header, skip_lines) != (&None, &None, &None, &0)
+            || empty_rows.is_some()
             || !columns.is_empty()
     }
 

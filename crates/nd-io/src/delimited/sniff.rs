@@ -31,11 +31,16 @@ pub(super) fn schema(blocks: &mut Blocks, options: &Options) -> Result<Schema> {
             let is_chosen = options.chosen().next().is_some();
             let find = if is_chosen { columns::schema } else { header::schema };
             let mut schema = find(separator, &rows, options)?;
-            let above = &text[..text.len() - schema.text_len];
+            let mut above = &text[..text.len() - schema.text_len];
             let mut records = Records::new(above, line, separator, Content::Numbers);
             let mut skipped = Notices::default();
             while !matches!(records.advance(), Ok(false)) {
-                skipped.admit(&records.row);
+                let row = &records.row;
+                if schema.may_be_missing(row) {
+                    (above, schema.line) = (&above[..above.len() - row.start.len()], row.line);
+                    break;
+                }
+                skipped.admit(row);
             }
             schema.notices.splice(..0, skipped.sentences());
             blocks.consume(above.len());

@@ -7,7 +7,7 @@ use nd_core::{Order, Result, bail, error};
 
 use super::blocks::Blocks;
 use super::record::{Content, Records, Row};
-use super::{Options, Separator, Table, sniff};
+use super::{EmptyRows, Options, Separator, Table, sniff};
 use crate::text::excerpt;
 
 pub(super) fn read(blocks: &mut Blocks, options: &Options) -> Result<Table> {
@@ -27,6 +27,7 @@ pub(super) fn read(blocks: &mut Blocks, options: &Options) -> Result<Table> {
         let row @ Row { cells, line, .. } = &records.row;
         match cells.len() {
             0 => continue,
+            _ if row.is_empty() && options.empty_rows == Some(EmptyRows::Skip) => continue,
             count if width == 0 => (width, places) = (count, (0..count).collect()),
             _ => row.check_width(width)?,
         }

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use insta::assert_snapshot;
 use nd_core::{DType, ErrorKind, Result};
 use nd_io::Limits;
-use nd_io::delimited::{self, DecimalMark, Options, Separator, Table};
+use nd_io::delimited::{self, DecimalMark, EmptyRows, Options, Separator, Table};
 
 use super::{array, errors, written};
 use crate::manifest::assert_same;
@@ -64,7 +64,8 @@ fn all_that_is_skipped_or_assumed_is_noted() {
         "1,5\n2,25",
         ",a\n0,NA\n1,",
     ];
-    let notices = texts.map(|text| read(text).unwrap().notices.join("\n"));
+    let options = Options::new().empty_rows(EmptyRows::Skip);
+    let notices = texts.map(|text| options.read(text.as_bytes()).unwrap().notices.join("\n"));
     assert_snapshot!(notices.join("\n\n"), @r##"
     line 1: skipped the comment "# by \u{1b}[1mme"
     line 2: skipped the title "Orchard"
@@ -199,7 +200,8 @@ fn chosen_columns_are_read_whatever_the_others_hold() -> Result<()> {
         "\"a\", \"b\",\n1.5, \"2\"\n3,4,,\n",
     ];
     for text in texts {
-        let table = Options::new().columns(["b", "a"]).read(text.as_bytes())?;
+        let table =
+            Options::new().columns(["b", "a"]).empty_rows(EmptyRows::Skip).read(text.as_bytes())?;
         assert_eq!(table.array, array(&[2.0, 1.5, 4.0, 3.0], &[2, 2]), "{text:?}");
         assert_eq!(table.column_names, ["b", "a"]);
     }
@@ -214,7 +216,7 @@ fn chosen_columns_are_read_whatever_the_others_hold() -> Result<()> {
 
 #[test]
 fn the_first_of_several_quoted_names_is_not_the_whole_header() -> Result<()> {
-    let options = Options::new().columns(["count"]);
+    let options = Options::new().columns(["count"]).empty_rows(EmptyRows::Skip);
     let text = "\"count\",\"size\"\n1,5\n,\n2,25\n".as_bytes();
     let table = options.read(text)?;
     assert_eq!(table.array, array(&[1.0, 2.0], &[2, 1]));

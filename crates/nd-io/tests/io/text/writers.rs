@@ -4,7 +4,7 @@
 use nd_buffer::HostArray;
 use nd_core::{DType, Result};
 use nd_io::Reader;
-use nd_io::delimited::{self, Options, Separator};
+use nd_io::delimited::{self, EmptyRows, Options, Separator};
 use proptest::prelude::*;
 
 use super::{array, written};
@@ -121,7 +121,7 @@ fn missing_values_are_nan() {
     let texts = [
         "a,b\n1.5,\n,20.0\n",
         "1.5,\n,20.0\n",
-        "a;b\n1,5;\n;\n;20\n;;\n",
+        "a;b\n1,5;\n\n;20\n;;\n",
         ",a,b\n0,\"1,5\",\n1,,\"20,0\"\n",
         "\"a\",\"b\"\n1.5,NA\nNA,20\n",
         "\"a\" \"b\"\n\"1\" 1.5 NA\n\"2\" NA 20\n",
@@ -144,6 +144,56 @@ fn missing_values_are_nan() {
     assert_loads(&["Na\n1.5\n", "1.5,\n"], &[[1.5]]);
     let error = Options::new().dtype(DType::I32).read(&b"1,2\n,4"[..]).unwrap_err();
     assert_eq!(error.to_string(), "line 2, column 1: a missing value needs a float; set the dtype");
+}
+
+/// What `to_csv(index=False)` writes for a row of NaN is also a spreadsheet's empty row.
+#[test]
+fn an_empty_row_in_doubt_needs_its_option() {
+    let read = |text: &str, meaning| Options::new().empty_rows(meaning).read(text.as_bytes());
+    for (text, line, gap) in [
+        ("a,b\n1.5,2.5\n,\n3.5,4.5\n", 3, 1),
+        ("a\tb\r\n1.5\t2.5\r\n\t\r\n3.5\t4.5\r\n", 3, 1),
+        ("\"a\",\"b\"\n1.5,2.5\n\"\",\"\"\n3.5,4.5\n", 3, 1),
+        ("a;b\n;\n1,5;2,5\n3,5;4,5\n", 2, 0),
+        ("a,b\n1.5,2.5\n3.5,4.5\n,\n", 4, 2),
+        (",\n1.5,2.5\n3.5,4.5\n", 1, 0),
+    ] {
+        assert_refused(&[text], line, "set the empty rows");
+        let mut rows = vec![[1.5, 2.5], [3.5, 4.5]];
+        let skipped = read(text, EmptyRows::Skip).unwrap().array;
+        assert_same(&skipped, &array(rows.as_flattened(), &[2, 2]), text);
+        rows.insert(gap, [NAN; 2]);
+        let kept = read(text, EmptyRows::Missing).unwrap().array;
+        assert_same(&kept, &array(rows.as_flattened(), &[3, 2]), text);
+    }
+    assert!(Options::new().columns(["b"]).read(&b"a,b\n,\nx,1\n"[..]).is_err());
+
+    // No row of missing values looks like these.
+    let certain = [
+        "Orchard,\n,\na,b\n1.5,2.5\n\n3.5,4.5\n",
+        ",a,b\n0,1.5,2.5\n,,\n1,3.5,4.5\n,,\n",
+        "a,b,\n1.5,2.5,\n,,\n3.5,4.5,\n",
+    ];
+    assert_loads(&certain, &[[1.5, 2.5], [3.5, 4.5]]);
+
+    assert_loads(&["a\n1.5\n  \n# x\n3.5\n"], &[[1.5], [3.5]]);
+
+    let column = "a\n1.5\n\n3.5\n";
+    assert_refused(&[column, "# x\n1.5\n\n3.5\n", "Orchard\na\n\n1.5\n"], 3, "set the empty rows");
+    let kept = read(column, EmptyRows::Missing).unwrap().array;
+    assert_same(&kept, &array(&[1.5, NAN, 3.5], &[3, 1]), column);
+    assert_eq!(read(column, EmptyRows::Skip).unwrap().array, array(&[1.5, 3.5], &[2, 1]));
+    // The value may be in a later block than the blank line.
+    assert_refused(&[&format!("1\n2\n{}3\n", "\n".repeat(3 << 20))], 3, "set the empty rows");
+}
+
+#[test]
+fn numbered_columns_above_integers_are_values_only_if_we_could_have_written_them() {
+    assert_refused(&["0,1,2\n5,,7\n8,9,10\n"], 1, "set the header");
+    let notices = |text: &str| delimited::read(text.as_bytes()).unwrap().notices;
+    let told = r#"line 1: took "0,1,2" for values; if it numbers the columns, set the header"#;
+    assert_eq!(notices("0,1,2\n5,6,7\n8,9,10\n"), [told]);
+    assert!(notices("0,1,2\n3,4,5\n").is_empty());
 }
 
 #[test]
