@@ -132,7 +132,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Takes only this part of each array. Of elements that are stored uncompressed, no more is
-    /// read than it needs. So a zip entry's checksum is not tested for a small part of a large one.
+    /// read than it needs. A zip's entry is read through, to test its checksum.
     pub fn slice(mut self, items: &[SliceItem]) -> Self {
         self.source.state.settings.slice = Some(items.into());
         self
@@ -249,7 +249,7 @@ impl<'a> Reader<'a> {
                 format = words::presume(source.peek(detect::HEAD_BYTES)?);
             }
             let catalog = walk(source, format, Wanted::All)?;
-            let mut read = match HostWordVectors::from_entries(catalog.loaded) {
+            let mut read = match HostWordVectors::among(&catalog.loaded) {
                 Err(error)
                     if catalog.info.format == Format::Zip
                         && error.kind() == ErrorKind::NotFound =>
@@ -259,7 +259,7 @@ impl<'a> Reader<'a> {
                         "{error}; if the zip has files of words, unpack the one to read"
                     )
                 }
-                read => read?,
+                read => read?.0,
             };
             let Info { notices, others, .. } = catalog.info;
             let skipped = others.iter().map(|it| format!("skipped {}: {}", it.name, it.reason));

@@ -78,14 +78,37 @@ impl HostWordVectors {
         })
     }
 
-    /// Takes the arrays named `words` and `vectors`. Each other one gets a [notice](Self::notices).
+    /// Takes the arrays named `words` and `vectors` without loss, as for saving them. Only DL4J's
+    /// weights for training are left out, with a [notice](Self::notices).
     ///
     /// # Errors
-    /// If one of the two is missing, or as [`new`](Self::new).
+    /// If one of the two is missing, there are other arrays, `f32` would round a value, or as
+    /// [`new`](Self::new).
     pub fn from_entries(
         entries: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<HostArray>)>,
     ) -> Result<Self> {
         let entries = Vec::from_iter(entries);
+        let (taken, others) = Self::among(&entries)?;
+        if let Some(name) = others.iter().find(|name| !name.starts_with("syn1")) {
+            bail!(
+                Value,
+                "word vectors have no place for the array {name}; leave it out, or use npz"
+            );
+        }
+        let given = entries.iter().find(|it| it.0.as_ref() == VECTORS).map(|it| it.1.as_ref());
+        if let Some(given) = given.filter(|it| it.dtype() != DType::F32) {
+            let is_rounded = |value: &f64| !value.is_nan() && f64::from(*value as f32) != *value;
+            if let Some(value) = given.cast(DType::F64)?.iter::<f64>()?.find(is_rounded) {
+                bail!(DType, "word vectors are f32, which rounds {value}; cast them, or use npz");
+            }
+        }
+        Ok(taken)
+    }
+
+    /// The word vectors among any arrays, and the names of the others, which get a notice.
+    pub(crate) fn among(
+        entries: &[(impl AsRef<str>, impl AsRef<HostArray>)],
+    ) -> Result<(Self, Vec<&str>)> {
         let names = || entries.iter().map(|(name, _)| name.as_ref());
         let [Some(words), Some(vectors)] =
             [WORDS, VECTORS].map(|wanted| names().position(|name| name == wanted))
@@ -99,10 +122,9 @@ impl HostWordVectors {
             ![WORDS, VECTORS].contains(&name.as_ref())
                 && array.as_ref() != entries[vectors].1.as_ref()
         });
-        taken
-            .notices
-            .extend(others.map(|(name, _)| format!("skipped the array {}", name.as_ref())));
-        Ok(taken)
+        let others = Vec::from_iter(others.map(|(name, _)| name.as_ref()));
+        taken.notices.extend(others.iter().map(|name| format!("skipped the array {name}")));
+        Ok((taken, others))
     }
 
     /// The words, as a vector of strings.

@@ -1,6 +1,8 @@
 //! Gathering words and their values as a file is read.
 
+use std::borrow::Cow;
 use std::mem;
+use std::str::Utf8Chunk;
 
 use nd_buffer::internal::reserve;
 use nd_buffer::{Buffer, HostArray};
@@ -66,10 +68,14 @@ impl Rows {
         self.words.len()
     }
 
-    /// word2vec cuts long words short, even within a character, so bad UTF-8 is no error.
+    /// word2vec cuts long words short, even within a character, so bad UTF-8 is no error. Such bytes
+    /// become escapes like `\xe9`, which keep different words different.
     pub(super) fn push_word(&mut self, word: &[u8]) -> Result<()> {
-        let text = String::from_utf8_lossy(word);
-        self.not_utf8 += usize::from(text.as_bytes() != word);
+        let escape = |it: Utf8Chunk| format!("{}{}", it.valid(), it.invalid().escape_ascii());
+        let text = str::from_utf8(word).map(Cow::from).unwrap_or_else(|_| {
+            self.not_utf8 += 1;
+            word.utf8_chunks().map(escape).collect()
+        });
         reserve(&mut self.words, 1)?;
         let mut owned = String::new();
         owned.try_reserve_exact(text.len()).map_err(|_| error!(OutOfMemory, "too many words"))?;
@@ -101,7 +107,13 @@ impl Rows {
         let (count, not_utf8) = (self.count(), self.not_utf8);
         let mut notices = Vec::new();
         if let Some(Counts { words, documents, .. }) = self.header {
-            if words != count {
+            if words > count {
+                bail!(
+                    Truncated,
+                    "the header counts {words} words, but the input ends after {count}; if it was \
+                     cut on purpose, correct the header"
+                );
+            } else if words < count {
                 notices.push(format!("the header counts {words} words, but there are {count}"));
             }
             if let Some(documents @ 1..) = documents {
@@ -112,7 +124,8 @@ impl Rows {
             notices.push(format!("skipped the marks that make {labels} of the words labels"));
         }
         if not_utf8 > 0 {
-            notices.push(format!("put U+FFFD for what is not UTF-8 in {not_utf8} of the words"));
+            notices
+                .push(format!("escaped the bytes that are not UTF-8 in {not_utf8} of the words"));
         }
         let values = match self.values {
             Values::Sized(buffer) => buffer.view(..self.len)?,

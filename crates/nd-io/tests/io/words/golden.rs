@@ -82,17 +82,12 @@ fn the_arrays_of_a_zip_keep_their_own_names_too() {
 }
 
 #[test]
-fn a_file_that_is_cut_anywhere_is_an_error_or_has_a_notice() {
+fn a_file_that_is_cut_anywhere_is_an_error() {
     for name in ["table.txt", "google.bin"] {
         let bytes = fixture(&format!("words/M2.1/{name}"));
         // Within the last value, text cannot show that digits are missing.
         for len in 6..bytes.len() - 21 {
-            if let Ok(read) = reader(&bytes[..len]).word_vectors() {
-                assert!(
-                    read.notices()[0].starts_with("the header counts 13 words"),
-                    "{name} {len}"
-                );
-            }
+            assert!(reader(&bytes[..len]).word_vectors().is_err(), "{name} {len}");
         }
     }
 }

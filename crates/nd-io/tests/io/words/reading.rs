@@ -3,6 +3,7 @@
 use std::io::{Cursor, Write};
 
 use nd_buffer::Buffer;
+use nd_core::ErrorKind;
 use nd_io::{Format, Reader};
 
 use super::{Rows, detected, rows_of};
@@ -50,8 +51,12 @@ fn a_wrong_count_is_told_and_costs_no_memory() {
             );
         }
         for bytes in [text, binary] {
-            let read =
-                Reader::from_buffer(Buffer::from_vec(bytes)).unwrap().word_vectors().unwrap();
+            let read = Reader::from_buffer(Buffer::from_vec(bytes)).unwrap().word_vectors();
+            if count > 2 {
+                assert_eq!(read.unwrap_err().kind(), ErrorKind::Truncated);
+                continue;
+            }
+            let read = read.unwrap();
             let told = format!("the header counts {count} words, but there are 2");
             assert_eq!((rows_of(&read), read.notices()), (pets(), &[told][..]));
         }
@@ -59,10 +64,11 @@ fn a_wrong_count_is_told_and_costs_no_memory() {
 }
 
 #[test]
-fn a_word_that_is_not_utf8_is_told() {
-    let (rows, notices) = detected(b"caf\xc3 1 2\n");
-    assert_eq!(rows, [("caf\u{fffd}".into(), vec![1.0, 2.0])]);
-    assert_eq!(notices, ["put U+FFFD for what is not UTF-8 in 1 of the words"]);
+fn words_that_are_not_utf8_stay_different() {
+    let (rows, notices) = detected(b"caf\xe9 1 2\n\xc3\xa9\xe8 3 4\n");
+    // As Python's `backslashreplace` has them.
+    assert_eq!(rows, [(r"caf\xe9".into(), vec![1.0, 2.0]), (r"é\xe8".into(), vec![3.0, 4.0])]);
+    assert_eq!(notices, ["escaped the bytes that are not UTF-8 in 2 of the words"]);
 }
 
 #[test]

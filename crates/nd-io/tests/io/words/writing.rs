@@ -1,6 +1,7 @@
 //! What is written comes back as it was.
 
 use nd_buffer::{Buffer, HostArray};
+use nd_io::words::HostWordVectors;
 use nd_io::{Format, Reader, Writer};
 use proptest::prelude::*;
 
@@ -73,7 +74,20 @@ fn what_would_be_lost_is_refused_before_anything_is_written() {
         (refusal(Format::WordText, "a", row(), Some(row())), "holds only words and vectors"),
         (refusal(Format::WordText, "a", counting(&[2, 2]), None), "a row of values each"),
         (refusal(Format::WordText, "a", array([1e39], [1, 1]), None), "1e39 does not fit"),
+        (refusal(Format::WordText, "a", array([0.1f64], [1, 1]), None), "rounds 0.1;"),
     ] {
         assert!(message.contains(part), "{message}");
     }
+}
+
+#[test]
+fn a_further_array_is_dropped_only_by_a_search() {
+    let vectors = array([0.5f64, f64::NAN], [1, 2]);
+    let arrays = [("words", strings(&["a"])), ("vectors", vectors), ("counts", counting(&[1]))];
+    assert!(HostWordVectors::from_entries(arrays[..2].to_vec()).is_ok());
+    let error = HostWordVectors::from_entries(arrays.clone()).unwrap_err().to_string();
+    assert!(error.contains("no place for the array counts"), "{error}");
+    let mut npz = Vec::new();
+    Writer::new(&mut npz, Format::Npz).all(arrays).unwrap();
+    assert!(Reader::new(&npz[..]).word_vectors().is_ok());
 }
