@@ -32,16 +32,7 @@ enum Input<'a> {
         len: u64,
     },
     Memory(Buffer),
-    /// An uncompressed entry of an archive, in which skipping reads nothing.
-    Entry {
-        reader: BufReader<Box<dyn ReadSeek + 'a>>,
-        len: u64,
-    },
 }
-
-trait ReadSeek: Read + Seek {}
-
-impl<T: Read + Seek> ReadSeek for T {}
 
 /// Told of each further count of bytes, perhaps by several threads.
 pub(crate) type Progress<'a> = Box<dyn Fn(u64) + Sync + 'a>;
@@ -97,11 +88,6 @@ impl<'a> Source<'a> {
         Self { state, ..Self::new(Input::Stream { reader: Box::new(reader), len }) }
     }
 
-    /// As [`Source::part`], for one that can seek.
-    pub(crate) fn entry(reader: impl Read + Seek + 'a, len: u64, state: State) -> Self {
-        Self { state, ..Self::new(Input::Entry { reader: BufReader::new(Box::new(reader)), len }) }
-    }
-
     pub(crate) fn file(file: File) -> Result<Self> {
         let metadata = file.metadata()?;
         let reader = BufReader::new(file);
@@ -137,7 +123,7 @@ impl<'a> Source<'a> {
     fn remaining(&self) -> Option<u64> {
         let len = match &self.input {
             Input::Stream { len, .. } => (*len)?,
-            Input::File { len, .. } | Input::Entry { len, .. } => *len,
+            Input::File { len, .. } => *len,
             Input::Memory(bytes) => bytes.len() as u64,
         };
         Some(len.saturating_sub(self.position()))
@@ -187,7 +173,6 @@ impl<'a> Source<'a> {
         let reader: &mut dyn Read = match &mut self.input {
             Input::Stream { reader, .. } => reader,
             Input::File { reader, .. } => reader,
-            Input::Entry { reader, .. } => reader,
             Input::Memory(bytes) => {
                 let rest = bytes_from(bytes, *position)?;
                 return Ok(&rest[..count.min(rest.len())]);
@@ -226,7 +211,6 @@ impl<'a> Source<'a> {
         match &mut self.input {
             Input::Stream { .. } => return Err(io::ErrorKind::NotSeekable.into()),
             Input::File { reader, .. } => reader.seek_relative(step)?,
-            Input::Entry { reader, .. } => reader.seek_relative(step)?,
             Input::Memory(_) => {}
         }
         self.state.ahead.clear();
@@ -289,7 +273,6 @@ impl Read for Source<'_> {
             }
             Input::Stream { reader, .. } => read_uninterrupted(reader, into)?,
             Input::File { reader, .. } => read_uninterrupted(reader, into)?,
-            Input::Entry { reader, .. } => read_uninterrupted(reader, into)?,
             Input::Memory(bytes) => {
                 bytes_from(bytes, *position).map_err(io::Error::other)?.read(into)?
             }
@@ -312,9 +295,7 @@ impl Seek for Source<'_> {
         let position = match (to, &self.input) {
             (SeekFrom::Start(position), _) => Some(position),
             (SeekFrom::Current(step), _) => self.position().checked_add_signed(step),
-            (SeekFrom::End(step), Input::File { len, .. } | Input::Entry { len, .. }) => {
-                len.checked_add_signed(step)
-            }
+            (SeekFrom::End(step), Input::File { len, .. }) => len.checked_add_signed(step),
             (SeekFrom::End(step), Input::Memory(bytes)) => {
                 (bytes.len() as u64).checked_add_signed(step)
             }

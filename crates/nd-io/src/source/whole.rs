@@ -17,9 +17,7 @@ impl Source<'_> {
     /// A second handle on an input that is [seekable](Self::make_seekable).
     pub(crate) fn whole(&self) -> Result<Whole> {
         match &self.input {
-            Input::Stream { .. } | Input::Entry { .. } => {
-                Err(io::Error::from(io::ErrorKind::NotSeekable).into())
-            }
+            Input::Stream { .. } => Err(io::Error::from(io::ErrorKind::NotSeekable).into()),
             Input::File { reader, .. } => Ok(Whole::File(reader.get_ref().try_clone()?)),
             Input::Memory(bytes) => Ok(Whole::Memory(bytes.clone())),
         }

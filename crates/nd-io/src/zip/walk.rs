@@ -12,9 +12,6 @@ use crate::foreign::SAMEDIFF_SNAPSHOT;
 use crate::source::Source;
 use crate::{Format, detect, dispatch, java};
 
-/// Reading a few times this much takes no time to speak of.
-const SMALL_BYTES: u64 = 256 << 10;
-
 pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
     let mut archive = over(source)?;
     if archive.names().len() > 0 {
@@ -120,16 +117,8 @@ impl<R: Read + Seek> Archive<R> {
         let entry = self.zip.by_index(index).map_err(convert)?;
         let (size, is_deflated) = (entry.size(), entry.compression() != CompressionMethod::Stored);
         let name = entry.name().map_err(convert)?.into_owned();
-        let is_partial =
-            self.state.settings.slice.is_some() && !is_deflated && entry.compressed_size() == size;
-        drop(entry);
-        let state = self.state.inner();
-        let mut source = if is_partial {
-            Source::entry(self.zip.by_index_seek(index).map_err(convert)?, size, state)
-        } else {
-            let entry = self.zip.by_index(index).map_err(convert)?;
-            Source::part(BufReader::new(Checked { entry, left: size }), Some(size), state)
-        };
+        let entry = BufReader::new(Checked { entry, left: size });
+        let mut source = Source::part(entry, Some(size), self.state.inner());
         let format = match detect::in_archive(source.peek(detect::HEAD_BYTES)?, &name) {
             Ok(format) => format,
             Err(reason) => return Ok(Err(reason.to_owned())),
@@ -157,21 +146,12 @@ impl<R: Read + Seek> Archive<R> {
             }
             inner => Ok(inner?),
         };
-        if !is_partial && !inner.as_ref().is_ok_and(|inner| inner.loaded.is_empty()) {
-            // The checksum is tested at the end.
+        if !inner.as_ref().is_ok_and(|inner| inner.loaded.is_empty()) {
+            // The checksum is tested at the end, so even a slice has to read on.
             io::copy(&mut source, &mut io::sink())?;
         }
         self.state.expanded = source.state.expanded;
         drop(source);
-        // The checksum is of the whole entry, so only a slice that is a good part of it pays for that.
-        let loaded = inner.iter().flat_map(|inner| &inner.loaded);
-        let taken = loaded
-            .map(|(_, array)| (array.len() * array.dtype().size()) as u64)
-            .reduce(u64::saturating_add);
-        if is_partial && taken.is_some_and(|taken| size / 4 <= taken.max(SMALL_BYTES)) {
-            let entry = self.zip.by_index(index).map_err(convert)?;
-            io::copy(&mut Checked { entry, left: size }, &mut io::sink())?;
-        }
         if is_deflated && let Ok(inner) = &mut inner {
             for array in &mut inner.info.arrays {
                 array.codec.get_or_insert_with(|| "DEFLATE".to_owned());

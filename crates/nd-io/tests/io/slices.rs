@@ -68,7 +68,8 @@ fn every_kind_of_file_gives_its_slices() -> Result<()> {
 fn little_more_than_the_slice_is_read() -> Result<()> {
     let (folder, x) = (tempfile::tempdir()?, counting(&[40, 100_000]));
     let path = folder.path().join("x");
-    for format in FORMATS {
+    // A zip's entry is read through for its checksum.
+    for format in FORMATS.into_iter().filter(|it| ![Format::Npz, Format::Zip].contains(it)) {
         Writer::create(&path).format(format).array(&x)?;
         for slice in ["17,:10", ":,5", "::20,-3:"] {
             let bytes = AtomicU64::new(0);
@@ -89,8 +90,8 @@ fn a_file_that_is_cut_short_gives_no_slice() {
 }
 
 #[test]
-fn a_large_part_of_a_stored_entry_is_held_to_its_checksum() {
-    for (rows, slice) in [(10, "0"), (1000, "::2")] {
+fn any_part_of_a_stored_entry_is_held_to_its_checksum() {
+    for (rows, slice) in [(10, "0"), (1000, "::2"), (1000, "0,:3")] {
         let mut bytes = bytes_of(&counting(&[rows, 1000]), Format::Npz);
         bytes[1000] ^= 1;
         let error = reader(&bytes).slice(&items(slice)).array().unwrap_err();
