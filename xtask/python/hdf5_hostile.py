@@ -45,6 +45,17 @@ def foreign(file: h5py.File) -> None:
     file["plain"].attrs["matrix"] = np.array([[1, 2], [3, 4]], np.uint8)
 
 
+def linked(file: h5py.File) -> None:
+    """Beyond 8 links or attributes, the newer layout keeps them in a heap."""
+    for name, count in [("few", 1), ("many", 12)]:
+        group = file.create_group(name, track_order=file.libver[0] != "earliest")
+        group["out"], group["soft"] = h5py.ExternalLink("other.h5", "/x"), h5py.SoftLink("/few")
+        for number in range(count):
+            group[str(number)] = np.zeros(1, np.uint8)
+            group.attrs[f"{name}{number}"] = np.arange(6, dtype=np.uint8).reshape(2, 1, 3)
+    file["many/0"].attrs["twin"], file["many/1"].attrs["twin"] = np.eye(2, 3), np.eye(3, 2)
+
+
 def plain(file: h5py.File) -> None:
     file["x"] = np.zeros(MARK, np.uint8)
 
@@ -137,6 +148,8 @@ def write(path: Path) -> None:
         "v200": made(chunked, "v200"),
         "growing-twice": made(growing_twice, "v114"),
         "foreign": made(foreign),
+        "linked": made(linked),
+        "linked-v114": made(linked, "v114"),
     }
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in files.items():

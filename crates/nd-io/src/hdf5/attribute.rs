@@ -8,6 +8,7 @@ use nd_core::{DType, Order, Result, error};
 
 use super::element::{Element, check_text};
 use super::guard::Converted;
+use super::hidden;
 
 /// Each with its value, or else with what is not supported.
 pub(super) type Attributes = BTreeMap<String, Result<HostArray, String>>;
@@ -26,7 +27,8 @@ pub(super) fn read_all(types: ByName<Datatype>, values: ByName<AttrValue>) -> Re
                 let damaged = || error!(Format, "the value of the attribute {name:?} is damaged");
                 let value = values.remove(&name).and_then(elements).ok_or_else(damaged)?;
                 let checked = check_text(&datatype, value.0.as_strings().unwrap_or_default());
-                checked.and(Ok(array(value, element.dtype)?))
+                checked
+                    .and_then(|()| array(&name, value, element.dtype).map_err(|it| it.to_string()))
             }
             Err(reason) => Err(reason),
         };
@@ -36,8 +38,8 @@ pub(super) fn read_all(types: ByName<Datatype>, values: ByName<AttrValue>) -> Re
 }
 
 /// Booleans arrive as integers.
-fn array((elements, is_scalar): (Buffer, bool), dtype: DType) -> Result<HostArray> {
-    let shape = if is_scalar { vec![] } else { vec![elements.len()] };
+fn array(name: &str, (elements, is_scalar): (Buffer, bool), dtype: DType) -> Result<HostArray> {
+    let shape = if is_scalar { vec![] } else { hidden::shape(name, elements.len())? };
     let elements = if elements.dtype() == dtype { elements } else { elements.cast(dtype)? };
     HostArray::from_buffer(elements, shape, Order::C)
 }

@@ -17,6 +17,7 @@ mod attribute;
 mod dataset;
 mod element;
 mod guard;
+mod hidden;
 mod storage;
 mod tree;
 mod walk;
@@ -101,8 +102,7 @@ impl<'a> File<'a> {
         Ok(self.object(path)?.attributes.keys().map(String::as_str))
     }
 
-    /// An attribute of numbers, booleans or strings. One of several axes comes as a vector, in
-    /// row-major order.
+    /// An attribute of numbers, booleans or strings.
     ///
     /// # Errors
     /// If there is none of this name, or its elements are of another kind.

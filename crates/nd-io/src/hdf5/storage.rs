@@ -2,7 +2,7 @@
 
 use hdf5_pure::FormatError;
 
-use super::guard;
+use super::{guard, hidden};
 use crate::source::Whole;
 
 pub(super) struct Storage {
@@ -28,6 +28,7 @@ impl hdf5_pure::Source for Storage {
 
     fn read_metadata_at(&self, address: u64, len: usize) -> Result<Vec<u8>, FormatError> {
         let mut bytes = self.read_exact_at(address, len)?;
+        hidden::note(&bytes);
         hide_soft_links(&mut bytes);
         Ok(bytes)
     }

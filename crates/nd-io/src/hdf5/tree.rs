@@ -1,5 +1,7 @@
 //! The groups, datasets and attributes of a file, which are all read when it is opened.
 
+use std::collections::BTreeSet;
+
 use hdf5_pure::{ChunkCacheConfig, FileAccessProperties, Group};
 use nd_buffer::HostArray;
 use nd_core::{Result, bail, error};
@@ -8,6 +10,7 @@ use super::attribute::{self, Attributes};
 use super::dataset::{self, Dataset};
 use super::element::Element;
 use super::guard::{self, Converted};
+use super::hidden;
 use super::storage::Storage;
 use crate::Limits;
 use crate::catalog::list;
@@ -28,7 +31,7 @@ pub(super) struct Object {
 pub(super) enum Kind {
     Group,
     Dataset(Box<Dataset>),
-    /// A dataset whose elements have no dtype here.
+    /// A dataset whose elements have no dtype here, or a link to another file.
     Unsupported {
         reason: String,
         bytes: u64,
@@ -98,6 +101,7 @@ struct Walk {
 impl Walk {
     fn group(&mut self, group: &Group, path: String) -> Result<()> {
         let place = |error: nd_core::Error| error.within(format_args!("/{path}"));
+        hidden::take_links();
         let (address, attributes) =
             guard::first_address(|| attribute::read_all(group.attr_datatypes(), group.attrs()));
         if self.ancestors.contains(&address) {
@@ -109,7 +113,15 @@ impl Walk {
         self.add(path.clone(), Kind::Group, attributes.map_err(place)?)?;
 
         let member = |name| if path.is_empty() { name } else { format!("{path}/{name}") };
-        for (name, dataset) in group.iter_datasets().converted().map_err(place)? {
+        // Listing the members reads their headers too, whose links are not this group's.
+        let in_header = hidden::take_links().in_headers;
+        let datasets = group.iter_datasets().converted().map_err(place)?;
+        for name in BTreeSet::from_iter(in_header.into_iter().chain(hidden::take_links().in_heaps))
+        {
+            let reason = "links to other files are not followed".into();
+            self.add(member(name), Kind::Unsupported { reason, bytes: 0 }, Attributes::new())?;
+        }
+        for (name, dataset) in datasets {
             let path = member(name);
             let (kind, attributes) = self.dataset(dataset).map_err(|error| error.within(&path))?;
             self.add(path, kind, attributes)?;

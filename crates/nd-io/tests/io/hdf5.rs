@@ -86,7 +86,7 @@ fn what_has_no_dtype_does_not_hide_the_rest() -> Result<()> {
     let mut file = reader(&bytes).hdf5()?;
     assert_eq!(file.dataset("plain")?, array([1u8, 2], [2]));
     assert_eq!(reader(&bytes).entry("plain")?, array([1u8, 2], [2]));
-    assert_eq!(file.attribute("plain", "matrix")?, array([1u8, 2, 3, 4], [4]));
+    assert_eq!(file.attribute("plain", "matrix")?, array([1u8, 2, 3, 4], [2, 2]));
     let messages = [
         message(reader(&bytes).all()),
         message(file.dataset("complex")),
@@ -99,6 +99,23 @@ fn what_has_no_dtype_does_not_hide_the_rest() -> Result<()> {
     plain@pointer: references are not supported (Unsupported)
     plain@half: attributes of 16-bit floats are not supported (Unsupported)
     "#);
+    Ok(())
+}
+
+#[test]
+fn external_links_and_the_shapes_of_attributes_are_not_lost() -> Result<()> {
+    for bytes in ["linked", "linked-v114"].map(refused) {
+        let error = reader(&bytes).all().unwrap_err().to_string();
+        assert_eq!(error, "few/out: links to other files are not followed");
+        let others = reader(&bytes).info()?.others.into_iter().map(|it| it.name);
+        assert!(others.filter(|name| !name.contains('@')).eq(["few/out", "many/out"]));
+
+        let file = reader(&bytes).hdf5()?;
+        for (group, name) in [("few", "few0"), ("many", "many0"), ("many", "many11")] {
+            assert_eq!(file.attribute(group, name)?, array([0u8, 1, 2, 3, 4, 5], [2, 1, 3]));
+        }
+        assert_eq!(file.attribute("many/1", "twin").unwrap_err().kind(), ErrorKind::Unsupported);
+    }
     Ok(())
 }
 
