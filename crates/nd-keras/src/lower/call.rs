@@ -19,7 +19,7 @@ use crate::release::Release;
 /// The ends of the keys that only building, training or the choice of a kernel reads.
 const IDLE_KEYS: &str = "name trainable training dtype init initializer regularizer constraint seed dropout \
     dropout_W dropout_U momentum input_shape batch_shape input_dim input_length forget_bias \
-    implementation consume_less unroll stateful use_cudnn fused synchronized renorm_clipping \
+    implementation consume_less unroll use_cudnn fused synchronized renorm_clipping \
     virtual_batch_size lora_rank lora_alpha autocast dynamic flash_attention query_shape key_shape \
     value_shape shared_object_id enable_caching_device";
 
@@ -230,6 +230,13 @@ impl<'a> Call<'a> {
     /// As [`weight`](Self::weight), if the flag of this name is not off.
     pub fn weight_if(&self, flag: &'static str, shape: &[Dim]) -> Result<Option<Value>> {
         self.flag(flag, true)?.then(|| self.weight(shape)).transpose()
+    }
+
+    /// The batch size that the model's inputs state, if they do.
+    pub fn stated_batch_size(&self) -> Option<usize> {
+        let inputs = self.lowered.blueprint.root.inner.iter().filter(|it| it.kind == "InputLayer");
+        let mut sizes = inputs.filter_map(|it| u32::try_from(it.batch_shape()?[0].as_u64()?).ok());
+        sizes.find(|&size| size > 0).map(|size| size as usize)
     }
 
     /// From here on `x` has no mask, whichever layer reads it.

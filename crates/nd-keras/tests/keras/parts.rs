@@ -112,3 +112,34 @@ fn python_writes_numbers_that_json_lacks() {
     let program = model.prepare(model.inputs(), ["NaN \" Infinity"]).unwrap();
     assert_eq!(program.run([array![[-1f32, 1e30]]]).unwrap(), [array![[0f32, 1e30]]]);
 }
+
+/// The numbers are those of `predict(x, batch_size=size)` in Keras 3.16, with the same changes.
+#[test]
+fn a_stateful_layer_carries_its_state_from_batch_to_batch() {
+    let (case, folder) = ("3.16.0-tensorflow/recurrent", tempfile::tempdir().unwrap());
+    let path = folder.path().join("model.keras");
+    fs::write(&path, bytes(&format!("{case}/model.keras"))).unwrap();
+    let json = nd_io::zip::Archive::open(&path).unwrap().bytes("config.json").unwrap();
+    let json = String::from_utf8(json).unwrap().replace(r#"ful": false"#, r#"ful": true"#);
+    let prepare = |size: &str, layer| {
+        let json = json.replace(r#"batch_shape": [null"#, &format!(r#"batch_shape": [{size}"#));
+        Loader::new().weights(&path).read(json.as_bytes())?.prepare(["input_layer"], [layer])
+    };
+    let x = arrays(&format!("{case}/inputs.npz")).remove(0);
+    for (size, layer, expected) in [
+        ("1", "gru_1", array![[0.334113f32, 0.698234], [0.403275, 0.686641], [0.401458, 0.726229]]),
+        ("2", "gru_1", array![[0.334113f32, 0.698234], [0.390204, 0.664652], [0.40073, 0.725871]]),
+        (
+            "2",
+            "bidirectional_1",
+            array![[1.118804f32, -0.463267], [0.978567, -0.23192], [1.053699, -0.343747]],
+        ),
+    ] {
+        let program = prepare(size, layer).unwrap();
+        assert_close(&program.run([&x]).unwrap()[0], &expected, layer);
+        assert!(program.run_in_batches([&x], Some(2)).is_err(), "batches would reset the state");
+    }
+    for (size, layer) in [("null", "gru_1"), ("2", "lstm")] {
+        assert!(prepare(size, layer).unwrap_err().to_string().contains("stateful"));
+    }
+}

@@ -1,8 +1,8 @@
 //! The layers that go along time: those with a cell, and the two wrappers.
 
 use nd_core::{Result, bail};
-use nd_ir::Value;
 use nd_ir::ops::Binary;
+use nd_ir::{Dim, Value};
 
 use super::cells::{self, Scanned, Sequence, state_count};
 use crate::config::Node;
@@ -50,6 +50,33 @@ fn run_cells(b: &Call, mut sequence: Sequence) -> Result<Scanned> {
     Ok((sequence.x, last))
 }
 
+/// A stateful layer starts each batch from the last state of the one before. That is one pass over
+/// the batches laid end to end in time. The last batch is filled up with zeros.
+fn run_stateful(b: &Call, sequence: Sequence) -> Result<Scanned> {
+    let (x, shape) = (sequence.x, b.shape(sequence.x));
+    let (steps, count) = (&shape[0], &shape[1]);
+    let Some(size) = b.stated_batch_size().filter(|_| *count == Dim::symbol(0)) else {
+        bail!(Unsupported, "it is stateful, but the model's input does not state its batch size");
+    };
+    if sequence.mask.is_some() || !sequence.state.is_empty() || b.flag("return_state", false)? {
+        bail!(Unsupported, "a stateful layer cannot have a mask, an initial state or return_state");
+    }
+    let (batches, size) = ((count + (size - 1)).div_floor(size), Dim::from(size));
+    // Parts the first two axes into `[outer, inner, size]`, swaps `outer` and `inner`, and joins them again.
+    let swap = |x, outer: &Dim, inner: &Dim, joined: [Dim; 2]| {
+        let rest = &b.shape(x)[2..];
+        let apart =
+            b.reshape(x, &[&[outer.clone(), inner.clone(), size.clone()], rest].concat())?;
+        b.reshape(b.move_axis(apart, 0, 1)?, &[&joined, rest].concat())
+    };
+    let filling = [&[steps.clone(), &batches * &size - count], &shape[2..]].concat();
+    let x = if filling[1] == 0 { x } else { b.concat(&[x, b.zeros(&filling, x)?], 1)? };
+    let x = swap(x, steps, &batches, [&batches * steps, size.clone()])?;
+    let (outputs, last) = run_cells(b, Sequence { x, ..sequence })?;
+    let outputs = swap(outputs, &batches, steps, [steps.clone(), &batches * &size])?;
+    Ok((b.narrow(outputs, 1, 0.into(), count.clone())?, last))
+}
+
 /// The output of a layer that has cells, and its last state if that is asked for. `zeroes` replaces
 /// its setting of whether a masked step gives zeros.
 fn run(b: &Call, x: Tensor, state: &[Value], zeroes: Option<bool>) -> Result<Vec<Value>> {
@@ -67,7 +94,8 @@ fn run(b: &Call, x: Tensor, state: &[Value], zeroes: Option<bool>) -> Result<Vec
     let by_step =
         |x| b.move_axis(x, 1, 0).and_then(|x| if is_backward { b.flip(x, 0) } else { Ok(x) });
     let mask = x.mask.map(by_step).transpose()?;
-    let (outputs, last) = run_cells(b, Sequence { x: by_step(x.value)?, mask, state })?;
+    let scan = if b.flag("stateful", false)? { run_stateful } else { run_cells };
+    let (outputs, last) = scan(b, Sequence { x: by_step(x.value)?, mask, state })?;
     let zeroes = zeroes.unwrap_or(b.flag("zero_output_for_mask", false)?);
     let outputs = b.zeroed(mask.filter(|_| zeroes), outputs)?;
     let output = match b.flag("return_sequences", false)? {
