@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use nd_core::{ErrorKind, Result};
+use nd_core::{ErrorKind, Result, bail};
 use nd_ir::Graph as Ir;
 
 use super::order::Order;
@@ -53,7 +53,8 @@ impl Scope<'_> {
         Ok(false)
     }
 
-    /// A check that needs an op that we lack, or an input that is not fed, is left out.
+    /// A check that needs an input that is not fed is left out. One that needs an op that we lack is
+    /// an error, since the run would pass where TensorFlow stops.
     pub(super) fn lower_checks(
         &self,
         checks: &[Wire],
@@ -74,6 +75,12 @@ impl Scope<'_> {
                     Ok(()) if is_wanted.contains(wire) => ir.checks.push(values[wire]),
                     Err(it) if self.source.is_check(*wire) || it.kind() == ErrorKind::Limit => {
                         return Err(it);
+                    }
+                    Err(it) if it.kind() == ErrorKind::Unsupported => {
+                        bail!(
+                            Unsupported,
+                            "{it}; only a check needs it, so you can feed its result"
+                        )
                     }
                     Ok(()) | Err(_) => {}
                 }

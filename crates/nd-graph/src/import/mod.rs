@@ -150,8 +150,11 @@ pub(crate) fn lower(
 ) -> Result<(Ir, Values)> {
     let mut lowering = Lowering::new(source, will_run);
     match lower_with(&lowering, inputs, outputs) {
-        // What only a check inside a loop or a branch reads may be an op that we lack, or not be fed.
-        Err(error) if lowering.has_fed_checks.get() && error.kind() != ErrorKind::Limit => {
+        // What only a check inside a loop or a branch reads may not be fed.
+        Err(error)
+            if lowering.has_fed_checks.get()
+                && !matches!(error.kind(), ErrorKind::Limit | ErrorKind::Unsupported) =>
+        {
             lowering = Lowering::new(source, will_run);
             lowering.feeds_checks = false;
             lower_with(&lowering, inputs, outputs)

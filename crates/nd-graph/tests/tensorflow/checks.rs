@@ -81,23 +81,37 @@ fn an_assertion_is_asked_of_each_batch() -> Result<()> {
 }
 
 #[test]
-fn an_assertion_that_cannot_be_worked_out_does_not_stop_a_run() -> Result<()> {
+fn an_assertion_that_is_not_fed_or_not_reached_does_not_stop_a_run() -> Result<()> {
     let mut graph = Graph::new();
     graph.add(Operation::placeholder("x", DType::F32, None))?;
     graph.add(Operation::placeholder("unfed", DType::Bool, None))?;
     graph.add(Operation::constant("never", &NdArray::scalar(false))?)?;
-    graph.add(Operation::new("unknown", "Mystery", ["x"]))?;
     graph.add(Operation::new("switch", "Switch", ["never", "never"]))?;
     graph.add(Operation::new("untaken", "Identity", ["switch:1"]))?;
-    for condition in ["unfed", "unknown", "untaken"] {
+    for condition in ["unfed", "untaken"] {
         graph.add(Operation::new(&format!("if_{condition}"), "Assert", [condition, "x"]))?;
     }
     graph.add(Operation::new("branches", "Merge", ["x", "^if_untaken"]))?;
-    graph.add(Operation::new("y", "Neg", ["x", "^if_unfed", "^if_unknown", "^branches"]))?;
+    graph.add(Operation::new("y", "Neg", ["x", "^if_unfed", "^branches"]))?;
     assert_eq!(graph.run([("x", array![1])], ["y"])?, [array![-1f32]]);
 
     let fed = [("x", array![1]), ("unfed", NdArray::scalar(false))];
     assert_eq!(graph.run(fed, ["y"]).unwrap_err().kind(), ErrorKind::Value);
+    Ok(())
+}
+
+#[test]
+fn an_assertion_that_needs_a_missing_op_is_not_dropped() -> Result<()> {
+    let mut graph = Graph::new();
+    graph.add(Operation::placeholder("x", DType::F32, None))?;
+    graph.add(Operation::new("unknown", "Mystery", ["x"]))?;
+    graph.add(Operation::new("check", "Assert", ["unknown", "x"]))?;
+    graph.add(Operation::new("y", "Neg", ["x", "^check"]))?;
+    let error = refusal(&graph, array![1], "y");
+    assert!(error.starts_with("unknown: ") && error.ends_with("feed its result"), "{error}");
+
+    let fed = [("x", array![1]), ("unknown", NdArray::scalar(true))];
+    assert_eq!(graph.run(fed, ["y"])?, [array![-1f32]]);
     Ok(())
 }
 
