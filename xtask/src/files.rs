@@ -1,5 +1,6 @@
-//! Paths of the repository, and walking a folder.
+//! Paths of the repository, and walking and copying a folder.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -20,4 +21,13 @@ pub fn below(folder: &Path) -> Result<Vec<PathBuf>> {
         }
     }
     Ok(files)
+}
+
+pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    for file in below(from)? {
+        let copy = to.join(&file);
+        fs::create_dir_all(copy.parent().unwrap_or(to))?;
+        fs::copy(from.join(file), copy)?;
+    }
+    Ok(())
 }

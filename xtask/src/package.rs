@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use nd_core::DType;
 use nd_ops::{NdArray, array};
 
@@ -15,7 +15,7 @@ use crate::{files, python, tools};
 
 /// The README's commands.
 pub const INSTALL: &str = "cargo install --locked --path crates/nd-cli";
-pub const ADD: &str = "cargo add nd4rs --path CHECKOUT/crates/nd4rs";
+pub const ADD: &str = "cargo add nd4rs --path CHECKOUT/crates/nd4rs --features models";
 
 pub fn run() -> Result<()> {
     let crates = workspace::crates()?;
@@ -23,11 +23,7 @@ pub fn run() -> Result<()> {
     let outside = outside.path();
     // The examples look for `../../fixtures`.
     for name in ["fixtures/autoencoder", "fixtures/keras"] {
-        let (from, to) = (files::root().join(name), outside.join(name));
-        fs::create_dir_all(&to)?;
-        for file in files::below(&from)? {
-            fs::copy(from.join(&file), to.join(file))?;
-        }
+        files::copy_folder(&files::root().join(name), &outside.join(name))?;
     }
 
     // Cargo's own verification would build what is built below once more.
@@ -87,18 +83,26 @@ fn opening_example(source: &str) -> String {
     code.map(|line| format!("{}\n", line.trim_start_matches("# "))).collect()
 }
 
+/// The README has a program for a model, and then one for arrays.
 fn run_readme(project: &Path) -> Result<()> {
     let readme = fs::read_to_string(files::root().join("README.md"))?;
-    let main = readme.split("```").find_map(|block| block.strip_prefix("rust,no_run\n"));
-    create(project, "", main.context("the README has no program")?)?;
+    let programs = readme.split("```").filter_map(|block| block.strip_prefix("rust,no_run\n"));
+    let [for_model, for_arrays] = Vec::from_iter(programs)[..] else {
+        bail!("the README does not have two programs");
+    };
+    create(project, "", for_model)?;
     let checkout = files::root().display().to_string();
     let add = ADD.split(' ').skip(1).map(|word| word.replace("CHECKOUT", &checkout));
     tools::output(cargo_in(project).args(add))?;
+    files::copy_folder(&files::root().join("fixtures/jobs"), project)?;
+    println!("running {}", project.display());
+    tools::output(cargo_in(project).args(["run", "--quiet"]))?;
+    ensure!(project.join("tuned.onnx").exists(), "the README's program exported no model");
 
     // Both columns standardize alike, so the two classes are equally likely.
     array![[1.0f32, 10.0], [3.0, 30.0]].save(project.join("features.bin"))?;
     NdArray::eye(2, DType::F32)?.save(project.join("weights.bin"))?;
-    println!("running {}", project.display());
+    fs::write(project.join("src/main.rs"), for_arrays)?;
     tools::run(cargo_in(project).args(["run", "--quiet"]))?;
     let scores = NdArray::load(project.join("scores.npy"))?;
     ensure!(scores.all_close(0.5, 0.0, 1e-6)?, "the README's program gave {scores}");

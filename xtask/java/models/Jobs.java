@@ -61,6 +61,9 @@ final class Jobs extends Parts {
         for (int index = 0; index < 30; index++) {
             Path path = folder.resolve("test/" + index % 10 + "/" + index / 10 + ".png");
             save(inked(rows.getRow(index), index < 10 ? 28 : random.nextInt(30, 50), index < 20 ? 1 : 0.025), "png", path);
+            // Other classes, to fine-tune the model for.
+            Path parity = Files.createDirectories(folder.resolve(index % 2 == 0 ? "parity/even" : "parity/odd"));
+            if (index < 20) Files.copy(path, parity.resolve(index + ".png"));
         }
         save(inked(rows.getRow(7), 112, 1), "jpeg", folder.resolve("seven.jpg"));
 

@@ -47,11 +47,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     tools::run(&mut tar)?;
     for folder in ["fixtures/ops", "fixtures/models", "fixtures/tensorflow"] {
-        for name in files::below(&root.join(folder))? {
-            let copy = bundle.join(folder).join(&name);
-            fs::create_dir_all(copy.parent().unwrap_or(&bundle))?;
-            fs::copy(root.join(folder).join(name), copy)?;
-        }
+        files::copy_folder(&root.join(folder), &bundle.join(folder))?;
     }
     fs::copy(root.join("xtask/cuda/run.sh"), bundle.join("run.sh"))?;
     for name in SCRIPTS {
