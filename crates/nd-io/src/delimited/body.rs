@@ -29,7 +29,7 @@ struct Piece<T> {
     words: Words,
     long: LongIntegers,
     notices: Notices,
-    /// The first blank line of a single column, and how many values precede it.
+    /// The first empty row that may be one of missing values, and how many values precede it.
     blank: Option<(u64, usize)>,
 }
 
@@ -43,7 +43,7 @@ pub(super) struct Parser {
     piece_bytes: usize,
     has_rows: bool,
     seen: Notices,
-    /// A blank line of a single column. It is an error once a value follows.
+    /// The line of such an empty row. It is an error once a value follows.
     blank: Option<u64>,
 }
 
@@ -185,8 +185,9 @@ impl Parser {
                     self.row(row, &mut piece)?;
                     continue;
                 }
-                None if width == 1 => _ = piece.blank.get_or_insert((row.line, count)),
-                None => return Err(ambiguous_empty_row(row.line)),
+                // Only a float can be missing, and a row without a label is no example.
+                None if !T::DTYPE.is_float() || !self.schema.targets.is_empty() => {}
+                None => _ = piece.blank.get_or_insert((row.line, count)),
             }
             if piece.notices.admit(row) {
                 self.row(row, &mut piece)?;

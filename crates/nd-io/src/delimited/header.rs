@@ -178,8 +178,20 @@ pub(super) fn outline(separator: Separator, rows: &[Row], options: &Options) -> 
 /// The first row of values. A row of numbers may be a header too; where that is likely but not
 /// certain, this is an error.
 fn first_values(rows: &[Row]) -> Result<usize> {
-    let width = rows.iter().find(|row| row.is_clean()).or(rows.last()).map_or(0, Row::filled);
-    let first = rows.iter().position(|row| resembles_values(row, width)).unwrap_or(rows.len());
+    let clean = rows.iter().find(|row| row.is_clean() && row.filled() > 0);
+    let width = clean.or(rows.last()).map_or(0, Row::filled);
+    // A lone `""` is a missing value only if values follow it. Above a header it is a gap.
+    let starts_values = |&at: &usize| {
+        rows[at..]
+            .iter()
+            .find(|row| row.filled() > 0)
+            .is_none_or(|row| resembles_values(row, width))
+    };
+    let first = (0..rows.len()).find(starts_values).unwrap_or(rows.len());
+    // Between a single column's name and its values, `about 1.5` is a faulty value and no title.
+    if width == 1 && first > 1 && rows[first - 1].numbers() > 0 {
+        return Ok(first - 1);
+    }
     let [row, below @ ..] = &rows[first..] else { return Ok(first) };
     let (cells, labels) = (&row.cells[..row.filled()], unnamed(row).min(row.filled()));
     let fitting = cells.len().saturating_sub(1).max(2).min(row.cells.len())..=row.cells.len();

@@ -137,7 +137,7 @@ impl Options {
     }
 
     /// Says what an empty row among numbers means. Without this, one that could be a row of missing
-    /// values is an error.
+    /// values is an error if more values follow.
     pub fn empty_rows(mut self, meaning: EmptyRows) -> Self {
         self.empty_rows = Some(meaning);
         self

@@ -155,7 +155,6 @@ fn an_empty_row_in_doubt_needs_its_option() {
         ("a\tb\r\n1.5\t2.5\r\n\t\r\n3.5\t4.5\r\n", 3, 1),
         ("\"a\",\"b\"\n1.5,2.5\n\"\",\"\"\n3.5,4.5\n", 3, 1),
         ("a;b\n;\n1,5;2,5\n3,5;4,5\n", 2, 0),
-        ("a,b\n1.5,2.5\n3.5,4.5\n,\n", 4, 2),
         (",\n1.5,2.5\n3.5,4.5\n", 1, 0),
     ] {
         assert_refused(&[text], line, "set the empty rows");
@@ -175,6 +174,10 @@ fn an_empty_row_in_doubt_needs_its_option() {
         "a,b,\n1.5,2.5,\n,,\n3.5,4.5,\n",
     ];
     assert_loads(&certain, &[[1.5, 2.5], [3.5, 4.5]]);
+    // Those at the end shift no row, and no integer is missing.
+    assert_loads(&["a,b\n1.5,2.5\n3.5,4.5\n,\n,\n"], &[[1.5, 2.5], [3.5, 4.5]]);
+    let whole = Options::new().dtype(DType::I32).read(&b"a,b\n1,2\n,\n3,4\n"[..]).unwrap();
+    assert_eq!(whole.array.shape(), [2, 2]);
 
     assert_loads(&["a\n1.5\n  \n# x\n3.5\n"], &[[1.5], [3.5]]);
 
@@ -185,6 +188,14 @@ fn an_empty_row_in_doubt_needs_its_option() {
     assert_eq!(read(column, EmptyRows::Skip).unwrap().array, array(&[1.5, 3.5], &[2, 1]));
     // The value may be in a later block than the blank line.
     assert_refused(&[&format!("1\n2\n{}3\n", "\n".repeat(3 << 20))], 3, "set the empty rows");
+}
+
+#[test]
+fn a_single_column_tells_its_titles_from_its_values() {
+    assert_refused(&["w\nabout 1.5\n2.5\n", "net w\nabout 1\n2\n"], 2, "is not a number");
+    let titled = ["Orchard 7\n\"\"\nw\n1.5\n2.5\n", "Orchard\n\"\"\n\"\"\nw\n1.5\n2.5\n"];
+    assert_loads(&titled, &[[1.5], [2.5]]);
+    assert_loads(&["w\n\"\"\n2.5\n"], &[[NAN], [2.5]]);
 }
 
 #[test]
