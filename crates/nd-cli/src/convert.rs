@@ -124,7 +124,8 @@ impl Args {
         let names = mem::take(&mut input.column_names);
         ensure!(!arrays.is_empty(), "{}: holds no array", input.name);
         if let Some(format) = self.output.word_format(target, &arrays) {
-            let words = HostWordVectors::from_entries(self.output.cast(arrays)?)?;
+            let words =
+                HostWordVectors::unrounded(&self.output.cast(arrays)?, self.output.to.is_some())?;
             input.tell(words.notices());
             input.tell((!metadata.is_empty()).then_some("only safetensors keeps its metadata"));
             let arrays = words.entries().map(|(name, array)| (name.into(), array.clone().into()));

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use nd4rs::dl4j::SavedModel;
 use nd4rs::io::normalizer::HostNormalizer;
-use nd4rs::io::{Era, Format, HostMultiDataSet, Writer, delimited, words};
+use nd4rs::io::{Era, Format, Writer, delimited, words};
 use nd4rs::{DType, HostArray, NdArray, Order};
 
 use crate::cast::tell_of_misfits;
@@ -22,7 +22,7 @@ pub struct Output {
     #[arg(value_name = "OUTPUT")]
     pub path: PathBuf,
     #[arg(long, value_name = "FORMAT", value_parser = parse_target, help = target_help())]
-    to: Option<Target>,
+    pub to: Option<Target>,
     /// Cast to this dtype, such as f32, i64 or bool
     #[arg(long)]
     pub dtype: Option<DType>,
@@ -205,7 +205,6 @@ impl Output {
         }
         let drops_names =
             matches!(content, Content::Arrays(arrays, _) if loses_names(arrays, format));
-        let format = format.or(drops_names.then_some(Format::Binary));
         let stream = input::is_standard(&self.path).then_some(out as &mut dyn Write);
         progress::during(&format!("writing {}", self.path.display()), None, |bar| {
             self.write(content, format, stream, &|bytes| bar.inc(bytes))
@@ -340,10 +339,7 @@ fn is_text(target: Target) -> bool {
 }
 
 fn loses_names(arrays: &Arrays, format: Option<Format>) -> bool {
-    let is_stream = match format {
-        Some(format) => matches!(format, Format::Binary | Format::Base64),
-        None => HostMultiDataSet::from_entries(arrays.iter().cloned()).is_err(),
-    };
+    let is_stream = matches!(format, Some(Format::Binary | Format::Base64));
     let mut places = arrays.iter().enumerate();
     is_stream && arrays.len() > 1 && places.any(|(place, (name, _))| *name != place.to_string())
 }

@@ -28,6 +28,9 @@ pub struct Reading {
     #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new())]
     #[arg(hide_possible_values = true)]
     header: Option<bool>,
+    /// Whether an empty row among the values of delimited text is a gap or a row of NaN
+    #[arg(long, value_name = "MEANING", ignore_case = true)]
+    empty_rows: Option<EmptyRows>,
     /// Take only these columns of delimited text, by name or by number from 0: width,height or 0,2-5
     #[arg(long, value_name = "NAMES", value_delimiter = ',', allow_negative_numbers = true)]
     columns: Vec<String>,
@@ -99,6 +102,12 @@ enum DecimalMark {
     Point,
     #[value(alias = ",")]
     Comma,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum EmptyRows {
+    Skip,
+    Missing,
 }
 
 fn parse_file(text: &str) -> anyhow::Result<PathBuf> {
@@ -190,6 +199,12 @@ impl Reading {
                 DecimalMark::Comma => delimited::DecimalMark::Comma,
             });
         }
+        if let Some(meaning) = self.empty_rows {
+            options = options.empty_rows(match meaning {
+                EmptyRows::Skip => delimited::EmptyRows::Skip,
+                EmptyRows::Missing => delimited::EmptyRows::Missing,
+            });
+        }
         self.header.into_iter().fold(options.columns(&self.columns), delimited::Options::header)
     }
 }
@@ -216,6 +231,12 @@ pub fn hint(error: &anyhow::Error) -> Option<&'static str> {
         _ if message.ends_with("to be stated") => {
             Some("the flags are --raw DTYPE and --shape SIZES")
         }
+        _ if message.contains("set the empty rows") => {
+            Some("the flag is --empty-rows skip or --empty-rows missing")
+        }
+        _ if message.contains("this format keeps no names") => Some(
+            "--to binary writes the arrays in their order, and --to normalizer as a normalizer",
+        ),
         _ if message.contains(" it would ") => None,
         ErrorKind::Limit => Some(
             "limits are set by --max-rank, --max-header, --max-nesting, --max-entries and \

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::str::FromStr;
 
-use nd4rs::io::delimited::{self, DecimalMark, Separator};
+use nd4rs::io::delimited::{self, DecimalMark, EmptyRows, Separator};
 use nd4rs::io::{Format, Limits, Reader};
 use nd4rs::{DType, INFER, Shape};
 use numpy::{PyArrayDescr, PyArrayDescrMethods};
@@ -128,6 +128,11 @@ impl Reading {
             .into_iter()
             .fold(options, Options::decimal_mark);
         let options = keywords.take("header")?.into_iter().fold(options, Options::header);
+        let meanings = [("skip", EmptyRows::Skip), ("missing", EmptyRows::Missing)];
+        let options = keywords
+            .choice("empty_rows", &meanings)?
+            .into_iter()
+            .fold(options, Options::empty_rows);
         let raw = keywords.dtype("raw")?.map(|dtype| {
             let sizes = keywords.take::<Vec<isize>>("shape")?.unwrap_or(vec![-1]);
             let size = |it: isize| if it == -1 { Ok(INFER) } else { it.try_into() };

@@ -142,3 +142,12 @@ def test_a_notice_is_a_warning_at_the_callers_line():
 def test_errors_are_pythons_usual_ones(kind, text, call):
     with pytest.raises(kind, match=text):
         call()
+
+
+def test_an_empty_row_is_what_its_keyword_says(tmp_path):
+    path = tmp_path / "gap.csv"
+    path.write_text("1.5,2.5\n,\n3.5,4.5\n")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", nd4rs.Notice)
+        found = nd4rs.load(path, empty_rows="missing")
+    np.testing.assert_array_equal(found, np.genfromtxt(path, delimiter=","))

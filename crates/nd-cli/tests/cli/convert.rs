@@ -73,6 +73,7 @@ fn losses_are_told() {
     assert_snapshot!(folder.session(&[
         "convert model.zip model.npy",
         "convert stored.npz stream.bin",
+        "convert stored.npz stream.bin --to binary",
         "convert x.npy - --to csv --dtype u8 --output-separator spaces",
         "convert x.npy small.bin --codec int8",
         "convert x.npy small.bin --codec int8 --era beta3",
@@ -107,4 +108,16 @@ fn a_refusal_leaves_the_old_file_and_nothing_else() {
     ]));
     assert_eq!(folder.bytes("old.csv"), b"1\n");
     assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 3);
+}
+
+#[test]
+fn a_min_max_scaler_comes_back_from_its_arrays() {
+    let folder = Folder::with(&[]);
+    let java = crate::support::fixture("nd4j-M2.1/normalizer/min-max-table.bin");
+    std::fs::copy(java, folder.path("java.bin")).unwrap();
+    folder.ok("convert java.bin arrays.npz");
+    assert!(folder.fails("convert arrays.npz back.bin").contains("--to normalizer"));
+    folder.ok("convert arrays.npz back.bin --to normalizer");
+    let load = |name| nd4rs::data::Normalizer::load(folder.path(name)).unwrap();
+    assert_eq!(load("back.bin"), load("java.bin"));
 }

@@ -5,8 +5,19 @@ use crate::support::Folder;
 /// A line that leaves this snapshot may break a user's script.
 #[test]
 fn the_flags_are_those_on_record() {
-    let commands =
-        ["", "info", "show", "stats", "convert", "diff", "run", "evaluate", "fit", "completions"];
+    let commands = [
+        "",
+        "info",
+        "show",
+        "stats",
+        "convert",
+        "diff",
+        "run",
+        "evaluate",
+        "fit",
+        "nearest",
+        "completions",
+    ];
     let lines = commands.map(|command| format!("{command} -h").trim().to_owned());
     insta::assert_snapshot!(Folder::with(&[]).session(&lines.each_ref().map(String::as_str)));
 }

@@ -53,3 +53,18 @@ fn raw_numbers_take_their_dtype_and_shape_from_flags() {
     folder.ok("run lenet.zip -i images.raw --raw u8 --shape 10,28,28 --normalize -o out.npy");
     folder.ok("diff out.npy scores.bin --atol 1e-5");
 }
+
+#[test]
+fn an_empty_row_is_in_doubt_only_without_labels() {
+    let folder = Folder::like("jobs");
+    folder.write("gap.csv", "a,b\n1.5,2.5\n,\n3.5,4.5\n");
+    assert!(folder.fails("show gap.csv").contains("--empty-rows"));
+    let rows = |meaning| folder.ok(&format!("convert gap.csv - --to csv --empty-rows {meaning}"));
+    assert_eq!(rows("skip"), b"\"a\",\"b\"\n1.5,2.5\n3.5,4.5\n");
+    assert_eq!(rows("missing"), b"\"a\",\"b\"\n1.5,2.5\nNaN,NaN\n3.5,4.5\n");
+
+    let flowers = String::from_utf8(folder.bytes("flowers.csv")).unwrap();
+    folder.write("gaps.csv", &flowers.replace('\n', "\n,,,,\n"));
+    let score = |name| folder.ok(&format!("evaluate flowers.zip --data {name} --label species"));
+    assert_eq!(score("gaps.csv"), score("flowers.csv"));
+}

@@ -31,7 +31,9 @@ fn an_archive_of_numpy_becomes_word_vectors() {
     nd4rs::io::save_all(folder.path("in.npz"), arrays).unwrap();
     folder.write("numbers.txt", "1 0.5 0.5\n2 1.5 1.5\n");
     insta::assert_snapshot!(folder.session(&[
+        "convert in.npz out.vec --dtype f32",
         "convert in.npz - --to word-text",
+        "convert in.npz - --to word-text --dtype f32",
         "convert numbers.txt out.vec",
         "convert numbers.txt - --from word-text --to word-text",
         "nearest numbers.txt 1",

@@ -5,7 +5,9 @@ use std::io::Write;
 use nd_buffer::HostArray;
 use nd_core::{Result, bail};
 
-use super::{HostNormalizer, Hybrid, Interval, Moments, Pair, SIGNATURE, Stats, Strategy, VERSION};
+use super::{
+    Extremes, HostNormalizer, Hybrid, Interval, Moments, Pair, SIGNATURE, Stats, Strategy, VERSION,
+};
 use crate::binary;
 use crate::binary::record::{write_count, write_text};
 use crate::options::Options;
@@ -19,13 +21,24 @@ pub(crate) fn from_entries(entries: &[Named]) -> Result<HostNormalizer> {
     let moments = |prefix| {
         Some(Moments { mean: find(format!("{prefix}mean"))?, std: find(format!("{prefix}std"))? })
     };
+    let extremes = |prefix| {
+        Some(Extremes { min: find(format!("{prefix}min"))?, max: find(format!("{prefix}max"))? })
+    };
+    if let (Some(features), Some(range), labels) =
+        (extremes(""), find("range".into()), extremes("label_"))
+        && range.shape() == [2]
+        && entries.len() == if labels.is_some() { 5 } else { 3 }
+    {
+        let range = Interval { low: range.get([0])?.to_f64(), high: range.get([1])?.to_f64() };
+        return Ok(HostNormalizer::MinMax { features, labels, range });
+    }
     match (moments(""), moments("label_"), entries.len()) {
         (Some(features), labels @ None, 2) | (Some(features), labels @ Some(_), 4) => {
             Ok(HostNormalizer::Standardize { features, labels })
         }
         _ => bail!(
             Value,
-            "only mean and std, with or without label_mean and label_std, make a normalizer"
+            "a normalizer is mean and std, or min, max and range, perhaps with a pair for the labels"
         ),
     }
 }

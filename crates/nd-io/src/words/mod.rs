@@ -87,9 +87,17 @@ impl HostWordVectors {
     pub fn from_entries(
         entries: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<HostArray>)>,
     ) -> Result<Self> {
-        let entries = Vec::from_iter(entries);
-        let (taken, others) = Self::among(&entries)?;
-        if let Some(name) = others.iter().find(|name| !name.starts_with("syn1")) {
+        Self::unrounded(&Vec::from_iter(entries), false)
+    }
+
+    /// As [`from_entries`](Self::from_entries), but if it `skips_others` they get only a notice.
+    #[doc(hidden)]
+    pub fn unrounded(
+        entries: &[(impl AsRef<str>, impl AsRef<HostArray>)],
+        skips_others: bool,
+    ) -> Result<Self> {
+        let (taken, others) = Self::among(entries)?;
+        if let Some(name) = others.iter().find(|name| !skips_others && !name.starts_with("syn1")) {
             bail!(
                 Value,
                 "word vectors have no place for the array {name}; leave it out, or use npz"

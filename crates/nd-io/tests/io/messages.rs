@@ -171,7 +171,7 @@ fn what_a_format_cannot_hold() {
     DEFLATE is for npz and zip, not npy; binary takes GZIP (Value)
     BinarySerde cannot hold the codec UINT8; it has FLOAT8, FLOAT16, GZIP, INT8, INT16, NOOP (Value)
     labels_0 is missing (Value)
-    only mean and std, with or without label_mean and label_std, make a normalizer (Value)
+    a normalizer is mean and std, or min, max and range, perhaps with a pair for the labels (Value)
     arrays alone cannot be written as flat-graph (Unsupported)
     "#);
 }

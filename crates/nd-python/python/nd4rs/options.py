@@ -39,6 +39,8 @@ class ReadOptions(Limits, total=False):
     decimal_mark: Literal[".", ","] | None
     header: bool | None
     """Whether the first row of a table holds the names of its columns."""
+    empty_rows: Literal["skip", "missing"] | None
+    """Whether an empty row among a table's values is a gap or a row of NaN."""
     columns: Names | None
     """Takes only these columns of a table, by name or by number."""
     skip_lines: int | None
