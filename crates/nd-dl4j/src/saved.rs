@@ -16,13 +16,13 @@ use crate::parameters::{self, Parameters};
 use crate::release::Era;
 use crate::slots::{self, Slot};
 use crate::source::{
-    COEFFICIENTS, Lists, ModelZip, NO_PARAMETERS, NORMALIZER, Origin, read_normalizer,
+    COEFFICIENTS, Lists, ModelZip, NO_PARAMETERS, NORMALIZER, Origin, PREPROCESSOR, read_normalizer,
 };
 use crate::{Draft, Loader};
 
 pub(crate) const UPDATER_STATE: &str = "updaterState.bin";
-/// Java objects that early releases wrote, and that no later one applies.
-const UNUSED: [&str; 2] = ["updater.bin", "preprocessor.bin"];
+/// Java objects that early releases wrote. The second is used only if there is no other normalizer.
+const UNUSED: [&str; 2] = ["updater.bin", PREPROCESSOR];
 
 /// What DL4J's `ModelSerializer` wrote, from [`Loader::load_saved`] or
 /// [`Model::saved`](crate::Model::saved). Clones share it, and its arrays are on the processor.
@@ -73,7 +73,8 @@ impl SavedModel {
     pub(crate) fn read(zip: &mut ModelZip, options: &Loader) -> Result<Self> {
         let config = zip.config()?;
         let (lists, mut notices) = (zip.lists(), Vec::from_iter(zip.left_out.notice.clone()));
-        let unused = UNUSED.into_iter().filter(|name| zip.has(name));
+        let entry = zip.normalizer_entry();
+        let unused = UNUSED.into_iter().filter(|&name| zip.has(name) && Some(name) != entry);
         notices.extend(
             unused.map(|name| format!("skipped {name}: a Java object that is not applied")),
         );
@@ -207,6 +208,12 @@ impl SavedModel {
         self.0.lists.class_names(count)
     }
 
+    /// How the pictures that it learnt from were prepared.
+    #[doc(hidden)]
+    pub fn picture_settings(&self) -> &[String] {
+        self.0.lists.pictures()
+    }
+
     /// The updater's moments as one vector, if they were saved. They are up to three times the size
     /// of the parameters and inference has no use for them, so each call reads them from the zip.
     ///
@@ -275,16 +282,19 @@ impl fmt::Debug for SavedModel {
 }
 
 fn normalizer(zip: &mut ModelZip, limits: Limits) -> Result<SavedNormalizer> {
-    if !zip.has(NORMALIZER) {
+    let Some(entry) = zip.normalizer_entry() else {
         return Ok(zip
             .left_out
             .normalizer
             .clone()
             .map_or(SavedNormalizer::Absent, SavedNormalizer::Skipped));
-    }
-    let bytes = zip.archive().bytes(NORMALIZER)?;
+    };
+    let bytes = zip.archive().bytes(entry)?;
     match read_normalizer(&bytes, limits) {
         Ok(saved) => Ok(SavedNormalizer::Read(saved.into())),
+        Err(error) if entry == PREPROCESSOR => {
+            Ok(SavedNormalizer::Skipped(format!("saved as {PREPROCESSOR}: {error}")))
+        }
         Err(error) if error.kind() == ErrorKind::Unsupported || bytes.starts_with(&java::MAGIC) => {
             Ok(SavedNormalizer::Skipped(error.to_string()))
         }

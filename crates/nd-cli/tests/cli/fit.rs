@@ -402,3 +402,17 @@ fn the_three_jobs_give_what_the_library_does() -> nd4rs::Result<()> {
     assert!(folder.ok("convert p.zip - --to onnx --normalize --class-names a,b,c,d") == renamed);
     Ok(())
 }
+
+#[test]
+fn a_model_is_fed_pictures_as_it_was_in_training() {
+    let folder = folder();
+    let run = |arguments: &str| folder.ok(&format!("run {arguments} -i colours -o - --to npy"));
+    for flags in ["--colors rgb --normalizer 0..1", "--normalizer vgg16"] {
+        folder.ok(&format!("fit colours.zip --data colours {flags} --overwrite -o out.zip"));
+        assert_eq!(run("out.zip"), run(&format!("out.zip {flags}")), "{flags}");
+        assert_ne!(run("out.zip"), run("out.zip --colors bgr --normalizer 0..1"), "{flags}");
+    }
+    folder.ok("fit digits.zip --data test --size 29x30 -o sized.zip");
+    assert_eq!(run("sized.zip"), run("sized.zip --size 29x30"));
+    assert_ne!(run("sized.zip"), run("sized.zip --size 28x28"));
+}

@@ -13,7 +13,7 @@ use super::{Draft, Trainable, slots_of};
 use crate::SavedModel;
 use crate::config::Config;
 use crate::saved::{SavedNormalizer, UPDATER_STATE};
-use crate::source::{COEFFICIENTS, CONFIGURATION, NORMALIZER, OBJECTS};
+use crate::source::{COEFFICIENTS, CONFIGURATION, NORMALIZER, OBJECTS, PICTURES, PREPROCESSOR};
 
 /// Arrays as one vector on the processor, with the elements of each in its order.
 pub(crate) fn flat(arrays: &[(&NdArray, Order)], dtype: DType) -> Result<NdArray> {
@@ -41,7 +41,7 @@ impl Draft {
     /// Sets the normalizer that is saved with it, or removes it.
     #[doc(alias = "addNormalizerToModel")]
     pub fn set_normalizer(&mut self, normalizer: impl Into<Option<Normalizer>>) {
-        self.entries.retain(|(name, _)| name != NORMALIZER);
+        self.entries.retain(|(name, _)| name != NORMALIZER && name != PREPROCESSOR);
         self.normalizer = normalizer.into().map_or(SavedNormalizer::Absent, SavedNormalizer::Read);
     }
 
@@ -53,6 +53,21 @@ impl Draft {
         let names = Vec::from_iter(names.into_iter().map(Into::into));
         let entry = self.lists.class_entry(names.len());
         let entry = entry.map_or(format!("{OBJECTS}labels"), String::from);
+        self.set_list(entry, names);
+    }
+
+    /// How the pictures that it learnt from were prepared.
+    #[doc(hidden)]
+    pub fn picture_settings(&self) -> &[String] {
+        self.lists.pictures()
+    }
+
+    #[doc(hidden)]
+    pub fn set_picture_settings(&mut self, settings: Vec<String>) {
+        self.set_list(PICTURES.into(), settings);
+    }
+
+    fn set_list(&mut self, entry: String, names: Vec<String>) {
         self.remove_entry(&entry);
         self.entries.push((entry.clone(), java::list_of(names.iter().map(String::as_str)).into()));
         self.lists.0.push((entry, names));

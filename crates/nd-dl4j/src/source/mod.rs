@@ -24,6 +24,10 @@ pub const CONFIGURATION: &str = "configuration.json";
 pub const COEFFICIENTS: &str = "coefficients.bin";
 /// The entry with the normalizer.
 pub const NORMALIZER: &str = "normalizer.bin";
+/// Where early releases kept the normalizer.
+pub(crate) const PREPROCESSOR: &str = "preprocessor.bin";
+/// A list of strings that says how `fit` prepared pictures.
+pub(crate) const PICTURES: &str = "objects/nd4rs.pictures";
 
 /// The entry that stands for the parameters of a model that has none.
 pub(crate) const NO_PARAMETERS: &str = "noParams.marker";

@@ -12,7 +12,8 @@ use nd_ops::NdArray;
 
 use super::serialized::LeftOut;
 use super::{
-    Archive, COEFFICIENTS, CONFIGURATION, NORMALIZER, OBJECTS, Origin, is_clutter, pair, serialized,
+    Archive, COEFFICIENTS, CONFIGURATION, NORMALIZER, OBJECTS, Origin, PICTURES, PREPROCESSOR,
+    is_clutter, pair, serialized,
 };
 use crate::config::Config;
 use crate::{Draft, Loader, SavedModel};
@@ -184,12 +185,17 @@ impl ModelZip {
         Ok(saved.to_arrays().into_iter().map(named).collect())
     }
 
+    pub(crate) fn normalizer_entry(&self) -> Option<&'static str> {
+        [NORMALIZER, PREPROCESSOR].into_iter().find(|entry| self.has(entry))
+    }
+
     /// The kind of its normalizer, which is `UNKNOWN` if that cannot be read.
     pub fn normalizer_kind(&mut self) -> Option<&'static str> {
         if self.left_out.normalizer.is_some() {
             return Some("UNKNOWN");
         }
-        let bytes = self.has(NORMALIZER).then(|| self.archive().bytes(NORMALIZER))?;
+        let entry = self.normalizer_entry()?;
+        let bytes = self.archive().bytes(entry);
         let normalizer = bytes.and_then(|bytes| read_normalizer(&bytes, self.loader.limits));
         Some(normalizer.map_or("UNKNOWN", |normalizer| normalizer.kind()))
     }
@@ -273,6 +279,10 @@ impl Lists {
         self.classes(count).map(|(_, names)| &names[..])
     }
 
+    pub(crate) fn pictures(&self) -> &[String] {
+        self.0.iter().find(|(entry, _)| entry == PICTURES).map_or(&[], |(_, list)| list)
+    }
+
     /// The entry that holds those names.
     pub(crate) fn class_entry(&self, count: usize) -> Option<&str> {
         self.classes(count).map(|(entry, _)| &entry[..])
@@ -282,7 +292,9 @@ impl Lists {
         let mentions = |key: &str, words: [&str; 2]| {
             words.iter().any(|word| key.to_lowercase().contains(word))
         };
-        let mut lists = Vec::from_iter(self.0.iter().filter(|(_, list)| list.len() == count));
+        let mut lists = Vec::from_iter(
+            self.0.iter().filter(|(key, list)| list.len() == count && key != PICTURES),
+        );
         let is_sure = lists.iter().any(|(key, _)| mentions(key, ["label", "class"]));
         lists.retain(|(key, _)| match is_sure {
             true => mentions(key, ["label", "class"]),

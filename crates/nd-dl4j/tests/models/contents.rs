@@ -87,6 +87,16 @@ fn java_objects_are_skipped_with_a_notice() {
 }
 
 #[test]
+fn an_early_preprocessor_is_the_normalizer() {
+    let mut early = nd_io::zip::Archive::open(fixture("forms/early-0.6.0.zip")).unwrap();
+    let bytes = early.bytes("test/standardize.ser").unwrap();
+    let with = |bytes| Case::new("mlp").with("preprocessor.bin", Some(bytes)).open().unwrap();
+    let expected = nd_io::Reader::new(&bytes[..]).normalizer().unwrap().into();
+    assert_eq!(with(&bytes).normalizer().unwrap(), Some(&expected));
+    assert!(with(JAVA_OBJECT).normalizer().is_err());
+}
+
+#[test]
 fn an_unknown_layer_is_named_and_its_weights_still_come_out() {
     let path = fixture("custom/snake.zip");
     let message = Model::load(&path).unwrap_err().to_string();

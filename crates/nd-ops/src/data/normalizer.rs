@@ -9,8 +9,8 @@ use nd_io::{Format, Reader, Writer};
 
 use super::Examples;
 use super::examples::{Part, Parts, scaled_as};
+use crate::NdArray;
 use crate::debug::op;
-use crate::{NdArray, array};
 
 /// ND4J's floor for a deviation or a range.
 pub(super) const LEAST_SPREAD: f64 = 1e-5;
@@ -30,6 +30,8 @@ enum Kind {
     Saved(Box<HostNormalizer>),
     Vgg16,
 }
+
+const VGG16_MEANS: [f64; 3] = [103.939, 116.779, 123.68];
 
 /// What is done to one array.
 enum Scaling<'a> {
@@ -62,6 +64,15 @@ impl Normalizer {
     #[doc(alias = "VGG16ImagePreProcessor")]
     pub fn vgg16() -> Self {
         Self(Kind::Vgg16)
+    }
+
+    /// One that does the same and can be saved, which for VGG16's is a standardizer.
+    #[doc(hidden)]
+    pub fn savable(&self) -> Result<Self> {
+        let Kind::Vgg16 = self.0 else { return Ok(self.clone()) };
+        let mean = NdArray::from(VGG16_MEANS.to_vec()).cast(DType::F32)?.reshape([1, 3])?;
+        let features = Moments { std: mean.ones_like()?.into(), mean: mean.into() };
+        Ok(HostNormalizer::Standardize { features, labels: None }.into())
     }
 
     /// Reads a file of ND4J's `NormalizerSerializer`, or the normalizer in a model zip.
@@ -231,7 +242,7 @@ impl Scaling<'_> {
                 }
                 (NdArray::scalar(0.0), NdArray::scalar(max_pixel), Some(range))
             }
-            Self::Vgg16 => (array![103.939, 116.779, 123.68], NdArray::scalar(1.0), None),
+            Self::Vgg16 => (VGG16_MEANS.to_vec().into(), NdArray::scalar(1.0), None),
         };
         if let Some(range) = range {
             check_range(range)?;

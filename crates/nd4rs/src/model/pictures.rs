@@ -14,6 +14,10 @@ impl Job<'_> {
     /// Fills in what the caller has left open, and tells of what that assumes.
     pub fn demand_pictures(&self, demands: &mut Demands, form: &Form) -> Result<()> {
         let FrontEnd { size, blue_first, grey, .. } = self.settings.front_end;
+        #[cfg(feature = "dl4j")]
+        if let Some(model) = self.settings.model.as_dl4j() {
+            fill_from_saved(demands, model.saved().picture_settings())?;
+        }
         let layout = self.usual_layout();
         let image = match (&form.image, form.shapes.first().map(|it| &it[..])) {
             (Some(image), _) => image.clone(),
@@ -75,6 +79,41 @@ impl Job<'_> {
         }
         Ok(())
     }
+}
+
+/// The settings that the caller chose for pictures, as a trained model keeps them.
+#[cfg(feature = "dl4j")]
+pub(super) fn to_saved(demands: &Demands) -> Vec<String> {
+    let settings = [
+        demands.is_red_first.map(|it| format!("colors={}", if it { "rgb" } else { "bgr" })),
+        demands.picture_channels.map(|count| format!("channels={count}")),
+        demands.picture_size.map(|[height, width]| format!("size={height}x{width}")),
+    ];
+    settings.into_iter().flatten().collect()
+}
+
+/// Takes from those what the caller has left open, so that a model is fed as it was in training.
+#[cfg(feature = "dl4j")]
+pub(super) fn fill_from_saved(demands: &mut Demands, saved: &[String]) -> Result<()> {
+    let size = |text: &str| {
+        let (height, width) = text.split_once('x')?;
+        Some([height.parse().ok()?, width.parse().ok()?])
+    };
+    for setting in saved {
+        match setting.split_once('=') {
+            Some(("colors", order @ ("rgb" | "bgr"))) => {
+                demands.is_red_first.get_or_insert(order == "rgb");
+            }
+            Some(("channels", count)) if let Ok(count) = count.parse() => {
+                demands.picture_channels.get_or_insert(count);
+            }
+            Some(("size", text)) if let Some(size) = size(text) => {
+                demands.picture_size.get_or_insert(size);
+            }
+            _ => bail!(Format, "the model has the unknown setting {setting:?} for pictures"),
+        }
+    }
+    Ok(())
 }
 
 /// The picture that fills a row of `len`: one of this `size`, or else a square one.

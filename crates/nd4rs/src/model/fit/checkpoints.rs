@@ -77,6 +77,8 @@ impl Checkpoints {
                 "another model, or other settings of its layers"
             } else if draft.normalizer().ok() != start.normalizer().ok() {
                 "another normalizer"
+            } else if draft.picture_settings() != start.picture_settings() {
+                "another size or other colours of the pictures"
             } else if !names.is_empty() && saved.class_names(names.len()) != Some(names) {
                 "other classes, or another order of them"
             } else {

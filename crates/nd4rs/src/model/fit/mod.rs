@@ -20,7 +20,7 @@ pub use self::options::{Ending, FitOptions, Fitted, Progress};
 use self::session::Session;
 use super::feed::Values;
 use super::job::Job;
-use super::{AnyModel, AnyRunner};
+use super::{AnyModel, AnyRunner, pictures};
 use crate::data::{MultiDataSet, Normalizer};
 use crate::{Error, ErrorKind, Result};
 
@@ -40,7 +40,7 @@ impl AnyRunner<'_> {
     ///
     /// Each saved data set is one minibatch, unless there is a [batch size](Self::batch_size). Other
     /// examples are shuffled for each epoch, and come 32 at a time. The result has the normalizer
-    /// that was applied, and the names of the classes.
+    /// that was applied, the names of the classes, and any size and colours that were set for pictures.
     ///
     /// # Errors
     /// As [`evaluate`](Self::evaluate) and [`Trainer::new`]. Also if the loss turns NaN, or a
@@ -93,6 +93,7 @@ impl AnyRunner<'_> {
             headed = AnyModel::from(draft.model()?).to(model.device())?;
             job.settings.model = &headed;
         }
+        let mut chosen = source.demands.clone();
         let source = Examples::list(&job, &source)?;
         let own = job.settings.model.normalizer().ok().flatten();
         if options.standardizes && own.is_some_and(Normalizer::scales_labels) {
@@ -116,17 +117,21 @@ impl AnyRunner<'_> {
             job.settings.normalizer = Some(options.standardizer(examples.summary(&job)?)?);
         }
         match &job.settings.normalizer {
-            Some(normalizer) if normalizer.statistics().is_none() => {
-                job.note("DL4J has no file for this normalizer, so the model is saved without one");
-                draft.set_normalizer(None);
-            }
-            Some(normalizer) => draft.set_normalizer(normalizer.clone()),
+            Some(normalizer) => draft.set_normalizer(normalizer.savable()?),
             // Other examples may have been normalized before they were saved, but pixels are raw.
             None if are_pictures && own.is_some() => {
                 job.note("the model learns from raw pixels, so it is saved without its normalizer");
                 draft.set_normalizer(None);
             }
             None => {}
+        }
+        pictures::fill_from_saved(&mut chosen, draft.picture_settings())?;
+        let settings = pictures::to_saved(&chosen);
+        if are_pictures && !settings.is_empty() {
+            if let Some(validation) = &mut options.validation {
+                pictures::fill_from_saved(&mut validation.demands, &settings)?;
+            }
+            draft.set_picture_settings(settings);
         }
         if job.settings.class_names.is_empty() {
             job.settings.class_names = examples.source.stream.class_names().into();
