@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use nd_core::{DType, Error, Result, bail, error};
 
 use super::LayerBuilder;
+use super::fields::check_fields;
 use crate::config::classes::object;
 use crate::config::json::Json;
 use crate::config::vertices::{Vertex, layer_vertex};
@@ -141,6 +142,7 @@ impl Assembly {
         defaults: &Settings,
     ) -> Result<Settings> {
         let own = &layer.fields;
+        [own].into_iter().chain(&layer.preprocessor).try_for_each(check_fields)?;
         let fields = match (own.class()?, input) {
             (class, _) if class.ends_with("Vertex") => return Ok(own.clone()),
             ("LossLayer", [_, _, _]) => {
@@ -165,7 +167,6 @@ impl Assembly {
             let named = |outer: &Settings| outer.with("layerName", name);
             fields = match wrapper.class()? {
                 "Bidirectional" => named(&wrapper.with("fwd", fields.clone()).with("bwd", fields)),
-                "FrozenLayer" => named(wrapper).with("layer", fields),
                 _ => named(wrapper).with("underlying", fields),
             };
         }

@@ -201,7 +201,7 @@ impl LayerBuilder {
     }
 
     /// Puts it within a wrapper, such as `MaskZeroLayer`. Later settings are still the layer's own.
-    pub fn wrapped_in(mut self, wrapper: Object) -> Self {
+    fn wrapped_in(mut self, wrapper: Object) -> Self {
         self.wrappers.push(wrapper.0);
         self
     }

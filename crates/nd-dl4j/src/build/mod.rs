@@ -21,6 +21,7 @@
 //! sets any field.
 
 pub(crate) mod assembly;
+pub(crate) mod fields;
 mod infer;
 pub mod layer;
 mod object;
@@ -32,7 +33,7 @@ use nd_core::{DType, Result, bail};
 use nd_ops::random::Rng;
 
 use self::assembly::Assembly;
-pub use self::layer::LayerBuilder;
+pub(crate) use self::layer::LayerBuilder;
 pub use self::object::{Object, Value};
 pub use self::options::{GradientNormalization, Loss};
 use crate::Draft;
@@ -127,6 +128,7 @@ impl Builder {
         if self.inputs.is_empty() || self.is_sequential && self.inputs.len() > 1 {
             bail!(Value, "a graph needs an input, and a sequential network has exactly one");
         }
+        fields::check_fields(&self.fields)?;
         let dtype = dtype_name(self.dtype.unwrap_or(DType::F32))?;
         let mut conf = Settings::default().with("dataType", dtype);
         for key in BESIDE_LAYERS {

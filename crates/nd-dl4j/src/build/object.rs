@@ -21,7 +21,7 @@ impl Object {
         Self(classes::object(class))
     }
 
-    /// Sets a field, by its name in the JSON. As in DL4J, a name that the class lacks is ignored.
+    /// Sets a field, by its name in the JSON. Building fails if no class of DL4J has that name.
     pub fn with(self, key: &str, value: impl Into<Value>) -> Self {
         Self(self.0.with(key, value.into().0))
     }

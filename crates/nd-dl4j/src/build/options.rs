@@ -80,8 +80,8 @@ macro_rules! options {
     ($($builder:ty),+) => {$(
         /// # Settings of a layer
         impl $builder {
-            /// Sets any field of a layer, by its name in the JSON. As in DL4J, a name that the layer
-            /// lacks is ignored.
+            /// Sets any field of a layer, by its name in the JSON. Building fails if no class of DL4J
+            /// has a field of that name.
             pub fn with(self, key: &str, value: impl Into<Value>) -> Self {
                 Self { fields: self.fields.with(key, value.into().0), ..self }
             }

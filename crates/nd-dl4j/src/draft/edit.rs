@@ -6,11 +6,13 @@ use nd_core::{Result, bail, error};
 use nd_ops::NdArray;
 use nd_ops::random::Rng;
 
+use super::freeze::map_settings;
 use super::upgrade::{GRADIENT_DESCENT, upgrade};
 use super::{Draft, Trainable, check_size, moments, updater_of};
+use crate::build::fields::check_fields;
 use crate::build::{Object, Value, updater};
 use crate::config::json::Json;
-use crate::config::vertices::{map_innermost, map_layer_vertex};
+use crate::config::vertices::map_layer_vertex;
 use crate::config::{Config, Layer, Node, Settings};
 use crate::parameters::Parameters;
 
@@ -57,6 +59,7 @@ impl Draft {
     /// # Errors
     /// If it is no updater.
     pub fn set_updater(&mut self, updater: Object) -> Result<()> {
+        check_fields(&updater.0)?;
         let change = |layer: &Settings| {
             let key = ["iupdater", "updater"].into_iter().find(|key| layer.has(key));
             Ok(key.map_or(layer.clone(), |key| {
@@ -69,7 +72,7 @@ impl Draft {
         };
         let mut vertices = self.config.vertices()?;
         for vertex in &mut vertices {
-            let changed = map_innermost(&vertex.json, &change)?;
+            let changed = map_settings(&vertex.json, &change)?;
             vertex.json = map_layer_vertex(&changed, |it| descending(it, "layerConf"))?;
         }
         let settings = match self.config.is_sequential {
@@ -101,7 +104,7 @@ impl Draft {
         };
         let mut vertices = self.config.vertices()?;
         for vertex in &mut vertices {
-            vertex.json = map_innermost(&vertex.json, &change)?;
+            vertex.json = map_settings(&vertex.json, &change)?;
         }
         self.adopt(&Config::of_vertices(&self.config.settings, &vertices)?, &HashSet::new())
     }

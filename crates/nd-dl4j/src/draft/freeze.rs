@@ -11,6 +11,9 @@ use crate::config::json::Json;
 use crate::config::vertices::{Vertex, map_innermost};
 use crate::config::{Config, Kind, Layer, Settings};
 
+/// The field of a frozen layer that keeps what freezing removed. DL4J ignores it.
+const BEFORE_FREEZING: &str = "beforeFreezing";
+
 impl Draft {
     /// Keeps training from changing these layers. Other layers go on learning, before them too.
     ///
@@ -44,8 +47,8 @@ impl Draft {
         self.adopt_wrappers(&vertices)
     }
 
-    /// Lets all frozen layers learn again. One that had been frozen after a layer which learns takes
-    /// the updater and the regularization of the last layer.
+    /// Lets all frozen layers learn again, with the settings that they had. One whose updater
+    /// was lost, as when DL4J saves it, takes the updater and the regularization of the last layer.
     ///
     /// # Errors
     /// If that would change what DL4J computes.
@@ -92,6 +95,17 @@ impl Draft {
     }
 }
 
+/// As [`map_innermost`], but it also changes the settings that a frozen layer will get back.
+pub(super) fn map_settings(
+    vertex: &Settings,
+    change: &dyn Fn(&Settings) -> Result<Settings>,
+) -> Result<Settings> {
+    map_innermost(vertex, &|layer| match layer.object(BEFORE_FREEZING)? {
+        Some(removed) => Ok(change(layer)?.with(BEFORE_FREEZING, change(removed)?)),
+        None => change(layer),
+    })
+}
+
 /// The JSON of a node within DL4J's wrapper for frozen ones.
 fn freeze(vertex: &Settings, layer: &Layer, passes_back: bool) -> Result<Settings> {
     let conf = vertex.object("layerConf")?;
@@ -115,7 +129,9 @@ fn freeze(vertex: &Settings, layer: &Layer, passes_back: bool) -> Result<Setting
                 let rest = fields
                     .without("regularization regularizationBias biasUpdater")
                     .without("constraints idropout weightNoise");
-                Ok(rest.with(key, updater::sgd(0.0).0))
+                let removed = fields.entries().filter(|(it, _)| *it == key || !rest.has(it));
+                let removed = Json::object(removed.map(|(key, it)| (key.into(), it.clone())));
+                Ok(rest.with(key, updater::sgd(0.0).0).with(BEFORE_FREEZING, removed))
             };
             named("FrozenLayerWithBackprop").with("underlying", map_innermost(inner, &still)?)
         }
@@ -126,6 +142,9 @@ fn freeze(vertex: &Settings, layer: &Layer, passes_back: bool) -> Result<Setting
 /// The JSON of a layer without the wrappers that freeze it.
 fn thawed(layer: &Settings, inherited: &Settings) -> Result<Settings> {
     let learning = |fields: &Settings| {
+        if let Some(removed) = fields.object(BEFORE_FREEZING)? {
+            return Ok(fields.without(BEFORE_FREEZING).merged(removed));
+        }
         let key = if fields.has("updater") { "updater" } else { "iupdater" };
         let is_still = fields.object(key)?.is_some_and(|it| it.is_like(&updater::sgd(0.0).0));
         let updater = inherited.object("iupdater")?.cloned().unwrap_or(updater::sgd(1e-3).0);

@@ -3,9 +3,10 @@
 use nd_core::{DType, Result, s};
 use nd_dl4j::Draft;
 use nd_dl4j::build::layer::*;
-use nd_dl4j::build::{Loss, schedule, updater};
+use nd_dl4j::build::{Builder, Loss, schedule, updater};
 use nd_ops::NdArray;
 use nd_ops::data::Normalizer;
+use serde_json::Value;
 
 use crate::building::{graph, images};
 use crate::case::{Case, errors, fixture, loader};
@@ -153,4 +154,32 @@ fn a_new_head_drops_the_scaling_of_labels_and_learns() -> Result<()> {
     let weights = |name| draft.parameter(&format!("{name}_W")).cloned();
     assert_ne!(weights(&before.name)?, weights(&head.name)?);
     Ok(())
+}
+
+#[test]
+fn unfreezing_gives_a_layer_its_settings_back() -> Result<()> {
+    let network = Builder::sequential([2]).layer(dense(3));
+    let middle = dense(3).dropout(0.5).l2(0.25).updater(updater::adam(0.123));
+    let mut expected = network.layer(middle).layer(output(2, Loss::CrossEntropy)).build()?;
+    let mut draft = expected.clone();
+    draft.freeze(["1"])?;
+    for rate in [None, Some(0.5)] {
+        let mut draft = Draft::from_saved(&reloaded(&draft)?)?;
+        if let Some(rate) = rate {
+            draft.set_learning_rate(rate)?;
+            expected.set_learning_rate(rate)?;
+        }
+        draft.unfreeze()?;
+        let json = |it: &Draft| it.config().nodes[1].layer.settings.to_string().parse::<Value>();
+        assert_eq!(json(&draft).unwrap(), json(&expected).unwrap());
+    }
+    Ok(())
+}
+
+#[test]
+fn a_misspelt_field_is_an_error() {
+    let fault = |network: Builder| network.layer(dense(3)).build().unwrap_err().to_string();
+    let start = || Builder::sequential([2]);
+    assert!(fault(start().layer(dense(3).with("nOut", 5))).ends_with(r#"spelled "nout""#));
+    assert!(fault(start().updater(updater::adam(0.1).with("beta_1", 0.5))).contains("beta_1"));
 }
