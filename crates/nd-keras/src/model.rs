@@ -146,6 +146,12 @@ impl Model {
         first_to_compute(&self.0.blueprint.root).is_some_and(is_scaling)
     }
 
+    /// Whether a layer marks the padded steps of a sequence.
+    #[doc(hidden)]
+    pub fn makes_masks(&self) -> bool {
+        self.0.blueprint.root.any(&|it| it.kind == "Masking" || it.settings["mask_zero"] == true)
+    }
+
     /// What keeps its layers from giving the outputs, such as a `Lambda`.
     pub fn fault(&self) -> Option<&str> {
         self.0.fault.as_deref()

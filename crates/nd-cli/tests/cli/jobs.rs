@@ -121,3 +121,13 @@ fn notes_and_refusals() {
         "evaluate flowers.zip --data flowers.csv --label 4 --confusion flowers.csv",
     ]));
 }
+
+#[test]
+fn the_results_of_shorter_sequences_end_in_nan() {
+    let folder = Folder::like("jobs");
+    folder.ok("run waves.zip -i waves -o all.npy");
+    let all = nd4rs::NdArray::load(folder.path("all.npy")).unwrap();
+    // The first has two steps, and others have more.
+    let is_nan = |step: isize| all.get::<f64>([0, 0, step]).unwrap().is_nan();
+    assert_eq!([0, 1, 2, -1].map(is_nan), [false, false, true, true]);
+}

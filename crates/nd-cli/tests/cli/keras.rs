@@ -148,3 +148,15 @@ fn each_table_is_a_sequence_with_its_steps_first() {
     assert_eq!(all.shape(), [12, 2]);
     assert!(largest_difference(&all.slice(s![..1]).unwrap(), &alone) < 1e-6);
 }
+
+#[test]
+fn padding_is_refused_by_a_model_that_makes_no_masks() {
+    let folder = folder(&[("examples/waves/model.keras", "waves.keras")]);
+    for (last, code) in [(1.0f32, 0), (0.0, 2)] {
+        let features = array![[[-1.3f32, -0.8], [0.0, 0.0]]];
+        let arrays = [("features", features), ("features_mask", array![[1.0f32, last]])];
+        nd4rs::io::save_all(folder.path("set.bin"), arrays).unwrap();
+        let outcome = folder.run("run waves.keras -i set.bin");
+        assert_eq!((outcome.code, outcome.stderr.contains("padding")), (code, code != 0));
+    }
+}

@@ -18,6 +18,7 @@ pub(super) fn load(
     source: &DataSource,
     files: &[PathBuf],
 ) -> Result<(Labels, Vec<String>)> {
+    let is_listed = source.roots.iter().any(|root| root.path.is_dir());
     // The settings for tables hold for this one too, but for those that speak of the features.
     let delimited = source.delimited.clone().columns(Vec::<String>::new());
     let source = &DataSource { delimited, limits: source.limits, ..DataSource::default() };
@@ -53,7 +54,17 @@ pub(super) fn load(
             (Labels::of_cells(words.into_iter().skip(has_header.into()), 1), Vec::new())
         }
     };
-    if files.len() > 1 {
+    // The rows may be in the order of `ls`, which puts `10.png` before `2.png`.
+    let is_in_doubt =
+        |[a, b]: &&[PathBuf; 2]| a > b && alphanumeric_sort::compare_path(a, b).is_lt();
+    if let Some([a, b]) = files.array_windows().find(is_in_doubt).filter(|_| is_listed) {
+        let (path, a, b) = (path.display(), a.display(), b.display());
+        bail!(
+            Value,
+            "{path}: names no files, and {a} comes before {b} by number but after it by letter; add a \
+             column of the files' names, or pad their numbers with zeros"
+        );
+    } else if files.len() > 1 {
         let first = Vec::from_iter(files.iter().take(3).map(|file| file.display().to_string()));
         notices
             .push(format!("its rows go to the files in the order {} and so on", first.join(", ")));

@@ -139,16 +139,29 @@ impl Listing {
             bail!(NotFound, "{}: holds no pictures, tables, data sets or arrays", root.display());
         };
         let content = if let Look::Like(content) = look { content } else { Content::Tables };
-        let (mut looks, mut strays) = (looks.into_iter(), Vec::new());
+        let (mut looks, mut strays, mut other_kinds) = (looks.into_iter(), Vec::new(), Vec::new());
         entries.retain(|entry| {
             // A file that is named like the others but looks like nothing is one of them, damaged.
-            let is_example = match looks.next() {
+            let own = looks.next();
+            let is_example = match own {
                 Some(Look::Text | Look::Unknown) => extensions.contains(&entry.extension()),
                 own => own == Some(look),
             };
             strays.extend((!is_example).then(|| entry.file().path));
+            // A table among other examples is rather their annotations.
+            let may_be_example = matches!(own, Some(Look::Like(it)) if it != Content::Tables);
+            if !is_example && may_be_example && entry.folder.path != root {
+                other_kinds.push(entry.file().path);
+            }
             is_example
         });
+        if let Some(path) = lost_example(&other_kinds, &entries) {
+            let (path, kind) = (path.display(), content.name());
+            bail!(
+                Value,
+                "{path}: the other examples in its folder are {kind}; convert it or move it"
+            );
+        }
         entries.shrink_to_fit();
         for entry in &entries {
             empty_folders.remove(&entry.folder.name);
@@ -156,6 +169,18 @@ impl Listing {
         let notices = skipped(&strays, &format!("the rest are {}", content.name()));
         Ok(Self { content, entries, empty_folders, notices: Vec::from_iter(notices) })
     }
+}
+
+/// The first of these files that lies among examples, so that skipping it would change a score. One
+/// that is named as an example is, such as `7.npy` beside `7.png`, only goes with that one.
+fn lost_example<'a>(files: &'a [PathBuf], examples: &[Entry]) -> Option<&'a PathBuf> {
+    files.first()?;
+    let folders = BTreeSet::from_iter(examples.iter().map(|it| &*it.folder.path));
+    let stems = BTreeSet::from_iter(examples.iter().map(|it| it.file().path.with_extension("")));
+    files.iter().find(|file| {
+        file.parent().is_some_and(|it| folders.contains(it))
+            && !stems.contains(&file.with_extension(""))
+    })
 }
 
 /// A notice of some files that are left out.

@@ -100,8 +100,6 @@ fn labels_that_lie_apart_go_by_the_files_names() -> Result<()> {
         whole(&source.labels_from(root.path().join("y.csv")))?.1[0].argmax(1)?.to_vec::<usize>()
     };
     for text in [
-        "0\n1\n1\n",
-        "kind\nash\noak\noak\n",
         "10.csv,1\n2.csv,0\n7.csv,1\nother.csv,0\n",
         "id;kind\n10;oak\n7;oak\n2;ash\n",
         ",file,kind\n0,b\\7.csv,oak\n1,./a/10.csv,oak\n2,x/a/2.csv,ash\n",
@@ -109,6 +107,11 @@ fn labels_that_lie_apart_go_by_the_files_names() -> Result<()> {
         assert_eq!(classes(text)?, [0, 1, 1], "{text:?}");
     }
     assert!(classes("10.csv,1\n2.csv,0\n").unwrap_err().to_string().ends_with("7.csv"));
+    assert!(classes("0\n1\n1\n").unwrap_err().to_string().contains("by number but after it"));
+    fs::rename(root.path().join("x/a/2.csv"), root.path().join("x/a/02.csv"))?;
+    for text in ["0\n1\n1\n", "kind\nash\noak\noak\n"] {
+        assert_eq!(classes(text)?, [0, 1, 1], "{text:?}");
+    }
     Ok(())
 }
 
@@ -204,5 +207,15 @@ fn class_names_are_read_as_people_write_them() -> Result<()> {
         );
     }
     assert!(load_class_names(folder([("names", &b"\n"[..])])?.path().join("names")).is_err());
+    Ok(())
+}
+
+#[test]
+fn an_example_of_another_kind_is_no_stray_file() -> Result<()> {
+    let (root, source) = classes(&["a", "b", "c"])?;
+    array![1.5].save(root.path().join("a/0.npy"))?;
+    assert_eq!(files(&source, &root)?.len(), 3);
+    array![1.5].save(root.path().join("b/1.npy"))?;
+    assert!(source.batches().unwrap_err().to_string().contains("1.npy: the other examples"));
     Ok(())
 }

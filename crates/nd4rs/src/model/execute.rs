@@ -32,16 +32,31 @@ impl Job<'_> {
             #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(programs) => {
                 let program = self.program(programs, given).map(|it| it.allow_elements(allowed));
-                if self.is_keras() && given.iter().any(|it| it.mask.is_some()) {
-                    self.note(
-                        "a Keras model makes its own masks, so that of the input is not used",
-                    );
-                }
+                #[cfg(feature = "keras")]
+                self.check_keras_masks(given)?;
                 program
                     .and_then(|it| self.run_graph(&it, given))
                     .map_err(|it| super::within(it, &model.name))
             }
         }
+    }
+
+    /// A Keras model takes no mask, so one that makes none would take padding for steps.
+    #[cfg(feature = "keras")]
+    fn check_keras_masks(&self, given: &[Given]) -> Result<()> {
+        let Some(model) = self.settings.model.as_keras() else { return Ok(()) };
+        for mask in given.iter().filter_map(|it| it.mask.as_ref()) {
+            if model.makes_masks() {
+                self.note("a Keras model makes its own masks, so that of the input is not used");
+            } else if mask.equal(0)?.any(..)?.item::<bool>()? {
+                bail!(
+                    Value,
+                    "the input's mask marks padding, which a Keras model without Masking or mask_zero \
+                     would take for steps; give it each sequence alone, or the features without the mask"
+                );
+            }
+        }
+        Ok(())
     }
 
     #[cfg(feature = "dl4j")]

@@ -8,7 +8,7 @@ use nd_core::bail;
 use super::job::Job;
 use super::{AnyModel, Arrays, Feed};
 use crate::data::{MultiDataSet, Normalizer, Task};
-use crate::{Error, ErrorKind, NdArray, Result};
+use crate::{Error, ErrorKind, INFER, NdArray, Result};
 
 /// The inputs and settings of one run, from [`AnyModel::runner`].
 ///
@@ -202,7 +202,7 @@ impl<'a> AnyRunner<'a> {
 
     /// Gives each result with its name, on the CPU. Inputs are cast to the model's dtypes, and
     /// examples run in batches unless one could change the result of another. The results of shorter
-    /// sequences are padded with zeros.
+    /// sequences are padded with NaN, or with zeros if they are no floats.
     ///
     /// # Errors
     /// If an input is missing, unreadable or does not fit, a name is unknown, or an op is not
@@ -220,10 +220,17 @@ impl<'a> AnyRunner<'a> {
             Ok(())
         })?;
         if parts.len() > 1 {
-            let all = MultiDataSet::merge(&parts)
+            let mut all = MultiDataSet::merge(&parts)
                 .map_err(|it| it.within("joining the files' results"))?;
-            if all.features_masks.iter().any(Option::is_some) {
-                job.note("the results of shorter sequences are padded with zeros");
+            for (result, mask) in all.features.iter_mut().zip(&all.features_masks) {
+                let Some(mask) = mask else { continue };
+                // A zero would pass for a result.
+                if result.dtype().is_float() {
+                    let is_padding = mask.equal(0)?.reshape([mask.shape()[0], 1, INFER])?;
+                    *result = is_padding.select(f64::NAN, &*result)?;
+                }
+                let padding = if result.dtype().is_float() { "NaN" } else { "zeros" };
+                job.note(&format!("the results of shorter sequences are padded with {padding}"));
             }
             parts = vec![all];
         }
