@@ -1,5 +1,6 @@
 //! Training from arrays, and on several ranks, for which threads stand in.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Barrier, Mutex};
 
 use nd4rs::dl4j::build::{Builder, Loss, layer, updater};
@@ -65,15 +66,31 @@ fn dense_descent_on_uneven_shares_equals_one_machine() -> Result<()> {
 }
 
 #[test]
+fn one_encoded_step_loses_nothing() -> Result<()> {
+    let model = network(updater::sgd(0.5), false)?;
+    let alone = fit(&model, digits(0..90)?, 90, FitOptions::epochs(1))?;
+    for draft in on_two_ranks(|rank, sharing| {
+        let data = digits([0..45, 45..90][rank].clone())?;
+        fit(&model, data, 90, FitOptions::epochs(1).sharing(sharing))
+    }) {
+        assert!(coefficients(&draft?).all_close(coefficients(&alone), 0.0, 1e-7)?);
+    }
+    Ok(())
+}
+
+#[test]
 fn encoded_replicas_learn_keep_the_same_bits_and_resume() -> Result<()> {
     let (model, folder) = (network(updater::adam(0.01), true)?, tempfile::tempdir()?);
-    let train = |epochs, name: &str| {
+    let train = |stop_after, name: &str| {
         on_two_ranks(|rank, sharing| {
-            let mut last = None::<Progress>;
-            let options = FitOptions::epochs(epochs).sharing(sharing);
+            let (mut last, stops) = (None::<Progress>, AtomicBool::new(false));
+            let options = FitOptions::epochs(4).sharing(sharing).interrupted_by(&stops);
             let options = options.output(folder.path().join(name)).resume(true);
             let options = options.validation(DataSource::from_arrays(digits(400..500).unwrap()));
-            let options = options.on_epoch(|at| last = Some(at.clone()));
+            let options = options.on_epoch(|at| {
+                stops.store(at.epoch == stop_after, Ordering::Relaxed);
+                last = Some(at.clone());
+            });
             let draft = fit(&model, digits([0..250, 250..400][rank].clone()).unwrap(), 25, options);
             (coefficients(&draft.unwrap()), last.unwrap())
         })

@@ -38,6 +38,7 @@ const BITMAP_LANES: usize = 16;
 /// let batch = DataSet::new(array![[1.0f32, 2.0]], array![[30.0f32]]);
 /// let first = sharing.step(&mut trainer, Some(batch.clone().into()))?;
 /// assert!(sharing.step(&mut trainer, Some(batch.into()))?.score < first.score);
+/// sharing.flush(&mut trainer)?;
 /// # Ok::<(), nd_core::Error>(())
 /// ```
 #[doc(alias("SharedTrainingMaster", "EncodedGradientsAccumulator", "AdaptiveThresholdAlgorithm"))]
@@ -141,12 +142,31 @@ impl<'a> GradientSharing<'a> {
             }
         }
         if examples > 0 {
-            trainer.set_vector(&[Part::Weights], &weights)?;
             trainer.set_vector(&[Part::Statistics], &mean)?;
-            let nodes = trainer.rules.iter().zip(&mut trainer.draft.parameters);
-            nodes.into_iter().try_for_each(|(rules, own)| rules.constrain(own))?;
+            set_weights(trainer, &weights)?;
         }
         Ok(step)
+    }
+
+    /// Sends the residual whole, and applies the mean of those of all ranks. Each rank calls this
+    /// after its last step, or what it has not yet sent is lost.
+    ///
+    /// # Errors
+    /// As [`step`](Self::step).
+    pub fn flush(&mut self, trainer: &mut Trainer) -> Result<()> {
+        self.try_flush(trainer).inspect_err(|error| self.ranks.abandon(error))
+    }
+
+    fn try_flush(&mut self, trainer: &mut Trainer) -> Result<()> {
+        let own = self.residual.take().map_or_else(|| NdArray::zeros(0, DType::F32), Ok)?;
+        let mut all = self.ranks.exchange([own])?;
+        let (mut weights, share) = (trainer.vector(&[Part::Weights])?, 1.0 / all.len() as f64);
+        all.retain(|[residual]| !residual.is_empty());
+        if all.is_empty() {
+            return Ok(());
+        }
+        all.into_iter().try_for_each(|[residual]| add(&mut weights, residual, share))?;
+        set_weights(trainer, &weights)
     }
 
     /// What to send of this `update` and the residual.
@@ -199,6 +219,12 @@ impl<'a> GradientSharing<'a> {
         }
         Ok(true)
     }
+}
+
+fn set_weights(trainer: &mut Trainer, weights: &NdArray) -> Result<()> {
+    trainer.set_vector(&[Part::Weights], weights)?;
+    let mut nodes = trainer.rules.iter().zip(&mut trainer.draft.parameters);
+    nodes.try_for_each(|(rules, own)| rules.constrain(own))
 }
 
 /// Adds so large a `share` of an update, which is either whole or the words of an encoding.

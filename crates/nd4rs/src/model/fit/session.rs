@@ -77,6 +77,11 @@ impl Session<'_, '_, '_> {
                 }
                 break Ending::Interrupted;
             }
+            if let Some(sharing) = self.options.sharing.as_mut().filter(|_| done + 1 == last_epoch)
+            {
+                sharing.flush(&mut trainer)?;
+                progress.sent_bytes = sharing.sent_bytes();
+            }
             trainer.end_epoch()?;
             files.iter().try_for_each(|files| self.options.save_rank(&trainer, files))?;
             // A fault in the validation set must not lose the epoch, so it waits for the files.
