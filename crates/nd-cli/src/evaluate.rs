@@ -9,23 +9,15 @@ use nd4rs::data::{DataSource, Evaluation, Task};
 use serde_json::Value;
 
 use crate::reading::Reading;
-use crate::running::Running;
+use crate::running::{Examples, Running};
 use crate::{confusion, progress, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A DL4J or Keras model, a TensorFlow or SameDiff graph, or - for standard input
     model: PathBuf,
-    /// Further files, as a pattern like *.bin gives them
-    #[arg(value_name = "FILE")]
-    more: Vec<PathBuf>,
-    /// A folder of pictures or sequences with a folder for each class, a table, or saved data sets.
-    /// Repeat it for several
-    #[arg(long, short, value_name = "PATH", required_unless_present = "more")]
-    data: Vec<PathBuf>,
-    /// Take the labels from this table or array, or for sequences from the files of the same names in this folder
-    #[arg(long, value_name = "PATH", conflicts_with = "label")]
-    labels_from: Option<PathBuf>,
+    #[command(flatten)]
+    examples: Examples,
     /// What the outputs mean [default: what the last layer and the labels show]
     #[arg(long, ignore_case = true)]
     task: Option<Meaning>,
@@ -52,14 +44,14 @@ enum Meaning {
 }
 
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
-    let paths = Vec::from_iter(args.data.iter().chain(&args.more).map(PathBuf::as_path));
+    let paths = Vec::from_iter(args.examples.paths().map(PathBuf::as_path));
     if let Some(drawing) = &args.confusion {
         confusion::check_format(drawing)?;
-        let others = [args.model.as_path()].into_iter().chain(args.labels_from.as_deref());
+        let others = [args.model.as_path()].into_iter().chain(args.examples.labels_from.as_deref());
         let others = others.chain(args.reading.weights.as_deref());
         args.running.check_output(drawing, paths.iter().copied().chain(others))?;
     }
-    let is_piped = args.labels_from.as_deref().is_some_and(crate::input::is_standard);
+    let is_piped = args.examples.labels_from.as_deref().is_some_and(crate::input::is_standard);
     ensure!(!is_piped, "--labels-from takes a file or a folder, not standard input");
     let model = args.running.model(&args.model, &args.reading)?;
     let source = args.running.source(&paths, &args.reading)?;
@@ -73,7 +65,7 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
             })
         });
         Ok(runner
-            .input(args.labels_from.iter().fold(source, DataSource::labels_from))
+            .input(args.examples.labels_from.iter().fold(source, DataSource::labels_from))
             .evaluate_all()?)
     })?;
 
@@ -93,7 +85,7 @@ impl Args {
     /// The figures of the first output, and under `outputs` those of each if there are several.
     fn json(&self, evaluations: &[(String, Evaluation)]) -> Value {
         let object = |(name, evaluation): &(String, Evaluation)| {
-            let mut object = evaluation.to_json();
+            let mut object = evaluation.to_value();
             object["output"] = name.as_str().into();
             if let Some(count) = self.top {
                 object["top_n"] = count.get().into();

@@ -15,7 +15,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::input::{self, Input};
 use crate::reading::Reading;
-use crate::running::Running;
+use crate::running::{Examples, Running};
 use crate::{progress, terminal};
 
 /// What a shell reports for a command that Ctrl-C ended.
@@ -27,16 +27,8 @@ const INTERRUPTED: u8 = 130;
 pub struct Args {
     /// A DL4J model, or its configuration alone for new weights
     model: PathBuf,
-    /// Further files, as a pattern like *.bin gives them
-    #[arg(value_name = "FILE")]
-    more: Vec<PathBuf>,
-    /// A folder of pictures or sequences with a folder for each class, a table, or saved data sets.
-    /// Repeat it for several
-    #[arg(long, short, value_name = "PATH", required_unless_present = "more")]
-    data: Vec<PathBuf>,
-    /// Take the labels from this table or array, or for sequences from the files of the same names in this folder
-    #[arg(long, value_name = "PATH", conflicts_with = "label")]
-    labels_from: Option<PathBuf>,
+    #[command(flatten)]
+    examples: Examples,
     /// The zip that is saved after each epoch. Ctrl-C saves OUT.interrupted.zip
     #[arg(long, short, value_name = "OUT.zip")]
     output: PathBuf,
@@ -99,7 +91,7 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<u8> {
     args.check_files()?;
     let draft = Input::open(&args.model, &args.reading.for_model())?.with(AnyFile::draft)?;
     let model = AnyModel::from(draft.model()?).to(device)?;
-    let examples = args.source(args.data.iter().chain(&args.more), &args.labels_from)?;
+    let examples = args.source(args.examples.paths(), &args.examples.labels_from)?;
 
     let interrupt = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
@@ -149,14 +141,14 @@ fn line_of(at: &Progress) -> String {
 
 impl Args {
     fn check_files(&self) -> Result<()> {
-        let apart = self.labels_from.iter().chain(&self.validation_labels_from);
+        let apart = self.examples.labels_from.iter().chain(&self.validation_labels_from);
         for path in apart.clone().chain(&self.validation).chain([&self.output]) {
             ensure!(
                 !input::is_standard(path),
                 "only the model and --data can be standard input or output"
             );
         }
-        let inputs = self.data.iter().chain(&self.more).chain(&self.validation).chain(apart);
+        let inputs = self.examples.paths().chain(&self.validation).chain(apart);
         self.running
             .check_output(&self.output, inputs.chain(&self.reading.weights).map(PathBuf::as_path))
     }

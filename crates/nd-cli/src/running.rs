@@ -38,6 +38,27 @@ pub const FLAGS: FrontEnd = FrontEnd {
     shape: "--input-shape",
 };
 
+/// The examples that `evaluate` and `fit` take.
+#[derive(clap::Args)]
+pub struct Examples {
+    /// Further files, as a pattern like *.bin gives them
+    #[arg(value_name = "FILE")]
+    more: Vec<PathBuf>,
+    /// A folder of pictures or sequences with a folder for each class, a table, or saved data sets.
+    /// Repeat it for several
+    #[arg(long, short, value_name = "PATH", required_unless_present = "more")]
+    data: Vec<PathBuf>,
+    /// Take the labels from this table or array, or for sequences from the files of the same names in this folder
+    #[arg(long, value_name = "PATH", conflicts_with = "label")]
+    pub labels_from: Option<PathBuf>,
+}
+
+impl Examples {
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> + Clone {
+        self.data.iter().chain(&self.more)
+    }
+}
+
 #[derive(clap::Args)]
 pub struct Running {
     /// A table's column of labels, which is no feature: its name, or its number from 0

@@ -138,11 +138,13 @@ impl Format {
     }
 
     /// Whether it is PNG, JPEG, BMP or GIF.
+    #[doc(hidden)]
     pub const fn is_picture(self) -> bool {
         matches!(self, Self::Png | Self::Jpeg | Self::Bmp | Self::Gif)
     }
 
     /// Whether a data set keeps its label names when it is written in this format.
+    #[doc(hidden)]
     pub const fn holds_label_names(self) -> bool {
         matches!(self, Self::DataSet | Self::Npz | Self::Zip | Self::Safetensors)
     }

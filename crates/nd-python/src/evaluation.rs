@@ -64,7 +64,7 @@ impl Evaluation {
     }
 
     fn json(&self, py: Python<'_>) -> String {
-        py.detach(|| lock(&self.0).to_json().to_string())
+        py.detach(|| lock(&self.0).to_json())
     }
 
     fn report(&self, py: Python<'_>) -> String {

@@ -83,7 +83,10 @@ fn a_table_has_the_models_classes_by_word_or_number() -> Result<()> {
     {
         let runner = || model.runner().input(DataSource::new(path(file)).label(label));
         check("flowers", runner)?;
-        assert_eq!(runner().evaluate()?.names(), ["poppy", "aster", "daisy"]);
+        assert_eq!(
+            Vec::from_iter(runner().evaluate()?.classes().into_iter().map(|it| it.name)),
+            ["poppy", "aster", "daisy"]
+        );
     }
     Ok(())
 }
@@ -93,7 +96,7 @@ fn sequences_are_scored_at_their_last_step() -> Result<()> {
     let model = AnyModel::load(path("waves.zip"))?;
     let source = DataSource::new(path("waves")).labels_from(path("wave-labels"));
     check("waves", || model.runner().input(source.clone()))?;
-    assert_eq!(model.runner().input(source.clone()).evaluate()?.names()[2], "rough 🌊");
+    assert_eq!(model.runner().input(source.clone()).evaluate()?.classes()[2].name, "rough 🌊");
     assert_eq!(model.run([source])?.shape(), [12, 3, 5]);
     Ok(())
 }

@@ -85,7 +85,7 @@ fn graphs_give_what_tensorflow_gave() -> Result<()> {
         let (x, y) = (x?, y?);
         for graph in ["graph.pb", "graph.fb"] {
             let results = AnyModel::load(folder.join(graph))?.run([&x])?;
-            assert!(results[0].1.all_close(&y, 1e-5, 1e-5)?, "{case}/{graph}");
+            assert!(results.all_close(&y, 1e-5, 1e-5)?, "{case}/{graph}");
         }
     }
     Ok(())

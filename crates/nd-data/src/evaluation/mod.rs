@@ -108,11 +108,6 @@ impl Evaluation {
         self
     }
 
-    /// The names that [`class_names`](Self::class_names) gave.
-    pub fn names(&self) -> &[String] {
-        &self.names
-    }
-
     /// The task that it was made for.
     pub fn task(&self) -> Task {
         self.task

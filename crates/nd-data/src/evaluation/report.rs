@@ -25,7 +25,12 @@ impl Evaluation {
     /// and [`ColumnFigures`](super::ColumnFigures). `confusion` is a list of rows, or null if there
     /// are more than 2,048 classes.
     #[doc(alias = "toJson")]
-    pub fn to_json(&self) -> Value {
+    pub fn to_json(&self) -> String {
+        self.to_value().to_string()
+    }
+
+    #[doc(hidden)]
+    pub fn to_value(&self) -> Value {
         if self.task == Task::Regression {
             let columns = self.columns().into_iter().map(|column| {
                 json!({

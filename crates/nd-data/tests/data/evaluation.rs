@@ -53,7 +53,7 @@ impl Case {
     }
 
     fn check(&self, evaluation: &Evaluation) {
-        let mut found = evaluation.to_json();
+        let mut found = evaluation.to_value();
         let top_n = (1..=self.predictions.shape()[1]).map(|n| evaluation.top_n_accuracy(n));
         found["top_n"] = top_n.collect();
         let mut expected = self.figures.clone();
@@ -196,7 +196,7 @@ fn only_parts_of_one_kind_merge() -> Result<()> {
     let (two, three) = (array![[1, 0]], array![[1, 0, 0]]);
     let mut whole = evaluate(Task::Classification, &two, &two)?;
     whole.merge(&whole.clone().class_names(["cat", "dog"]))?;
-    assert_eq!(whole.names(), ["cat", "dog"]);
+    assert_eq!(Vec::from_iter(whole.classes().into_iter().map(|it| it.name)), ["cat", "dog"]);
     let before = whole.to_json();
     let others = [
         (evaluate(Task::MultiLabel, &two, &two)?, ErrorKind::Value),

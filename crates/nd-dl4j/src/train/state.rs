@@ -44,6 +44,7 @@ impl Trainer {
     }
 
     /// Makes its noise differ from that of the other trainers of one model, which have other ranks.
+    #[doc(hidden)]
     pub fn set_rank(&mut self, rank: usize) {
         self.rank = rank;
     }

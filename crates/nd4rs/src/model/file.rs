@@ -178,6 +178,7 @@ impl AnyFile {
     }
 
     /// Calls `read` with a reader of its arrays.
+    #[doc(hidden)]
     pub fn read<'a, T>(&mut self, read: impl FnOnce(Reader<'a>) -> Result<T>) -> Result<T> {
         #[cfg(feature = "dl4j")]
         if self.content == Some(Format::Configuration)
@@ -196,12 +197,13 @@ impl AnyFile {
         read(reader).map_err(|error| within(error, &name))
     }
 
-    /// The arrays that [a reader](Self::read) does not give, or only that named `entry`: the
+    /// The arrays that a reader does not give, or only that named `entry`: the
     /// constants of a TensorFlow graph, the series of an event file, or one parameter or entry of a
     /// DL4J model. `None` means that they are for a reader.
     ///
     /// # Errors
     /// If the file is damaged, or has no such array.
+    #[doc(hidden)]
     pub fn model_arrays(&mut self, entry: Option<&str>) -> Result<Option<Arrays>> {
         self.naming(|file| {
             let arrays: Result<Arrays> = match (file.format, entry) {
@@ -233,6 +235,7 @@ impl AnyFile {
 
     /// Calls `read` with its events.
     #[cfg(feature = "tensorflow")]
+    #[doc(hidden)]
     pub fn events<T>(
         &mut self,
         read: impl FnOnce(&mut Events<Box<dyn Read + Send>>) -> Result<T>,

@@ -79,6 +79,7 @@ impl<R: Read> Events<R> {
     ///
     /// # Errors
     /// Also if there is none.
+    #[doc(hidden)]
     pub fn scalar_table(&mut self, only: Option<&str>, separator: char) -> Result<Vec<u8>> {
         let (mut table, mut has_rows) = (Vec::new(), false);
         writeln!(table, "{}", ["wall_time", "step", "tag", "value"].join(&separator.to_string()))?;

@@ -222,6 +222,7 @@ impl<'a> FitOptions<'a> {
     }
 
     /// Calls `visit` with the model after each epoch, before [`on_epoch`](Self::on_epoch)'s report.
+    #[doc(hidden)]
     pub fn on_model(self, visit: impl FnMut(&Draft) + 'a) -> Self {
         Self { on_model: Box::new(visit), ..self }
     }
