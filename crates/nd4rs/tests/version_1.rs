@@ -10,8 +10,8 @@ use nd4rs::prelude::*;
 /// These formats keep the order of the elements, but not every shape.
 const FLAT: [&str; 4] = ["buffer", "json-row", "csv", "tsv"];
 /// These name no dtype, or only that of the floats which a codec took.
-const UNTYPED: [&str; 7] =
-    ["csv", "tsv", "json-row", "json-vector", "binary.int", "binary.uint", "binary.float"];
+const UNTYPED: [&str; 8] =
+    ["csv", "tsv", "txt", "json-row", "json-vector", "binary.int", "binary.uint", "binary.float"];
 
 fn fixtures() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures")

@@ -4,7 +4,7 @@
 use nd_core::DType;
 use nd_fuzz::{Choices, files, limits};
 use nd_io::Format;
-use nd_io::delimited::{DecimalMark, Options, Separator};
+use nd_io::delimited::{DecimalMark, EmptyRows, Options, Separator};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     files::check(bytes, &[Format::Csv, Format::Tsv]);
@@ -13,12 +13,13 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let dtype = choices.among(&[DType::Utf8, DType::F16, DType::F32, DType::I64, DType::U8]);
     let plain = Options::new().dtype(dtype);
     let options = plain.clone().limits(limits());
-    let options = match choices.below(6) {
+    let options = match choices.below(7) {
         0 => options.separator(choices.among(&[Separator::Semicolon, Separator::Spaces])),
         1 => options.decimal_mark(choices.among(&[DecimalMark::Point, DecimalMark::Comma])),
         2 => options.header(choices.among(&[false, true])),
         3 => options.skip_lines(1),
         4 => options.columns(choices.among(&[["b", "a"], ["1", "0"], ["-1", "0-1"]])),
+        5 => options.empty_rows(choices.among(&[EmptyRows::Skip, EmptyRows::Missing])),
         _ => options,
     };
     let source = nd_data::DataSource::from_bytes("table", bytes).delimited(options.clone());
