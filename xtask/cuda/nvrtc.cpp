@@ -21,8 +21,8 @@ struct Program {
     std::string source, log = "", binary = "";
 };
 
-constexpr char ENTRY[] = R"(
-extern "C" void run_thread(const void* arguments) { kernel(*static_cast<const Args*>(arguments)); }
+constexpr char EXPORTS[] = R"(
+extern "C" void run_thread(const void* arguments) { ENTRY(*static_cast<const Args*>(arguments)); }
 extern "C" const unsigned long argument_bytes = sizeof(Args);
 )";
 
@@ -44,16 +44,16 @@ static bool has_builtins() {
 
 // The file in `kernels/` that a source is an instance of.
 static std::string kernel_name(const std::string& source) {
-    const std::string mark = "// This instance of ";
-    const size_t found = source.find(mark), start = found + mark.size();
-    return found == std::string::npos ? "unnamed" : source.substr(start, source.find(".cu", start) - start);
+    const std::string mark = "#define ENTRY nd4rs_";
+    const size_t start = source.find(mark) + mark.size();
+    return source.substr(start, source.find('\n', start) - start);
 }
 
 // Threads may race to build one library, so each works under a name of its own.
 static bool build(Program& program, const std::string& folder, const std::string& library) {
     if (std::filesystem::exists(folder + library)) return true;
     const std::string own = library + "." + std::to_string(gettid()), quoted = " \"$ND4RS_EMULATOR\"" + own;
-    std::ofstream(folder + own + ".cpp") << program.source << ENTRY << "extern \"C\" const char kernel_name[] = \"" << kernel_name(program.source) << "\";";
+    std::ofstream(folder + own + ".cpp") << program.source << EXPORTS << "extern \"C\" const char kernel_name[] = \"" << kernel_name(program.source) << "\";";
     FILE* output = popen((COMPILER + quoted + ".cpp -o" + quoted + " 2>&1").c_str(), "r");
     require(output, "a shell must start");
     for (int c; (c = fgetc(output)) != EOF;) program.log += char(c);

@@ -47,9 +47,9 @@ bench() {
     in_time "$python" bench_gpu.py "$scratch/nd-bench-gpu" networks "${sizes[@]}"
 }
 
-# All our kernels are called `kernel`, which leaves out those of cuBLAS.
+# Our kernels' names start alike, which leaves out those of cuBLAS.
 sanitized() {
-    local checker=(compute-sanitizer --error-exitcode 1 --kernel-name kne=kernel --tool "$1")
+    local checker=(compute-sanitizer --error-exitcode 1 --kernel-name kns=nd4rs_ --tool "$1")
     # The emulator makes such checks itself.
     [[ -v ND4RS_EMULATOR ]] && checker=()
     in_time "${checker[@]}" "$scratch/gpu" --ignored --skip cut_into_parts "${@:2}"

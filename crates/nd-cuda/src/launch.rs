@@ -20,7 +20,8 @@ pub(crate) const ENOUGH_THREADS: usize = 1 << 20;
 const USUAL_LOOPS: usize = 4;
 
 pub(crate) struct Kernel {
-    pub(crate) name: &'static str,
+    /// The name of its function.
+    pub(crate) entry: &'static str,
     pub(crate) shared: &'static [&'static str],
     pub(crate) own: &'static str,
 }
@@ -29,7 +30,7 @@ pub(crate) struct Kernel {
 macro_rules! kernel {
     ($name:literal $(, $shared:literal)*) => {
         &$crate::launch::Kernel {
-            name: $name,
+            entry: concat!("nd4rs_", $name),
             shared: &[kernel!(@source "prelude") $(, kernel!(@source $shared))*],
             own: kernel!(@source $name),
         }
@@ -61,7 +62,7 @@ impl Launch {
     pub(crate) fn new(kernel: &'static Kernel) -> Self {
         let launch =
             Self { kernel, definitions: String::with_capacity(512), words: Vec::with_capacity(64) };
-        launch.line(format_args!("// This instance of {}.cu", kernel.name))
+        launch.line(format_args!("#define ENTRY {}", kernel.entry))
     }
 
     /// Adds a line of source. It is made of our own names alone; values go in as words.
@@ -142,7 +143,7 @@ impl Launch {
             .map_err(|_| error!(Limit, "a kernel cannot have {blocks} blocks"))?;
         let source =
             || [self.kernel.shared, &[&self.definitions, self.kernel.own]].concat().join("\n");
-        let function = gpu.kernels.get(gpu, &self.definitions, source)?;
+        let function = gpu.kernels.get(gpu, &self.definitions, self.kernel.entry, source)?;
         gpu.context.launch(function, blocks as u32, threads as u32, &mut self.words)
     }
 }

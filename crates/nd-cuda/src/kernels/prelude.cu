@@ -1,6 +1,7 @@
 // What every kernel starts with: the dtypes under their Rust names, casts, and strides.
 //
-// A kernel is called `kernel`, and takes one `Args` whose fields are all 8 bytes wide.
+// A kernel is called ENTRY, which is `nd4rs_` and the name of its file, so that a profiler can tell them
+// apart. It takes one `Args` whose fields are all 8 bytes wide.
 
 using f64 = double;
 using f32 = float;
@@ -15,7 +16,7 @@ using u8 = unsigned char;
 struct f16 { u16 bits; };
 struct bf16 { u16 bits; };
 
-#define KERNEL extern "C" __global__ void kernel(const __grid_constant__ Args args)
+#define KERNEL extern "C" __global__ void ENTRY(const __grid_constant__ Args args)
 
 template <class A, class B> constexpr bool same = false;
 template <class A> constexpr bool same<A, A> = true;

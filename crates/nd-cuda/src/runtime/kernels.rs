@@ -1,7 +1,7 @@
 //! The kernels that a GPU has loaded, and launching one.
 
 use std::collections::HashMap;
-use std::ffi::c_void;
+use std::ffi::{CString, c_void};
 use std::ptr;
 use std::sync::{PoisonError, RwLock};
 
@@ -15,8 +15,9 @@ use super::{Handle, call};
 use crate::Gpu;
 
 const PROBE: &str = r#"
+#define ENTRY nd4rs_probe
 struct Args { long long word; };
-extern "C" __global__ void kernel(const __grid_constant__ Args) {}
+extern "C" __global__ void ENTRY(const __grid_constant__ Args) {}
 "#;
 
 pub(crate) struct Kernels {
@@ -34,7 +35,7 @@ impl Kernels {
         choose(context, |nvrtc: Nvrtc| {
             let target = nvrtc.target_for(context.architecture)?;
             let probe = nvrtc.compile(PROBE, target)?;
-            context.run_once(&probe.machine_code()?)?;
+            context.run_once(&probe.machine_code()?, "nd4rs_probe")?;
             // NVRTC tells its exact build only at the top of the PTX that it writes.
             let setting = format!("{} {:?}", nvrtc.version(), nvrtc.options(target));
             let cache = Cache::open(&[&probe.ptx()?, setting.as_bytes()]);
@@ -48,6 +49,7 @@ impl Kernels {
         &self,
         gpu: &Gpu,
         key: &str,
+        entry: &str,
         source: impl FnOnce() -> String,
     ) -> Result<Handle> {
         if let Some(&function) = self.loaded.read().unwrap_or_else(PoisonError::into_inner).get(key)
@@ -62,7 +64,7 @@ impl Kernels {
             None => compile()?,
         };
         let module = gpu.with_room(|| gpu.context.load(&binary))?;
-        let function = gpu.with_room(|| gpu.context.function(module))?;
+        let function = gpu.with_room(|| gpu.context.function(module, entry))?;
         let mut loaded = self.loaded.write().unwrap_or_else(PoisonError::into_inner);
         Ok(*loaded.entry(key.into()).or_insert(function))
     }
@@ -75,15 +77,16 @@ impl Context {
         unsafe { call!(driver.cuModuleLoadData(&mut module, binary.as_ptr())) }.map(|()| module)
     }
 
-    fn function(&self, module: Handle) -> Result<Handle> {
-        let (driver, mut function, name) = (self.enter()?, Handle::NULL, c"kernel".as_ptr());
+    fn function(&self, module: Handle, entry: &str) -> Result<Handle> {
+        let entry = CString::new(entry).expect("our names have no NUL");
+        let (driver, mut function, name) = (self.enter()?, Handle::NULL, entry.as_ptr());
         // SAFETY: the module is loaded, and the call writes to a local.
         unsafe { call!(driver.cuModuleGetFunction(&mut function, module, name)) }.map(|()| function)
     }
 
-    fn run_once(&self, binary: &[u8]) -> Result<()> {
+    fn run_once(&self, binary: &[u8], entry: &str) -> Result<()> {
         let (driver, module) = (self.enter()?, self.load(binary)?);
-        let launched = self.function(module).and_then(|it| self.launch(it, 1, 1, &mut [0]));
+        let launched = self.function(module, entry).and_then(|it| self.launch(it, 1, 1, &mut [0]));
         let result = launched.and_then(|()| self.synchronize());
         // SAFETY: the kernel has ended, if it started.
         result.and(unsafe { call!(driver.cuModuleUnload(module)) })
