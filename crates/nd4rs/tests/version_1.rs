@@ -24,7 +24,10 @@ fn unpacked() -> Result<tempfile::TempDir> {
 }
 
 fn arrays(reader: Reader) -> Result<Vec<NdArray>> {
-    Ok(reader.all()?.into_iter().map(|(_, array)| array.into()).collect())
+    let mut all = reader.all()?;
+    // safetensors are written in an order of their own.
+    all.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(all.into_iter().map(|(_, array)| array.into()).collect())
 }
 
 fn check(file: &Path, source: &Path) -> Result<()> {
@@ -40,9 +43,7 @@ fn check(file: &Path, source: &Path) -> Result<()> {
     ensure!(found.len() == expected.len(), "it has {} arrays", found.len());
     for (mut found, expected) in found.into_iter().zip(expected) {
         if is_among(&FLAT) {
-            // A buffer is in the order of the array's memory.
-            let is_f = name == "buffer" && !expected.is_contiguous(Order::C);
-            found = found.reshape_in(expected.shape(), if is_f { Order::F } else { Order::C })?;
+            found = found.reshape(expected.shape())?;
         }
         if is_among(&UNTYPED) {
             found = found.cast(expected.dtype())?;
