@@ -47,11 +47,11 @@ impl Blocks<'_> {
             let (start, wanted) = (self.text.len(), self.text.len().max(self.block_bytes));
             let read = Read::take(&mut self.input, wanted as u64).read_to_end(&mut self.text)?;
             self.is_at_end = read < wanted;
-            // A final CR may be half of a CRLF, so the last byte waits for the next block.
-            let from = start.saturating_sub(1);
+            // A final CR may be the start of a longer line end, so it waits for the next block.
+            let from = start.saturating_sub(2).max(self.whole);
             let fresh = &self.text[from..];
             let mut breaks = memchr2_iter(b'\n', b'\r', &fresh[..fresh.len().saturating_sub(1)]);
-            match breaks.rfind(|&at| fresh[at..=at + 1] != *b"\r\n") {
+            match breaks.rfind(|&at| ends_line(&fresh[at..]) && fresh[at..] != *b"\r\r") {
                 _ if self.is_at_end => self.whole = self.text.len(),
                 Some(last) => {
                     self.whole = from + last + 1;
@@ -97,11 +97,16 @@ pub(super) fn lines_past(text: &[u8], bytes: usize) -> &[u8] {
 }
 
 pub(super) fn count_breaks(text: &[u8]) -> u64 {
-    let lone_returns = memchr_iter(b'\r', text).filter(|at| text.get(at + 1) != Some(&b'\n'));
+    let lone_returns = memchr_iter(b'\r', text).filter(|&at| ends_line(&text[at..]));
     (memchr_iter(b'\n', text).count() + lone_returns.count()) as u64
 }
 
-/// The first line without its LF, CRLF or CR, and what follows that.
+/// Whether the CR or LF that starts `text` is the last byte of its line end.
+fn ends_line(text: &[u8]) -> bool {
+    past_break(text).is_some_and(|rest| rest.len() + 1 == text.len())
+}
+
+/// The first line without its end, and what follows that.
 pub(crate) fn split_line(text: &[u8]) -> (&[u8], &[u8]) {
     let (line, rest) = text.split_at(memchr2(b'\n', b'\r', text).unwrap_or(text.len()));
     (line, past_break(rest).expect("a line ends there"))
@@ -111,6 +116,8 @@ pub(crate) fn split_line(text: &[u8]) -> (&[u8], &[u8]) {
 #[inline]
 pub(super) fn past_break(text: &[u8]) -> Option<&[u8]> {
     match text {
+        // Python's `csv.writer` ends its lines so on Windows, unless the file has `newline=""`.
+        [b'\r', b'\r', b'\n', rest @ ..] => Some(rest),
         [b'\r', b'\n', rest @ ..] | [b'\n' | b'\r', rest @ ..] | rest @ [] => Some(rest),
         _ => None,
     }

@@ -80,7 +80,7 @@ impl Schema {
     pub(super) fn may_be_missing(&self, row: &Row) -> bool {
         let is_blank = past_break(row.start).is_some();
         row.is_empty()
-            && (row.cells.len() == self.width || (self.width == 1 && is_blank))
+            && (row.cells.len() >= self.width || (self.width == 1 && is_blank))
             && self.missing_from.is_some_and(|line| line <= row.line)
     }
 }

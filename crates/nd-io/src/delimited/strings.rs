@@ -26,6 +26,10 @@ pub(super) fn read(blocks: &mut Blocks, options: &Options) -> Result<Table> {
     while records.advance()? {
         let row @ Row { cells, line, .. } = &records.row;
         match cells.len() {
+            0 if width == 1 && options.empty_rows == Some(EmptyRows::Missing) => {
+                strings.extend(places.iter().map(|_| String::new()));
+                continue;
+            }
             0 => continue,
             _ if row.is_empty() && options.empty_rows == Some(EmptyRows::Skip) => continue,
             count if width == 0 => (width, places) = (count, (0..count).collect()),

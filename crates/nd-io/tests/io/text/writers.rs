@@ -156,6 +156,8 @@ fn an_empty_row_in_doubt_needs_its_option() {
         ("\"a\",\"b\"\n1.5,2.5\n\"\",\"\"\n3.5,4.5\n", 3, 1),
         ("a;b\n;\n1,5;2,5\n3,5;4,5\n", 2, 0),
         (",\n1.5,2.5\n3.5,4.5\n", 1, 0),
+        ("a,b,\n1.5,2.5,\n,,\n3.5,4.5,\n", 3, 1),
+        ("a,b\r\r\n1.5,2.5\r\r\n,\r\r\n3.5,4.5\r\r\n", 3, 1),
     ] {
         assert_refused(&[text], line, "set the empty rows");
         let mut rows = vec![[1.5, 2.5], [3.5, 4.5]];
@@ -168,11 +170,8 @@ fn an_empty_row_in_doubt_needs_its_option() {
     assert!(Options::new().columns(["b"]).read(&b"a,b\n,\nx,1\n"[..]).is_err());
 
     // No row of missing values looks like these.
-    let certain = [
-        "Orchard,\n,\na,b\n1.5,2.5\n\n3.5,4.5\n",
-        ",a,b\n0,1.5,2.5\n,,\n1,3.5,4.5\n,,\n",
-        "a,b,\n1.5,2.5,\n,,\n3.5,4.5,\n",
-    ];
+    let certain =
+        ["Orchard,\n,\na,b\n1.5,2.5\n\n3.5,4.5\n", ",a,b\n0,1.5,2.5\n,,\n1,3.5,4.5\n,,\n"];
     assert_loads(&certain, &[[1.5, 2.5], [3.5, 4.5]]);
     // Those at the end shift no row, and no integer is missing.
     assert_loads(&["a,b\n1.5,2.5\n3.5,4.5\n,\n,\n"], &[[1.5, 2.5], [3.5, 4.5]]);
@@ -186,8 +185,23 @@ fn an_empty_row_in_doubt_needs_its_option() {
     let kept = read(column, EmptyRows::Missing).unwrap().array;
     assert_same(&kept, &array(&[1.5, NAN, 3.5], &[3, 1]), column);
     assert_eq!(read(column, EmptyRows::Skip).unwrap().array, array(&[1.5, 3.5], &[2, 1]));
+    let words = Options::new().dtype(DType::Utf8).empty_rows(EmptyRows::Missing);
+    let words = words.read(&b"a\nx\n\ny\n"[..]).unwrap().array;
+    assert_eq!(Vec::from_iter(words.strings().unwrap()), ["a", "x", "", "y"]);
     // The value may be in a later block than the blank line.
     assert_refused(&[&format!("1\n2\n{}3\n", "\n".repeat(3 << 20))], 3, "set the empty rows");
+}
+
+#[test]
+fn a_doubled_carriage_return_makes_no_empty_row() {
+    let table = delimited::read(&b"1.5\r\r\n2.5\r\r\n3.5\r\r\n"[..]).unwrap();
+    assert_eq!(table.array, array(&[1.5, 2.5, 3.5], &[3, 1]));
+    // The first block ends at each byte of a line in turn.
+    for padding in 0..16 {
+        let text = " ".repeat(padding) + &"1.50000000000\r\r\n".repeat(140_000);
+        let table = Options::new().empty_rows(EmptyRows::Missing).read(text.as_bytes()).unwrap();
+        assert_eq!(table.array.shape(), [140_000, 1]);
+    }
 }
 
 #[test]
