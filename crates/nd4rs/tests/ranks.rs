@@ -70,7 +70,7 @@ fn one_encoded_step_loses_nothing() -> Result<()> {
     let model = network(updater::sgd(0.5), false)?;
     let alone = fit(&model, digits(0..90)?, 90, FitOptions::epochs(1))?;
     for draft in on_two_ranks(|rank, sharing| {
-        let data = digits([0..45, 45..90][rank].clone())?;
+        let data = digits([0..20, 20..90][rank].clone())?;
         fit(&model, data, 90, FitOptions::epochs(1).sharing(sharing))
     }) {
         assert!(coefficients(&draft?).all_close(coefficients(&alone), 0.0, 1e-7)?);

@@ -53,6 +53,8 @@ pub struct GradientSharing<'a> {
     threshold: Option<f32>,
     sparsity: RangeInclusive<f64>,
     residual: Option<NdArray>,
+    /// This rank's share of the examples, in the last step for which it had any.
+    share: f64,
 }
 
 /// One step of all ranks together.
@@ -75,6 +77,7 @@ impl<'a> GradientSharing<'a> {
             threshold: Some(1e-4),
             sparsity: 1e-4..=1e-2,
             residual: None,
+            share: 0.0,
         }
     }
 
@@ -129,6 +132,9 @@ impl<'a> GradientSharing<'a> {
         let all = self.ranks.exchange([header.into(), update, statistics])?;
 
         let examples = all.iter().map(|it| it[0].get::<usize>([0])).sum::<Result<usize>>()?;
+        if count > 0 {
+            self.share = count as f64 / examples as f64;
+        }
         let mut step = SharedStep { examples, score: 0.0 };
         for [header, update, statistics] in all {
             let iterations = &mut trainer.draft.config.iterations;
@@ -148,8 +154,8 @@ impl<'a> GradientSharing<'a> {
         Ok(step)
     }
 
-    /// Sends the residual whole, and applies the mean of those of all ranks. Each rank calls this
-    /// after its last step, or what it has not yet sent is lost.
+    /// Sends the residual whole, and applies those of all ranks, each weighted as that rank's last
+    /// update was. Each rank calls this after its last step, or what it has not yet sent is lost.
     ///
     /// # Errors
     /// As [`step`](Self::step).
@@ -159,13 +165,13 @@ impl<'a> GradientSharing<'a> {
 
     fn try_flush(&mut self, trainer: &mut Trainer) -> Result<()> {
         let own = self.residual.take().map_or_else(|| NdArray::zeros(0, DType::F32), Ok)?;
-        let mut all = self.ranks.exchange([own])?;
-        let (mut weights, share) = (trainer.vector(&[Part::Weights])?, 1.0 / all.len() as f64);
+        let mut all = self.ranks.exchange([own * self.share])?;
+        let mut weights = trainer.vector(&[Part::Weights])?;
         all.retain(|[residual]| !residual.is_empty());
         if all.is_empty() {
             return Ok(());
         }
-        all.into_iter().try_for_each(|[residual]| add(&mut weights, residual, share))?;
+        all.into_iter().try_for_each(|[residual]| add(&mut weights, residual, 1.0))?;
         set_weights(trainer, &weights)
     }
 
