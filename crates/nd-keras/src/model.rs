@@ -146,10 +146,22 @@ impl Model {
         first_to_compute(&self.0.blueprint.root).is_some_and(is_scaling)
     }
 
-    /// Whether a layer marks the padded steps of a sequence.
+    /// The value that a layer which reads this input takes for padding.
     #[doc(hidden)]
-    pub fn makes_masks(&self) -> bool {
-        self.0.blueprint.root.any(&|it| it.kind == "Masking" || it.settings["mask_zero"] == true)
+    pub fn mask_value(&self, input: &str) -> Option<f64> {
+        let Blueprint { root, ends, .. } = &self.0.blueprint;
+        let reads = |info: &LayerInfo| info.inputs.iter().any(|it| it == ends.tensor(input));
+        root.inner
+            .iter()
+            .zip(self.layers())
+            .filter(|it| reads(it.1))
+            .find_map(|it| mask_value(it.0))
+    }
+
+    /// Whether a layer carries its state from batch to batch.
+    #[doc(hidden)]
+    pub fn is_stateful(&self) -> bool {
+        is_stateful(&self.0.blueprint.root)
     }
 
     /// What keeps its layers from giving the outputs, such as a `Lambda`.
@@ -221,6 +233,18 @@ fn first_to_compute(model: &Layer) -> Option<&Layer> {
     }
 }
 
+fn mask_value(layer: &Layer) -> Option<f64> {
+    match &*layer.kind {
+        "Masking" => Some(layer.settings["mask_value"].as_f64().unwrap_or(0.0)),
+        _ if layer.settings["mask_zero"] == true => Some(0.0),
+        _ => layer.inner.iter().find_map(mask_value),
+    }
+}
+
+fn is_stateful(model: &Layer) -> bool {
+    model.any(&|it| it.is_set("stateful", false))
+}
+
 fn is_scaling(layer: &Layer) -> bool {
     matches!(&*layer.kind, "Rescaling" | "Normalization")
 }
@@ -243,9 +267,10 @@ fn info(layer: &Layer) -> LayerInfo {
 fn notices(root: &Layer) -> Vec<String> {
     let has_halves = root.any(&|it| it.settings["dtype"].to_string().contains("float16"));
     let notices = [
+        (is_stateful(root), "its stateful layers start each run from zeros"),
         (
-            root.any(&|it| it.is_set("stateful", false)),
-            "its stateful layers start each run from zeros",
+            is_stateful(root) && mask_value(root).is_some(),
+            "a stateful layer with a mask takes only one batch, so more examples do not fit",
         ),
         (has_halves, "its layers of 16-bit floats compute in f32"),
     ];

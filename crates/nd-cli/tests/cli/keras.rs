@@ -160,3 +160,55 @@ fn padding_is_refused_by_a_model_that_makes_no_masks() {
         assert_eq!((outcome.code, outcome.stderr.contains("padding")), (code, code != 0));
     }
 }
+
+/// A `Sequential` of Keras 3 with these layers, on one sequence of single numbers.
+fn of_steps(layers: &[(&str, &str)]) -> String {
+    let input = ("InputLayer", r#""batch_shape": [1, null, 1]"#);
+    let layer = |(class, settings): &(&str, &str)| {
+        format!(
+            r#"{{"module": "keras.layers", "class_name": "{class}", "config": {{"name": "{class}", {settings}}}}}"#
+        )
+    };
+    let layers = Vec::from_iter([&input].into_iter().chain(layers).map(layer));
+    format!(r#"{{"class_name": "Sequential", "config": [{}]}}"#, layers.join(","))
+}
+
+#[test]
+fn padding_must_have_the_value_that_the_model_masks() {
+    let folder = Folder::with(&[]);
+    let mean = ("GlobalAveragePooling1D", r#""keepdims": false"#);
+    folder.write("mean.json", &of_steps(&[("Masking", r#""mask_value": -1.0"#), mean]));
+    let run = |padding: f32| {
+        let features = array![[[2.0f32], [4.0], [padding]]];
+        let arrays = [("features", features), ("features_mask", array![[1.0f32, 1.0, 0.0]])];
+        nd4rs::io::save_all(folder.path("set.bin"), arrays).unwrap();
+        folder.run("run mean.json --saved-by 3.16 -i set.bin -o y.npy")
+    };
+    let (wrong, right) = (run(0.0), run(-1.0));
+    assert!(wrong.stderr.contains("it is not the mask value -1"), "{wrong}");
+    assert_eq!(right.code, 0, "{right}");
+    assert_eq!(NdArray::load(folder.path("y.npy")).unwrap(), array![[3.0f32]]);
+}
+
+#[test]
+fn a_stateful_model_refuses_several_files() {
+    let folder = Folder::with(&[]);
+    folder.write("rnn.json", &of_steps(&[("SimpleRNN", r#""units": 1, "stateful": true"#)]));
+    fs::create_dir(folder.path("steps")).unwrap();
+    ["steps/0.npy", "steps/1.npy"].iter().for_each(|it| folder.save(it, array![[[1.0f32]]]));
+    let message = folder.fails("run rnn.json --saved-by 3.16 -i steps -o y.npy");
+    assert!(message.contains("join them in one array"), "{message}");
+}
+
+#[test]
+fn results_with_their_steps_first_are_padded() {
+    let folder = Folder::with(&[]);
+    folder.write("relu.json", &of_steps(&[("ReLU", r#""threshold": 0.0"#)]));
+    fs::create_dir(folder.path("steps")).unwrap();
+    folder.write("steps/0.csv", "1.5\n-2.5\n");
+    folder.write("steps/1.csv", "3.5\n4.5\n5.5\n");
+    folder.ok("run relu.json --saved-by 3.16 -i steps -o y.npy");
+    let joined = NdArray::load(folder.path("y.npy")).unwrap();
+    assert_eq!(joined.shape(), [2, 3, 1]);
+    assert_eq!(format!("{:?}", joined.to_vec::<f32>().unwrap()), "[1.5, 0.0, NaN, 3.5, 4.5, 5.5]");
+}

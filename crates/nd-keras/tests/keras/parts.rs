@@ -143,3 +143,25 @@ fn a_stateful_layer_carries_its_state_from_batch_to_batch() {
         assert!(prepare(size, layer).unwrap_err().to_string().contains("stateful"));
     }
 }
+
+/// The first batch starts from zeros, so it gives what Keras gave without a state.
+#[test]
+fn a_stateful_layer_with_a_mask_takes_one_batch() {
+    let (case, folder) = ("3.16.0-tensorflow/masks", tempfile::tempdir().unwrap());
+    let path = folder.path().join("model.keras");
+    fs::write(&path, bytes(&format!("{case}/model.keras"))).unwrap();
+    let json = nd_io::zip::Archive::open(&path).unwrap().bytes("config.json").unwrap();
+    let json = String::from_utf8(json).unwrap().replace(r#"ful": false"#, r#"ful": true"#);
+    let x = arrays(&format!("{case}/inputs.npz")).remove(0);
+    let run = |size: usize| {
+        let json = json.replace(r#"batch_shape": [null"#, &format!(r#"batch_shape": [{size}"#));
+        let model = Loader::new().weights(&path).read(json.as_bytes())?;
+        let program = model.prepare(["input_layer"], ["lstm"])?;
+        assert!(program.run_in_batches([&x], Some(1)).is_err(), "batches would reset the state");
+        program.run([&x])
+    };
+    for size in [3, 4] {
+        assert_close(&run(size).unwrap()[0], &arrays(&format!("{case}/outputs.npz"))[2], "lstm");
+    }
+    assert!(run(2).is_err());
+}

@@ -41,20 +41,33 @@ impl Job<'_> {
         }
     }
 
-    /// A Keras model takes no mask, so one that makes none would take padding for steps.
+    /// A Keras model takes no mask. It finds the padding by its value, or else takes it for steps.
     #[cfg(feature = "keras")]
     fn check_keras_masks(&self, given: &[Given]) -> Result<()> {
         let Some(model) = self.settings.model.as_keras() else { return Ok(()) };
-        for mask in given.iter().filter_map(|it| it.mask.as_ref()) {
-            if model.makes_masks() {
-                self.note("a Keras model makes its own masks, so that of the input is not used");
-            } else if mask.equal(0)?.any(..)?.item::<bool>()? {
-                bail!(
-                    Value,
-                    "the input's mask marks padding, which a Keras model without Masking or mask_zero \
-                     would take for steps; give it each sequence alone, or the features without the mask"
-                );
+        for Given { input, values, mask, .. } in given {
+            let Some(mask) = mask else { continue };
+            let is_padding = mask.equal(0)?;
+            if !is_padding.any(..)?.item::<bool>()? {
+                continue;
             }
+            let mut shape = mask.shape().to_vec();
+            shape.resize(values.rank().max(mask.rank()), 1);
+            let differs = |value: f64| {
+                let is_other = values.cast(crate::DType::F32)?.not_equal(value as f32)?;
+                is_padding.reshape(&shape[..])?.select(is_other, false)?.any(..)?.item::<bool>()
+            };
+            let cause = match model.mask_value(&self.inputs[*input]) {
+                None => "no Masking or mask_zero reads the input".into(),
+                Some(_) if self.settings.normalizer.is_some() => "the normalizer changes it".into(),
+                Some(value) if differs(value)? => format!("it is not the mask value {value}"),
+                Some(_) => continue,
+            };
+            bail!(
+                Value,
+                "the input's mask marks padding, which the Keras model would take for steps, since \
+                 {cause}; give it each sequence alone, or the features without the mask"
+            );
         }
         Ok(())
     }

@@ -220,6 +220,20 @@ impl<'a> AnyRunner<'a> {
             Ok(())
         })?;
         if parts.len() > 1 {
+            // Merging pads the last axis, so that is where the steps must be.
+            let has_steps_first = |&at: &usize| {
+                let size = |part: &MultiDataSet| part.features[at].shape().get(1).copied();
+                parts.iter().all(|it| it.features[at].rank() == 3)
+                    && parts.iter().any(|it| size(it) != size(&parts[0]))
+            };
+            let turned = Vec::from_iter((0..job.outputs.len()).filter(has_steps_first));
+            let turn = |part: &mut MultiDataSet| -> Result<()> {
+                for &at in &turned {
+                    part.features[at] = part.features[at].move_axis(1, 2)?;
+                }
+                Ok(())
+            };
+            parts.iter_mut().try_for_each(turn)?;
             let mut all = MultiDataSet::merge(&parts)
                 .map_err(|it| it.within("joining the files' results"))?;
             for (result, mask) in all.features.iter_mut().zip(&all.features_masks) {
@@ -232,6 +246,7 @@ impl<'a> AnyRunner<'a> {
                 let padding = if result.dtype().is_float() { "NaN" } else { "zeros" };
                 job.note(&format!("the results of shorter sequences are padded with {padding}"));
             }
+            turn(&mut all)?;
             parts = vec![all];
         }
         Ok(job.outputs.iter().cloned().zip(parts.into_iter().flat_map(|it| it.features)).collect())

@@ -14,6 +14,13 @@ impl Job<'_> {
     pub fn stream(&self, source: Opened, wants_labels: bool, visit: Visit<'_>) -> Result<()> {
         let (mut source, mut done) = (self.settle(source, wants_labels)?.restart()?, 0);
         let (is_single, has_many) = (source.has_single_examples(), source.stream.content().1 > 1);
+        #[cfg(feature = "keras")]
+        if has_many && self.settings.model.as_keras().is_some_and(nd_keras::Model::is_stateful) {
+            nd_core::bail!(
+                Value,
+                "a stateful model would lose its state between the files; join them in one array"
+            );
+        }
         while let Some(batch) = self.next(&mut source.stream)? {
             let given = self.given(&source, &batch)?;
             let results = self.execute(&given).map_err(|it| self.explain(it, &source, &batch))?;

@@ -58,8 +58,12 @@ fn run_stateful(b: &Call, sequence: Sequence) -> Result<Scanned> {
     let Some(size) = b.stated_batch_size().filter(|_| *count == Dim::symbol(0)) else {
         bail!(Unsupported, "it is stateful, but the model's input does not state its batch size");
     };
-    if sequence.mask.is_some() || !sequence.state.is_empty() || b.flag("return_state", false)? {
-        bail!(Unsupported, "a stateful layer cannot have a mask, an initial state or return_state");
+    if !sequence.state.is_empty() || b.flag("return_state", false)? {
+        bail!(Unsupported, "a stateful layer cannot have an initial state or return_state");
+    }
+    // A masked first step would repeat the output of the batch before, where Keras gives zeros.
+    if sequence.mask.is_some() {
+        b.assume_at_least(&size.into(), count);
     }
     let (batches, size) = ((count + (size - 1)).div_floor(size), Dim::from(size));
     // Parts the first two axes into `[outer, inner, size]`, swaps `outer` and `inner`, and joins them again.
@@ -69,10 +73,13 @@ fn run_stateful(b: &Call, sequence: Sequence) -> Result<Scanned> {
             b.reshape(x, &[&[outer.clone(), inner.clone(), size.clone()], rest].concat())?;
         b.reshape(b.move_axis(apart, 0, 1)?, &[&joined, rest].concat())
     };
-    let filling = [&[steps.clone(), &batches * &size - count], &shape[2..]].concat();
-    let x = if filling[1] == 0 { x } else { b.concat(&[x, b.zeros(&filling, x)?], 1)? };
-    let x = swap(x, steps, &batches, [&batches * steps, size.clone()])?;
-    let (outputs, last) = run_cells(b, Sequence { x, ..sequence })?;
+    let end_to_end = |x| {
+        let filling = [&[steps.clone(), &batches * &size - count], &b.shape(x)[2..]].concat();
+        let x = if filling[1] == 0 { x } else { b.concat(&[x, b.zeros(&filling, x)?], 1)? };
+        swap(x, steps, &batches, [&batches * steps, size.clone()])
+    };
+    let (x, mask) = (end_to_end(x)?, sequence.mask.map(end_to_end).transpose()?);
+    let (outputs, last) = run_cells(b, Sequence { x, mask, ..sequence })?;
     let outputs = swap(outputs, &batches, steps, [steps.clone(), &batches * &size])?;
     Ok((b.narrow(outputs, 1, 0.into(), count.clone())?, last))
 }
