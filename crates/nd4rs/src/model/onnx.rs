@@ -11,6 +11,8 @@ use super::job::Job;
 use super::{AnyModel, AnyRunner, Loaded, class_counts};
 use crate::{ErrorKind, Result};
 
+type InputShape = (String, Vec<Option<usize>>);
+
 /// The inputs that an ONNX model gets besides the usual ones, and their shapes.
 ///
 /// ```
@@ -28,7 +30,7 @@ use crate::{ErrorKind, Result};
 pub struct OnnxOptions {
     masked: Vec<String>,
     has_state: bool,
-    shapes: Vec<(String, Vec<Option<usize>>)>,
+    shapes: Vec<InputShape>,
 }
 
 impl OnnxOptions {
@@ -82,6 +84,7 @@ impl AnyRunner<'_> {
     /// The bytes of an ONNX file that computes in `f32` what [`run`](Self::run) would. It heeds
     /// [`fetch`](Self::fetch), [`normalize`](Self::normalize) and [`normalizer`](Self::normalizer).
     /// Any [class names](Self::class_names) go into its metadata, as a JSON list under `class_names`.
+    /// A size that training saved for pictures is the input's, and saved colours go under `colors`.
     /// Needs the `onnx` feature.
     ///
     /// # Errors
@@ -116,10 +119,12 @@ impl Job<'_> {
             #[cfg(feature = "dl4j")]
             Loaded::Dl4j(model) => {
                 let (fetched, has_state) = (&self.settings.fetched[..], *has_state);
+                let (shape, colors) = saved_pictures(model)?;
+                let shapes = &Vec::from_iter(shape.into_iter().chain(shapes.iter().cloned()));
                 let it = model.portable(nd_dl4j::Request { fetched, masked, has_state, shapes })?;
                 let (mut inputs, mut outputs) = (ports(&it.inputs), ports(&it.outputs));
                 self.add_scalings(&it.graph, &it.places, &mut inputs, &mut outputs)?;
-                self.encode(&it.graph, &inputs, &outputs)
+                self.encode(&it.graph, &inputs, &outputs, colors)
             }
             #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(programs) => {
@@ -151,13 +156,19 @@ impl Job<'_> {
                 let needed = (0..inputs.len()).filter(|&it| readers.count(graph.inputs[it]) > 0);
                 let places = Vec::from_iter(needed.map(|place| (place, None)));
                 self.add_scalings(graph, &places, &mut inputs, &mut outputs)?;
-                self.encode(graph, &inputs, &outputs)
+                self.encode(graph, &inputs, &outputs, None)
             }
         }
     }
 
     /// The file, with the names of the classes if the first result scores them.
-    fn encode(&self, graph: &Graph, inputs: &[Port], outputs: &[Port]) -> Result<Vec<u8>> {
+    fn encode(
+        &self,
+        graph: &Graph,
+        inputs: &[Port],
+        outputs: &[Port],
+        colors: Option<&str>,
+    ) -> Result<Vec<u8>> {
         let AnyRunner { model, class_names: given, .. } = &self.settings;
         let mut names =
             model.class_names().filter(|_| self.output_number(&self.outputs[0]) == Some(0));
@@ -170,6 +181,28 @@ impl Job<'_> {
             names = Some(given);
         }
         let json = names.map(|it| serde_json::Value::from(it).to_string());
-        nd_onnx::export(graph, inputs, outputs, json.map(|it| ("class_names", it)).as_slice())
+        let metadata = [json.map(|it| ("class_names", it)), colors.map(|it| ("colors", it.into()))];
+        nd_onnx::export(graph, inputs, outputs, &Vec::from_iter(metadata.into_iter().flatten()))
     }
+}
+
+/// The shape of the first input and the colours, as far as training has saved them for pictures.
+#[cfg(feature = "dl4j")]
+fn saved_pictures(model: &nd_dl4j::Model) -> Result<(Option<InputShape>, Option<&'static str>)> {
+    let mut saved = nd_data::Demands::default();
+    super::pictures::fill_from_saved(&mut saved, model.saved().picture_settings())?;
+    let declared = &model.declared()[0];
+    let shape = super::form::Form::of_dl4j(declared).image.zip(saved.picture_size);
+    // A model of flat rows keeps them, as long as the pictures fill them.
+    let shape = shape.filter(|(_, size)| {
+        declared.other_shape.as_ref().is_none_or(|other| !other.ends_with(size))
+    });
+    let shape = shape.map(|(image, [height, width])| {
+        let mut shape = vec![None, Some(height), Some(width)];
+        let axis = if image.layout == crate::cnn::Channels::Last { 3 } else { 1 };
+        shape.insert(axis, image.channels.or(saved.picture_channels));
+        (model.config().inputs[0].clone(), shape)
+    });
+    let order = saved.is_red_first.map(|it| if it { "rgb" } else { "bgr" });
+    Ok((shape, if saved.picture_channels == Some(1) { Some("grey") } else { order }))
 }

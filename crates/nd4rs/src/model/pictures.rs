@@ -99,8 +99,11 @@ pub(super) fn fill_from_saved(demands: &mut Demands, saved: &[String]) -> Result
         let (height, width) = text.split_once('x')?;
         Some([height.parse().ok()?, width.parse().ok()?])
     };
+    // Grey and an order of colours are one choice, so either of the caller's overrules both.
+    let has_colors = demands.is_red_first.is_some() || demands.picture_channels == Some(1);
     for setting in saved {
         match setting.split_once('=') {
+            Some(("colors", _) | ("channels", "1")) if has_colors => {}
             Some(("colors", order @ ("rgb" | "bgr"))) => {
                 demands.is_red_first.get_or_insert(order == "rgb");
             }
