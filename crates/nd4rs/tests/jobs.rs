@@ -283,7 +283,10 @@ fn a_new_head_is_the_last_layer_with_weights_and_the_options_say_what_else_learn
     let network = layers.into_iter().fold(Builder::sequential([4]).seed(1), Builder::layer);
     let mut draft = network.layer(layer::loss(Loss::CrossEntropy)).build()?;
     draft.set_class_names(["x", "y", "z"]);
-    let model = AnyModel::from(draft.model()?);
+    // Only weights that come from a file count as trained.
+    let mut zip = Vec::new();
+    draft.write(&mut zip)?;
+    let model = AnyModel::from_bytes(zip)?;
     let options = || FitOptions::epochs(1).new_head(true);
     for (options, expected) in [
         (options(), [false, false, true]),

@@ -416,3 +416,72 @@ fn a_model_is_fed_pictures_as_it_was_in_training() {
     assert_eq!(run("sized.zip"), run("sized.zip --size 29x30"));
     assert_ne!(run("sized.zip"), run("sized.zip --size 28x28"));
 }
+
+#[test]
+fn a_new_head_freezes_only_weights_that_were_trained() {
+    let folder = folder();
+    let is_frozen = |name| saved(&folder, name).config().settings.to_string().contains("Frozen");
+    folder.ok(&format!("fit new.json {FLOWERS} --new-head -o first.zip"));
+    assert!(!is_frozen("first.zip"));
+    let second = folder.run(&format!("fit first.zip {FLOWERS} --new-head -o second.zip"));
+    assert!(is_frozen("second.zip") && !second.stderr.contains("left out"), "{second}");
+    // The weights in a file may be pretrained, though it has counted no step.
+    folder.ok(&format!("fit new.zip {FLOWERS} --new-head -o third.zip"));
+    assert!(is_frozen("third.zip"));
+
+    let text = String::from_utf8(folder.bytes("flowers.csv")).unwrap();
+    folder.write("stray.csv", &format!("{text}1,1,1,1,astr\n"));
+    let message = folder.fails("fit first.zip -d stray.csv --label species -o stray.zip");
+    assert!(message.contains("astr") && !message.contains("--new-head"), "{message}");
+}
+
+#[test]
+fn a_regression_gets_a_softmax_only_for_classes() -> nd4rs::Result<()> {
+    let folder = folder();
+    let network = Builder::sequential([1]).seed(1).updater(updater::adam(0.1));
+    network.layer(output(1, Loss::MeanSquaredError)).build()?.save(folder.path("line.zip"))?;
+    folder.write("x.csv", "x,sign,a,b\n-1.5,minus,2.5,3.5\n1.5,plus,4.5,5.5\n");
+    let fit = "fit line.zip -d x.csv --columns x --new-head --epochs 5 --overwrite -o out.zip";
+    let loss = || saved(&folder, "out.zip").config().nodes[0].layer.training.loss.clone();
+    folder.ok(&format!("{fit} --label sign"));
+    assert_eq!(loss().as_deref(), Some("MCXENT"));
+    assert_eq!(accuracy(&folder, "out.zip -d x.csv --columns x --label sign"), 1.0);
+    folder.ok(&format!("{fit} --label a,b --class-names a,b"));
+    assert_eq!(loss().as_deref(), Some("MSE"));
+    Ok(())
+}
+
+#[test]
+fn an_export_takes_pictures_as_they_were_in_training() {
+    let folder = folder();
+    folder.ok("fit digits.zip --data test --size 29x30 -o sized.zip");
+    let export = "convert sized.zip - --to onnx --normalize";
+    assert!(folder.ok(export) == folder.ok(&format!("{export} --input-shape input=?,1,29,30")));
+    folder.ok("fit colours.zip --data colours --colors rgb --normalizer 0..1 -o rgb.zip");
+    // A key and its value, as protobuf writes them.
+    let entry = b"\x0a\x06colors\x12\x03rgb";
+    let onnx = folder.ok("convert rgb.zip - --to onnx --normalize");
+    assert!(onnx.windows(entry.len()).any(|it| it == entry));
+}
+
+#[test]
+fn chosen_colours_overrule_a_saved_grey() -> nd4rs::Result<()> {
+    let folder = folder();
+    let flat = Builder::sequential([192]).seed(1).layer(output(2, Loss::CrossEntropy));
+    flat.build()?.save(folder.path("flat.zip"))?;
+    folder.ok("fit flat.zip -d parity --colors grey --size 12x16 --normalizer 0..1 -o grey.zip");
+    folder.ok("run grey.zip -i parity --colors rgb --size 8x8 --top 1");
+    Ok(())
+}
+
+#[test]
+fn arrays_with_their_features_last_take_one_label_for_each_sequence() -> nd4rs::Result<()> {
+    let folder = folder();
+    let head = nd4rs::dl4j::build::layer::rnn_output(2, Loss::CrossEntropy);
+    let first = Builder::sequential([3, 5]).seed(1).layer(lstm(4)).layer(head).build()?;
+    folder.write("last.json", &first.config().settings.to_string().replace("NCW", "NWC"));
+    folder.save("x.npy", NdArray::ones([2, 5, 3], DType::F32)?);
+    folder.write("y.csv", "up\ndown\n");
+    folder.ok("fit last.json -d x.npy --labels-from y.csv -o out.zip");
+    Ok(())
+}

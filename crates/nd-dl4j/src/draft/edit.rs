@@ -41,6 +41,7 @@ impl Draft {
         let values = values.cast_checked(old.values.dtype())?.to(old.values.device())?;
         let moments = moments::fresh(&self.config.nodes[node].layer, own, &values)?;
         *old = Trainable { values, moments };
+        self.untrained.remove(&self.config.nodes[node].name);
         Ok(())
     }
 
@@ -146,6 +147,7 @@ impl Draft {
             _ => self.drawn(node, &mut rng(node)),
         };
         self.parameters = config.nodes.iter().map(each).collect::<Result<_>>()?;
+        self.untrained.extend(renewed.iter().cloned());
         self.config = Config { iterations, epochs, ..config };
         Ok(())
     }

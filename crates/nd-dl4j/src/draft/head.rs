@@ -10,7 +10,7 @@ use super::Draft;
 use crate::build::LayerBuilder;
 use crate::build::assembly::Assembly;
 use crate::config::vertices::map_innermost;
-use crate::config::{Config, Kind, Layer, Settings};
+use crate::config::{Activation, Config, Kind, Layer, Settings, classes};
 use crate::saved::SavedNormalizer;
 
 /// The settings that a new layer takes from the last one with an updater, unless it has its own.
@@ -130,6 +130,20 @@ impl Draft {
         }
         let config = assembly.finish(Some(self.config.outputs.clone()))?;
         self.adopt_head(&config, &renewed, &HashSet::from([target.name.clone()]))
+    }
+
+    /// Gives an output layer a softmax and cross-entropy. It keeps its weights.
+    #[doc(hidden)]
+    pub fn set_softmax(&mut self, name: &str) -> Result<()> {
+        let change = |layer: &Settings| {
+            let layer = layer.with("activationFn", classes::activation(&Activation::Softmax));
+            Ok(layer.with("lossFn", classes::loss("LossMCXENT")))
+        };
+        let mut vertices = self.config.vertices()?;
+        for vertex in vertices.iter_mut().filter(|it| it.name == name) {
+            vertex.json = map_innermost(&vertex.json, &change)?;
+        }
+        self.adopt(&Config::of_vertices(&self.config.settings, &vertices)?, &HashSet::new())
     }
 
     /// As `adopt`. What described an output that is gone, or among the `changed`, is dropped.

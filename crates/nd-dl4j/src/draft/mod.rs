@@ -10,6 +10,7 @@ mod save;
 mod start;
 mod upgrade;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -45,6 +46,8 @@ pub struct Draft {
     pub(crate) normalizer: SavedNormalizer,
     /// The lists of strings among the entries.
     pub(crate) lists: Lists,
+    /// The nodes whose parameters are still as they were drawn.
+    pub(crate) untrained: HashSet<String>,
     /// What else the zip holds.
     entries: Vec<(String, Arc<[u8]>)>,
     notices: Vec<String>,
@@ -83,6 +86,12 @@ impl Draft {
     /// What was skipped, assumed or lost in making it, one sentence each.
     pub fn notices(&self) -> &[String] {
         &self.notices
+    }
+
+    /// Whether this layer has weights that were drawn here, and have since been neither set nor trained.
+    #[doc(hidden)]
+    pub fn has_new_weights(&self, node: &Node) -> bool {
+        self.untrained.contains(&node.name) && node.layer.parameter_count() != Some(0)
     }
 
     /// The parameters that `node` stores.

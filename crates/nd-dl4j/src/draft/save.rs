@@ -53,6 +53,8 @@ impl Draft {
         let names = Vec::from_iter(names.into_iter().map(Into::into));
         let entry = self.lists.class_entry(names.len());
         let entry = entry.map_or(format!("{OBJECTS}labels"), String::from);
+        // A new head's names take the place of the old ones, so nothing is left out after all.
+        self.notices.retain(|it| !it.starts_with(&format!("left out {entry}:")));
         self.set_list(entry, names);
     }
 

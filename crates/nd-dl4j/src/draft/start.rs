@@ -101,6 +101,7 @@ impl Draft {
             dtype,
             normalizer: SavedNormalizer::Absent,
             lists: Default::default(),
+            untrained: Default::default(),
             entries: Vec::new(),
             notices,
         };
@@ -155,6 +156,7 @@ impl Loader {
             }
             parameters[place] = draft.drawn(&nodes[place], &mut rng)?;
         }
+        draft.untrained = nodes.iter().map(|it| it.name.clone()).collect();
         draft.parameters = parameters;
         Ok(draft)
     }

@@ -71,6 +71,7 @@ impl Trainer {
     /// that is not built in, or a [`CustomLayer`](crate::CustomLayer) that has no backward pass.
     pub fn new(mut draft: Draft) -> Result<Self> {
         let is_mean = check_solver(&draft.config)?;
+        draft.untrained.clear();
         let dtype = if draft.dtype == DType::F64 { DType::F64 } else { DType::F32 };
         place(&mut draft, |_, array| array.to(Device::CPU)?.cast(dtype))?;
         let trainee = Trainee::new(&draft, dtype)?;

@@ -11,9 +11,10 @@ use nd_dl4j::config::Layer;
 use super::labels::raw;
 use crate::cnn::Channels;
 use crate::data::{DataSet, MultiDataSet, Normalizer, rebatch};
-use crate::model::FrontEnd;
+use crate::model::align::is_one_hot;
 use crate::model::job::Job;
 use crate::model::sources::Opened;
+use crate::model::{FrontEnd, class_counts};
 use crate::random::Rng;
 use crate::{DType, NdArray, Result};
 
@@ -55,6 +56,27 @@ impl Examples {
                  words with {label}, or name numbered classes with {class_names}"
             )
         })
+    }
+
+    /// Whether the first labels are classes, and not several numbers that each have a name.
+    pub fn have_classes(job: &Job, source: &DataSource) -> Result<bool> {
+        let mut source = Self::list(job, source)?;
+        source.demands.is_unlabelled = false;
+        let Some(labels) = source.probe()?.1.data.labels.pop() else { return Ok(false) };
+        let labels = job.classes_first(0, &labels)?;
+        Ok(labels.shape().get(1).is_none_or(|&columns| columns == 1) || is_one_hot(&labels)?)
+    }
+
+    /// Whether a source names other classes than the model has. A stray label does not make it so.
+    pub fn have_other_classes(job: &Job, source: &DataSource) -> bool {
+        let Ok(own) = Self::own_classes(job, source) else { return false };
+        let model = job.settings.model;
+        if let Some(names) = model.class_names().filter(|_| job.settings.class_names.is_empty()) {
+            let is_known = |own: &&String| names.iter().any(|it| it.eq_ignore_ascii_case(own));
+            return 2 * own.iter().filter(is_known).count() <= own.len();
+        }
+        let shape = model.outputs().pop().and_then(|it| it.1.shape).unwrap_or_default();
+        class_counts(&shape).all(|count| count != own.len())
     }
 
     /// Finds the classes, and checks that the model takes the first examples and their labels.

@@ -48,7 +48,8 @@ pub(super) fn raw(
             (3, 2) => first = last_steps(&first, mask.take().as_ref().or(steps.as_ref()))?,
             // One label for a whole sequence is that of its last step.
             (2, 3) if data.features[0].rank() == 3 && mask.is_none() => {
-                let axis = if source.demands.layout == Some(Channels::Last) { 1 } else { 2 };
+                let layout = source.form.sequence.or(source.demands.layout);
+                let axis = if layout == Some(Channels::Last) { 1 } else { 2 };
                 let shape = [first.shape()[0], first.shape()[1], data.features[0].shape()[axis]];
                 first = first.slice(s![.., .., NewAxis])?.broadcast_to(shape)?;
                 *mask = Some(only_last_steps(steps.as_ref(), [shape[0], shape[2]])?);

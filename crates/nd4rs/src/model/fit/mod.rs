@@ -82,19 +82,19 @@ impl AnyRunner<'_> {
 
         let headed;
         let mut job = Job::new(self)?;
-        let source = only_source(&mut job)?;
+        let given = only_source(&mut job)?;
         if options.tuning.has_new_head {
-            job.settings.class_names = Examples::own_classes(&job, &source)?;
+            job.settings.class_names = Examples::own_classes(&job, &given)?;
         }
-        options.tuning.apply(&mut draft, &job).map_err(named)?;
+        options.tuning.apply(&mut draft, &job, &given).map_err(named)?;
         Trainer::new(draft.clone()).map_err(named)?;
         draft.notices().iter().filter(|it| !model.notices.contains(it)).for_each(|it| job.note(it));
         if options.tuning.has_new_head {
             headed = AnyModel::from(draft.model()?).to(model.device())?;
             job.settings.model = &headed;
         }
-        let mut chosen = source.demands.clone();
-        let source = Examples::list(&job, &source)?;
+        let mut chosen = given.demands.clone();
+        let source = Examples::list(&job, &given)?;
         let own = job.settings.model.normalizer().ok().flatten();
         if options.standardizes && own.is_some_and(Normalizer::scales_labels) {
             let advice = format!("so keep it with {}", front_end.normalize);
@@ -105,9 +105,8 @@ impl AnyRunner<'_> {
         let are_pictures = source.is_of(Content::Pictures);
         job.choose_normalizer(are_pictures)?;
         let explain = |error: Error| {
-            let is_of_classes =
-                error.kind() == ErrorKind::Value && error.to_string().contains(" classes");
-            match is_of_classes && !options.tuning.has_new_head {
+            let may_help = error.kind() == ErrorKind::Value && !options.tuning.has_new_head;
+            match may_help && Examples::have_other_classes(&job, &given) {
                 true => error!(Value, "{error}; for other classes, add {}", front_end.new_head),
                 false => error,
             }

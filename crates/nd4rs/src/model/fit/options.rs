@@ -105,10 +105,12 @@ impl<'a> FitOptions<'a> {
     }
 
     /// Gives the model a new head for the classes of the examples: its last layer with weights starts
-    /// afresh, with an output for each class. The activation and the loss stay, and epochs count from 0.
+    /// afresh, with an output for each class. Epochs count from 0. The activation and the loss stay,
+    /// but a regression model that is given classes gets a softmax and cross-entropy.
     ///
     /// All that leads to the head is frozen, unless [`freeze`](Self::freeze),
-    /// [`freeze_up_to`](Self::freeze_up_to) or [`unfreeze`](Self::unfreeze) says what learns.
+    /// [`freeze_up_to`](Self::freeze_up_to) or [`unfreeze`](Self::unfreeze) says what learns. Nothing is
+    /// frozen if other layers have new weights too, as those of a configuration alone do.
     #[doc(alias = "TransferLearning")]
     pub fn new_head(mut self, has_new_head: bool) -> Self {
         self.tuning.has_new_head = has_new_head;
@@ -180,7 +182,8 @@ impl<'a> FitOptions<'a> {
     }
 
     /// If the output exists, goes on from it until the epochs that were asked for are done. The result
-    /// has the bits that an unbroken run gives.
+    /// has the bits that an unbroken run gives, unless a finished run with [`sharing`](Self::sharing)
+    /// is given more epochs: that run has already applied its residuals.
     pub fn resume(self, resumes: bool) -> Self {
         Self { resumes, ..self }
     }

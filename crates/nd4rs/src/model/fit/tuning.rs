@@ -1,10 +1,12 @@
 //! What training changes in a model before the first step.
 
 use nd_core::{bail, error};
+use nd_data::DataSource;
 use nd_dl4j::Draft;
 use nd_dl4j::build::{Object, Value};
 use nd_dl4j::config::{Activation, Config, Kind, Node};
 
+use super::examples::Examples;
 use crate::model::job::Job;
 use crate::{NdArray, Result};
 
@@ -21,9 +23,14 @@ pub(super) struct Tuning {
 
 impl Tuning {
     /// A new head gets an output for each of the job's class names.
-    pub fn apply(&self, draft: &mut Draft, job: &Job) -> Result<()> {
+    pub fn apply(&self, draft: &mut Draft, job: &Job, source: &DataSource) -> Result<()> {
         let is_frozen = |node: &Node| matches!(node.layer.kind, Kind::Frozen { .. });
-        let only_head_learns = self.has_new_head
+        let head = self.has_new_head.then(|| head(draft.config()).cloned()).transpose()?;
+        // Random weights would be of no use frozen.
+        let is_trained_below = |head: &Node| {
+            draft.config().nodes.iter().all(|it| it.name == head.name || !draft.has_new_weights(it))
+        };
+        let only_head_learns = head.as_ref().is_some_and(is_trained_below)
             && !self.unfreezes
             && self.frozen.is_empty()
             && self.last_frozen.is_empty();
@@ -36,12 +43,25 @@ impl Tuning {
             ));
         }
         let mut last_frozen = self.last_frozen.clone();
-        if self.has_new_head {
-            let Node { name, inputs, layer, .. } = head(draft.config())?.clone();
+        if let Some(Node { name, inputs, .. }) = head {
             draft.resize(&name, job.settings.class_names.len())?;
+            draft.set_class_names(&job.settings.class_names);
+            let gives_scores = |draft: &Draft, name: &str| {
+                let activation = draft.config().node(name).map(|it| &it.layer.activation);
+                matches!(activation, Some(Activation::Softmax | Activation::Sigmoid))
+            };
+            let output = draft.config().outputs[0].clone();
+            let loss =
+                draft.config().node(&output).and_then(|it| it.layer.training.loss.as_deref());
+            if matches!(loss, Some("MSE" | "L2" | "MAE" | "L1" | "MAPE" | "MSLE" | "Poisson"))
+                && !(gives_scores(draft, &name) || gives_scores(draft, &output))
+                && Examples::have_classes(job, source)?
+            {
+                draft.set_softmax(&output)?;
+            }
             // Trained features can be large, so random weights would start out sure and wrong.
             // Under a ReLU, though, zeros would never learn.
-            if matches!(layer.activation, Activation::Softmax | Activation::Sigmoid) {
+            if gives_scores(draft, &name) {
                 let key = format!("{name}_W");
                 let zeros = draft.parameter(&key).ok().map(NdArray::zeros_like).transpose()?;
                 zeros.iter().try_for_each(|zeros| draft.set_parameter(&key, zeros))?;
