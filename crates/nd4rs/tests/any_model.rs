@@ -159,6 +159,12 @@ mod dl4j {
         let (path, loader) = (fixture("autoencoder/model.zip"), Loader::new().dtype(DType::F64));
         let model = Options::new().loader(loader.clone()).open(&path)?.model()?;
         assert_eq!(model.as_dl4j().unwrap().saved().coefficients().dtype(), DType::F64);
+        let chosen = Options::new().network("a").loader(loader.clone()).open(&path);
+        assert_fails(
+            chosen.and_then(|mut it| it.model()),
+            ErrorKind::Value,
+            "no network to choose",
+        );
         let mut limits = nd4rs::io::Limits::default();
         limits.header_bytes = 100;
         let refused = Options::new().limits(limits).loader(loader).open(&path)?.model();

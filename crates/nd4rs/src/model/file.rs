@@ -267,8 +267,8 @@ impl AnyFile {
 
     #[cfg(feature = "dl4j")]
     pub(super) fn loader(&self) -> nd_dl4j::Loader {
-        let Options { loader, weights, limits, .. } = &self.options;
-        let loader = weights.iter().fold(loader.clone(), nd_dl4j::Loader::weights);
+        let Options { weights, limits, .. } = &self.options;
+        let loader = weights.iter().fold(self.options.dl4j_loader(), nd_dl4j::Loader::weights);
         limits.iter().copied().fold(loader, nd_dl4j::Loader::limits)
     }
 

@@ -40,7 +40,11 @@ pub struct Options {
     #[cfg(feature = "keras")]
     pub(super) keras_version: Option<String>,
     #[cfg(feature = "dl4j")]
-    pub(super) loader: nd_dl4j::Loader,
+    loader: nd_dl4j::Loader,
+    #[cfg(feature = "dl4j")]
+    release: Option<nd_dl4j::Release>,
+    #[cfg(feature = "dl4j")]
+    network: Option<String>,
 }
 
 impl Options {
@@ -80,7 +84,7 @@ impl Options {
             return Ok(Self { keras_version: Some(release.into()), ..self });
         }
         #[cfg(feature = "dl4j")]
-        return Ok(Self { loader: self.loader.saved_by(release.parse()?), ..self });
+        return Ok(Self { release: Some(release.parse()?), ..self });
         #[cfg(not(feature = "dl4j"))]
         nd_core::bail!(Value, "{release:?} is no release of Keras")
     }
@@ -88,13 +92,20 @@ impl Options {
     /// [Which network](nd_dl4j::Loader::network) to take from a Java object that holds several.
     #[cfg(feature = "dl4j")]
     pub fn network(self, path: impl Into<String>) -> Self {
-        Self { loader: self.loader.network(path), ..self }
+        Self { network: Some(path.into()), ..self }
     }
 
-    /// Loads a DL4J model with this loader. Call it before `saved_by` and `network`, which change it.
+    /// Loads a DL4J model with this loader. The other options overrule its settings.
     #[cfg(feature = "dl4j")]
     pub fn loader(self, loader: nd_dl4j::Loader) -> Self {
         Self { loader, ..self }
+    }
+
+    /// The loader, with the options that only DL4J has.
+    #[cfg(feature = "dl4j")]
+    pub(super) fn dl4j_loader(&self) -> nd_dl4j::Loader {
+        let loader = self.network.iter().fold(self.loader.clone(), nd_dl4j::Loader::network);
+        self.release.iter().copied().fold(loader, nd_dl4j::Loader::saved_by)
     }
 
     /// Opens a file and recognises it. A named pipe is read as [a stream](Self::open_stream).

@@ -44,7 +44,7 @@ impl AnyFile {
         if self.format.is_none() && self.is_keras(&head) {
             self.format = Some(ModelFormat::Keras);
             #[cfg(feature = "dl4j")]
-            self.options.loader.check_applies(self.content)?;
+            self.options.dl4j_loader().check_applies(self.content)?;
             return Ok(());
         }
         #[cfg(not(feature = "dl4j"))]
