@@ -104,7 +104,8 @@ pub fn print_label_names(summary: &Summary, out: &mut impl Write) -> Result<()> 
     if !shown.is_empty() {
         let more =
             if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-        writeln!(out, "label names: {}{more}", terminal::line(shown.join(", ")))?;
+        let what = if summary.network.is_some() { "class" } else { "label" };
+        writeln!(out, "{what} names: {}{more}", terminal::line(shown.join(", ")))?;
     }
     Ok(())
 }

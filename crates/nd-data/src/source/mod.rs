@@ -186,6 +186,7 @@ impl DataSource {
     }
 
     /// Gives each picture 1, 3 or 4 channels. Otherwise it keeps its own.
+    #[doc(hidden)]
     pub fn picture_channels(mut self, count: usize) -> Self {
         self.demands.picture_channels = Some(count);
         self
