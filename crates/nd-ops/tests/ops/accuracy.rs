@@ -125,10 +125,10 @@ fn check_binary(a: &NdArray, b: &NdArray) {
 }
 
 /// Checks every `step`-th bit pattern.
-fn sweep_f32(step: usize) {
+fn sweep_f32(step: usize, is_wanted: impl Fn(&str) -> bool) {
     // So many inputs stay in the cache.
     let block = step << 13;
-    for function in BOUNDS {
+    for function in BOUNDS.into_iter().filter(|it| is_wanted(&it.0.to_string())) {
         let check_block = |start: u32| {
             let bits = (start..=u32::MAX).step_by(step).take(block / step);
             check_unary(function, &Vec::from_iter(bits.map(f32::from_bits)).into())
@@ -140,13 +140,14 @@ fn sweep_f32(step: usize) {
 
 #[test]
 fn f32_sample() {
-    sweep_f32(20_011);
+    sweep_f32(20_011, |_| true);
 }
 
 #[test]
-#[ignore = "takes an hour, even with --release"]
+#[ignore = "takes two hours, even with --release"]
 fn every_f32() {
-    sweep_f32(1);
+    let wanted = std::env::var("ND4RS_FUNCTIONS").ok();
+    sweep_f32(1, |name| wanted.as_ref().is_none_or(|list| list.split(',').any(|it| it == name)));
 }
 
 #[test]
