@@ -144,7 +144,7 @@ fn f32_sample() {
 }
 
 #[test]
-#[ignore = "takes two hours, even with --release"]
+#[ignore = "takes hours, even with --release"]
 fn every_f32() {
     let wanted = std::env::var("ND4RS_FUNCTIONS").ok();
     sweep_f32(1, |name| wanted.as_ref().is_none_or(|list| list.split(',').any(|it| it == name)));
