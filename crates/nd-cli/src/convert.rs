@@ -44,9 +44,7 @@ pub struct Args {
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
     let (target, mut reading) = (args.output.target()?, args.reading.clone());
     reading.text_dtype = reading.text_dtype.or(args.output.dtype);
-    let is_weights =
-        reading.weights.iter().any(|it| overwrite::is_same_file(it, &args.output.path));
-    ensure!(!is_weights, "{}: has the weights; write to another file", args.output.path.display());
+    overwrite::check_is_no_input(&args.output.path, reading.weights.as_deref())?;
     args.onnx.check(target, &args.output.path)?;
     if target == Target::Onnx {
         reading = reading.for_model();

@@ -56,12 +56,8 @@ impl Export {
             "--normalize, --no-normalize, --normalizer, --class-names, --mask, --state and \
              --input-shape are for onnx"
         );
-        let is_input =
-            self.normalizing.file().is_some_and(|it| overwrite::is_same_file(it, output));
-        ensure!(!is_input, "{}: is the normalizer; write to another file", output.display());
-        let is_input = self.class_names.iter().any(|it| overwrite::is_same_file(it, output));
-        ensure!(!is_input, "{}: has the class names; write to another file", output.display());
-        Ok(())
+        let inputs = self.normalizing.file().into_iter().chain(self.class_names.as_deref());
+        overwrite::check_is_no_input(output, inputs)
     }
 
     pub fn convert(

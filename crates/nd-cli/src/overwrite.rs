@@ -5,6 +5,7 @@ use std::io::Cursor;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use nd4rs::data::DataSource;
 use nd4rs::io::zip::Archive;
 use nd4rs::io::{Format, Limits, Reader};
 use same_file::Handle;
@@ -23,6 +24,29 @@ pub fn is_same_file(input: &Path, output: &Path) -> bool {
         handle.as_file().metadata().ok()?.is_file().then_some(handle)
     };
     open(output, Handle::stdout).is_some_and(|output| Some(output) == open(input, Handle::stdin))
+}
+
+/// Fails if `output` is one of the `inputs`, or an example in one of their folders.
+pub fn check_is_no_input<'a>(
+    output: &Path,
+    inputs: impl IntoIterator<Item = &'a Path>,
+) -> Result<()> {
+    let is_output = |path: &Path| is_same_file(path, output);
+    for path in inputs {
+        let folder = path.canonicalize().ok().filter(|folder| folder.is_dir());
+        let is_below =
+            folder.zip(output.canonicalize().ok()).is_some_and(|(a, b)| b.starts_with(a));
+        let mut source = DataSource::new(path);
+        source.demands.is_unlabelled = true;
+        let is_example =
+            || source.batches().is_ok_and(|it| it.files().any(|file| is_output(&file)));
+        ensure!(
+            !(is_output(path) || (is_below && is_example())),
+            "{}: is an input too, which the results would replace; write to another file",
+            output.display()
+        );
+    }
+    Ok(())
 }
 
 /// Fails, saying what would be lost, unless `new` holds all that the file at `path` does.

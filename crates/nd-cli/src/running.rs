@@ -161,22 +161,8 @@ impl Running {
         output: &Path,
         inputs: impl Iterator<Item = &'a Path>,
     ) -> Result<()> {
-        let is_output = |path: &Path| overwrite::is_same_file(path, output);
-        for path in inputs.chain(self.class_names.as_deref()).chain(self.normalizing.file()) {
-            let folder = path.canonicalize().ok().filter(|folder| folder.is_dir());
-            let is_below =
-                folder.zip(output.canonicalize().ok()).is_some_and(|(a, b)| b.starts_with(a));
-            let mut source = DataSource::new(path);
-            source.demands.is_unlabelled = true;
-            let is_example =
-                || source.batches().is_ok_and(|it| it.files().any(|file| is_output(&file)));
-            ensure!(
-                !(is_output(path) || (is_below && is_example())),
-                "{}: is an input too, which the results would replace; write to another file",
-                output.display()
-            );
-        }
-        Ok(())
+        let named = self.class_names.as_deref().into_iter().chain(self.normalizing.file());
+        overwrite::check_is_no_input(output, inputs.chain(named))
     }
 }
 

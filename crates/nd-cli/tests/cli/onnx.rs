@@ -34,7 +34,7 @@ fn a_refusal_says_why_and_leaves_the_old_file() {
         ("convert lenet.zip old.onnx --normalize --dtype f16", "onnx is written in f32"),
         ("convert lenet.zip old.onnx --normalize --entry 0_W", "onnx takes no --entry"),
         ("convert lenet.zip old.onnx --normalize --codec gzip", "onnx takes no --codec"),
-        ("convert lenet.zip old.onnx --normalizer old.onnx", "is the normalizer"),
+        ("convert lenet.zip old.onnx --normalizer old.onnx", "is an input too"),
         ("convert lenet.zip lenet.zip --to onnx --normalize", "is the input too"),
         ("convert lenet.zip a.npz --normalize", "are for onnx"),
         ("convert images.bin old.onnx", "images.bin"),
