@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, Cursor};
+use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use nd_io::zip::Archive;
 use nd_ops::NdArray;
-use zip::ZipArchive;
 
 use crate::files;
 use crate::tensorflow::{TOLERANCE, largest_error};
@@ -17,7 +17,14 @@ use crate::tools::{self, Release};
 const KEPT: [&str; 4] =
     ["README.md", ".gitattributes", "pickles/version-1.pickle", "version-1.zip"];
 /// Their programs compute in `f32`, where the last bits depend on the processor.
-const ROUNDED: [&str; 3] = ["keras/cases.zip", "models/M2.1.zip", "tensorflow"];
+const ROUNDED: [&str; 6] = [
+    "keras/cases.zip",
+    "models/M2.1.zip/attention-vertex-plain.zip",
+    "models/M2.1.zip/attention-vertex-plain-masked.zip",
+    "models/M2.1.zip/self-attention-plain.zip",
+    "models/M2.1.zip/self-attention-plain-masked.zip",
+    "tensorflow",
+];
 /// TensorFlow names and orders the functions of these graphs anew in each run.
 const UNREPEATABLE: (&str, &str) = ("tensorflow/loops.zip", "graph.pb");
 
@@ -58,9 +65,7 @@ pub fn run(args: &Args) -> Result<()> {
             let paths = [fresh.join(file), committed.join(file)];
             let name = paths[1].strip_prefix(&fixtures)?;
             let result = match paths.each_ref().map(fs::read) {
-                [Ok(a), Ok(b)] if ROUNDED.iter().any(|it| name.starts_with(it)) => {
-                    check_close(name, &a, &b)
-                }
+                [Ok(a), Ok(b)] => check_close(name, &a, &b),
                 _ => Err(anyhow::anyhow!("{}", name.display())),
             };
             list.extend(result.err().map(|fault| format!("{fault:#}")));
@@ -137,15 +142,18 @@ fn differences(a: &Path, b: &Path) -> Result<BTreeSet<PathBuf>> {
     Ok(names)
 }
 
-/// Checks that two files differ only in the rounding of their arrays of floats, through any zips.
+/// Checks that two files differ only in the rounding of the [`ROUNDED`] arrays, through any zips.
 fn check_close(name: &Path, a: &[u8], b: &[u8]) -> Result<()> {
     if a == b || (name.starts_with(UNREPEATABLE.0) && name.ends_with(UNREPEATABLE.1)) {
         return Ok(());
     }
-    if let [Ok(a), Ok(b)] = [a, b].map(entries) {
-        let names = |it: &[(String, Vec<u8>)]| Vec::from_iter(it.iter().map(|it| it.0.clone()));
-        ensure!(names(&a) == names(&b), "{}: the entries differ", name.display());
-        return a.iter().zip(&b).try_for_each(|(a, b)| check_close(&name.join(&a.0), &a.1, &b.1));
+    let is_related = |it: &&str| name.starts_with(it) || Path::new(it).starts_with(name);
+    ensure!(ROUNDED.iter().any(is_related), "{}", name.display());
+    if let [Ok(mut a), Ok(mut b)] = [a, b].map(|it| Archive::new(Cursor::new(it))) {
+        ensure!(a.names().eq(b.names()), "{}: the entries differ", name.display());
+        let names = Vec::from_iter(a.names().map(String::from));
+        let check = |it: &String| check_close(&name.join(it), &a.bytes(it)?, &b.bytes(it)?);
+        return names.iter().try_for_each(check);
     }
     let compare = || {
         let [a, b] = [a, b].map(|it| nd_io::Reader::new(it).array().map(NdArray::from));
@@ -154,17 +162,6 @@ fn check_close(name: &Path, a: &[u8], b: &[u8]) -> Result<()> {
         largest_error(&[a], [&b], TOLERANCE).map(drop)
     };
     compare().with_context(|| name.display().to_string())
-}
-
-fn entries(zip: &[u8]) -> Result<Vec<(String, Vec<u8>)>> {
-    let mut zip = ZipArchive::new(Cursor::new(zip))?;
-    let indices = 0..zip.len();
-    let entry = |index| {
-        let (mut entry, mut bytes) = (zip.by_index(index)?, Vec::new());
-        io::copy(&mut entry, &mut bytes)?;
-        Ok((entry.name()?.into_owned(), bytes))
-    };
-    indices.map(entry).collect()
 }
 
 #[cfg(test)]
@@ -182,7 +179,9 @@ mod tests {
                 nd_io::save_all(&path, [it])?;
                 Ok(fs::read(&path)?)
             });
-            Ok(check_close(&path, &a?, &b?).is_ok())
+            let (a, b) = (a?, b?);
+            assert!(check_close("numpy/a.npz".as_ref(), &a, &b).is_err());
+            Ok(check_close("tensorflow/a.npz".as_ref(), &a, &b).is_ok())
         };
         assert!(is_close(("x", array![1f32]), ("x", array![1f32.next_up()]))?);
         assert!(!is_close(("x", array![1f32]), ("x", array![1.001f32]))?);
