@@ -47,6 +47,11 @@ pub enum Factor {
 pub struct Symbols(Vec<Option<i64>>);
 
 impl Symbols {
+    /// So many symbols, which all have this value.
+    pub(crate) fn all(count: usize, value: i64) -> Self {
+        Self(vec![Some(value); count])
+    }
+
     /// Gives a lone symbol its value, if it has none yet. Tells whether `dim` then is `size`.
     pub(crate) fn bind(&mut self, dim: &Dim, size: usize) -> bool {
         if let Some(symbol) = dim.as_symbol() {

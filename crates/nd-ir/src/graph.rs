@@ -226,6 +226,12 @@ impl Graph {
         bind(declared.zip(shapes), &self.conditions)
     }
 
+    /// Whether it holds only up to some size of an open axis.
+    pub fn has_upper_bound(&self) -> bool {
+        let large = Symbols::all(self.symbol_count, 1 << 20);
+        self.conditions.iter().any(|dim| dim.eval(&large).is_some_and(i64::is_negative))
+    }
+
     /// Frees the constants that the outputs do not need, such as those that folding has used up.
     pub fn drop_unread_constants(&mut self) {
         let readers = Readers::of_outputs(self);

@@ -11,7 +11,7 @@ use nd_ir::{Program, TensorInfo};
 use nd_ops::NdArray;
 
 use crate::Loader;
-use crate::config::{Layer, Source, name_in};
+use crate::config::{Layer, Source, Wiring, name_in};
 use crate::lower::{Blueprint, Lowered};
 use crate::release::Release;
 
@@ -237,6 +237,11 @@ fn mask_value(layer: &Layer) -> Option<f64> {
     match &*layer.kind {
         "Masking" => Some(layer.settings["mask_value"].as_f64().unwrap_or(0.0)),
         _ if layer.settings["mask_zero"] == true => Some(0.0),
+        // Later layers of a nested model no longer see the input's own values.
+        _ if let Some(Wiring { nodes, inputs, .. }) = &layer.wiring => nodes
+            .iter()
+            .filter(|node| node.sources.iter().any(|it| inputs.contains(&it.node)))
+            .find_map(|node| mask_value(&layer.inner[node.layer])),
         _ => layer.inner.iter().find_map(mask_value),
     }
 }

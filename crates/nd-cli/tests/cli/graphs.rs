@@ -33,6 +33,22 @@ fn a_second_output_is_fetched_and_any_node_is_fed() {
 }
 
 #[test]
+fn padding_is_refused_by_a_graph() {
+    let folder = folder_of("Split", "split:1");
+    let features = NdArray::load(folder.path("x.npy")).unwrap();
+    let run = |mask: NdArray| {
+        let arrays = [("features", features.clone()), ("features_mask", mask)];
+        nd4rs::io::save_all(folder.path("set.bin"), arrays).unwrap();
+        folder.run("run graph.pb -i set.bin --fetch split:1 -o y.npy")
+    };
+    let ones = features.sum(1).unwrap().ones_like().unwrap();
+    let padded = run(ones.tril(0).unwrap());
+    assert!(padded.stderr.contains("a graph takes no mask"), "{padded}");
+    assert_eq!(run(ones).code, 0);
+    folder.ok("diff y.npy expected.npy");
+}
+
+#[test]
 fn a_graph_is_converted_and_still_runs() {
     let folder = folder_of("chain-read-twice", "add:0");
     let device = std::env::var("ND4RS_TEST_DEVICE").unwrap_or("cpu".into());

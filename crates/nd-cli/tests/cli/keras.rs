@@ -191,6 +191,27 @@ fn padding_must_have_the_value_that_the_model_masks() {
 }
 
 #[test]
+fn a_nested_model_must_mask_its_input_as_it_comes() {
+    let folder = Folder::with(&[]);
+    let features = array![[[2.0f32], [4.0], [0.0]]];
+    let arrays = [("features", features), ("features_mask", array![[1.0f32, 1.0, 0.0]])];
+    nd4rs::io::save_all(folder.path("set.bin"), arrays).unwrap();
+    let layers = [
+        ("Rescaling", r#""scale": 1.0, "offset": 1.0"#),
+        ("Masking", r#""mask_value": 0.0"#),
+        ("GlobalAveragePooling1D", r#""keepdims": false"#),
+    ];
+    for (start, code) in [(0, 2), (1, 0)] {
+        let inner: serde_json::Value = serde_json::from_str(&of_steps(&layers[start..])).unwrap();
+        let nested = format!(r#""layers": {}"#, inner["config"]);
+        folder.write("nested.json", &of_steps(&[("Sequential", &nested)]));
+        let outcome = folder.run("run nested.json --saved-by 3.16 -i set.bin");
+        let is_refused = outcome.stderr.contains("padding");
+        assert_eq!((outcome.code, is_refused), (code, code != 0), "{outcome}");
+    }
+}
+
+#[test]
 fn a_stateful_model_refuses_several_files() {
     let folder = Folder::with(&[]);
     folder.write("rnn.json", &of_steps(&[("SimpleRNN", r#""units": 1, "stateful": true"#)]));
@@ -198,6 +219,19 @@ fn a_stateful_model_refuses_several_files() {
     ["steps/0.npy", "steps/1.npy"].iter().for_each(|it| folder.save(it, array![[[1.0f32]]]));
     let message = folder.fails("run rnn.json --saved-by 3.16 -i steps -o y.npy");
     assert!(message.contains("join them in one array"), "{message}");
+}
+
+#[test]
+fn a_stateful_layer_is_exported_only_without_a_mask() {
+    let folder = folder(&[("3.16.0-tensorflow/masks/model.keras", "masks.keras")]);
+    let json = Archive::open(folder.path("masks.keras")).unwrap().bytes("config.json").unwrap();
+    let json = String::from_utf8(json).unwrap().replace(r#"ful": false"#, r#"ful": true"#);
+    let json = json.replace(r#"batch_shape": [null"#, r#"batch_shape": [2"#);
+    let export = "convert rnn.json rnn.onnx --weights masks.keras --fetch lstm";
+    folder.write("rnn.json", &json);
+    assert!(folder.fails(export).contains("only one batch"));
+    folder.write("rnn.json", &json.replace(r#"mask_zero": true"#, r#"mask_zero": false"#));
+    folder.ok(export);
 }
 
 #[test]

@@ -113,18 +113,22 @@ fn python_writes_numbers_that_json_lacks() {
     assert_eq!(program.run([array![[-1f32, 1e30]]]).unwrap(), [array![[0f32, 1e30]]]);
 }
 
-/// The numbers are those of `predict(x, batch_size=size)` in Keras 3.16, with the same changes.
-#[test]
-fn a_stateful_layer_carries_its_state_from_batch_to_batch() {
-    let (case, folder) = ("3.16.0-tensorflow/recurrent", tempfile::tempdir().unwrap());
+/// The model of a case, with stateful layers and this batch `size`.
+fn made_stateful(case: &str, size: &str) -> nd_core::Result<Model> {
+    let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("model.keras");
     fs::write(&path, bytes(&format!("{case}/model.keras"))).unwrap();
     let json = nd_io::zip::Archive::open(&path).unwrap().bytes("config.json").unwrap();
     let json = String::from_utf8(json).unwrap().replace(r#"ful": false"#, r#"ful": true"#);
-    let prepare = |size: &str, layer| {
-        let json = json.replace(r#"batch_shape": [null"#, &format!(r#"batch_shape": [{size}"#));
-        Loader::new().weights(&path).read(json.as_bytes())?.prepare(["input_layer"], [layer])
-    };
+    let json = json.replace(r#"batch_shape": [null"#, &format!(r#"batch_shape": [{size}"#));
+    Loader::new().weights(&path).read(json.as_bytes())
+}
+
+/// The numbers are those of `predict(x, batch_size=size)` in Keras 3.16, with the same changes.
+#[test]
+fn a_stateful_layer_carries_its_state_from_batch_to_batch() {
+    let case = "3.16.0-tensorflow/recurrent";
+    let prepare = |size, layer| made_stateful(case, size)?.prepare(["input_layer"], [layer]);
     let x = arrays(&format!("{case}/inputs.npz")).remove(0);
     for (size, layer, expected) in [
         ("1", "gru_1", array![[0.334113f32, 0.698234], [0.403275, 0.686641], [0.401458, 0.726229]]),
@@ -147,16 +151,10 @@ fn a_stateful_layer_carries_its_state_from_batch_to_batch() {
 /// The first batch starts from zeros, so it gives what Keras gave without a state.
 #[test]
 fn a_stateful_layer_with_a_mask_takes_one_batch() {
-    let (case, folder) = ("3.16.0-tensorflow/masks", tempfile::tempdir().unwrap());
-    let path = folder.path().join("model.keras");
-    fs::write(&path, bytes(&format!("{case}/model.keras"))).unwrap();
-    let json = nd_io::zip::Archive::open(&path).unwrap().bytes("config.json").unwrap();
-    let json = String::from_utf8(json).unwrap().replace(r#"ful": false"#, r#"ful": true"#);
+    let case = "3.16.0-tensorflow/masks";
     let x = arrays(&format!("{case}/inputs.npz")).remove(0);
     let run = |size: usize| {
-        let json = json.replace(r#"batch_shape": [null"#, &format!(r#"batch_shape": [{size}"#));
-        let model = Loader::new().weights(&path).read(json.as_bytes())?;
-        let program = model.prepare(["input_layer"], ["lstm"])?;
+        let program = made_stateful(case, &size.to_string())?.prepare(["input_layer"], ["lstm"])?;
         assert!(program.run_in_batches([&x], Some(1)).is_err(), "batches would reset the state");
         program.run([&x])
     };

@@ -32,8 +32,7 @@ impl Job<'_> {
             #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
             Loaded::Graph(programs) => {
                 let program = self.program(programs, given).map(|it| it.allow_elements(allowed));
-                #[cfg(feature = "keras")]
-                self.check_keras_masks(given)?;
+                self.check_no_padding(given)?;
                 program
                     .and_then(|it| self.run_graph(&it, given))
                     .map_err(|it| super::within(it, &model.name))
@@ -41,35 +40,55 @@ impl Job<'_> {
         }
     }
 
-    /// A Keras model takes no mask. It finds the padding by its value, or else takes it for steps.
-    #[cfg(feature = "keras")]
-    fn check_keras_masks(&self, given: &[Given]) -> Result<()> {
-        let Some(model) = self.settings.model.as_keras() else { return Ok(()) };
-        for Given { input, values, mask, .. } in given {
-            let Some(mask) = mask else { continue };
+    /// Only a DL4J model takes a mask. Any other would take the padding for steps, unless it is a
+    /// Keras model that finds the padding by its value.
+    #[cfg(any(feature = "keras", feature = "samediff", feature = "tensorflow"))]
+    fn check_no_padding(&self, given: &[Given]) -> Result<()> {
+        for given in given {
+            let Some(mask) = &given.mask else { continue };
             let is_padding = mask.equal(0)?;
             if !is_padding.any(..)?.item::<bool>()? {
                 continue;
             }
-            let mut shape = mask.shape().to_vec();
-            shape.resize(values.rank().max(mask.rank()), 1);
-            let differs = |value: f64| {
-                let is_other = values.cast(crate::DType::F32)?.not_equal(value as f32)?;
-                is_padding.reshape(&shape[..])?.select(is_other, false)?.any(..)?.item::<bool>()
+            let cause = match () {
+                #[cfg(feature = "keras")]
+                () if let Some(model) = self.settings.model.as_keras() => {
+                    self.why_keras_misses(model, given, &is_padding)?
+                }
+                () => Some("a graph takes no mask".to_owned()),
             };
-            let cause = match model.mask_value(&self.inputs[*input]) {
-                None => "no Masking or mask_zero reads the input".into(),
-                Some(_) if self.settings.normalizer.is_some() => "the normalizer changes it".into(),
-                Some(value) if differs(value)? => format!("it is not the mask value {value}"),
-                Some(_) => continue,
-            };
-            bail!(
-                Value,
-                "the input's mask marks padding, which the Keras model would take for steps, since \
-                 {cause}; give it each sequence alone, or the features without the mask"
-            );
+            if let Some(cause) = cause {
+                bail!(
+                    Value,
+                    "the input's mask marks padding, which the model would take for steps, since \
+                     {cause}; give it each sequence alone, or the features without the mask"
+                );
+            }
         }
         Ok(())
+    }
+
+    /// Why a Keras model would not find the padding, if it would not.
+    #[cfg(feature = "keras")]
+    fn why_keras_misses(
+        &self,
+        model: &nd_keras::Model,
+        Given { input, values, .. }: &Given,
+        is_padding: &NdArray,
+    ) -> Result<Option<String>> {
+        let mut shape = is_padding.shape().to_vec();
+        shape.resize(values.rank().max(is_padding.rank()), 1);
+        let differs = |value: f64| {
+            let is_other = values.cast(crate::DType::F32)?.not_equal(value as f32)?;
+            is_padding.reshape(&shape[..])?.select(is_other, false)?.any(..)?.item::<bool>()
+        };
+        Ok(match model.mask_value(&self.inputs[*input]) {
+            None => Some("no Masking or mask_zero reads the input".into()),
+            Some(_) if self.settings.normalizer.is_some() => {
+                Some("the normalizer changes it".into())
+            }
+            Some(value) => differs(value)?.then(|| format!("it is not the mask value {value}")),
+        })
     }
 
     #[cfg(feature = "dl4j")]

@@ -142,6 +142,15 @@ impl Job<'_> {
                     bail!(NotFound, "the model's inputs are {:?}, not {name:?}", self.inputs);
                 }
                 let program = programs.to(crate::Device::CPU).get(&self.inputs, &self.outputs)?;
+                #[cfg(feature = "keras")]
+                if self.settings.model.as_keras().is_some_and(|it| it.is_stateful())
+                    && program.graph().has_upper_bound()
+                {
+                    bail!(
+                        Unsupported,
+                        "a stateful layer with a mask takes only one batch, which ONNX cannot check"
+                    );
+                }
                 let shape =
                     |name: &String| shapes.iter().rfind(|it| it.0 == *name).map(|it| it.1.clone());
                 let given = Vec::from_iter(self.inputs.iter().map(shape));
