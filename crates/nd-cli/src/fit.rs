@@ -51,8 +51,8 @@ pub struct Args {
     /// and OUT.last.zip the latest
     #[arg(long, value_name = "N", requires = "validation")]
     patience: Option<NonZeroUsize>,
-    /// Give the model a new last layer for the classes of the examples. Only that layer learns,
-    /// unless one of the next three flags is given
+    /// Give the model a new last layer for the classes of the examples. Of a trained model only
+    /// that layer learns, unless one of the next three flags is given
     #[arg(long)]
     new_head: bool,
     /// Keep this layer as it is. Repeat it for several

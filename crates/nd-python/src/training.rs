@@ -137,9 +137,17 @@ pub fn edited(py: Python<'_>, model: &Model, keywords: Keywords) -> PyResult<Mod
         (!frozen.is_empty()).then(|| draft.freeze(&frozen)).transpose()?;
         restarts.then(|| draft.restart()).transpose()?;
         normalizer.into_iter().for_each(|it| draft.set_normalizer(it.0));
-        (!names.is_empty()).then(|| draft.set_class_names(names));
+        (!names.is_empty()).then(|| draft.set_class_names(&names));
         draft.notices().iter().filter(|it| !model.model.notices().contains(it)).for_each(notice);
-        model.successor(draft.model()?)
+        let edited = model.successor(draft.model()?)?;
+        let is_count = |size: &Option<usize>| size.is_none_or(|it| it.max(2) == names.len().max(2));
+        let mut shapes = edited.model.outputs().into_iter().map(|it| it.1.shape);
+        if names.is_empty() || shapes.any(|it| it.is_none_or(|it| it.iter().skip(1).any(is_count)))
+        {
+            return Ok(edited);
+        }
+        let message = format!("no output of the model has {} classes", names.len());
+        Err(Error::new(ErrorKind::Value, message))
     })
 }
 

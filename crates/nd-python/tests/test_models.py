@@ -210,6 +210,7 @@ def test_new_weights_and_given_ones():
         (TypeError, "batchsize", lambda model, x: model.run(x, batchsize=2)),
         (TypeError, "None", lambda model, x: model.run(None)),
         (KeyError, "nope", lambda model, x: model.run(x, fetch="nope")),
+        (ValueError, "2 classes", lambda model, x: model.edited(class_names=["a", "b"])),
         (ValueError, "labels", lambda model, x: model.fit(x)),
         (ValueError, "examples", lambda model, x: model.fit(x, [0, 1])),
         (ValueError, "examples", lambda model, x: model.evaluate(x[:0], [])),

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use nd4rs::dl4j::build::layer::{dense, lstm, output};
+use nd4rs::dl4j::build::layer::{self, combine, dense, lstm, output};
 use nd4rs::dl4j::build::{Builder, Loss, schedule, updater};
-use nd4rs::dl4j::config::Activation;
+use nd4rs::dl4j::config::{Activation, Combine};
 use nd4rs::dl4j::{Draft, Loader, SavedModel, Trainer};
 use nd4rs::graph::tensorflow::events::Events;
 use nd4rs::prelude::*;
@@ -426,13 +426,33 @@ fn a_new_head_freezes_only_weights_that_were_trained() {
     let second = folder.run(&format!("fit first.zip {FLOWERS} --new-head -o second.zip"));
     assert!(is_frozen("second.zip") && !second.stderr.contains("left out"), "{second}");
     // The weights in a file may be pretrained, though it has counted no step.
-    folder.ok(&format!("fit new.zip {FLOWERS} --new-head -o third.zip"));
-    assert!(is_frozen("third.zip"));
+    let third = folder.run(&format!("fit new.zip {FLOWERS} --new-head -o third.zip"));
+    assert!(is_frozen("third.zip") && third.stderr.contains("add --unfreeze"), "{third}");
 
     let text = String::from_utf8(folder.bytes("flowers.csv")).unwrap();
     folder.write("stray.csv", &format!("{text}1,1,1,1,astr\n"));
     let message = folder.fails("fit first.zip -d stray.csv --label species -o stray.zip");
     assert!(message.contains("astr") && !message.contains("--new-head"), "{message}");
+}
+
+#[test]
+fn a_computation_graph_gets_a_new_head() -> nd4rs::Result<()> {
+    let folder = folder();
+    let branch = |name| dense(6).activation(Activation::Tanh).name(name).after(["x"]);
+    let graph = Builder::graph().seed(1).updater(updater::adam(0.1)).input("x", [4]);
+    let graph = graph.layer(branch("a")).layer(branch("b"));
+    let graph = graph.layer(combine(Combine::Concat, ["a", "b"]));
+    let old = graph.layer(output(5, Loss::CrossEntropy).name("kind")).build()?;
+    old.save(folder.path("graph.zip"))?;
+    let flags = "--standardize --batch-size 5 --epochs 10";
+    folder.ok(&format!("fit graph.zip {FLOWERS} --new-head {flags} -o out.zip"));
+    assert!(accuracy(&folder, &format!("out.zip {FLOWERS} --normalize")) > 0.9);
+    let new = AnyModel::load(folder.path("out.zip"))?.draft()?;
+    assert_eq!(new.parameter("kind_W")?.shape(), [12, 3]);
+    for name in ["a_W", "b_W"] {
+        assert_eq!(new.parameter(name)?, old.parameter(name)?);
+    }
+    Ok(())
 }
 
 #[test]
@@ -448,6 +468,27 @@ fn a_regression_gets_a_softmax_only_for_classes() -> nd4rs::Result<()> {
     assert_eq!(accuracy(&folder, "out.zip -d x.csv --columns x --label sign"), 1.0);
     folder.ok(&format!("{fit} --label a,b --class-names a,b"));
     assert_eq!(loss().as_deref(), Some("MSE"));
+    Ok(())
+}
+
+#[test]
+fn a_head_below_a_loss_layer_loses_what_was_the_regressions() -> nd4rs::Result<()> {
+    let folder = folder();
+    let network = Builder::sequential([1]).seed(1).updater(updater::adam(0.1));
+    let network = network.layer(dense(2).activation(Activation::Relu));
+    let mut draft = network.layer(layer::loss(Loss::MeanSquaredError)).build()?;
+    let examples = DataSet::new(array![[-1f32], [1.0]], array![[40f32, 50.0], [60.0, 70.0]]);
+    draft.set_normalizer(Normalizer::standardize().with_labels().fit(&examples)?);
+    draft.set_class_names(["price", "days"]);
+    draft.save(folder.path("line.zip"))?;
+    folder.write("x.csv", "x,sign\n-1.5,minus\n1.5,plus\n");
+    folder.ok("fit line.zip -d x.csv --label sign --new-head --normalize --epochs 5 -o out.zip");
+    let out = AnyModel::load(folder.path("out.zip"))?;
+    assert!(!out.normalizer()?.unwrap().scales_labels());
+    assert_eq!(saved(&folder, "out.zip").config().nodes[0].layer.activation, Activation::Identity);
+    assert_eq!(accuracy(&folder, "out.zip -d x.csv --label sign --normalize"), 1.0);
+    draft.resize("0", 2)?;
+    assert_eq!(draft.to_saved()?.class_names(2), None);
     Ok(())
 }
 

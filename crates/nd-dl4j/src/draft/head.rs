@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use nd_core::{Result, bail};
+use nd_core::{Result, bail, error};
 use nd_io::normalizer::HostNormalizer;
 use nd_ops::data::Normalizer;
 
@@ -10,7 +10,7 @@ use super::Draft;
 use crate::build::LayerBuilder;
 use crate::build::assembly::Assembly;
 use crate::config::vertices::map_innermost;
-use crate::config::{Activation, Config, Kind, Layer, Settings, classes};
+use crate::config::{Activation, Config, Kind, Layer, Node, Settings, classes};
 use crate::saved::SavedNormalizer;
 
 /// The settings that a new layer takes from the last one with an updater, unless it has its own.
@@ -129,18 +129,34 @@ impl Draft {
             assembly.vertices[at] = vertex;
         }
         let config = assembly.finish(Some(self.config.outputs.clone()))?;
-        self.adopt_head(&config, &renewed, &HashSet::from([target.name.clone()]))
+        self.adopt_head(&config, &renewed, &self.scored_by(&target.name))
     }
 
-    /// Gives an output layer a softmax and cross-entropy. It keeps its weights.
+    /// A layer, and those that pass its columns on, as pooling, an activation or a loss does.
+    fn scored_by(&self, head: &str) -> HashSet<String> {
+        let mut names = HashSet::from([head.to_owned()]);
+        for node in self.config.nodes.iter().filter(|it| !it.layer.sets_columns()) {
+            if node.inputs.iter().any(|input| names.contains(input)) {
+                names.insert(node.name.clone());
+            }
+        }
+        names
+    }
+
+    /// Makes the results of `head` the logits of a softmax with cross-entropy. It keeps its weights.
     #[doc(hidden)]
-    pub fn set_softmax(&mut self, name: &str) -> Result<()> {
-        let change = |layer: &Settings| {
-            let layer = layer.with("activationFn", classes::activation(&Activation::Softmax));
-            Ok(layer.with("lossFn", classes::loss("LossMCXENT")))
-        };
-        let mut vertices = self.config.vertices()?;
-        for vertex in vertices.iter_mut().filter(|it| it.name == name) {
+    pub fn set_softmax(&mut self, head: &str) -> Result<()> {
+        let (names, mut vertices) = (self.scored_by(head), self.config.vertices()?);
+        for vertex in vertices.iter_mut().filter(|it| names.contains(&it.name)) {
+            let is_output = self.config.outputs.contains(&vertex.name);
+            let with = |layer: &Settings, it| layer.with("activationFn", classes::activation(&it));
+            let change = |layer: &Settings| match is_output {
+                true => {
+                    Ok(with(layer, Activation::Softmax).with("lossFn", classes::loss("LossMCXENT")))
+                }
+                false if layer.has("activationFn") => Ok(with(layer, Activation::Identity)),
+                false => Ok(layer.clone()),
+            };
             vertex.json = map_innermost(&vertex.json, &change)?;
         }
         self.adopt(&Config::of_vertices(&self.config.settings, &vertices)?, &HashSet::new())
@@ -157,7 +173,8 @@ impl Draft {
         let is_new = config.outputs[0] != *old || changed.contains(old);
         let are_others = config.outputs != self.config.outputs
             || config.outputs.iter().any(|it| changed.contains(it));
-        let classes = self.config.node(old).map(|node| node.layer.thawed().output_size);
+        let head = self.config.head_of(old).ok();
+        let classes = head.map(|node| node.layer.thawed().output_size);
         let names = classes.and_then(|count| self.lists.class_entry(count)).map(String::from);
         let scaling =
             self.normalizer().ok().flatten().filter(|it| are_others && it.scales_labels());
@@ -165,7 +182,7 @@ impl Draft {
         self.adopt(config, renewed)?;
         if let Some(entry) = names.filter(|_| is_new) {
             self.remove_entry(&entry);
-            self.notices.push(format!("left out {entry}: it named the classes of the old head"));
+            self.notices.push(old_names_notice(&entry));
         }
         if let Some(normalizer) = normalizer {
             self.normalizer = SavedNormalizer::Read(normalizer);
@@ -201,4 +218,34 @@ fn without_labels(normalizer: &Normalizer, is_gone: bool) -> Result<Normalizer> 
         ),
     }
     Ok(saved.map_or(normalizer.clone(), Normalizer::from))
+}
+
+pub(super) fn old_names_notice(entry: &str) -> String {
+    format!("left out {entry}: it named the classes of the old head")
+}
+
+impl Layer {
+    fn sets_columns(&self) -> bool {
+        let layer = self.inner().unwrap_or(self);
+        layer.parameter_count() != Some(0) && !matches!(layer.kind, Kind::BatchNorm { .. })
+    }
+}
+
+impl Config {
+    /// The layer that sets the number of an output's scores. Pooling, an activation or a loss may
+    /// follow it.
+    #[doc(hidden)]
+    pub fn head_of<'a>(&'a self, mut name: &'a str) -> Result<&'a Node> {
+        loop {
+            let node = self.node(name).ok_or_else(|| error!(Value, "no layer has weights"))?;
+            match &node.inputs[..] {
+                _ if node.layer.sets_columns() => return Ok(node),
+                [input] => name = input,
+                names => bail!(
+                    Value,
+                    "a new head replaces one layer, but the scores come from {names:?}"
+                ),
+            }
+        }
+    }
 }

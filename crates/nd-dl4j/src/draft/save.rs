@@ -54,7 +54,7 @@ impl Draft {
         let entry = self.lists.class_entry(names.len());
         let entry = entry.map_or(format!("{OBJECTS}labels"), String::from);
         // A new head's names take the place of the old ones, so nothing is left out after all.
-        self.notices.retain(|it| !it.starts_with(&format!("left out {entry}:")));
+        self.notices.retain(|it| *it != super::head::old_names_notice(&entry));
         self.set_list(entry, names);
     }
 

@@ -136,8 +136,8 @@ class FitOptions(RunOptions, Tuning, total=False):
     epochs: int | None
     """The default is 1."""
     new_head: bool | None
-    """First gives the model a new last layer for the classes of the examples. Only that layer
-    learns, unless `freeze`, `freeze_up_to` or `unfreeze` is given."""
+    """First gives the model a new last layer for the classes of the examples. Of a trained model
+    only that layer learns, unless `freeze`, `freeze_up_to` or `unfreeze` is given."""
     seed: int | None
     """Shuffles by this instead of the model's."""
     standardize: bool | None

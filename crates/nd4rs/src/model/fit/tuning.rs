@@ -1,6 +1,6 @@
 //! What training changes in a model before the first step.
 
-use nd_core::{bail, error};
+use nd_core::bail;
 use nd_data::DataSource;
 use nd_dl4j::Draft;
 use nd_dl4j::build::{Object, Value};
@@ -42,6 +42,13 @@ impl Tuning {
                 "the model has frozen layers, which stay as they are; {unfreeze} lets them learn"
             ));
         }
+        // A pretrained file may count no step either, so the caller must tell.
+        if only_head_learns && draft.config().iterations == 0 && draft.config().nodes.len() > 1 {
+            let unfreeze = job.settings.front_end.unfreeze;
+            job.note(&format!(
+                "only the new head learns; if the model was never trained, add {unfreeze}"
+            ));
+        }
         let mut last_frozen = self.last_frozen.clone();
         if let Some(Node { name, inputs, .. }) = head {
             draft.resize(&name, job.settings.class_names.len())?;
@@ -57,7 +64,7 @@ impl Tuning {
                 && !(gives_scores(draft, &name) || gives_scores(draft, &output))
                 && Examples::have_classes(job, source)?
             {
-                draft.set_softmax(&output)?;
+                draft.set_softmax(&name)?;
             }
             // Trained features can be large, so random weights would start out sure and wrong.
             // Under a ReLU, though, zeros would never learn.
@@ -81,18 +88,9 @@ impl Tuning {
     }
 }
 
-/// The layer that sets the number of scores. Pooling, an activation or a loss may follow it.
 fn head(config: &Config) -> Result<&Node> {
-    let mut names = &config.outputs;
-    loop {
-        let [name] = &names[..] else {
-            bail!(Value, "a new head replaces one layer, but the scores come from {names:?}");
-        };
-        let node = config.node(name).ok_or_else(|| error!(Value, "no layer has weights"))?;
-        let layer = node.layer.inner().unwrap_or(&node.layer);
-        if layer.parameter_count() != Some(0) && !matches!(layer.kind, Kind::BatchNorm { .. }) {
-            return Ok(node);
-        }
-        names = &node.inputs;
+    match &config.outputs[..] {
+        [output] => config.head_of(output),
+        names => bail!(Value, "a new head replaces one layer, but the scores come from {names:?}"),
     }
 }
