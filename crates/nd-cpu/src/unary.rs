@@ -46,7 +46,10 @@ fn for_float(op: UnaryOp, dtype: DType) -> Option<Kernel<2>> {
         Floor => kernel!(0, |simd, x: T| rounding::floor(simd, x, T::floor)),
         Ceil => kernel!(0, |simd, x: T| rounding::ceil(simd, x, T::ceil)),
         Trunc => kernel!(0, |simd, x: T| rounding::trunc(simd, x, T::trunc)),
-        Round => kernel!(0, |simd, x: T| rounding::round(simd, x, T::round)),
+        // An unoptimized `T::round` calls the C library, and MinGW's takes 0.49999997 to 1.
+        Round => kernel!(0, |simd, x: T| {
+            rounding::round(simd, x, |x: T| (x + (0.5 as T).next_down().copysign(x)).trunc())
+        }),
         RoundTiesEven => kernel!(0, |simd, x: T| rounding::round_ties_even(simd, x, T::round_ties_even)),
         Recip => kernel!(100, |_simd, x: T| x.recip()),
         Sqrt => kernel!(100, |_simd, x: T| x.sqrt()),

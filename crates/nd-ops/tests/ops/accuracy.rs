@@ -21,7 +21,7 @@ const BOUNDS: [(UnaryOp, f64, Reference); 30] = [
     (UnaryOp::Floor, 0.0, f64::floor),
     (UnaryOp::Ceil, 0.0, f64::ceil),
     (UnaryOp::Trunc, 0.0, f64::trunc),
-    (UnaryOp::Round, 0.0, f64::round),
+    (UnaryOp::Round, 0.0, libm::round),
     (UnaryOp::RoundTiesEven, 0.0, f64::round_ties_even),
     (UnaryOp::Rsqrt, 1.5, |x| x.sqrt().recip()),
     (UnaryOp::Cbrt, 1.0, f64::cbrt),
