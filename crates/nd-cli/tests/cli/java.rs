@@ -141,11 +141,12 @@ fn label_names_name_and_order_the_classes() {
     let line = "evaluate agent.ser --network target --task classification --data sets --json";
     let report: serde_json::Value = serde_json::from_slice(&folder.ok(line)).unwrap();
     assert_eq!(report["accuracy"], 1.0, "{report}");
-    insta::assert_snapshot!(folder.session(&[
+    let session = folder.session(&[
         "run agent.ser sets/0.bin --network target --top 1",
         "evaluate agent.ser --network target --task classification --data sets",
         "evaluate agent.ser --network target --data sets --class-names yes,maybe",
-    ]));
+    ]);
+    insta::assert_snapshot!(session.replace(std::path::MAIN_SEPARATOR, "/"));
 }
 
 #[test]

@@ -1,7 +1,5 @@
 //! `run` and `evaluate` on pictures, tables and folders.
 
-use std::fs;
-
 use nd4rs::NdArray;
 use serde_json::Value;
 
@@ -92,6 +90,8 @@ fn a_drawing_keeps_names_as_text() {
 #[test]
 #[cfg(unix)]
 fn notes_and_refusals() {
+    use std::fs;
+
     let folder = Folder::like("jobs");
     fs::write(folder.path("cut.jpg"), &folder.bytes("seven.jpg")[..900]).unwrap();
     fs::remove_dir_all(folder.path("colours/Dog")).unwrap();

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 use std::fs;
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
 use std::process::Command;
 
 use walkdir::WalkDir;
@@ -59,5 +59,6 @@ fn run(line: &str, folder: &Path) -> String {
     let mut command = Command::new(env!("CARGO_BIN_EXE_nd4rs"));
     let output = command.args(arguments.split_whitespace()).current_dir(folder).output().unwrap();
     assert!(output.status.success(), "{line}\n{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    // The docs show paths as Unix writes them.
+    String::from_utf8(output.stdout).unwrap().replace(MAIN_SEPARATOR, "/")
 }
