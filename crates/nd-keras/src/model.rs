@@ -274,7 +274,7 @@ fn notices(root: &Layer) -> Vec<String> {
     let notices = [
         (is_stateful(root), "its stateful layers start each run from zeros"),
         (
-            is_stateful(root) && mask_value(root).is_some(),
+            is_stateful(root) && root.any(&|it| mask_value(it).is_some()),
             "a stateful layer with a mask takes only one batch, so more examples do not fit",
         ),
         (has_halves, "its layers of 16-bit floats compute in f32"),

@@ -140,10 +140,12 @@ pub fn edited(py: Python<'_>, model: &Model, keywords: Keywords) -> PyResult<Mod
         (!names.is_empty()).then(|| draft.set_class_names(&names));
         draft.notices().iter().filter(|it| !model.model.notices().contains(it)).for_each(notice);
         let edited = model.successor(draft.model()?)?;
-        let is_count = |size: &Option<usize>| size.is_none_or(|it| it.max(2) == names.len().max(2));
+        let scores_them = |shape: Vec<Option<usize>>| {
+            let mut sizes = shape.into_iter().skip(1).flatten().peekable();
+            sizes.peek().is_none() || sizes.any(|it| it.max(2) == names.len().max(2))
+        };
         let mut shapes = edited.model.outputs().into_iter().map(|it| it.1.shape);
-        if names.is_empty() || shapes.any(|it| it.is_none_or(|it| it.iter().skip(1).any(is_count)))
-        {
+        if names.is_empty() || shapes.any(|it| it.is_none_or(scores_them)) {
             return Ok(edited);
         }
         let message = format!("no output of the model has {} classes", names.len());
