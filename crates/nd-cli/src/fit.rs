@@ -10,6 +10,7 @@ use anyhow::{Result, ensure};
 use nd4rs::Precision;
 use nd4rs::data::DataSource;
 use nd4rs::dl4j::build::Object;
+use nd4rs::io::Format;
 use nd4rs::model::{AnyFile, AnyModel, Ending, FitOptions, Progress};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -149,8 +150,18 @@ impl Args {
             );
         }
         let inputs = self.examples.paths().chain(&self.validation).chain(apart);
-        self.running
-            .check_output(&self.output, inputs.chain(&self.reading.weights).map(PathBuf::as_path))
+        self.running.check_output(
+            &self.output,
+            inputs.chain(&self.reading.weights).map(PathBuf::as_path),
+        )?;
+        let is_onnx = self.output.extension().is_some_and(|it| it.eq_ignore_ascii_case("onnx"));
+        let format = Format::from_extension(&self.output).ok();
+        ensure!(
+            !is_onnx && matches!(format, None | Some(Format::Zip | Format::Binary)),
+            "{}: fit writes DL4J's zip; convert makes another format of that",
+            self.output.display()
+        );
+        Ok(())
     }
 
     fn source<'a>(

@@ -9,7 +9,7 @@ use nd4rs::dl4j::{Draft, Loader, SavedModel, Trainer};
 use nd4rs::graph::tensorflow::events::Events;
 use nd4rs::prelude::*;
 
-use crate::support::Folder;
+use crate::support::{Folder, fixture};
 
 const FLOWERS: &str = "--data flowers.csv --label species";
 
@@ -404,6 +404,17 @@ fn the_three_jobs_give_what_the_library_does() -> nd4rs::Result<()> {
 }
 
 #[test]
+fn stray_pictures_deep_pixels_and_a_misnamed_output_are_told() {
+    let folder = folder();
+    fs::copy(folder.path("seven.jpg"), folder.path("parity/loose.jpg")).unwrap();
+    fs::copy(fixture("pictures/grey-16-bit.png"), folder.path("parity/even/deep.png")).unwrap();
+    let outcome = folder.run("fit digits.zip -d parity --new-head -o out.zip");
+    let is_told = ["loose.jpg", "16 bits"].map(|it| outcome.stderr.contains(it));
+    assert_eq!((outcome.code, is_told), (0, [true; 2]), "{outcome}");
+    assert!(folder.fails("fit digits.zip -d test -o out.onnx").contains("convert"));
+}
+
+#[test]
 fn a_model_is_fed_pictures_as_it_was_in_training() {
     let folder = folder();
     let run = |arguments: &str| folder.ok(&format!("run {arguments} -i colours -o - --to npy"));
@@ -482,7 +493,11 @@ fn a_head_below_a_loss_layer_loses_what_was_the_regressions() -> nd4rs::Result<(
     draft.set_class_names(["price", "days"]);
     draft.save(folder.path("line.zip"))?;
     folder.write("x.csv", "x,sign\n-1.5,minus\n1.5,plus\n");
-    folder.ok("fit line.zip -d x.csv --label sign --new-head --normalize --epochs 5 -o out.zip");
+    let fit = "fit line.zip -d x.csv --label sign --new-head --normalize --epochs 5 -o out.zip";
+    assert!(folder.fails(&format!("{fit} --freeze 0")).contains("is the new head"));
+    // Two classes that are equally likely have a loss of ln 2.
+    let outcome = folder.run(fit);
+    assert!(outcome.to_string().contains("epoch 1/5  loss 0.6931"), "{outcome}");
     let out = AnyModel::load(folder.path("out.zip"))?;
     assert!(!out.normalizer()?.unwrap().scales_labels());
     assert_eq!(saved(&folder, "out.zip").config().nodes[0].layer.activation, Activation::Identity);

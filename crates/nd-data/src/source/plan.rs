@@ -130,7 +130,10 @@ impl Plan {
         if entries.iter().any(|entry| !entry.folder.is_above_classes) {
             let loose = entries.extract_if(.., |entry| entry.folder.is_above_classes);
             let loose = Vec::from_iter(loose.map(|entry| entry.file().path));
-            notices.extend(listing::skipped(&loose, "only a folder within gives a class"));
+            let notice = listing::skipped(&loose, "only a folder within gives a class");
+            // The listing outlasts a restart, after which it no longer has them.
+            self.listing.notices.extend(notice.clone());
+            notices.extend(notice);
         }
         let names = BTreeSet::from_iter(entries.iter().map(|entry| &entry.folder.name));
         let (names, is_stated) =

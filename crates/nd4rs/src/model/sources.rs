@@ -4,12 +4,13 @@ use std::mem;
 
 use nd_core::{bail, error};
 use nd_data::{Batch, BatchStream, Content, DataSource, Demands};
+use nd_io::normalizer::HostNormalizer;
 
 use super::feed::Values;
 use super::form::Form;
 use super::job::{Answer, Given, Job};
-use crate::data::MultiDataSet;
-use crate::{INFER, NdArray, Result};
+use crate::data::{MultiDataSet, Normalizer};
+use crate::{DType, INFER, NdArray, Result};
 
 pub(super) type Visit<'v> = &'v mut dyn FnMut(&Job<'_>, Answer) -> Result<()>;
 
@@ -137,6 +138,13 @@ impl Job<'_> {
         let (count, most) = (data.features.len(), source.demands.entries.len());
         if count > most {
             bail!(Shape, "{}: has features for {count} inputs, not for {most}", files[0].display());
+        }
+        if source.is_of(Content::Pictures)
+            && data.features[0].dtype() == DType::U16
+            && let Some(HostNormalizer::Image { max_pixel: ..=255.0, .. }) =
+                self.settings.normalizer.as_ref().and_then(Normalizer::statistics)
+        {
+            self.note("some pictures have 16 bits, but the normalizer is for pixels of up to 255");
         }
         // Pictures become rows, or lose their one channel, if that is how the model takes them.
         let example = match source.form.shapes.first().map(|it| &it[..]) {

@@ -1,10 +1,12 @@
 //! What training changes in a model before the first step.
 
+use std::iter;
+
 use nd_core::bail;
 use nd_data::DataSource;
 use nd_dl4j::Draft;
 use nd_dl4j::build::{Object, Value};
-use nd_dl4j::config::{Activation, Config, Kind, Node};
+use nd_dl4j::config::{Activation, Config, Kind, Layer, Node};
 
 use super::examples::Examples;
 use crate::model::job::Job;
@@ -51,24 +53,27 @@ impl Tuning {
         }
         let mut last_frozen = self.last_frozen.clone();
         if let Some(Node { name, inputs, .. }) = head {
+            if self.frozen.iter().chain(&self.last_frozen).any(|it| *it == name) {
+                bail!(Value, "layer {name:?} is the new head, so it cannot be frozen");
+            }
             draft.resize(&name, job.settings.class_names.len())?;
             draft.set_class_names(&job.settings.class_names);
-            let gives_scores = |draft: &Draft, name: &str| {
-                let activation = draft.config().node(name).map(|it| &it.layer.activation);
-                matches!(activation, Some(Activation::Softmax | Activation::Sigmoid))
-            };
-            let output = draft.config().outputs[0].clone();
             let loss =
-                draft.config().node(&output).and_then(|it| it.layer.training.loss.as_deref());
+                top_layers(draft.config(), &name).next().and_then(|it| it.training.loss.as_deref());
             if matches!(loss, Some("MSE" | "L2" | "MAE" | "L1" | "MAPE" | "MSLE" | "Poisson"))
-                && !(gives_scores(draft, &name) || gives_scores(draft, &output))
+                && !top_layers(draft.config(), &name).any(gives_scores)
                 && Examples::have_classes(job, source)?
             {
                 draft.set_softmax(&name)?;
             }
             // Trained features can be large, so random weights would start out sure and wrong.
             // Under a ReLU, though, zeros would never learn.
-            if gives_scores(draft, &name) {
+            let passes_zeros = |it: &Layer| {
+                (gives_scores(it) || it.activation == Activation::Identity)
+                    && !matches!(it.kind, Kind::BatchNorm { .. })
+            };
+            let layers = || top_layers(draft.config(), &name);
+            if layers().any(gives_scores) && layers().all(passes_zeros) {
                 let key = format!("{name}_W");
                 let zeros = draft.parameter(&key).ok().map(NdArray::zeros_like).transpose()?;
                 zeros.iter().try_for_each(|zeros| draft.set_parameter(&key, zeros))?;
@@ -93,4 +98,14 @@ fn head(config: &Config) -> Result<&Node> {
         [output] => config.head_of(output),
         names => bail!(Value, "a new head replaces one layer, but the scores come from {names:?}"),
     }
+}
+
+/// The output layer, and those below it down to the `head`.
+fn top_layers<'a>(config: &'a Config, head: &'a str) -> impl Iterator<Item = &'a Layer> {
+    let below = move |node: &&Node| config.node(node.inputs.first().filter(|_| node.name != head)?);
+    iter::successors(config.node(&config.outputs[0]), below).map(|node| &node.layer)
+}
+
+fn gives_scores(layer: &Layer) -> bool {
+    matches!(layer.activation, Activation::Softmax | Activation::Sigmoid)
 }
