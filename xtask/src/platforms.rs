@@ -8,13 +8,14 @@ use crate::{files, tools, workspace};
 
 /// QEMU does not follow into a new program, which these start, as the tests of `nd-cli` do. The last
 /// would measure the memory that QEMU itself keeps for each thread.
-const BEYOND_QEMU: [&str; 6] = [
+const BEYOND_QEMU: [&str; 7] = [
     "killed_midway",
+    "a_signal_that_ends",
     "running_out_of_space",
-    "under_a_memory_cap",
-    "memory_stays_flat",
+    "a_memory_cap",
     "forked_child",
     "no_thread_can",
+    "memory_stays_flat",
 ];
 
 #[derive(clap::Args)]
