@@ -146,7 +146,7 @@ fn label_names_name_and_order_the_classes() {
         "evaluate agent.ser --network target --task classification --data sets",
         "evaluate agent.ser --network target --data sets --class-names yes,maybe",
     ]);
-    insta::assert_snapshot!(session.replace(std::path::MAIN_SEPARATOR, "/"));
+    insta::assert_snapshot!(session.replace(r"sets\", "sets/"));
 }
 
 #[test]

@@ -26,7 +26,11 @@ fn the_commands_of_the_manual_run() -> Result<(), Box<dyn Error>> {
                 Some(("sh", script)) => run_script(script, folder.path()),
                 Some(("console", transcript)) => {
                     let (line, shown) = transcript.split_once('\n').unwrap();
-                    assert_eq!(run(line.trim_start_matches("$ "), folder.path()), shown);
+                    let printed = run(line.trim_start_matches("$ "), folder.path());
+                    // The docs show paths as Unix writes them.
+                    let [printed, shown] =
+                        [&printed, shown].map(|it| it.replace(MAIN_SEPARATOR, "/"));
+                    assert_eq!(printed, shown);
                     1
                 }
                 _ => 0,
@@ -59,6 +63,5 @@ fn run(line: &str, folder: &Path) -> String {
     let mut command = Command::new(env!("CARGO_BIN_EXE_nd4rs"));
     let output = command.args(arguments.split_whitespace()).current_dir(folder).output().unwrap();
     assert!(output.status.success(), "{line}\n{}", String::from_utf8_lossy(&output.stderr));
-    // The docs show paths as Unix writes them.
-    String::from_utf8(output.stdout).unwrap().replace(MAIN_SEPARATOR, "/")
+    String::from_utf8(output.stdout).unwrap()
 }
