@@ -140,15 +140,16 @@ pub fn edited(py: Python<'_>, model: &Model, keywords: Keywords) -> PyResult<Mod
         (!names.is_empty()).then(|| draft.set_class_names(&names));
         draft.notices().iter().filter(|it| !model.model.notices().contains(it)).for_each(notice);
         let edited = model.successor(draft.model()?)?;
+        // One score stands for two classes, or for one label.
         let scores_them = |shape: Vec<Option<usize>>| {
             let mut sizes = shape.into_iter().skip(1).flatten().peekable();
-            sizes.peek().is_none() || sizes.any(|it| it.max(2) == names.len().max(2))
+            sizes.peek().is_none() || sizes.any(|it| [it, it.max(2)].contains(&names.len()))
         };
-        let mut shapes = edited.model.outputs().into_iter().map(|it| it.1.shape);
-        if names.is_empty() || shapes.any(|it| it.is_none_or(scores_them)) {
+        let first = edited.model.outputs().into_iter().next().and_then(|it| it.1.shape);
+        if names.is_empty() || first.is_none_or(scores_them) {
             return Ok(edited);
         }
-        let message = format!("no output of the model has {} classes", names.len());
+        let message = format!("the model's first output does not have {} classes", names.len());
         Err(Error::new(ErrorKind::Value, message))
     })
 }

@@ -309,3 +309,31 @@ fn a_new_head_is_the_last_layer_with_weights_and_the_options_say_what_else_learn
     assert_eq!(wider.outputs()[0].1.shape, Some(vec![None, Some(4)]));
     Ok(())
 }
+
+#[test]
+fn a_new_head_learns_whatever_lies_between_it_and_the_loss() -> Result<()> {
+    use nd4rs::dl4j::build::{Builder, Loss, layer, updater};
+    use nd4rs::dl4j::config::Activation;
+
+    let dense = || layer::dense(2).activation(Activation::Identity);
+    let filters = layer::convolution(2, [1, 1]).on_images([4, 1, 1]);
+    let norm = layer::global_max_pooling().with("poolingType", "PNORM").with("pnorm", 2);
+    // DL4J saves these sigmoids, and applies neither.
+    for (head, between, loss) in [
+        (dense(), layer::batch_norm().activation(Activation::Sigmoid), Loss::MeanSquaredError),
+        (dense(), layer::dropout(0.05).activation(Activation::Sigmoid), Loss::MeanSquaredError),
+        (filters.activation(Activation::Identity), norm, Loss::CrossEntropy),
+    ] {
+        let network = Builder::sequential([4]).seed(1).updater(updater::adam(0.05));
+        let draft = network.layer(head).layer(between).layer(layer::loss(loss)).build()?;
+        let flowers = || DataSource::new(path("flowers.csv")).label("species");
+        let options = FitOptions::epochs(200).new_head(true);
+        let tuned = AnyModel::from(draft.model()?).runner().input(flowers()).fit(options)?.model;
+        let layers = &tuned.as_dl4j().unwrap().config().nodes;
+        assert_eq!(layers[2].layer.activation, Activation::Softmax);
+        // Guessing gets a third right.
+        let accuracy = tuned.runner().input(flowers()).evaluate()?.accuracy();
+        assert!(accuracy > 0.8, "{accuracy} with a {}", layers[1].layer.class);
+    }
+    Ok(())
+}

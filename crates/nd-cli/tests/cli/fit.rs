@@ -494,7 +494,9 @@ fn a_head_below_a_loss_layer_loses_what_was_the_regressions() -> nd4rs::Result<(
     draft.save(folder.path("line.zip"))?;
     folder.write("x.csv", "x,sign\n-1.5,minus\n1.5,plus\n");
     let fit = "fit line.zip -d x.csv --label sign --new-head --normalize --epochs 5 -o out.zip";
-    assert!(folder.fails(&format!("{fit} --freeze 0")).contains("is the new head"));
+    for flag in ["--freeze 0", "--freeze layer0", "--freeze-up-to 1"] {
+        assert!(folder.fails(&format!("{fit} {flag}")).contains("is the new head"));
+    }
     // Two classes that are equally likely have a loss of ln 2.
     let outcome = folder.run(fit);
     assert!(outcome.to_string().contains("epoch 1/5  loss 0.6931"), "{outcome}");

@@ -9,6 +9,7 @@ use nd_dl4j::build::{Object, Value};
 use nd_dl4j::config::{Activation, Config, Kind, Layer, Node};
 
 use super::examples::Examples;
+use crate::cnn::Pool;
 use crate::model::job::Job;
 use crate::{NdArray, Result};
 
@@ -52,35 +53,28 @@ impl Tuning {
             ));
         }
         let mut last_frozen = self.last_frozen.clone();
-        if let Some(Node { name, inputs, .. }) = head {
-            if self.frozen.iter().chain(&self.last_frozen).any(|it| *it == name) {
-                bail!(Value, "layer {name:?} is the new head, so it cannot be frozen");
-            }
-            draft.resize(&name, job.settings.class_names.len())?;
+        if let Some(Node { name, inputs, .. }) = &head {
+            draft.resize(name, job.settings.class_names.len())?;
             draft.set_class_names(&job.settings.class_names);
             let loss =
-                top_layers(draft.config(), &name).next().and_then(|it| it.training.loss.as_deref());
+                top_layers(draft.config(), name).next().and_then(|it| it.training.loss.as_deref());
             if matches!(loss, Some("MSE" | "L2" | "MAE" | "L1" | "MAPE" | "MSLE" | "Poisson"))
-                && !top_layers(draft.config(), &name).any(gives_scores)
+                && !top_layers(draft.config(), name).any(gives_scores)
                 && Examples::have_classes(job, source)?
             {
-                draft.set_softmax(&name)?;
+                draft.set_softmax(name)?;
             }
             // Trained features can be large, so random weights would start out sure and wrong.
-            // Under a ReLU, though, zeros would never learn.
-            let passes_zeros = |it: &Layer| {
-                (gives_scores(it) || it.activation == Activation::Identity)
-                    && !matches!(it.kind, Kind::BatchNorm { .. })
-            };
-            let layers = || top_layers(draft.config(), &name);
-            if layers().any(gives_scores) && layers().all(passes_zeros) {
+            let layers = || top_layers(draft.config(), name);
+            if layers().any(gives_scores) && layers().all(learns_from_zeros) {
                 let key = format!("{name}_W");
                 let zeros = draft.parameter(&key).ok().map(NdArray::zeros_like).transpose()?;
                 zeros.iter().try_for_each(|zeros| draft.set_parameter(&key, zeros))?;
             }
             draft.restart()?;
             let is_layer = |name: &String| !draft.config().inputs.contains(name);
-            last_frozen.extend(inputs.into_iter().filter(|it| only_head_learns && is_layer(it)));
+            last_frozen
+                .extend(inputs.iter().filter(|it| only_head_learns && is_layer(it)).cloned());
         }
         if let Some(updater) = &self.updater {
             draft.set_updater(updater.clone())?;
@@ -89,7 +83,15 @@ impl Tuning {
             draft.set_learning_rate(rate.clone())?;
         }
         last_frozen.iter().try_for_each(|name| draft.freeze_up_to(name))?;
-        if self.frozen.is_empty() { Ok(()) } else { draft.freeze(&self.frozen) }
+        if !self.frozen.is_empty() {
+            draft.freeze(&self.frozen)?;
+        }
+        match head.and_then(|it| draft.config().node(&it.name)) {
+            Some(head) if is_frozen(head) => {
+                bail!(Value, "{head} is the new head, so it cannot be frozen")
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -100,12 +102,38 @@ fn head(config: &Config) -> Result<&Node> {
     }
 }
 
-/// The output layer, and those below it down to the `head`.
+/// The output layer, and those below it down to the `head`, without their wrappers.
 fn top_layers<'a>(config: &'a Config, head: &'a str) -> impl Iterator<Item = &'a Layer> {
     let below = move |node: &&Node| config.node(node.inputs.first().filter(|_| node.name != head)?);
-    iter::successors(config.node(&config.outputs[0]), below).map(|node| &node.layer)
+    let nodes = iter::successors(config.node(&config.outputs[0]), below);
+    nodes.filter_map(|node| iter::successors(Some(&node.layer), |it| it.inner()).last())
+}
+
+/// DL4J saves a sigmoid by default even for the kinds that apply no activation.
+fn activation(layer: &Layer) -> &Activation {
+    match layer.kind {
+        Kind::BatchNorm { .. }
+        | Kind::Identity
+        | Kind::Pooling { .. }
+        | Kind::GlobalPooling { .. } => &Activation::Identity,
+        _ => &layer.activation,
+    }
 }
 
 fn gives_scores(layer: &Layer) -> bool {
-    matches!(layer.activation, Activation::Softmax | Activation::Sigmoid)
+    matches!(activation(layer), Activation::Softmax | Activation::Sigmoid)
+}
+
+/// At zero, a ReLU or a norm passes no gradient back, and a normalization a huge one.
+fn learns_from_zeros(layer: &Layer) -> bool {
+    let is_smooth = match layer.kind {
+        Kind::Pooling { pool, .. } | Kind::GlobalPooling { pool, .. } => {
+            !matches!(pool, Pool::PNorm(_))
+        }
+        Kind::Dense { has_layer_norm, .. } => !has_layer_norm,
+        Kind::CenterLossOutput | Kind::RnnOutput | Kind::Convolution { .. } => true,
+        Kind::Activation | Kind::Identity | Kind::Loss | Kind::SpatialLoss { .. } => true,
+        _ => false,
+    };
+    is_smooth && (gives_scores(layer) || *activation(layer) == Activation::Identity)
 }
