@@ -112,23 +112,29 @@ impl Walk {
         }
         self.add(path.clone(), Kind::Group, attributes.map_err(place)?)?;
 
-        let member = |name| if path.is_empty() { name } else { format!("{path}/{name}") };
+        let member = |name: String| {
+            // Its path would be that of another object, or of none.
+            if name.is_empty() || name.contains('/') {
+                return Err(place(error!(Format, "{name:?} is not a valid name of a link")));
+            }
+            Ok(if path.is_empty() { name } else { format!("{path}/{name}") })
+        };
         // Listing the members reads their headers too, whose links are not this group's.
         let in_header = hidden::take_links().in_headers;
         let datasets = group.iter_datasets().converted().map_err(place)?;
         for name in BTreeSet::from_iter(in_header.into_iter().chain(hidden::take_links().in_heaps))
         {
             let reason = "links to other files are not followed".into();
-            self.add(member(name), Kind::Unsupported { reason, bytes: 0 }, Attributes::new())?;
+            self.add(member(name)?, Kind::Unsupported { reason, bytes: 0 }, Attributes::new())?;
         }
         for (name, dataset) in datasets {
-            let path = member(name);
+            let path = member(name)?;
             let (kind, attributes) = self.dataset(dataset).map_err(|error| error.within(&path))?;
             self.add(path, kind, attributes)?;
         }
         self.ancestors.push(address);
         for (name, inner) in group.iter_groups().converted().map_err(place)? {
-            self.group(&inner, member(name))?;
+            self.group(&inner, member(name)?)?;
         }
         self.ancestors.pop();
         Ok(())

@@ -215,3 +215,17 @@ fn strings_that_are_not_utf8_do_not_become_equal() {
     bytes[at + 3] = 0xe9;
     assert_eq!(reader(&bytes).array().unwrap_err().to_string(), "names: string 1 is not UTF-8");
 }
+
+/// HDF5 parts the names of a path with slashes, so only a damaged name has one.
+#[test]
+fn a_name_that_no_path_would_find_is_refused() {
+    let whole = fixture("hdf5/keras.h5");
+    for name in [b"flatte/", b"fla/ten", b"\0latten"] {
+        let mut bytes = whole.clone();
+        for at in (0..whole.len()).filter(|&at| whole[at..].starts_with(b"flatten")) {
+            bytes[at..at + name.len()].copy_from_slice(name);
+        }
+        let error = message(reader(&bytes).hdf5());
+        assert!(error.contains("is not a valid name of a link"), "{error}");
+    }
+}
