@@ -3,46 +3,29 @@
 use std::io::Write;
 
 use anyhow::Result;
-use nd4rs::dl4j::config::{Activation, Config, Kind, Layer, Node, Shapes, Window};
+use nd4rs::dl4j::config::{Activation, Config, Layer, Node, Shapes, Window};
 use nd4rs::model::{Summary, TensorInfo};
 use serde_json::{Value, json};
 
 use crate::{graph, info, terminal};
-
-fn innermost(layer: &Layer) -> &Layer {
-    layer.inner().map_or(layer, innermost)
-}
 
 /// As in `Bidirectional(LSTM)`.
 fn class(layer: &Layer) -> String {
     layer.inner().map_or(layer.class.clone(), |inner| format!("{}({})", layer.class, class(inner)))
 }
 
-/// These kinds save one that they ignore.
 fn activation(layer: &Layer) -> Option<String> {
-    let layer = innermost(layer);
-    let is_ignored = matches!(
-        layer.kind,
-        Kind::BatchNorm { .. }
-            | Kind::Identity
-            | Kind::Pooling { .. }
-            | Kind::GlobalPooling { .. }
-            | Kind::LocalResponseNorm { .. }
-            | Kind::ZeroPadding { .. }
-            | Kind::PRelu { .. }
-            | Kind::RepeatVector { .. }
-    );
-    (!is_ignored && layer.activation != Activation::Identity)
-        .then(|| format!("{:?}", layer.activation))
+    let activation = layer.applied_activation();
+    (*activation != Activation::Identity).then(|| format!("{activation:?}"))
 }
 
 fn sizes(layer: &Layer) -> [Option<usize>; 2] {
-    let layer = innermost(layer);
+    let layer = layer.innermost();
     [layer.input_size, layer.output_size].map(|size| (size > 0).then_some(size))
 }
 
 fn loss(layer: &Layer) -> Option<&String> {
-    innermost(layer).training.loss.as_ref()
+    layer.innermost().training.loss.as_ref()
 }
 
 fn preprocessor(node: &Node) -> Option<String> {

@@ -183,7 +183,7 @@ impl Model {
     fn loss(&self) -> Option<&str> {
         let config = self.model.as_dl4j()?.config();
         let layer = &config.node(config.outputs.first()?)?.layer;
-        layer.inner().unwrap_or(layer).training.loss.as_deref()
+        layer.innermost().training.loss.as_deref()
     }
 
     fn class_names(&self) -> Option<&[String]> {

@@ -203,6 +203,15 @@ def test_new_weights_and_given_ones():
     close(model.run([np.log(2), 0, 0, 5]), [[0.5, 0.25, 0.25]], rtol=1e-6)
 
 
+def test_class_names_must_be_as_many_as_the_scores():
+    # One score stands for two classes, and a sequence has any number of steps.
+    for model, count in ((mlp(4, 1, classifies=False), 2), (Model.load(JOBS / "waves.zip"), 3)):
+        names = list("abc"[:count])
+        assert model.edited(class_names=names).class_names == names
+        with pytest.raises(ValueError, match=f"{count + 1} classes"):
+            model.edited(class_names=[*names, "z"])
+
+
 @pytest.mark.parametrize(
     ("kind", "text", "call"),
     [

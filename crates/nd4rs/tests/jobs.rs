@@ -302,6 +302,12 @@ fn a_new_head_is_the_last_layer_with_weights_and_the_options_say_what_else_learn
         assert_eq!(["0_W", "1_W", "2_W"].map(has_learnt), expected);
     }
 
+    for options in [options().freeze("2"), options().freeze_up_to("3")] {
+        let flowers = DataSource::new(path("flowers.csv")).label("species");
+        let error = model.runner().input(flowers).fit(options).unwrap_err().to_string();
+        assert!(error.ends_with("is the new head, so it cannot be frozen"), "{error}");
+    }
+
     let numbered = || model.runner().input(DataSource::new(path("flowers-numbered.csv")).label(4));
     let error = numbered().fit(options()).unwrap_err().to_string();
     assert!(error.ends_with("name numbered classes with .class_names()"), "{error}");
@@ -334,6 +340,27 @@ fn a_new_head_learns_whatever_lies_between_it_and_the_loss() -> Result<()> {
         // Guessing gets a third right.
         let accuracy = tuned.runner().input(flowers()).evaluate()?.accuracy();
         assert!(accuracy > 0.8, "{accuracy} with a {}", layers[1].layer.class);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_new_head_of_any_convolution_starts_with_all_classes_equally_likely() -> Result<()> {
+    use nd4rs::dl4j::build::{Builder, Loss, layer};
+    use nd4rs::dl4j::config::Activation;
+
+    for class in ["ConvolutionLayer", "Deconvolution2D", "SeparableConvolution2D"] {
+        let head = layer::of(class).with("nout", 2).with("kernelSize", [1, 1]).stride([1, 1]);
+        let head = head.padding([0, 0]).with("depthMultiplier", 1).on_images([4, 1, 1]);
+        let head = head.activation(Activation::Identity);
+        let network = Builder::sequential([4]).layer(head).layer(layer::global_mean_pooling());
+        let model =
+            AnyModel::from(network.layer(layer::loss(Loss::CrossEntropy)).build()?.model()?);
+        let flowers = DataSource::new(path("flowers.csv")).label("species");
+        let mut losses = Vec::new();
+        let options = FitOptions::epochs(1).new_head(true).on_step(|at| losses.push(at.loss));
+        model.runner().input(flowers).fit(options)?;
+        assert!((losses[0] - 3f64.ln()).abs() < 1e-6, "{losses:?} with a {class}");
     }
     Ok(())
 }

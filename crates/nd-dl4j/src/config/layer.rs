@@ -49,6 +49,29 @@ impl Layer {
         }
     }
 
+    /// The layer within all wrappers.
+    #[doc(hidden)]
+    pub fn innermost(&self) -> &Layer {
+        self.inner().map_or(self, Self::innermost)
+    }
+
+    /// DL4J saves a sigmoid by default even for the kinds that apply no activation.
+    #[doc(hidden)]
+    pub fn applied_activation(&self) -> &Activation {
+        let layer = self.innermost();
+        match layer.kind {
+            Kind::BatchNorm { .. }
+            | Kind::Identity
+            | Kind::Pooling { .. }
+            | Kind::GlobalPooling { .. }
+            | Kind::LocalResponseNorm { .. }
+            | Kind::ZeroPadding { .. }
+            | Kind::PRelu { .. }
+            | Kind::RepeatVector { .. } => &Activation::Identity,
+            _ => &layer.activation,
+        }
+    }
+
     /// The window of a convolution or of pooling, also within a wrapper.
     pub fn window(&self) -> Option<&Window> {
         self.nested().find_map(|layer| match &layer.kind {

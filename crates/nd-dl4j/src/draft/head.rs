@@ -111,9 +111,9 @@ impl Draft {
             let vertex = assembly.fitted(vertex)?;
             let after = Layer::from_settings(&vertex.json)?;
             let count = after.parameter_count();
-            let inner = after.nested().last().map(|it| it.output_size);
+            let inner = after.innermost().output_size;
             if is_target
-                && (count == Some(0) || inner != Some(size) || vertex.json.mentions("layerParams"))
+                && (count == Some(0) || inner != size || vertex.json.mentions("layerParams"))
             {
                 bail!(Value, "{node} has no size that can be changed");
             }
@@ -197,7 +197,7 @@ impl Draft {
         // Within this wrapper, freezing has replaced the settings.
         let nodes =
             self.config.nodes.iter().filter(|it| it.layer.class != "FrozenLayerWithBackprop");
-        let layers = nodes.rev().filter_map(|node| node.layer.nested().last());
+        let layers = nodes.rev().map(|node| node.layer.innermost());
         let mut learning =
             layers.filter(|layer| layer.settings.has("iupdater") && layer.output_size > 0);
         let Some(last) = learning.next() else { return Settings::default() };
@@ -226,7 +226,7 @@ pub(super) fn old_names_notice(entry: &str) -> String {
 
 impl Layer {
     fn sets_columns(&self) -> bool {
-        let layer = self.inner().unwrap_or(self);
+        let layer = self.innermost();
         layer.parameter_count() != Some(0) && !matches!(layer.kind, Kind::BatchNorm { .. })
     }
 }

@@ -49,10 +49,7 @@ impl NodeRules {
         };
         let changing = parameters.0.iter().filter(|_| !is_frozen(node));
         let parameters = changing.map(of_parameter).collect::<Result<_>>()?;
-        Ok(Self {
-            parameters,
-            normalization: Normalization::of(layer.nested().last().unwrap_or(layer))?,
-        })
+        Ok(Self { parameters, normalization: Normalization::of(layer.innermost())? })
     }
 
     pub(super) fn has_learners(&self) -> bool {

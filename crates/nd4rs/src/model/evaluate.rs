@@ -104,7 +104,7 @@ impl Job<'_> {
     fn training(&self, result: usize) -> Training {
         #[cfg(feature = "dl4j")]
         if let Some(node) = self.node(&self.outputs[result]) {
-            let layer = node.layer.inner().unwrap_or(&node.layer);
+            let layer = node.layer.innermost();
             return match layer.training.loss.as_deref() {
                 _ if layer.activation == nd_dl4j::config::Activation::Softmax => Training::OneClass,
                 Some("MCXENT" | "NegativeLogLikelihood" | "SparseMCXENT") => Training::OneClass,

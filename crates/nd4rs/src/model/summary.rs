@@ -251,7 +251,7 @@ impl Summary {
         if let [only] = &config.outputs[..]
             && let Some(node) = config.node(only)
         {
-            let layer = node.layer.inner().unwrap_or(&node.layer);
+            let layer = node.layer.innermost();
             self.label_names =
                 zip.lists().class_names(layer.output_size.max(2)).unwrap_or_default().into();
         }

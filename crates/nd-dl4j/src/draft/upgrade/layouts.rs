@@ -19,7 +19,7 @@ const PAIRS: [&str; 7] =
 pub(in crate::draft) fn relayout(draft: &mut Draft, era: Era) -> Result<()> {
     let mut transposed = Vec::new();
     for (node, own) in draft.config.nodes.iter().zip(&mut draft.parameters) {
-        let layer = node.layer.nested().last().unwrap_or(&node.layer);
+        let layer = node.layer.innermost();
         let change: &dyn Fn(&NdArray) -> Result<NdArray> = match &layer.kind {
             Kind::Convolution { window } if window.kernel.len() == 1 && !era.is_since_m1()? => {
                 &|weights| weights.permute([2, 1, 0])

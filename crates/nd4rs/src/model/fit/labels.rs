@@ -62,7 +62,7 @@ pub(super) fn raw(
 }
 
 fn loss_of(layer: &Layer) -> Option<&str> {
-    layer.inner().unwrap_or(layer).training.loss.as_deref()
+    layer.innermost().training.loss.as_deref()
 }
 
 /// Classes as the layer's loss takes them: as their numbers, one-hot, or as one column for two.

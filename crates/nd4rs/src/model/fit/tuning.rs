@@ -106,22 +106,11 @@ fn head(config: &Config) -> Result<&Node> {
 fn top_layers<'a>(config: &'a Config, head: &'a str) -> impl Iterator<Item = &'a Layer> {
     let below = move |node: &&Node| config.node(node.inputs.first().filter(|_| node.name != head)?);
     let nodes = iter::successors(config.node(&config.outputs[0]), below);
-    nodes.filter_map(|node| iter::successors(Some(&node.layer), |it| it.inner()).last())
-}
-
-/// DL4J saves a sigmoid by default even for the kinds that apply no activation.
-fn activation(layer: &Layer) -> &Activation {
-    match layer.kind {
-        Kind::BatchNorm { .. }
-        | Kind::Identity
-        | Kind::Pooling { .. }
-        | Kind::GlobalPooling { .. } => &Activation::Identity,
-        _ => &layer.activation,
-    }
+    nodes.map(|node| node.layer.innermost())
 }
 
 fn gives_scores(layer: &Layer) -> bool {
-    matches!(activation(layer), Activation::Softmax | Activation::Sigmoid)
+    matches!(layer.applied_activation(), Activation::Softmax | Activation::Sigmoid)
 }
 
 /// At zero, a ReLU or a norm passes no gradient back, and a normalization a huge one.
@@ -131,9 +120,12 @@ fn learns_from_zeros(layer: &Layer) -> bool {
             !matches!(pool, Pool::PNorm(_))
         }
         Kind::Dense { has_layer_norm, .. } => !has_layer_norm,
-        Kind::CenterLossOutput | Kind::RnnOutput | Kind::Convolution { .. } => true,
+        Kind::CenterLossOutput | Kind::RnnOutput => true,
+        Kind::Convolution { .. } | Kind::Deconvolution { .. } => true,
+        Kind::SeparableConvolution { .. } | Kind::LocallyConnected { .. } => true,
+        Kind::Upsampling { .. } | Kind::ZeroPadding { .. } | Kind::Cropping { .. } => true,
         Kind::Activation | Kind::Identity | Kind::Loss | Kind::SpatialLoss { .. } => true,
         _ => false,
     };
-    is_smooth && (gives_scores(layer) || *activation(layer) == Activation::Identity)
+    is_smooth && (gives_scores(layer) || *layer.applied_activation() == Activation::Identity)
 }
