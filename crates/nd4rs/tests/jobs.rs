@@ -345,22 +345,31 @@ fn a_new_head_learns_whatever_lies_between_it_and_the_loss() -> Result<()> {
 }
 
 #[test]
-fn a_new_head_of_any_convolution_starts_with_all_classes_equally_likely() -> Result<()> {
-    use nd4rs::dl4j::build::{Builder, Loss, layer};
+fn a_convolutional_head_starts_undecided_only_where_it_can_learn_from_there() -> Result<()> {
+    use nd4rs::dl4j::build::{Builder, Loss, layer, updater};
     use nd4rs::dl4j::config::Activation;
 
+    // Each class has a channel of its own, and the first pixel of every picture is blank.
+    let labels = array![[1f32, 0., 0.], [0., 1., 0.], [0., 0., 1.]];
+    let data = DataSet::new(labels.reshape([3, 3, 1, 1])? * array![0f32, 2., -1.], labels);
     for class in ["ConvolutionLayer", "Deconvolution2D", "SeparableConvolution2D"] {
         let head = layer::of(class).with("nout", 2).with("kernelSize", [1, 1]).stride([1, 1]);
-        let head = head.padding([0, 0]).with("depthMultiplier", 1).on_images([4, 1, 1]);
-        let head = head.activation(Activation::Identity);
-        let network = Builder::sequential([4]).layer(head).layer(layer::global_mean_pooling());
-        let model =
-            AnyModel::from(network.layer(layer::loss(Loss::CrossEntropy)).build()?.model()?);
-        let flowers = DataSource::new(path("flowers.csv")).label("species");
-        let mut losses = Vec::new();
-        let options = FitOptions::epochs(1).new_head(true).on_step(|at| losses.push(at.loss));
-        model.runner().input(flowers).fit(options)?;
-        assert!((losses[0] - 3f64.ln()).abs() < 1e-6, "{losses:?} with a {class}");
+        let head = head.padding([0, 0]).with("depthMultiplier", 1).activation(Activation::Identity);
+        for (pooling, is_undecided) in
+            [(layer::global_mean_pooling(), true), (layer::global_max_pooling(), false)]
+        {
+            let network = Builder::sequential([3, 1, 3]).seed(1).updater(updater::adam(0.1));
+            let network = network.layer(head.clone()).layer(pooling);
+            let model =
+                AnyModel::from(network.layer(layer::loss(Loss::CrossEntropy)).build()?.model()?);
+            let mut losses = Vec::new();
+            let options = FitOptions::epochs(100).new_head(true).on_step(|at| losses.push(at.loss));
+            let pictures = DataSource::from_arrays(data.clone()).class_names(["a", "b", "c"]);
+            model.runner().input(pictures).fit(options)?;
+            let (first, last) = (losses[0], losses[99]);
+            assert_eq!((first - 3f64.ln()).abs() < 1e-6, is_undecided, "{first} with a {class}");
+            assert!(last < 0.2, "{last} with a {class}");
+        }
     }
     Ok(())
 }

@@ -113,11 +113,12 @@ fn gives_scores(layer: &Layer) -> bool {
     matches!(layer.applied_activation(), Activation::Softmax | Activation::Sigmoid)
 }
 
-/// At zero, a ReLU or a norm passes no gradient back, and a normalization a huge one.
+/// At zero, a ReLU or a norm passes no gradient back, and a normalization a huge one. Max pooling
+/// passes all of it to the first of the tied cells, which may be blank in every example.
 fn learns_from_zeros(layer: &Layer) -> bool {
     let is_smooth = match layer.kind {
         Kind::Pooling { pool, .. } | Kind::GlobalPooling { pool, .. } => {
-            !matches!(pool, Pool::PNorm(_))
+            matches!(pool, Pool::Sum | Pool::Mean | Pool::MeanWithPadding)
         }
         Kind::Dense { has_layer_norm, .. } => !has_layer_norm,
         Kind::CenterLossOutput | Kind::RnnOutput => true,
