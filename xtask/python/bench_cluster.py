@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,9 +47,13 @@ def start_spark(executors: int) -> None:
         "spark.driver.memory": "2g",
     }
     nd4rs.spark.session(f"local-cluster[{executors},1,2048]", {**config, **config_text})
-    children = psutil.Process().children(recursive=True)
-    found = [it for it in children if "CoarseGrainedExecutorBackend" in " ".join(it.cmdline())]
-    for executor, core in zip(found, sorted(os.sched_getaffinity(0)), strict=False):
+    found = []
+    for child in psutil.Process().children(recursive=True):
+        # Spark starts helpers that end at once.
+        with suppress(psutil.NoSuchProcess):
+            if "CoarseGrainedExecutorBackend" in " ".join(child.cmdline()):
+                found.append(child)
+    for executor, core in zip(found, sorted(os.sched_getaffinity(0))[:executors], strict=True):
         for thread in executor.threads():
             os.sched_setaffinity(thread.id, [core])
 
