@@ -1,27 +1,18 @@
-//! What hdf5-pure reads but does not tell: the shapes of attributes, and external links. They are
-//! picked from the header messages as it reads them, on the thread of one `guard::run`.
+//! The shapes of attributes, which hdf5-pure reads but does not tell. They are picked from the
+//! header messages as it reads them, on the thread of one `guard::run`.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 
 use nd_core::{Result, bail};
 
-const LINK: u8 = 6;
 const ATTRIBUTE: u8 = 12;
-
-/// The names of external links. A small group has them in its header, and a large one in a heap.
-#[derive(Default)]
-pub(super) struct Links {
-    pub in_headers: Vec<String>,
-    pub in_heaps: Vec<String>,
-}
 
 /// By an attribute's name and number of elements.
 type Shapes = HashMap<(Vec<u8>, usize), HashSet<Vec<usize>>>;
 
 thread_local! {
     static SHAPES: RefCell<Shapes> = RefCell::default();
-    static LINKS: RefCell<Links> = RefCell::default();
     /// The flags of the last header of version 2, which hold for its continuations too.
     static FLAGS: Cell<u8> = const { Cell::new(0) };
 }
@@ -29,21 +20,9 @@ thread_local! {
 /// Looks into one read, which may be a block of a header or a single message from a heap.
 pub(super) fn note(bytes: &[u8]) {
     note_shape(bytes);
-    LINKS.with_borrow_mut(|links| {
-        links.in_heaps.extend(external_link(bytes));
-        for (kind, message) in messages(bytes) {
-            match kind {
-                LINK => links.in_headers.extend(external_link(message)),
-                ATTRIBUTE => _ = note_shape(message),
-                _ => {}
-            }
-        }
-    });
-}
-
-/// Those that have been read since the last call.
-pub(super) fn take_links() -> Links {
-    LINKS.take()
+    for (_, message) in messages(bytes).filter(|(kind, _)| *kind == ATTRIBUTE) {
+        note_shape(message);
+    }
 }
 
 /// The shape of an attribute of `len` elements that has been read and is no scalar.
@@ -57,7 +36,7 @@ pub(super) fn shape(name: &str, len: usize) -> Result<Vec<usize>> {
 }
 
 /// The kind and the body of each message. A block of version 1 has no signature.
-fn messages(block: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
+pub(super) fn messages(block: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
     let optional = |flag: u8, bytes: usize| if FLAGS.get() & flag == 0 { 0 } else { bytes };
     let (start, size_at, prefix) = match *block {
         [b'O', b'H', b'D', b'R', 2, flags, ..] => {
@@ -98,15 +77,6 @@ fn note_shape(message: &[u8]) -> Option<()> {
     Some(())
 }
 
-fn external_link(message: &[u8]) -> Option<String> {
-    const EXTERNAL: u8 = 64;
-    let [1, flags @ (8..16 | 24..32), EXTERNAL, rest @ ..] = message else { return None };
-    // The order of creation and the character set are optional.
-    let mut rest = rest.get(usize::from(2 * (flags & 4) + flags / 16)..)?;
-    let len = number(rest.split_off(..1 << (flags & 3))?);
-    Some(String::from_utf8_lossy(rest.get(..len)?).into())
-}
-
-fn number(little_endian: &[u8]) -> usize {
+pub(super) fn number(little_endian: &[u8]) -> usize {
     little_endian.iter().rfold(0, |number, &byte| number << 8 | usize::from(byte))
 }

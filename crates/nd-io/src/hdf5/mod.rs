@@ -18,6 +18,7 @@ mod dataset;
 mod element;
 mod guard;
 mod hidden;
+mod links;
 mod storage;
 mod tree;
 mod walk;
@@ -68,7 +69,7 @@ impl<'a> File<'a> {
 
     /// The path of every dataset, in the same order.
     pub fn datasets(&self) -> impl Iterator<Item = &str> {
-        self.paths(|kind| !matches!(kind, Kind::Group))
+        self.paths(|kind| matches!(kind, Kind::Dataset(_) | Kind::Unsupported { .. }))
     }
 
     fn paths(&self, is_wanted: fn(&Kind) -> bool) -> impl Iterator<Item = &str> {
@@ -85,6 +86,7 @@ impl<'a> File<'a> {
         self.source.state.expanded = 0;
         let array = self.tree.find(path).and_then(|object| match &object.kind {
             Kind::Group => bail!(NotFound, "{path:?} is a group, not a dataset"),
+            Kind::SoftLink { target } => bail!(NotFound, "{path:?} is a soft link to {target:?}"),
             Kind::Unsupported { reason, .. } => Err(error!(Unsupported, "{reason}").within(path)),
             Kind::Dataset(dataset) => {
                 let allowance = &mut Allowance::new(self.tree.file_len, self.source.limits());

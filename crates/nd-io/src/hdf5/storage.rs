@@ -2,7 +2,7 @@
 
 use hdf5_pure::FormatError;
 
-use super::{guard, hidden};
+use super::{guard, hidden, links};
 use crate::source::Whole;
 
 pub(super) struct Storage {
@@ -29,27 +29,7 @@ impl hdf5_pure::Source for Storage {
     fn read_metadata_at(&self, address: u64, len: usize) -> Result<Vec<u8>, FormatError> {
         let mut bytes = self.read_exact_at(address, len)?;
         hidden::note(&bytes);
-        hide_soft_links(&mut bytes);
+        links::note(&mut bytes).map_err(|error| FormatError::Source(error.to_string()))?;
         Ok(bytes)
     }
-}
-
-/// Takes the soft links out of `bytes`, if those are a node of a symbol table. hdf5-pure skips
-/// them in the newer kind of group, but in this kind it fails on their undefined address.
-fn hide_soft_links(bytes: &mut [u8]) {
-    /// An entry ends in its kind, four reserved bytes and sixteen of scratch.
-    const TAIL_BYTES: usize = 24;
-    const SOFT_LINK: [u8; 4] = 2u32.to_le_bytes();
-
-    let [b'S', b'N', b'O', b'D', 1, 0, low, high, entries @ ..] = bytes else { return };
-    let count = u16::from_le_bytes([*low, *high]);
-    let Some(size @ TAIL_BYTES..) = entries.len().checked_div(count.into()) else { return };
-    let mut kept = 0u16;
-    for start in (0..count.into()).map(|entry: usize| entry * size) {
-        if !entries[start + size - TAIL_BYTES..].starts_with(&SOFT_LINK) {
-            entries.copy_within(start..start + size, usize::from(kept) * size);
-            kept += 1;
-        }
-    }
-    [*low, *high] = kept.to_le_bytes();
 }

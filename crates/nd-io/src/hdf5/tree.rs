@@ -1,7 +1,5 @@
 //! The groups, datasets and attributes of a file, which are all read when it is opened.
 
-use std::collections::BTreeSet;
-
 use hdf5_pure::{ChunkCacheConfig, FileAccessProperties, Group};
 use nd_buffer::HostArray;
 use nd_core::{Result, bail, error};
@@ -10,7 +8,7 @@ use super::attribute::{self, Attributes};
 use super::dataset::{self, Dataset};
 use super::element::Element;
 use super::guard::{self, Converted};
-use super::hidden;
+use super::links::{self, Link};
 use super::storage::Storage;
 use crate::Limits;
 use crate::catalog::list;
@@ -31,6 +29,10 @@ pub(super) struct Object {
 pub(super) enum Kind {
     Group,
     Dataset(Box<Dataset>),
+    /// It holds nothing, since its target has a path of its own.
+    SoftLink {
+        target: String,
+    },
     /// A dataset whose elements have no dtype here, or a link to another file.
     Unsupported {
         reason: String,
@@ -101,7 +103,7 @@ struct Walk {
 impl Walk {
     fn group(&mut self, group: &Group, path: String) -> Result<()> {
         let place = |error: nd_core::Error| error.within(format_args!("/{path}"));
-        hidden::take_links();
+        links::take();
         let (address, attributes) =
             guard::first_address(|| attribute::read_all(group.attr_datatypes(), group.attrs()));
         if self.ancestors.contains(&address) {
@@ -120,12 +122,18 @@ impl Walk {
             Ok(if path.is_empty() { name } else { format!("{path}/{name}") })
         };
         // Listing the members reads their headers too, whose links are not this group's.
-        let in_header = hidden::take_links().in_headers;
+        let mut own_links = links::take().in_headers;
         let datasets = group.iter_datasets().converted().map_err(place)?;
-        for name in BTreeSet::from_iter(in_header.into_iter().chain(hidden::take_links().in_heaps))
-        {
-            let reason = "links to other files are not followed".into();
-            self.add(member(name)?, Kind::Unsupported { reason, bytes: 0 }, Attributes::new())?;
+        own_links.extend(links::take().in_heaps);
+        for (name, link) in own_links {
+            let kind = match link {
+                Link::Soft { target } => Kind::SoftLink { target },
+                Link::External => {
+                    let reason = "links to other files are not followed".into();
+                    Kind::Unsupported { reason, bytes: 0 }
+                }
+            };
+            self.add(member(name)?, kind, Attributes::new())?;
         }
         for (name, dataset) in datasets {
             let path = member(name)?;

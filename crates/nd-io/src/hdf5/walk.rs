@@ -15,6 +15,9 @@ pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
         let path = &object.path;
         match &object.kind {
             Kind::Group => {}
+            Kind::SoftLink { target } => {
+                catalog.add_other(path, 0, format_args!("a soft link to {target:?}"));
+            }
             Kind::Dataset(dataset) => {
                 catalog.add_with(dataset.info(path), || dataset.read(source, allowance))?;
             }

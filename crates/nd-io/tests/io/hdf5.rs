@@ -27,7 +27,8 @@ fn attributes_are_those_that_h5py_wrote() -> Result<()> {
             assert_same(&entry, &expected.array(), &expected.name);
         }
         let listed = Reader::open(fixture.path())?.info()?.others;
-        assert_eq!(listed.len(), fixture.related.len(), "{label}");
+        let attributes = listed.iter().filter(|it| it.name.contains('@'));
+        assert_eq!(attributes.count(), fixture.related.len(), "{label}");
     }
     Ok(())
 }
@@ -103,12 +104,31 @@ fn what_has_no_dtype_does_not_hide_the_rest() -> Result<()> {
 }
 
 #[test]
+fn a_soft_link_is_listed_with_its_target_in_every_kind_of_group() -> Result<()> {
+    // `b` is a hard link to `a`, which is a symbol table.
+    let old = fixture("hdf5/links-and-gaps.h5");
+    let (arrays, info) = reader(&old).all_with_info()?;
+    let others = info.others.iter().map(|it| format!("{}: {}", it.name, it.reason));
+    assert!(others.eq([r#"a/soft: a soft link to "/a""#, r#"b/soft: a soft link to "/a""#]));
+    assert_eq!(arrays.len(), 6);
+
+    for bytes in ["linked", "linked-v114"].map(refused) {
+        for path in ["few/soft", "many/soft"] {
+            let error = reader(&bytes).hdf5()?.dataset(path).unwrap_err().to_string();
+            assert_eq!(error, format!(r#""{path}" is a soft link to "/few""#));
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn external_links_and_the_shapes_of_attributes_are_not_lost() -> Result<()> {
     for bytes in ["linked", "linked-v114"].map(refused) {
         let error = reader(&bytes).all().unwrap_err().to_string();
         assert_eq!(error, "few/out: links to other files are not followed");
         let others = reader(&bytes).info()?.others.into_iter().map(|it| it.name);
-        assert!(others.filter(|name| !name.contains('@')).eq(["few/out", "many/out"]));
+        let links = others.filter(|name| !name.contains('@'));
+        assert!(links.eq(["few/out", "few/soft", "many/out", "many/soft"]));
 
         let file = reader(&bytes).hdf5()?;
         for (group, name) in [("few", "few0"), ("many", "many0"), ("many", "many11")] {
