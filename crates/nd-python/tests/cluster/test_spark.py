@@ -5,6 +5,8 @@ import os
 import signal
 import subprocess
 import time
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -90,21 +92,29 @@ def dying(frame, marker, victim):
     return frame.mapInArrow(run, frame.schema)
 
 
-def living(pid=None):
-    """The descendants of a process, without any that have ended but were not waited for."""
-    children = psutil.Process(pid).children(recursive=True)
-    return [it for it in children if it.status() != psutil.STATUS_ZOMBIE]
+def descendants(pid, ask):
+    """What `ask` gives for each descendant. Spark starts helpers that end at once."""
+    answers = {}
+    for child in psutil.Process(pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if child.status() != psutil.STATUS_ZOMBIE:
+                answers[child] = ask(child)
+    return answers
+
+
+def executors():
+    commands = descendants(os.getpid(), lambda it: " ".join(it.cmdline()))
+    return [it for it, command in commands.items() if "CoarseGrainedExecutorBackend" in command]
 
 
 def listeners(pid):
-    sockets = [it for process in living(pid) for it in process.net_connections()]
+    sockets = chain(*descendants(pid, psutil.Process.net_connections).values())
     return {it.laddr.ip.removeprefix("::ffff:") for it in sockets if it.status == "LISTEN"}
 
 
 def test_two_executors_listen_only_on_loopback(spark):
     spark.range(100).repartition(4).rdd.count()
-    commands = [" ".join(it.cmdline()) for it in living()]
-    assert sum("CoarseGrainedExecutorBackend" in it for it in commands) == 2
+    assert len(executors()) == 2
     assert listeners(os.getpid()) <= {"127.0.0.1", "::1"}
 
 
@@ -298,9 +308,7 @@ def test_one_step_of_descent_each_round_equals_one_machine(spark):
 def test_training_learns_and_a_killed_executor_changes_no_bit(spark):
     def kill(progress):
         if progress.epoch == 1:
-            next(
-                it for it in living() if "CoarseGrainedExecutorBackend" in " ".join(it.cmdline())
-            ).kill()
+            executors()[0].kill()
 
     (x, y), models = handwritten(), [mlp(64, 32, 10), mlp(64, 32, 10)]
     names = np.array([*"abcdefghij"])[y]
