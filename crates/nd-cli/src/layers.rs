@@ -24,10 +24,6 @@ fn sizes(layer: &Layer) -> [Option<usize>; 2] {
     [layer.input_size, layer.output_size].map(|size| (size > 0).then_some(size))
 }
 
-fn loss(layer: &Layer) -> Option<&String> {
-    layer.innermost().training.loss.as_ref()
-}
-
 fn preprocessor(node: &Node) -> Option<String> {
     let steps: Vec<_> = node.preprocessors.iter().map(ToString::to_string).collect();
     (!steps.is_empty()).then(|| steps.join(", "))
@@ -69,7 +65,7 @@ pub fn print(
             shape(result),
             layer.window().map(Window::to_string),
             activation(layer),
-            loss(layer).cloned(),
+            layer.loss().map(String::from),
             Some(count.map_or("?".into(), |count| count.to_string())),
             preprocessor(node),
             // In a sequence each layer reads the one above it.
@@ -110,7 +106,7 @@ pub fn as_json(summary: &Summary, config: &Config, shapes: &Shapes) -> Value {
             "shape": result.shape,
             "window": node.layer.window().map(window),
             "activation": activation(&node.layer),
-            "loss": loss(&node.layer),
+            "loss": node.layer.loss(),
             "parameters": node.layer.parameter_count(),
             "preprocessor": preprocessor(node),
             "from": node.inputs,

@@ -182,8 +182,7 @@ impl Model {
     /// That of a DL4J model's first output, such as `MCXENT`.
     fn loss(&self) -> Option<&str> {
         let config = self.model.as_dl4j()?.config();
-        let layer = &config.node(config.outputs.first()?)?.layer;
-        layer.innermost().training.loss.as_deref()
+        config.node(config.outputs.first()?)?.layer.loss()
     }
 
     fn class_names(&self) -> Option<&[String]> {

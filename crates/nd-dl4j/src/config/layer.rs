@@ -55,6 +55,12 @@ impl Layer {
         self.inner().map_or(self, Self::innermost)
     }
 
+    /// The loss of an output layer, such as `MCXENT`, also within a wrapper.
+    #[doc(hidden)]
+    pub fn loss(&self) -> Option<&str> {
+        self.innermost().training.loss.as_deref()
+    }
+
     /// DL4J saves a sigmoid by default even for the kinds that apply no activation.
     #[doc(hidden)]
     pub fn applied_activation(&self) -> &Activation {

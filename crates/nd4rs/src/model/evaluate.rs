@@ -105,7 +105,7 @@ impl Job<'_> {
         #[cfg(feature = "dl4j")]
         if let Some(node) = self.node(&self.outputs[result]) {
             let layer = node.layer.innermost();
-            return match layer.training.loss.as_deref() {
+            return match layer.loss() {
                 _ if layer.activation == nd_dl4j::config::Activation::Softmax => Training::OneClass,
                 Some("MCXENT" | "NegativeLogLikelihood" | "SparseMCXENT") => Training::OneClass,
                 Some("BinaryXENT") => Training::YesOrNo,

@@ -40,7 +40,7 @@ pub(super) fn raw(
             if is_last && labels.rank() > 2 { labels.move_axis(-1, 1)? } else { labels.clone() };
         let mut first = in_columns(first, layer, shape).map_err(blame)?;
         // A hinge takes -1 for no. Saved data sets stay as DL4J would take them.
-        let is_hinge = loss_of(layer).is_some_and(|it| it.ends_with("Hinge"));
+        let is_hinge = layer.loss().is_some_and(|it| it.ends_with("Hinge"));
         if is_hinge && !source.is_of(Content::DataSets) {
             first = first.equal(0)?.select(-1.0, first.cast(DType::F64)?)?;
         }
@@ -61,17 +61,13 @@ pub(super) fn raw(
     Ok(data)
 }
 
-fn loss_of(layer: &Layer) -> Option<&str> {
-    layer.innermost().training.loss.as_deref()
-}
-
 /// Classes as the layer's loss takes them: as their numbers, one-hot, or as one column for two.
 fn in_columns(labels: NdArray, layer: &Layer, output: &[usize]) -> Result<NdArray> {
     let labels = if labels.rank() == 1 { labels.expand_dims(1)? } else { labels };
     let (Some(&own), Some(&columns)) = (labels.shape().get(1), output.get(1)) else {
         return Ok(labels);
     };
-    Ok(match (loss_of(layer), own, columns) {
+    Ok(match (layer.loss(), own, columns) {
         (Some("SparseMCXENT"), 2.., _) if is_one_hot(&labels)? => labels.argmax(KeepDims(1))?,
         (Some("MCXENT" | "NegativeLogLikelihood" | "Hinge" | "SquaredHinge"), 1, 2..) => {
             let mut shape = vec![1; labels.rank()];

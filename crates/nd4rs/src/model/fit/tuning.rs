@@ -56,8 +56,7 @@ impl Tuning {
         if let Some(Node { name, inputs, .. }) = &head {
             draft.resize(name, job.settings.class_names.len())?;
             draft.set_class_names(&job.settings.class_names);
-            let loss =
-                top_layers(draft.config(), name).next().and_then(|it| it.training.loss.as_deref());
+            let loss = top_layers(draft.config(), name).next().and_then(Layer::loss);
             if matches!(loss, Some("MSE" | "L2" | "MAE" | "L1" | "MAPE" | "MSLE" | "Poisson"))
                 && !top_layers(draft.config(), name).any(gives_scores)
                 && Examples::have_classes(job, source)?
@@ -123,7 +122,7 @@ fn learns_from_zeros(layer: &Layer) -> bool {
         Kind::Dense { has_layer_norm, .. } => !has_layer_norm,
         Kind::CenterLossOutput | Kind::RnnOutput => true,
         Kind::Convolution { .. } | Kind::Deconvolution { .. } => true,
-        Kind::SeparableConvolution { .. } | Kind::LocallyConnected { .. } => true,
+        Kind::SeparableConvolution { .. } => true,
         Kind::Upsampling { .. } | Kind::ZeroPadding { .. } | Kind::Cropping { .. } => true,
         Kind::Activation | Kind::Identity | Kind::Loss | Kind::SpatialLoss { .. } => true,
         _ => false,
