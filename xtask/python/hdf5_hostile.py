@@ -56,6 +56,19 @@ def linked(file: h5py.File) -> None:
     file["many/0"].attrs["twin"], file["many/1"].attrs["twin"] = np.eye(2, 3), np.eye(3, 2)
 
 
+def narrow_lengths() -> bytes:
+    """A symbol table with lengths of 4 bytes and addresses of 8, and two names in Latin-1."""
+    creation, access = h5py.h5p.create(h5py.h5p.FILE_CREATE), h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    creation.set_sizes(8, 4)
+    creation.set_obj_track_times(False)
+    access.set_libver_bounds(h5py.h5f.LIBVER_EARLIEST, h5py.h5f.LIBVER_V114)
+    access.set_fileobj_driver(h5py.h5fd.fileobj_driver, content := io.BytesIO())
+    with h5py.File(h5py.h5f.create(b"narrow", fcpl=creation, fapl=access)) as file:
+        file.id.links.create_soft(b"caf\xe8", b"/x")
+        file.id.links.create_soft(b"caf\xe9", b"/y")
+    return content.getvalue()
+
+
 def plain(file: h5py.File) -> None:
     file["x"] = np.zeros(MARK, np.uint8)
 
@@ -150,6 +163,7 @@ def write(path: Path) -> None:
         "foreign": made(foreign),
         "linked": made(linked),
         "linked-v114": made(linked, "v114"),
+        "narrow-lengths": narrow_lengths(),
     }
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in files.items():

@@ -1,11 +1,11 @@
 //! Soft and external links, which hdf5-pure passes over. They are picked from what it reads, on the
 //! thread of one `guard::run`.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 
-use nd_core::Result;
+use hdf5_pure::FormatError;
 
 use super::guard;
 use super::hidden::{messages, number};
@@ -24,24 +24,33 @@ pub(super) struct Links {
     pub in_heaps: BTreeMap<String, Link>,
 }
 
+/// The entries of a symbol table point into its local heap, which is read just before them.
+#[derive(Default)]
+struct LocalHeap {
+    header_len: usize,
+    /// `None` until the read that follows the header.
+    text: Option<Vec<u8>>,
+}
+
 thread_local! {
     static LINKS: RefCell<Links> = RefCell::default();
-    /// The text of the last local heap, which the entries of a symbol table point into.
-    static LOCAL_HEAP: RefCell<Vec<u8>> = RefCell::default();
-    static FOLLOWS_HEAP_HEADER: Cell<bool> = const { Cell::new(false) };
+    static HEAP: RefCell<LocalHeap> = RefCell::default();
 }
 
 /// Looks into one read, and takes out what hdf5-pure would fail on.
-pub(super) fn note(bytes: &mut [u8]) -> Result<()> {
-    if FOLLOWS_HEAP_HEADER.replace(bytes.starts_with(b"HEAP\0")) {
-        LOCAL_HEAP.set(bytes.into());
-        return Ok(());
-    }
+pub(super) fn note(bytes: &mut [u8]) -> Result<(), FormatError> {
+    HEAP.with_borrow_mut(|heap| match heap {
+        LocalHeap { header_len: 1.., text: text @ None } => *text = Some(bytes.into()),
+        _ if bytes.starts_with(b"HEAP\0") => {
+            *heap = LocalHeap { header_len: bytes.len(), text: None };
+        }
+        _ => {}
+    });
     LINKS.with_borrow_mut(|links| {
         let in_header = messages(bytes).filter(|(kind, _)| *kind == LINK);
         links.in_headers.extend(in_header.filter_map(|(_, message)| parse(message)));
         links.in_heaps.extend(parse(bytes));
-        move_from_symbol_table(bytes, &mut links.in_heaps)
+        HEAP.with_borrow(|heap| move_from_symbol_table(bytes, heap, &mut links.in_heaps))
     })
 }
 
@@ -61,7 +70,7 @@ fn parse(message: &[u8]) -> Option<(String, Link)> {
     let mut rest = rest.get(usize::from(2 * (flags & 4) + flags / 16)..)?;
     let mut text = |width: usize| {
         let len = number(rest.split_off(..width)?);
-        Some(String::from_utf8_lossy(rest.split_off(..len)?).into_owned())
+        rest.split_off(..len).map(decoded)
     };
     let name = text(1 << (flags & 3))?;
     Some((name, if *kind == SOFT { Link::Soft { target: text(2)? } } else { Link::External }))
@@ -69,7 +78,11 @@ fn parse(message: &[u8]) -> Option<(String, Link)> {
 
 /// Moves the soft links out of `bytes`, if those are a node of a symbol table. hdf5-pure skips
 /// them in the newer kind of group, but in this kind it fails on their undefined address.
-fn move_from_symbol_table(bytes: &mut [u8], links: &mut BTreeMap<String, Link>) -> Result<()> {
+fn move_from_symbol_table(
+    bytes: &mut [u8],
+    heap: &LocalHeap,
+    links: &mut BTreeMap<String, Link>,
+) -> Result<(), FormatError> {
     /// An entry ends in its kind, four reserved bytes and sixteen of scratch.
     const TAIL_BYTES: usize = 24;
 
@@ -78,11 +91,13 @@ fn move_from_symbol_table(bytes: &mut [u8], links: &mut BTreeMap<String, Link>) 
     let Some(size @ TAIL_BYTES..) = entries.len().checked_div(count.into()) else { return Ok(()) };
     let mut kept = 0u16;
     for start in (0..count.into()).map(|entry: usize| entry * size) {
-        // The head has the offset of the name, and an address of the same width.
         let (head, tail) = entries[start..start + size].split_at(size - TAIL_BYTES);
         if let [2, 0, 0, 0, _, _, _, _, scratch @ ..] = tail {
-            let target = local_text(&scratch[..4])?;
-            links.insert(local_text(&head[..head.len() / 2])?, Link::Soft { target });
+            // The head is a length, which locates the name, and an address. The heap's header has
+            // eight bytes, the same two, and one more length.
+            let width = heap.header_len.saturating_sub(8 + head.len()).min(head.len());
+            let (name, target) = (heap.text_at(&head[..width])?, heap.text_at(&scratch[..4])?);
+            links.insert(name, Link::Soft { target });
         } else {
             entries.copy_within(start..start + size, usize::from(kept) * size);
             kept += 1;
@@ -92,12 +107,19 @@ fn move_from_symbol_table(bytes: &mut [u8], links: &mut BTreeMap<String, Link>) 
     Ok(())
 }
 
-fn local_text(offset: &[u8]) -> Result<String> {
-    LOCAL_HEAP.with_borrow(|heap| {
-        let rest = heap.get(number(offset)..).unwrap_or_default();
-        let text = CStr::from_bytes_until_nul(rest).map_or(rest, CStr::to_bytes);
+impl LocalHeap {
+    fn text_at(&self, offset: &[u8]) -> Result<String, FormatError> {
+        let (all, start) = (self.text.as_deref().unwrap_or_default(), number(offset));
+        let text = all.get(start..).and_then(|rest| CStr::from_bytes_until_nul(rest).ok());
+        let (expected, available) = (start.max(all.len()).saturating_add(1), all.len());
+        let text = text.ok_or(FormatError::UnexpectedEof { expected, available })?.to_bytes();
         // Many entries may point to one long text.
-        guard::spend(text.len())?;
-        Ok(String::from_utf8_lossy(text).into_owned())
-    })
+        guard::spend(text.len()).map_err(|error| FormatError::Source(error.to_string()))?;
+        Ok(decoded(text))
+    }
+}
+
+/// Text that is not UTF-8 is escaped, so that two names stay apart.
+fn decoded(text: &[u8]) -> String {
+    str::from_utf8(text).map_or_else(|_| text.escape_ascii().to_string(), String::from)
 }

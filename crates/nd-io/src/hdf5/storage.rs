@@ -29,7 +29,7 @@ impl hdf5_pure::Source for Storage {
     fn read_metadata_at(&self, address: u64, len: usize) -> Result<Vec<u8>, FormatError> {
         let mut bytes = self.read_exact_at(address, len)?;
         hidden::note(&bytes);
-        links::note(&mut bytes).map_err(|error| FormatError::Source(error.to_string()))?;
+        links::note(&mut bytes)?;
         Ok(bytes)
     }
 }

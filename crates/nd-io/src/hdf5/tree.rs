@@ -29,7 +29,7 @@ pub(super) struct Object {
 pub(super) enum Kind {
     Group,
     Dataset(Box<Dataset>),
-    /// It holds nothing, since its target has a path of its own.
+    /// It is not followed. Its target, if there is one, has a path of its own.
     SoftLink {
         target: String,
     },

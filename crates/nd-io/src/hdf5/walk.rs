@@ -11,22 +11,27 @@ use crate::source::Source;
 pub(crate) fn walk(source: &mut Source, catalog: &mut Catalog) -> Result<()> {
     let tree = Tree::read(source)?;
     let allowance = &mut Allowance::new(tree.file_len, source.limits());
+    let loads_all = matches!(catalog.wanted, Wanted::All | Wanted::First);
+    let links = tree.objects.iter().filter(|it| matches!(it.kind, Kind::SoftLink { .. })).count();
+    if loads_all && links > 0 {
+        catalog.info.notices.push(format!("soft links are not followed; there are {links}"));
+    }
     for object in &tree.objects {
         let path = &object.path;
         match &object.kind {
             Kind::Group => {}
+            Kind::SoftLink { .. } if loads_all => {}
             Kind::SoftLink { target } => {
                 catalog.add_other(path, 0, format_args!("a soft link to {target:?}"));
             }
             Kind::Dataset(dataset) => {
                 catalog.add_with(dataset.info(path), || dataset.read(source, allowance))?;
             }
-            Kind::Unsupported { reason, bytes } => match catalog.wanted {
-                Wanted::All | Wanted::First => {
-                    return Err(error!(Unsupported, "{reason}").within(path));
-                }
-                _ => catalog.add_other(path, *bytes, reason),
-            },
+            Kind::Unsupported { reason, .. } if loads_all => {
+                let fault = error!(Unsupported, "{reason}; any other datasets load by name");
+                return Err(fault.within(path));
+            }
+            Kind::Unsupported { reason, bytes } => catalog.add_other(path, *bytes, reason),
         }
         if catalog.is_done() {
             return Ok(());

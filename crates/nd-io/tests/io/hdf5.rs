@@ -95,7 +95,7 @@ fn what_has_no_dtype_does_not_hide_the_rest() -> Result<()> {
         message(file.attribute("plain", "half")),
     ];
     insta::assert_snapshot!(messages.concat(), @r#"
-    complex: records and complex numbers are not supported (Unsupported)
+    complex: records and complex numbers are not supported; any other datasets load by name (Unsupported)
     complex: records and complex numbers are not supported (Unsupported)
     plain@pointer: references are not supported (Unsupported)
     plain@half: attributes of 16-bit floats are not supported (Unsupported)
@@ -105,12 +105,21 @@ fn what_has_no_dtype_does_not_hide_the_rest() -> Result<()> {
 
 #[test]
 fn a_soft_link_is_listed_with_its_target_in_every_kind_of_group() -> Result<()> {
+    let listed = |bytes: &[u8]| {
+        let others = reader(bytes).info().unwrap().others.into_iter();
+        Vec::from_iter(others.map(|it| format!("{}: {}", it.name, it.reason)))
+    };
     // `b` is a hard link to `a`, which is a symbol table.
     let old = fixture("hdf5/links-and-gaps.h5");
-    let (arrays, info) = reader(&old).all_with_info()?;
-    let others = info.others.iter().map(|it| format!("{}: {}", it.name, it.reason));
-    assert!(others.eq([r#"a/soft: a soft link to "/a""#, r#"b/soft: a soft link to "/a""#]));
-    assert_eq!(arrays.len(), 6);
+    assert_eq!(listed(&old), [r#"a/soft: a soft link to "/a""#, r#"b/soft: a soft link to "/a""#]);
+    assert_eq!(
+        reader(&old).all_with_info()?.1.notices,
+        ["soft links are not followed; there are 2"]
+    );
+    assert_eq!(
+        listed(&refused("narrow-lengths")),
+        [r#"caf\xe8: a soft link to "/x""#, r#"caf\xe9: a soft link to "/y""#]
+    );
 
     for bytes in ["linked", "linked-v114"].map(refused) {
         for path in ["few/soft", "many/soft"] {
@@ -125,7 +134,7 @@ fn a_soft_link_is_listed_with_its_target_in_every_kind_of_group() -> Result<()> 
 fn external_links_and_the_shapes_of_attributes_are_not_lost() -> Result<()> {
     for bytes in ["linked", "linked-v114"].map(refused) {
         let error = reader(&bytes).all().unwrap_err().to_string();
-        assert_eq!(error, "few/out: links to other files are not followed");
+        assert!(error.starts_with("few/out: links to other files are not followed"), "{error}");
         let others = reader(&bytes).info()?.others.into_iter().map(|it| it.name);
         let links = others.filter(|name| !name.contains('@'));
         assert!(links.eq(["few/out", "few/soft", "many/out", "many/soft"]));
@@ -167,7 +176,7 @@ fn hostile_files_are_refused_with_the_cause() {
     deep: groups are nested deeper than the limit of 128 (Limit)
     doubling-links: the file's links and headers take more than the limit of 4194304 bytes to follow (Limit)
     doubling-tree: the file's links and headers take more than the limit of 4194304 bytes to follow (Limit)
-    nested-type: x: elements that are arrays are not supported (Unsupported)
+    nested-type: x: elements that are arrays are not supported; any other datasets load by name (Unsupported)
     wrong-shape: x: the shape [1099511627776] needs 1099511627776 bytes, but 4660 are stored (Format)
     beyond-the-end: x: byte 1072: 1099511627776 bytes are declared, but the file ends first (Truncated)
     beyond-the-maximum: x: the shape [4661] is beyond the dataset's own maximum (Format)
