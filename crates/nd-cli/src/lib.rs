@@ -11,6 +11,7 @@ mod diff;
 mod evaluate;
 mod fit;
 mod graph;
+mod hint;
 mod info;
 mod input;
 mod keras;
@@ -82,7 +83,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Err(error) if is_closed_pipe(&error) => 0,
         Err(error) => {
             terminal::report("error", format_args!("{error:#}"));
-            if let Some(hint) = reading::hint(&error) {
+            if let Some(hint) = hint::of(&error) {
                 terminal::report("hint", hint);
             }
             2

@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use nd4rs::data::DataSource;
 use nd4rs::io::{Format, Limits, Reader, delimited};
 use nd4rs::model::{ModelFormat, Options};
-use nd4rs::{DType, ErrorKind, INFER, IntoShape, Shape};
+use nd4rs::{DType, INFER, IntoShape, Shape};
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Reading")]
@@ -211,41 +211,4 @@ impl Reading {
 
 fn holds_a_graph(format: Format) -> bool {
     matches!(format, Format::TensorFlow | Format::Events | Format::FlatGraph)
-}
-
-/// The flags behind the settings that a library error speaks of.
-pub fn hint(error: &anyhow::Error) -> Option<&'static str> {
-    let error: &nd4rs::Error = error.downcast_ref()?;
-    let message = error.to_string();
-    match error.kind() {
-        _ if message.ends_with("saved_by") => {
-            Some("the flag is --saved-by RELEASE, as in beta7 for DL4J or 3.16 for Keras")
-        }
-        _ if message.ends_with("option weights") => Some("the flag is --weights FILE"),
-        _ if message.ends_with("option network") => Some("the flag is --network PATH"),
-        _ if message.ends_with("allow_elements") => Some("the flag is --allow-elements N"),
-        _ if message.ends_with("--new-head") => None,
-        _ if message.contains("set the class names") => {
-            Some("the flag is --class-names, as in --class-names cat,dog")
-        }
-        _ if message.ends_with("to be stated") => {
-            Some("the flags are --raw DTYPE and --shape SIZES")
-        }
-        _ if message.contains("set the empty rows") => {
-            Some("the flag is --empty-rows skip or --empty-rows missing")
-        }
-        _ if message.contains("this format keeps no names") => Some(
-            "--to binary writes the arrays in their order, and --to normalizer as a normalizer",
-        ),
-        _ if message.contains(" it would ") => None,
-        ErrorKind::Limit => Some(
-            "limits are set by --max-rank, --max-header, --max-nesting, --max-entries and \
-             --max-decompressed",
-        ),
-        _ if message.contains(" set the ") => Some(
-            "the flags are --separator, --decimal-mark, --header, --columns, --skip-lines and \
-             --text-dtype; for run and evaluate, --label names a column of labels",
-        ),
-        _ => None,
-    }
 }
