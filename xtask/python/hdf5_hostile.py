@@ -65,6 +65,7 @@ def narrow_lengths() -> bytes:
     access.set_fileobj_driver(h5py.h5fd.fileobj_driver, content := io.BytesIO())
     with h5py.File(h5py.h5f.create(b"narrow", fcpl=creation, fapl=access)) as file:
         file.id.links.create_soft(b"caf\xe8", b"/x")
+        file["g/relative"] = h5py.SoftLink("./x")
         file.id.links.create_soft(b"caf\xe9", b"/y")
     return content.getvalue()
 

@@ -127,7 +127,7 @@ impl Walk {
         own_links.extend(links::take().in_heaps);
         for (name, link) in own_links {
             let kind = match link {
-                Link::Soft { target } => Kind::SoftLink { target },
+                Link::Soft { target } => Kind::SoftLink { target: resolve(&path, &target) },
                 Link::External => {
                     let reason = "links to other files are not followed".into();
                     Kind::Unsupported { reason, bytes: 0 }
@@ -167,4 +167,11 @@ impl Walk {
         self.objects.push(Object { path, kind, attributes });
         Ok(())
     }
+}
+
+/// The path of a soft link's target, which starts from the link's group unless it has a leading slash.
+fn resolve(group: &str, target: &str) -> String {
+    let start = if target.starts_with('/') { "" } else { group };
+    let names = start.split('/').chain(target.split('/'));
+    Vec::from_iter(names.filter(|name| !matches!(*name, "" | "."))).join("/")
 }

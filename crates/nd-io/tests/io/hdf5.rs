@@ -111,20 +111,24 @@ fn a_soft_link_is_listed_with_its_target_in_every_kind_of_group() -> Result<()> 
     };
     // `b` is a hard link to `a`, which is a symbol table.
     let old = fixture("hdf5/links-and-gaps.h5");
-    assert_eq!(listed(&old), [r#"a/soft: a soft link to "/a""#, r#"b/soft: a soft link to "/a""#]);
+    assert_eq!(listed(&old), [r#"a/soft: a soft link to "a""#, r#"b/soft: a soft link to "a""#]);
     assert_eq!(
         reader(&old).all_with_info()?.1.notices,
         ["soft links are not followed; there are 2"]
     );
     assert_eq!(
         listed(&refused("narrow-lengths")),
-        [r#"caf\xe8: a soft link to "/x""#, r#"caf\xe9: a soft link to "/y""#]
+        [
+            r#"caf\xe8: a soft link to "x""#,
+            r#"caf\xe9: a soft link to "y""#,
+            r#"g/relative: a soft link to "g/x""#
+        ]
     );
 
     for bytes in ["linked", "linked-v114"].map(refused) {
         for path in ["few/soft", "many/soft"] {
             let error = reader(&bytes).hdf5()?.dataset(path).unwrap_err().to_string();
-            assert_eq!(error, format!(r#""{path}" is a soft link to "/few""#));
+            assert_eq!(error, format!(r#""{path}" is a soft link to "few""#));
         }
     }
     Ok(())
