@@ -27,8 +27,8 @@ fn attributes_are_those_that_h5py_wrote() -> Result<()> {
             assert_same(&entry, &expected.array(), &expected.name);
         }
         let listed = Reader::open(fixture.path())?.info()?.others;
-        let attributes = listed.iter().filter(|it| it.name.contains('@'));
-        assert_eq!(attributes.count(), fixture.related.len(), "{label}");
+        let soft_links = if fixture.path().ends_with("links-and-gaps.h5") { 2 } else { 0 };
+        assert_eq!(listed.len(), fixture.related.len() + soft_links, "{label}");
     }
     Ok(())
 }
@@ -138,7 +138,10 @@ fn a_soft_link_is_listed_with_its_target_in_every_kind_of_group() -> Result<()> 
 fn external_links_and_the_shapes_of_attributes_are_not_lost() -> Result<()> {
     for bytes in ["linked", "linked-v114"].map(refused) {
         let error = reader(&bytes).all().unwrap_err().to_string();
-        assert!(error.starts_with("few/out: links to other files are not followed"), "{error}");
+        assert_eq!(
+            error,
+            "few/out: links to other files are not followed; any other datasets load by name"
+        );
         let others = reader(&bytes).info()?.others.into_iter().map(|it| it.name);
         let links = others.filter(|name| !name.contains('@'));
         assert!(links.eq(["few/out", "few/soft", "many/out", "many/soft"]));
